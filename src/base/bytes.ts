@@ -1,0 +1,62 @@
+/**
+ * File names are bytes. In memory and in JSON they are text in which each byte that is not part of
+ * valid UTF-8 stands as the lone surrogate U+DC80 to U+DCFF, so every name survives the round trip.
+ */
+import { isUtf8 } from "node:buffer";
+
+const NON_ASCII = /[\u0080-\uffff]/;
+const ESCAPE_BASE = 0xdc00;
+
+export function isAscii(text: string): boolean {
+  return !NON_ASCII.test(text);
+}
+
+export function textOf(bytes: Buffer): string {
+  if (isUtf8(bytes)) return bytes.toString("utf8");
+  let text = "";
+  for (let at = 0; at < bytes.length; ) {
+    const lead = bytes.readUInt8(at);
+    const sequence = bytes.subarray(at, at + (lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4));
+    const valid = isUtf8(sequence);
+    text += valid ? sequence.toString("utf8") : String.fromCharCode(ESCAPE_BASE + lead);
+    at += valid ? sequence.length : 1;
+  }
+  return text;
+}
+
+export function bytesOf(text: string): Buffer {
+  if (isAscii(text)) return Buffer.from(text, "latin1");
+  const runs = text.split(/([\udc80-\udcff])/u);
+  return Buffer.concat(runs.map((run, at) => (at % 2 ? Buffer.of(run.charCodeAt(0) - ESCAPE_BASE) : Buffer.from(run))));
+}
+
+export function byteLength(text: string): number {
+  return isAscii(text) ? text.length : bytesOf(text).length;
+}
+
+/** The one spelling of these bytes, or null if the text holds a surrogate that stands for no byte. */
+export function canonical(text: string): string | null {
+  if (isAscii(text)) return text;
+  return /[\ud800-\udc7f\udd00-\udfff]/u.test(text) ? null : textOf(bytesOf(text));
+}
+
+/** One character a byte: what the addon takes, and what sorts in byte order. */
+export function toBinary(text: string): string {
+  return isAscii(text) ? text : bytesOf(text).toString("latin1");
+}
+
+export function fromBinary(binary: string): string {
+  return isAscii(binary) ? binary : textOf(Buffer.from(binary, "latin1"));
+}
+
+/** Orders by UTF-16 code unit, whatever the locale. */
+export function compareText(a: string, b: string): number {
+  return a < b ? -1 : a > b ? 1 : 0;
+}
+
+const UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
+
+export function readableSize(bytes: number): string {
+  const power = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
+  return `${power === 0 ? bytes : (bytes / 1024 ** power).toFixed(1)} ${UNITS[power]}`;
+}

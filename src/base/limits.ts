@@ -1,0 +1,50 @@
+const MIB = 1024 * 1024;
+
+/** A plan is read whole before it is parsed. */
+export const MAX_PLAN_BYTES = 32 * MIB;
+/** Keeps a manifest small enough to load on the machine that must recover from it. */
+export const MAX_ENTRIES = 100_000;
+/** Ten JSON values an entry: room for pins, and a bound on what a hostile plan can make the parser allocate. */
+export const MAX_PLAN_VALUES = 10 * MAX_ENTRIES;
+/** A valid plan nests four deep; the parser recurses. */
+export const MAX_PLAN_NESTING = 16;
+/** Every file inside a retired directory is listed in the manifest too. */
+export const MAX_TREE_MEMBERS = 250_000;
+/** Half of the longest string V8 can hold, so whatever was written can be read back. */
+export const MAX_RECORD_BYTES = 256 * MIB;
+/** The kernel's PATH_MAX. */
+export const MAX_PATH_BYTES = 4096;
+/** The kernel's NAME_MAX. */
+export const MAX_FILE_NAME_BYTES = 255;
+/** Bounds the walk of a directory that someone keeps deepening. */
+export const MAX_TREE_DEPTH = 256;
+/** A NAME is part of a file name in the state directory, beside an ID and a sequence number. */
+export const MAX_NAME_BYTES = 128;
+/** The kernel's own limit on links in one lookup. */
+export const MAX_LINK_HOPS = 40;
+/** Each open claim costs two descriptors; this fits well under `ulimit -n 256`. */
+export const MAX_OPEN_CLAIMS = 48;
+/** Large enough to amortise the system call, small enough to stay in the processor's cache. */
+export const READ_CHUNK_BYTES = 256 * 1024;
+/** Unit files, crontabs and hooks are read whole; nothing real comes near this. */
+export const MAX_CONFIG_BYTES = 4 * MIB;
+/** dpkg's status file and its largest file lists run to a few MiB. */
+export const MAX_PACKAGE_DATABASE_BYTES = 64 * MIB;
+/** Warnings with one code beyond this many are counted rather than listed. */
+export const MAX_WARNINGS_PER_CODE = 100;
+/** The most transactions that `gc` lists, and the most entries it lists of each. */
+export const MAX_LISTED = 100;
+/** The most entries of one transaction shown to a person: a screenful. */
+export const MAX_ROWS_SHOWN = 20;
+/** Long enough for another installer's transaction, short enough not to look hung. */
+export const DEFAULT_WAIT_SECONDS = 30;
+/** `flock` has no timeout, so a waiter polls. */
+export const LOCK_POLL_MS = 10;
+/** A systemd that has not answered a query by now is not going to. */
+export const QUERY_DEADLINE_MS = 15_000;
+/** systemd's default start and stop timeout, used for a unit whose own is `infinity`. */
+export const DEFAULT_JOB_DEADLINE_MS = 90_000;
+/** A child that prints more than this is broken. */
+export const MAX_CHILD_OUTPUT_BYTES = 16 * MIB;
+/** Names passed to one child: at the longest path, still within the kernel's limit on arguments. */
+export const MAX_NAMES_PER_CALL = 400;
