@@ -1,0 +1,68 @@
+/**
+ * The one interface to the root's files. The addon implements it, and so does the simulated disk
+ * that the tests cut the power to. A method is one system call; none follows a link or retries.
+ */
+import type { FileName } from "../base/path.js";
+import type { Result } from "../base/result.js";
+
+export type Fd = number & { readonly brand: "Fd" };
+
+/** The error is an errno name, such as `ENOENT`. */
+export type Call<T> = Result<T, string>;
+
+export type FileType = "file" | "link" | "directory" | "special";
+
+/** Seconds and nanoseconds since 1970. */
+export type Mtime = readonly [number, number];
+
+export type Stat = {
+  readonly type: FileType;
+  /** Permission, setuid, setgid and sticky bits. */
+  readonly mode: number;
+  readonly uid: number;
+  readonly gid: number;
+  readonly size: number;
+  readonly mtime: Mtime;
+  /** These three tell files and mounts apart within one run. They are never stored. */
+  readonly device: number;
+  readonly inode: number;
+  readonly mount: number;
+  /** Immutable or append-only: it cannot be renamed. */
+  readonly frozen: boolean;
+};
+
+/** `create` makes a new file, mode 0600. `link` pins a link itself, for `stat` and `readLink`. */
+export type OpenAs = "directory" | "read" | "update" | "create" | "link";
+
+/** A null name means the descriptor itself. */
+export interface Disk {
+  /** The user that calls are made as. */
+  readonly uid: number;
+  /** The only call that takes a path. */
+  openRoot(path: string): Call<Fd>;
+  open(directory: Fd, name: FileName | null, as: OpenAs): Call<Fd>;
+  close(fd: Fd): Call<void>;
+  stat(directory: Fd, name: FileName | null): Call<Stat>;
+  list(directory: Fd, name: FileName | null): Call<FileName[]>;
+  readLink(directory: Fd, name: FileName | null): Call<string>;
+  read(fd: Fd, into: Uint8Array): Call<number>;
+  write(fd: Fd, bytes: Uint8Array): Call<number>;
+  sync(fd: Fd): Call<void>;
+  makeDirectory(directory: Fd, name: FileName, mode: number): Call<void>;
+  makeSymlink(directory: Fd, name: FileName, target: string): Call<void>;
+  link(from: Fd, name: FileName, to: Fd, newName: FileName): Call<void>;
+  /** Never overwrites. File systems that cannot promise that answer `EINVAL`. */
+  rename(from: Fd, name: FileName, to: Fd, newName: FileName): Call<void>;
+  renameOver(from: Fd, name: FileName, to: Fd, newName: FileName): Call<void>;
+  remove(directory: Fd, name: FileName, isDirectory: boolean): Call<void>;
+  setOwner(directory: Fd, name: FileName | null, uid: number, gid: number): Call<void>;
+  setMode(fd: Fd, mode: number): Call<void>;
+  setMtime(directory: Fd, name: FileName | null, mtime: Mtime): Call<void>;
+  listAttributes(fd: Fd): Call<string[]>;
+  getAttribute(fd: Fd, name: string): Call<Uint8Array>;
+  setAttribute(fd: Fd, name: string, value: Uint8Array): Call<void>;
+  /** Does not wait: a held lock is `EAGAIN`. */
+  lock(fd: Fd, exclusive: boolean): Call<void>;
+  checkWritable(directory: Fd): Call<void>;
+  freeBytes(fd: Fd): Call<number>;
+}

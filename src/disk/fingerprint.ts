@@ -1,0 +1,151 @@
+/** What a file, link or whole directory is: its digest and metadata, read without following a link. */
+import { byteLength, bytesOf, compareText, toBinary } from "../base/bytes.js";
+import { hasher, type Sha256, sha256 } from "../base/digest.js";
+import { MAX_PATH_BYTES, MAX_TREE_DEPTH, MAX_TREE_MEMBERS, READ_CHUNK_BYTES } from "../base/limits.js";
+import { type FileName, join, type RootedPath } from "../base/path.js";
+import { failed, type Outcome, refused } from "../base/problem.js";
+import { ok } from "../base/result.js";
+import type { Directory } from "./directory.js";
+import type { FileType, Mtime, Stat } from "./disk.js";
+import { componentsOf } from "./root.js";
+
+export type Facts = {
+  readonly type: FileType;
+  /** Of a file's bytes, a link's target or a directory's tree. Of nothing for anything else. */
+  readonly sha256: Sha256;
+  readonly mode: number;
+  readonly uid: number;
+  readonly gid: number;
+  /** Bytes of content: a file's length, or the sum over a directory's files. */
+  readonly size: number;
+  readonly mtime: Mtime;
+  readonly target?: string;
+};
+
+/** Something inside a directory. Its path is relative; a subdirectory's own digest is of nothing. */
+export type Member = Facts & { readonly path: string };
+
+export type Fingerprint = Facts & {
+  /** For a directory: everything in it, in byte order of path, so parents come before their contents. */
+  readonly members?: readonly Member[];
+};
+
+const NOTHING = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855" as Sha256;
+let chunk: Buffer | undefined;
+
+function factsOf(stat: Stat, digest: Sha256, size: number): Facts {
+  return { type: stat.type, sha256: digest, mode: stat.mode, uid: stat.uid, gid: stat.gid, size, mtime: stat.mtime };
+}
+
+export function changedUnderfoot(path: RootedPath): Outcome<never> {
+  return failed({
+    code: "entry-changed",
+    path,
+    message: `${path} changed while mothball was working on it.`,
+    advice: "Stop whatever is changing it, and try again",
+  });
+}
+
+export function mountPointRefusal(path: RootedPath): Outcome<never> {
+  return refused({
+    code: "unsupported-type",
+    path,
+    message: `${path} is a mount point, which cannot be moved.`,
+    advice: "Unmount it, or leave it out of the plan",
+  });
+}
+
+/** False where the kernel does not say. */
+export function isOtherMount(stat: Stat, mount: number): boolean {
+  return stat.mount !== mount && !Number.isNaN(stat.mount);
+}
+
+function hashFile(parent: Directory, name: FileName): Outcome<Facts> {
+  const opened = parent.open(name, "read");
+  if (!opened.ok) return opened;
+  using file = opened.value;
+  const stat = file.describe();
+  if (!stat.ok) return stat;
+  if (stat.value.type !== "file") return changedUnderfoot(file.path);
+  const { size } = stat.value;
+  chunk ??= Buffer.allocUnsafeSlow(READ_CHUNK_BYTES);
+  let read = file.read(chunk);
+  if (read.ok && read.value === size && size < chunk.length) {
+    return ok(factsOf(stat.value, sha256(chunk.subarray(0, size)), size));
+  }
+  const hash = hasher();
+  let total = 0;
+  // A file that outgrows its size has changed already; reading on could last for ever.
+  for (; read.ok && read.value > 0 && total <= size; read = file.read(chunk)) {
+    hash.update(chunk.subarray(0, read.value));
+    total += read.value;
+  }
+  return read.ok ? ok(factsOf(stat.value, hash.finish(), total)) : read;
+}
+
+function factsAt(parent: Directory, name: FileName, stat: Stat): Outcome<Facts> {
+  if (stat.type === "file") return hashFile(parent, name);
+  if (stat.type !== "link") return ok(factsOf(stat, NOTHING, 0));
+  const target = parent.readLink(name);
+  return target.ok ? ok({ ...factsOf(stat, sha256(bytesOf(target.value)), 0), target: target.value }) : target;
+}
+
+function tooLarge(path: RootedPath, limit: string): Outcome<never> {
+  return refused({
+    code: "limit-exceeded",
+    path,
+    message: `The directory ${path} is past the limit of ${limit}.`,
+    advice: "Name smaller parts of it instead",
+  });
+}
+
+/** Each subdirectory is opened anew from the top, so a tree of any depth needs three descriptors. */
+function listMembers(top: Directory, mount: number): Outcome<Member[]> {
+  const members: Member[] = [];
+  const waiting = [""];
+  for (let prefix = waiting.pop(); prefix !== undefined; prefix = waiting.pop()) {
+    const components = componentsOf(prefix);
+    if (components.length > MAX_TREE_DEPTH) return tooLarge(top.path, `${MAX_TREE_DEPTH} levels`);
+    const opened = top.descend(components);
+    if (!opened.ok) return opened;
+    using directory = opened.value;
+    const names = directory.list();
+    if (!names.ok) return names;
+    if (members.length + names.value.length > MAX_TREE_MEMBERS) return tooLarge(top.path, `${MAX_TREE_MEMBERS} files`);
+    for (const name of names.value) {
+      const path = prefix + name;
+      if (byteLength(path) > MAX_PATH_BYTES) return tooLarge(top.path, `${MAX_PATH_BYTES} bytes a path`);
+      const stat = directory.stat(name);
+      if (!stat.ok) return stat;
+      if (stat.value === null) continue;
+      if (isOtherMount(stat.value, mount)) return mountPointRefusal(join(directory.path, name));
+      const facts = factsAt(directory, name, stat.value);
+      if (!facts.ok) return facts;
+      members.push({ path, ...facts.value });
+      if (stat.value.type === "directory") waiting.push(`${path}/`);
+    }
+  }
+  return ok(members.sort((a, b) => compareText(toBinary(a.path), toBinary(b.path))));
+}
+
+/** The encoding is part of the on-disk format: see docs/format.md. */
+function treeDigest(members: readonly Member[]): Sha256 {
+  const hash = hasher();
+  for (const { type, sha256: digest, path } of members) hash.update(bytesOf(`${type} ${digest} ${path}\0`));
+  return hash.finish();
+}
+
+/** `stat` is what the caller just saw at that name. Only what it showed as a regular file is opened. */
+export function fingerprint(parent: Directory, name: FileName, stat: Stat): Outcome<Fingerprint> {
+  if (stat.type !== "directory") return factsAt(parent, name, stat);
+  const above = parent.describe();
+  if (!above.ok) return above;
+  if (isOtherMount(stat, above.value.mount)) return mountPointRefusal(join(parent.path, name));
+  const opened = parent.openDirectory(name);
+  if (!opened.ok) return opened;
+  using top = opened.value;
+  const members = listMembers(top, stat.mount);
+  if (!members.ok) return members;
+  const size = members.value.reduce((sum, member) => sum + member.size, 0);
+  return ok({ ...factsOf(stat, treeDigest(members.value), size), members: members.value });
+}

@@ -1,0 +1,108 @@
+import { constants } from "node:fs";
+import { fromBinary, toBinary } from "../base/bytes.js";
+import type { FileName } from "../base/path.js";
+import { type Err, err, OK, ok } from "../base/result.js";
+import type { Addon } from "./addon.js";
+import type { Call, Disk, Fd, FileType, OpenAs, Stat } from "./disk.js";
+
+const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOATIME, O_NONBLOCK, O_RDONLY, O_RDWR, O_WRONLY } = constants;
+const TYPES = new Map<number, FileType>([
+  [constants.S_IFREG, "file"],
+  [constants.S_IFLNK, "link"],
+  [constants.S_IFDIR, "directory"],
+]);
+
+let errnoNames: Map<number, string> | undefined;
+
+function fault(negated: number): Err<string> {
+  // Reversed, so that of two names for one number the first wins: EAGAIN, not EWOULDBLOCK.
+  errnoNames ??= new Map(
+    Object.entries(process.getBuiltinModule("node:os").constants.errno)
+      .map(([name, number]) => [number, name] as const)
+      .reverse(),
+  );
+  return err(errnoNames.get(-negated) ?? `errno ${-negated}`);
+}
+
+const done = (result: number): Call<void> => (result < 0 ? fault(result) : OK);
+const count = (result: number): Call<number> => (result < 0 ? fault(result) : ok(result));
+const descriptor = (result: number): Call<Fd> => (result < 0 ? fault(result) : ok(result as Fd));
+const optional = (name: FileName | null): string | null => (name === null ? null : toBinary(name));
+
+function terminated(result: string | number, terminator: string): Call<string[]> {
+  return typeof result === "number" ? fault(result) : ok(fromBinary(result).split(terminator).slice(0, -1));
+}
+
+function statFrom(fields: Float64Array): Stat {
+  const mode = fields[0] ?? 0;
+  const device = fields[6] ?? 0;
+  const mount = fields[8] ?? -1;
+  return {
+    type: TYPES.get(mode & constants.S_IFMT) ?? "special",
+    mode: mode & 0o7777,
+    uid: fields[1] ?? 0,
+    gid: fields[2] ?? 0,
+    size: fields[3] ?? 0,
+    mtime: [fields[4] ?? 0, fields[5] ?? 0],
+    device,
+    inode: fields[7] ?? 0,
+    // Kernels before 5.8 report no mount ID. There a device stands in for it, and only for a
+    // directory, since a file on overlayfs reports the device of its layer.
+    mount: mount >= 0 ? mount : (mode & constants.S_IFMT) === constants.S_IFDIR ? device : Number.NaN,
+    frozen: fields[9] === 1,
+  };
+}
+
+/** The real disk. */
+export function nativeDisk(addon: Addon): Disk {
+  const fields = new Float64Array(10);
+  const flags: Record<OpenAs, number> = {
+    directory: O_RDONLY | O_DIRECTORY,
+    // O_NONBLOCK: a FIFO swapped in after the caller looked must not hang the open.
+    read: O_RDONLY | O_NONBLOCK,
+    update: O_RDWR | O_NONBLOCK,
+    create: O_WRONLY | O_CREAT | O_EXCL,
+    link: addon.O_PATH,
+  };
+  return {
+    uid: process.geteuid?.() ?? 0,
+    openRoot: (path) => descriptor(addon.openRoot(toBinary(path))),
+    open(directory, name, as) {
+      // Hashing should not change a file's access time, but only its owner and root may ask for that.
+      const first = descriptor(addon.open(directory, optional(name), flags[as] | (as === "read" ? O_NOATIME : 0)));
+      if (first.ok || first.error !== "EPERM" || as !== "read") return first;
+      return descriptor(addon.open(directory, optional(name), flags[as]));
+    },
+    close: (fd) => done(addon.close(fd)),
+    stat(directory, name) {
+      const result = addon.stat(directory, optional(name), fields);
+      return result < 0 ? fault(result) : ok(statFrom(fields));
+    },
+    list: (directory, name) => terminated(addon.list(directory, optional(name)), "/") as Call<FileName[]>,
+    readLink(directory, name) {
+      const result = addon.readLink(directory, optional(name));
+      return typeof result === "number" ? fault(result) : ok(fromBinary(result));
+    },
+    read: (fd, into) => count(addon.read(fd, into)),
+    write: (fd, bytes) => count(addon.write(fd, bytes)),
+    sync: (fd) => done(addon.sync(fd)),
+    makeDirectory: (directory, name, mode) => done(addon.makeDirectory(directory, toBinary(name), mode)),
+    makeSymlink: (directory, name, target) => done(addon.makeSymlink(directory, toBinary(name), toBinary(target))),
+    link: (from, name, to, newName) => done(addon.link(from, toBinary(name), to, toBinary(newName))),
+    rename: (from, name, to, newName) => done(addon.rename(from, toBinary(name), to, toBinary(newName))),
+    renameOver: (from, name, to, newName) => done(addon.renameOver(from, toBinary(name), to, toBinary(newName))),
+    remove: (directory, name, isDirectory) => done(addon.remove(directory, toBinary(name), Number(isDirectory))),
+    setOwner: (directory, name, uid, gid) => done(addon.setOwner(directory, optional(name), uid, gid)),
+    setMode: (fd, mode) => done(addon.setMode(fd, mode)),
+    setMtime: (directory, name, mtime) => done(addon.setMtime(directory, optional(name), mtime[0], mtime[1])),
+    listAttributes: (fd) => terminated(addon.listAttributes(fd), "\0"),
+    getAttribute(fd, name) {
+      const result = addon.getAttribute(fd, toBinary(name));
+      return typeof result === "number" ? fault(result) : ok(Buffer.from(result, "latin1"));
+    },
+    setAttribute: (fd, name, value) => done(addon.setAttribute(fd, toBinary(name), value)),
+    lock: (fd, exclusive) => done(addon.lock(fd, Number(exclusive))),
+    checkWritable: (directory) => done(addon.checkWritable(directory)),
+    freeBytes: (fd) => count(addon.freeBytes(fd)),
+  };
+}

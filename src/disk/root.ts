@@ -1,0 +1,168 @@
+/**
+ * The root is the only way to a file. A path is walked from the root's descriptor, one component at
+ * a time, and the kernel never follows a link: links are read here and resolved inside the root.
+ * `..` is never opened either. It is answered by walking again from the root, so a directory that
+ * someone moves meanwhile cannot carry the walk outside, and a deep path holds two descriptors.
+ */
+import { MAX_LINK_HOPS } from "../base/limits.js";
+import { type FileName, isFileName, join, nameOf, parentOf, parsePath, ROOT, type RootedPath } from "../base/path.js";
+import { type Outcome, refused } from "../base/problem.js";
+import { ok } from "../base/result.js";
+import { Directory } from "./directory.js";
+import type { Disk, Stat } from "./disk.js";
+import { attempt } from "./handle.js";
+
+type Budget = { hops: number };
+
+export function componentsOf(path: string): FileName[] {
+  return path.split("/").filter((part) => part !== "") as FileName[];
+}
+
+function unsafe(path: RootedPath, why: string): Outcome<never> {
+  return refused({
+    code: "unsafe-path",
+    path,
+    message: `The link ${path} is not followed: ${why}.`,
+    advice: "Check who made that link, and name the target by its real path if it is meant",
+  });
+}
+
+/** Reads a link and its owner through one descriptor, so that both are of the same link. */
+function readOwnedLink(parent: Directory, name: FileName): Outcome<{ target: string; uid: number } | null> {
+  const opened = parent.open(name, "link");
+  if (!opened.ok) return opened.error.errno === "ENOENT" ? ok(null) : opened;
+  using link = opened.value;
+  const stat = link.describe();
+  if (!stat.ok) return stat;
+  if (stat.value.type !== "link") return ok(null);
+  const target = attempt("read the link", link.path, () => link.disk.readLink(link.fd, null));
+  return target.ok ? ok({ target: target.value, uid: stat.value.uid }) : target;
+}
+
+export class Root implements Disposable {
+  private constructor(readonly top: Directory) {}
+
+  static open(disk: Disk, path: string): Outcome<Root> {
+    const opened = attempt("open the root", path, () => disk.openRoot(path));
+    if (opened.ok) return ok(new Root(new Directory(disk, opened.value, ROOT)));
+    if (!["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"].includes(opened.error.errno ?? "")) return opened;
+    return refused({ ...opened.error, code: "bad-root", advice: "Give --root a directory that exists" });
+  }
+
+  get uid(): number {
+    return this.top.disk.uid;
+  }
+
+  /** Opens a directory, following trusted links. Its `path` is resolved. Null if there is none. */
+  openDirectory(path: RootedPath): Outcome<Directory | null> {
+    return this.#walk(this.top, path, { hops: MAX_LINK_HOPS });
+  }
+
+  /** Opens a directory by a path that was resolved before, failing if a link has appeared in it. */
+  openResolved(path: RootedPath): Outcome<Directory> {
+    return this.top.descend(componentsOf(path));
+  }
+
+  /** Runs `action` on the directory that holds `path`. Null if there is no such directory. */
+  withParent<T>(path: RootedPath, action: (parent: Directory, name: FileName) => Outcome<T>): Outcome<T | null> {
+    if (path === ROOT) return ok(null);
+    const opened = this.openDirectory(parentOf(path));
+    if (!opened.ok) return opened;
+    using parent = opened.value;
+    return parent === null ? ok(null) : action(parent, nameOf(path));
+  }
+
+  /**
+   * Follows `path` from link to link. `hops` has the resolved location of each, the last of which
+   * holds `end`, or nothing. This is for reading only: what is moved is never reached this way.
+   */
+  follow(path: RootedPath): Outcome<{ readonly hops: RootedPath[]; readonly end: Stat | null }> {
+    const hops: RootedPath[] = [];
+    let next: RootedPath | null = path;
+    let end: Stat | null = null;
+    while (next !== null && hops.length < MAX_LINK_HOPS) {
+      const at: RootedPath = next;
+      let location = at;
+      next = null;
+      const seen = this.withParent(at, (parent, name) => {
+        location = join(parent.path, name);
+        const stat = parent.stat(name);
+        if (!stat.ok || stat.value?.type !== "link") return stat;
+        const target = parent.readLink(name);
+        if (!target.ok) return target;
+        const parsed = parsePath(target.value.startsWith("/") ? target.value : `${parent.path}/${target.value}`);
+        next = parsed.ok ? parsed.value : null;
+        return ok(null);
+      });
+      if (!seen.ok) return seen;
+      hops.push(location);
+      end = seen.value;
+    }
+    return ok({ hops, end });
+  }
+
+  /** The bytes of the regular file that `path` leads to, or null. */
+  readFile(path: RootedPath, limit: number): Outcome<Buffer | null> {
+    const followed = this.follow(path);
+    if (!followed.ok) return followed;
+    const last = followed.value.hops.at(-1);
+    if (last === undefined || followed.value.end?.type !== "file") return ok(null);
+    return this.withParent(last, (parent, name) => parent.readFile(name, limit));
+  }
+
+  /** The nearest mount point at or above a resolved path, as far as that path exists. */
+  mountPointOf(path: RootedPath): Outcome<RootedPath> {
+    let mountPoint = ROOT;
+    let mount: number | null = null;
+    let reached = this.top.openDirectory(null);
+    for (const name of [...componentsOf(path), null]) {
+      if (!reached.ok) return isMissing(reached.error.errno) ? ok(mountPoint) : reached;
+      using directory = reached.value;
+      const stat = directory.describe();
+      if (!stat.ok) return stat;
+      if (stat.value.mount !== mount) [mountPoint, mount] = [directory.path, stat.value.mount];
+      if (name !== null) reached = directory.openDirectory(name);
+    }
+    return ok(mountPoint);
+  }
+
+  #walk(from: Directory, path: string, budget: Budget): Outcome<Directory | null> {
+    let reached: Outcome<Directory | null> = (path.startsWith("/") ? this.top : from).openDirectory(null);
+    for (const part of path.split("/")) {
+      if (!reached.ok || reached.value === null) break;
+      if (part === "" || part === ".") continue;
+      using above: Directory = reached.value;
+      if (part === "..") reached = this.openResolved(parentOf(above.path));
+      else reached = isFileName(part) ? this.#enter(above, part, budget) : ok(null);
+    }
+    return reached;
+  }
+
+  #enter(parent: Directory, name: FileName, budget: Budget): Outcome<Directory | null> {
+    const opened = parent.openDirectory(name);
+    if (opened.ok || !isMissing(opened.error.errno)) return opened;
+    if (opened.error.errno === "ENOENT") return ok(null);
+    const link = readOwnedLink(parent, name);
+    if (!link.ok) return link;
+    if (link.value === null) return ok(null);
+    const { target, uid } = link.value;
+    if (--budget.hops < 0) return unsafe(join(parent.path, name), `it leads through more than ${MAX_LINK_HOPS} links`);
+    const reached = this.#walk(parent, target, budget);
+    if (!reached.ok || reached.value === null || uid === 0 || uid === this.uid) return reached;
+    // Another user's link may only lead to what that user could have changed anyway.
+    const stat = reached.value.describe();
+    if (stat.ok && stat.value.uid === uid) return reached;
+    reached.value[Symbol.dispose]();
+    if (!stat.ok) return stat;
+    return unsafe(join(parent.path, name), `user ${uid} owns it, but not ${reached.value.path}, where it leads`);
+  }
+
+  [Symbol.dispose](): void {
+    this.top[Symbol.dispose]();
+  }
+}
+
+/** Whether opening a directory failed because the name is absent or is something else. */
+export function isMissing(errno: string | undefined): boolean {
+  return errno === "ENOENT" || errno === "ENOTDIR" || errno === "ELOOP";
+}
