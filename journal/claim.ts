@@ -1,0 +1,61 @@
+/** A claim is the hidden sibling directory that entries are parked in. The journal records each before it is made. */
+import { isTransactionId, type TransactionId } from "../src/base/names.js";
+import { type FileName, fileName, isResolvedPath, join, type RootedPath } from "../src/base/path.js";
+import { isCount, isMode, isUserId, listOf, objectOf } from "./shape.js";
+
+export type Claim = {
+  /** The directory that holds the claim, and the entries' own names. */
+  readonly directory: RootedPath;
+  readonly mountPoint: RootedPath;
+  /** Of that directory, in case it has to be made again. */
+  readonly mode: number;
+  readonly uid: number;
+  readonly gid: number;
+};
+
+export type JournalRecord = {
+  readonly id: TransactionId;
+  readonly number: number;
+  /** The user that makes, and so owns, the claims. */
+  readonly owner: number;
+  readonly claims: readonly Claim[];
+};
+
+export const isJournalRecord = objectOf<JournalRecord>({
+  id: isTransactionId,
+  number: isCount,
+  owner: isUserId,
+  claims: listOf(
+    objectOf<Claim>({
+      directory: isResolvedPath,
+      mountPoint: isResolvedPath,
+      mode: isMode,
+      uid: isUserId,
+      gid: isUserId,
+    }),
+  ),
+});
+
+/** No target may have a name that starts so, which keeps these names free inside a claim. */
+export const RESERVED_PREFIX = ".mothball-";
+export const CLAIM_MODE = 0o700;
+
+/** Inside a claim: a link or a directory twin while it is being built. It never holds the only copy of anything. */
+export const SCRATCH = fileName(`${RESERVED_PREFIX}scratch`);
+
+export function claimName(id: TransactionId): FileName {
+  return fileName(RESERVED_PREFIX + id);
+}
+
+export function claimPath(id: TransactionId, directory: RootedPath): RootedPath {
+  return join(directory, claimName(id));
+}
+
+/** Inside a claim: what `--replace` moved out of the way. The name is its only record, so it needs no free space. */
+export function occupantName(number: number): FileName {
+  return fileName(`${RESERVED_PREFIX}replaced-${number}`);
+}
+
+export function isOccupantName(name: FileName): boolean {
+  return /^\.mothball-replaced-\d+$/.test(name);
+}

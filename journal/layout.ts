@@ -1,0 +1,52 @@
+/** The names in the state directory. One listing of it tells every NAME and its order, with no file read. */
+import { isNotifierName, type NotifierName, type TransactionId } from "../src/base/names.js";
+import { type FileName, fileName, join, type RootedPath, rooted } from "../src/base/path.js";
+
+export const STATE_PATH = rooted("/var/lib/mothball");
+export const LOCK = fileName("lock");
+export const PENDING = fileName("pending");
+export const TRANSACTIONS = fileName("transactions");
+export const SEALS = fileName("seals");
+export const MANIFEST = fileName("manifest.json");
+
+export function journalName(number: number): FileName {
+  return fileName(`journal-${String(number).padStart(6, "0")}.json`);
+}
+
+/** What a record is called until it is synced. */
+export function draftName(name: FileName): FileName {
+  return fileName(`${name}.new`);
+}
+
+export function isRecordName(name: FileName): boolean {
+  return /^(?:manifest|journal-\d{6})\.json(?:\.new)?$/.test(name);
+}
+
+export type Identity = { readonly sequence: number; readonly id: TransactionId; readonly name: NotifierName };
+
+export function transactionName({ sequence, id, name }: Identity): FileName {
+  return fileName(`${sequence}.${id}.${name}`);
+}
+
+export function transactionPath(identity: Identity): RootedPath {
+  return join(join(STATE_PATH, TRANSACTIONS), transactionName(identity));
+}
+
+export function parseTransactionName(file: FileName): Identity | null {
+  const match = /^([1-9]\d{0,14})\.([0-9a-f]{16})\.(.+)$/.exec(file);
+  const name = match?.[3];
+  return match && isNotifierName(name) ? { sequence: Number(match[1]), id: match[2] as TransactionId, name } : null;
+}
+
+/** Like a marker, a seal is an empty file. It closes `name`, and covers its transactions up to `through`. */
+export type Seal = { readonly through: number; readonly time: number; readonly name: NotifierName };
+
+export function sealName({ through, time, name }: Seal): FileName {
+  return fileName(`${through}.${time}.${name}`);
+}
+
+export function parseSealName(file: FileName): Seal | null {
+  const match = /^(\d{1,15})\.(\d{1,15})\.(.+)$/.exec(file);
+  const name = match?.[3];
+  return match && isNotifierName(name) ? { through: Number(match[1]), time: Number(match[2]), name } : null;
+}

@@ -1,0 +1,42 @@
+/** The marker is an empty file. Its name is the record, so a change of phase is one rename and cannot tear. */
+import type { TransactionId } from "../src/base/names.js";
+import { type FileName, fileName } from "../src/base/path.js";
+
+const WORKING = ["preparing", "retiring", "restoring", "discarding"] as const;
+const RESTING = ["retired", "rolled-back", "restored", "discarded", "abandoned"] as const;
+const PERMITS = ["replace", "partial", "force"] as const;
+
+export type RestingPhase = (typeof RESTING)[number];
+export type Phase = (typeof WORKING)[number] | RestingPhase;
+
+/** A flag that the user gave. It is kept in the marker so that recovery finishes what was asked for. */
+export type Permit = (typeof PERMITS)[number];
+
+export type Marker = {
+  readonly id: TransactionId;
+  readonly phase: Phase;
+  readonly permits: readonly Permit[];
+  /** When the phase began, in milliseconds since 1970. Never used for order. */
+  readonly time: number;
+  /** Whether it is in `pending/` rather than beside the manifest. */
+  readonly pending: boolean;
+};
+
+const MARKER = new RegExp(
+  `^([0-9a-f]{16})\\.(${[...WORKING, ...RESTING].join("|")})((?:\\+(?:${PERMITS.join("|")}))*)\\.(0|[1-9]\\d{0,14})$`,
+);
+
+export function isResting(phase: Phase): phase is RestingPhase {
+  return RESTING.includes(phase as RestingPhase);
+}
+
+export function markerName({ id, phase, permits, time }: Marker): FileName {
+  return fileName(`${id}.${[phase, ...permits].join("+")}.${time}`);
+}
+
+export function parseMarker(name: FileName, pending: boolean): Marker | null {
+  const match = MARKER.exec(name);
+  if (match === null) return null;
+  const permits = (match[3] ?? "").split("+").slice(1) as Permit[];
+  return { id: match[1] as TransactionId, phase: match[2] as Phase, permits, time: Number(match[4]), pending };
+}
