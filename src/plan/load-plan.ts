@@ -1,0 +1,92 @@
+/** Where plans come from. `--plan` is the caller's own file; a default plan is inside the root. */
+import { closeSync, fstatSync, openSync, readSync } from "node:fs";
+import { bytesOf } from "../base/bytes.js";
+import { MAX_PLAN_BYTES, READ_CHUNK_BYTES } from "../base/limits.js";
+import type { NotifierName } from "../base/names.js";
+import { rooted } from "../base/path.js";
+import { type Outcome, refused } from "../base/problem.js";
+import type { Root } from "../disk/root.js";
+import { readPlan } from "./read-plan.js";
+import type { Plan } from "./target.js";
+
+const PLAN_DIRECTORIES = ["/etc/mothball/notifiers.d", "/usr/share/mothball/notifiers.d"];
+
+function tooLarge(path: string): Outcome<never> {
+  const message = `The plan ${path} is past the limit of ${MAX_PLAN_BYTES / 2 ** 20} MiB.`;
+  return refused({ code: "limit-exceeded", path, message, advice: "Check that it is the right file, or split it" });
+}
+
+function errnoOf(error: unknown): string {
+  return String((error as NodeJS.ErrnoException).code);
+}
+
+/** Null past the limit. */
+function readAll(fd: number, pause: () => void): Buffer | null {
+  if (fstatSync(fd).size > MAX_PLAN_BYTES) return null;
+  const chunk = Buffer.allocUnsafe(READ_CHUNK_BYTES);
+  const parts: Buffer[] = [];
+  for (let total = 0; total <= MAX_PLAN_BYTES; ) {
+    try {
+      const length = readSync(fd, chunk);
+      if (length === 0) return Buffer.concat(parts);
+      parts.push(Buffer.from(chunk.subarray(0, length)));
+      total += length;
+    } catch (error) {
+      // The caller may have left standard input non-blocking.
+      if (!["EAGAIN", "EINTR"].includes(errnoOf(error))) throw error;
+      pause();
+    }
+  }
+  return null;
+}
+
+export function loadPlanFile(file: string, pause: () => void): Outcome<Plan> {
+  const label = file === "-" ? "on standard input" : file;
+  let bytes: Buffer | null;
+  try {
+    const fd = file === "-" ? 0 : openSync(bytesOf(file), "r");
+    try {
+      bytes = readAll(fd, pause);
+    } finally {
+      if (fd !== 0) closeSync(fd);
+    }
+  } catch (error) {
+    const why = { ENOENT: "there is no such file", EISDIR: "it is a directory", EACCES: "permission denied" }[
+      errnoOf(error)
+    ];
+    const message = `Cannot read the plan ${label}: ${why ?? errnoOf(error)}.`;
+    return refused({
+      code: "plan-not-found",
+      path: file,
+      message,
+      advice: "Check the path, which is not taken inside --root",
+    });
+  }
+  const plan = bytes === null ? tooLarge(label) : readPlan(bytes, label);
+  return plan.ok ? plan : refused({ ...plan.error, path: file });
+}
+
+export function loadDefaultPlan(root: Root, name: NotifierName): Outcome<Plan> {
+  const paths = PLAN_DIRECTORIES.map((directory) => rooted(`${directory}/${name}.json`));
+  for (const path of paths) {
+    const found = root.follow(path);
+    if (!found.ok) return found;
+    if (found.value.end === null) continue;
+    if (found.value.end.size > MAX_PLAN_BYTES) return tooLarge(path);
+    const bytes = root.readFile(path, MAX_PLAN_BYTES);
+    if (!bytes.ok) return bytes;
+    if (bytes.value !== null) return readPlan(bytes.value, path);
+    return refused({
+      code: "plan-invalid",
+      path,
+      message: `The plan ${path} is not a regular file.`,
+      advice: "Replace it with one",
+    });
+  }
+  return refused({
+    code: "plan-not-found",
+    path: paths[0] ?? "",
+    message: `No target was given, and there is no plan at ${paths.join(" or ")}.`,
+    advice: "Name the units and paths after NAME, or pass --plan FILE",
+  });
+}

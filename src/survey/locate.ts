@@ -1,0 +1,99 @@
+/** Finds and hashes what is at a list of paths, refusing whatever must not or cannot be moved. */
+import { RESERVED_PREFIX } from "../../journal/claim.js";
+import { STATE_PATH } from "../../journal/layout.js";
+import { groupBy } from "../base/group.js";
+import { isResolvedPath, join, lastPart, nameOf, parentOf, ROOT, type RootedPath } from "../base/path.js";
+import { failed, type Outcome, refused } from "../base/problem.js";
+import { OK, ok } from "../base/result.js";
+import type { Directory } from "../disk/directory.js";
+import { type Fingerprint, fingerprint, isOtherMount, mountPointRefusal } from "../disk/fingerprint.js";
+import type { Root } from "../disk/root.js";
+import { checkProtected, protectedPath } from "./protected.js";
+
+export type Progress = (doing: string, done: number, total: number, bytes: number) => void;
+
+export type Located = {
+  /** Resolved, as far as its directory exists. */
+  readonly path: RootedPath;
+  readonly found: Fingerprint | null;
+  readonly frozen: boolean;
+};
+
+type Place = { readonly parent: Directory; readonly mount: number; readonly state: RootedPath };
+
+function resolvedStatePath(root: Root): Outcome<RootedPath> {
+  const followed = root.follow(STATE_PATH);
+  return followed.ok ? ok(followed.value.hops.at(-1) ?? STATE_PATH) : followed;
+}
+
+function examine(
+  { parent, mount, state }: Place,
+  given: RootedPath,
+  before: (bytes: number) => void,
+): Outcome<Located> {
+  const name = nameOf(given);
+  const path = join(parent.path, name);
+  const stat = parent.stat(name);
+  if (!stat.ok) return stat;
+  const type = stat.value?.type ?? null;
+  let allowed = checkProtected(path, type, state);
+  if (allowed.ok && path !== given && !given.includes("/../")) allowed = checkProtected(given, type, state);
+  if (!allowed.ok) return allowed;
+  if (stat.value === null) return ok({ path, found: null, frozen: false });
+  if (path !== given && !isResolvedPath(path)) {
+    return refused({
+      code: "limit-exceeded",
+      path: given,
+      message: `${given} leads to a path that is too long.`,
+      advice: "Leave it out of the plan",
+    });
+  }
+  if (type === "special") {
+    const message = `${path} is a FIFO, socket or device; only files, links and directories can be retired.`;
+    return refused({ code: "unsupported-type", path, message, advice: "Leave it out of the plan" });
+  }
+  if (isOtherMount(stat.value, mount)) return mountPointRefusal(path);
+  before(stat.value.size);
+  const found = fingerprint(parent, name, stat.value);
+  if (!found.ok) return found;
+  const claim = found.value.members?.find((member) => lastPart(member.path).startsWith(RESERVED_PREFIX));
+  if (claim !== undefined) return protectedPath(path, `it holds a claim of mothball's, ${claim.path}`);
+  return ok({ path, found: found.value, frozen: stat.value.frozen });
+}
+
+/** Calls `visit` for each item, a directory at a time, so each directory is walked to once. */
+export function locateAll<T extends { readonly at: RootedPath }>(
+  root: Root,
+  items: readonly T[],
+  progress: Progress,
+  visit: (item: T, located: Located) => Outcome<void>,
+): Outcome<void> {
+  if (items.length === 0) return OK;
+  if (items.some(({ at }) => at === ROOT)) return protectedPath(ROOT, "it is the root");
+  const state = resolvedStatePath(root);
+  if (!state.ok) return state;
+  let done = 0;
+  const before = (bytes: number): void => progress("Hashing", done++, items.length, bytes);
+  for (const [directory, inside] of groupBy(items, ({ at }) => parentOf(at))) {
+    const opened = root.openDirectory(directory);
+    if (!opened.ok) return opened;
+    using parent = opened.value;
+    const stat = parent?.describe() ?? ok({ mount: 0 });
+    if (!stat.ok) return stat;
+    const place = parent === null ? null : { parent, mount: stat.value.mount, state: state.value };
+    for (const item of inside) {
+      const allowed = place === null ? checkProtected(item.at, null, state.value) : OK;
+      if (!allowed.ok) return allowed;
+      const located =
+        place === null ? ok({ path: item.at, found: null, frozen: false }) : examine(place, item.at, before);
+      const visited = located.ok ? visit(item, located.value) : located;
+      if (!visited.ok) return visited;
+    }
+  }
+  return OK;
+}
+
+export function frozenFailure(path: RootedPath): Outcome<never> {
+  const message = `${path} is immutable or append-only, so it cannot be moved.`;
+  return failed({ code: "io-error", path, message, advice: "Clear the flag with chattr -ia, and try again" });
+}

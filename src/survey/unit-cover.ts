@@ -1,0 +1,112 @@
+/** What the named units cover besides their own files, and what they leave to the administrator. */
+import type { RetiredUnit } from "../../journal/manifest.js";
+import { groupBy } from "../base/group.js";
+import { templateOf, type UnitName } from "../base/names.js";
+import { join, parentOf, type RootedPath } from "../base/path.js";
+import type { Outcome, Warnings } from "../base/problem.js";
+import { OK, ok } from "../base/result.js";
+import { isMissing, type Root } from "../disk/root.js";
+import { homeScope, homesIn, type Scope } from "../units/directories.js";
+import { type Departure, findLinks } from "../units/links.js";
+import { listUnits, type UnitItem, type UnitListing } from "../units/listing.js";
+import type { Candidate, NamedUnit } from "./candidates.js";
+
+export type UnitCover = {
+  readonly leading: UnitItem[];
+  readonly orphaned: UnitItem[];
+  readonly units: RetiredUnit[];
+};
+
+type Search = { readonly root: Root; readonly warnings: Warnings; readonly cover: UnitCover };
+
+function noteDropIns({ root, warnings }: Search, listing: UnitListing, { names, isTaken }: Departure): Outcome<void> {
+  for (const { unit, path, tier } of listing.dropIns) {
+    if (tier === "vendor" || !(names.has(unit) || names.has(templateOf(unit)))) continue;
+    const files = root.withParent(path, (parent, name) => parent.list(name));
+    if (!files.ok && !isMissing(files.error.errno)) return files;
+    for (const file of ((files.ok && files.value) || []).sort().map((name) => join(path, name))) {
+      if (!file.endsWith(".conf") || isTaken(file)) continue;
+      warnings.note({
+        code: "drop-in-stays",
+        path: file,
+        message: `The drop-in ${file} stays unless it is named by path.`,
+      });
+    }
+  }
+  return OK;
+}
+
+/** Gives the files that stay. */
+function searchScope(search: Search, scope: Scope, departure: Departure): Outcome<readonly UnitItem[]> {
+  const listing = listUnits(search.root, scope);
+  if (!listing.ok) return listing;
+  const links = findLinks(search.root, listing.value, departure);
+  if (!links.ok) return links;
+  for (const item of links.value.leading) search.cover.leading.push(item);
+  for (const item of links.value.orphaned) search.cover.orphaned.push(item);
+  for (const { path } of links.value.masks) {
+    search.warnings.note({ code: "mask-stays", path, message: `The mask ${path} stays unless it is named by path.` });
+  }
+  const noted = noteDropIns(search, listing.value, departure);
+  return noted.ok ? ok(links.value.staying) : noted;
+}
+
+/** Each user may have enabled a shared user unit at home. A home that cannot be searched stops nothing. */
+function searchHomes(search: Search, departure: Departure): Outcome<void> {
+  const homes = homesIn(search.root);
+  if (!homes.ok) return homes;
+  for (const { uid, path } of homes.value) {
+    const scope = homeScope(uid, path);
+    const own = listUnits(search.root, { ...scope, runtime: [] });
+    const searched = own.ok && own.value.items.length > 0 ? searchScope(search, scope, departure) : own;
+    if (searched.ok) continue;
+    if (searched.error.code !== "unsafe-path" && searched.error.errno !== "EACCES") return searched;
+    const message = `Links under ${path} were not looked for. ${searched.error.message}`;
+    search.warnings.warn({
+      code: "links-not-searched",
+      path,
+      message,
+      advice: "Have that user run systemctl --user disable",
+    });
+  }
+  return OK;
+}
+
+/** A link into a unit directory is only an alias: the file at its end is a unit in its own right. */
+function filesOf(candidate: Candidate | undefined): RootedPath[] {
+  if (candidate === undefined) return [];
+  const { path, linkedFile } = candidate;
+  return linkedFile === null || /\/systemd\/(?:system|user)$/.test(parentOf(linkedFile)) ? [path] : [path, linkedFile];
+}
+
+export function coverUnits(
+  root: Root,
+  named: readonly NamedUnit[],
+  taken: ReadonlyMap<RootedPath, Candidate>,
+  isTaken: (path: RootedPath) => boolean,
+  warnings: Warnings,
+): Outcome<UnitCover> {
+  const search: Search = { root, warnings, cover: { leading: [], orphaned: [], units: [] } };
+  for (const inScope of groupBy(named, ({ scope }) => scope.admin.join("\0")).values()) {
+    const scope = inScope[0]?.scope;
+    if (scope === undefined) continue;
+    const files = new Map<UnitName, RootedPath[]>();
+    for (const { name, path } of inScope)
+      files.set(name, [...new Set([...(files.get(name) ?? []), ...filesOf(taken.get(path))])]);
+    const departure = { names: new Set(files.keys()), files: new Set([...files.values()].flat()), isTaken };
+    const staying = searchScope(search, scope, departure);
+    if (!staying.ok) return staying;
+    const homes = scope.audience === "users" ? searchHomes(search, departure) : OK;
+    if (!homes.ok) return homes;
+    for (const { name, path } of staying.value.filter(({ name, tier }) => tier === "vendor" && files.has(name))) {
+      const message = `The packaged ${name} at ${path} stays; naming it by path would retire it.`;
+      warnings.note({ code: "vendor-unit-stays", path, message });
+    }
+    const stays = new Set(staying.value.map(({ name }) => name));
+    for (const [name, paths] of files) {
+      if (paths.length > 0 || !stays.has(name))
+        search.cover.units.push({ name, audience: scope.audience, files: paths });
+    }
+  }
+  return ok(search.cover);
+}
