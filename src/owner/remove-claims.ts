@@ -1,0 +1,46 @@
+import { isOccupantName, SCRATCH } from "../../journal/claim.js";
+import { type FileName, join, type RootedPath } from "../base/path.js";
+import type { Outcome, Problem, Warnings } from "../base/problem.js";
+import { OK } from "../base/result.js";
+import { deleteFromClaim } from "./moves.js";
+import type { Sites } from "./sites.js";
+
+export function leftInClaim(id: string, claim: RootedPath, name: FileName): Problem {
+  const path = join(claim, name);
+  if (isOccupantName(name)) {
+    return {
+      code: "occupant-parked",
+      path,
+      message: `What --replace moved aside is kept at ${path}.`,
+      advice: "When it is not needed",
+      command: `discard uid:${id} --force`,
+    };
+  }
+  const message = `${path} stays: it is not something that mothball may delete.`;
+  return { code: "left-in-claim", path, message, advice: "Look at it, then move or delete it yourself" };
+}
+
+/** Removes every claim that is empty, durably, and reports what is in the others. */
+export function removeClaims(
+  sites: Sites,
+  warnings: Warnings,
+  alreadyReported: ReadonlySet<string> = new Set(),
+): Outcome<void> {
+  return sites.each(({ parent, claim, foreign }) => {
+    if (parent === null) return OK;
+    // Some file systems do not give a new directory the owner or mode asked for. If it is empty, it goes.
+    if (foreign) parent.removeIfEmpty(sites.claimName);
+    if (claim === null) return parent.sync();
+    const cleared = deleteFromClaim(claim, SCRATCH);
+    const removed = cleared.ok ? parent.removeIfEmpty(sites.claimName) : cleared;
+    if (!removed.ok) return removed;
+    if (removed.value) return parent.sync();
+    const names = claim.list();
+    if (!names.ok) return names;
+    for (const name of names.value.sort()) {
+      if (!alreadyReported.has(join(claim.path, name)))
+        warnings.warn(leftInClaim(sites.intent.manifest.id, claim.path, name));
+    }
+    return claim.sync();
+  });
+}
