@@ -1,0 +1,159 @@
+/** The running side of a transaction, on a real systemd. */
+import { readFileSync } from "node:fs";
+import type { Manager, Manifest, RunningUnit } from "../../journal/manifest.js";
+import { DEFAULT_JOB_DEADLINE_MS } from "../base/limits.js";
+import { isInside } from "../base/path.js";
+import { type Outcome, refused, type Warnings } from "../base/problem.js";
+import { OK, ok } from "../base/result.js";
+import type { Root } from "../disk/root.js";
+import type { Footprint, Services } from "../owner/host.js";
+import { hears, isOurs, isUp, type LoadedUnit, loadedUnits, runningManagers } from "./loaded-units.js";
+import { whyForbidden, whyNoSystemd } from "./presence.js";
+import { startUnits } from "./start.js";
+import { stopUnits } from "./stop.js";
+import { systemctl } from "./systemctl.js";
+
+function ownControlGroups(): string[] {
+  try {
+    return [...readFileSync("/proc/self/cgroup", "utf8").matchAll(/^\d+:(?:name=systemd)?:(.*)$/gm)].map(
+      (match) => match[1] ?? "",
+    );
+  } catch {
+    return [];
+  }
+}
+
+function checkNotInside(units: readonly LoadedUnit[]): Outcome<void> {
+  const groups = ownControlGroups();
+  const unit = units.find(
+    ({ controlGroup }) =>
+      controlGroup !== "" && groups.some((own) => own === controlGroup || isInside(own, controlGroup)),
+  );
+  if (unit === undefined) return OK;
+  const message = `mothball is running inside ${unit.name}, so stopping that unit would end this very retirement.`;
+  return refused({
+    code: "inside-unit",
+    message,
+    advice: "Run it from outside that unit, for example under systemd-run",
+  });
+}
+
+export class Systemd implements Services {
+  /** The answer to each question put to the root and to policy-rc.d, so that one run gets one answer. */
+  readonly #objections = new Map<string, string | null>();
+  readonly #said = new Set<string>();
+  #stopFailed = false;
+
+  constructor(
+    private readonly root: Root,
+    private readonly warnings: Warnings,
+  ) {}
+
+  /** No managers where services are left alone. Not even a reload then: it would fail a timer whose file is gone. */
+  #managers({ audiences, units }: Footprint, action: "stop" | "start"): Outcome<Manager[]> {
+    if (audiences.length === 0) return ok([]);
+    const names = [...new Set(units.map(({ name }) => name))];
+    const question = [action, ...names].join(" ");
+    if (!this.#objections.has(question))
+      this.#objections.set(question, whyNoSystemd(this.root) ?? whyForbidden(names, action));
+    const reason = this.#objections.get(question) ?? null;
+    if (reason === null) return runningManagers(audiences);
+    if (!this.#said.has(reason))
+      this.warnings.note({
+        code: "services-left-alone",
+        message: `No service is stopped, started or reloaded: ${reason}.`,
+      });
+    this.#said.add(reason);
+    return ok([]);
+  }
+
+  #each(footprint: Footprint, action: "stop" | "start", visit: (manager: Manager) => Outcome<unknown>): Outcome<void> {
+    const managers = this.#managers(footprint, action);
+    if (!managers.ok) return managers;
+    for (const manager of managers.value) {
+      const visited = visit(manager);
+      if (!visited.ok) return visited;
+    }
+    return OK;
+  }
+
+  #named(manager: Manager, { units }: Footprint): Outcome<LoadedUnit[]> {
+    return loadedUnits(
+      manager,
+      units.filter(({ audience }) => hears(manager, audience)).map(({ name }) => name),
+    );
+  }
+
+  #ours(manager: Manager, footprint: Footprint): Outcome<LoadedUnit[]> {
+    const loaded = this.#named(manager, footprint);
+    const units = footprint.units.filter(({ audience }) => hears(manager, audience));
+    return loaded.ok ? ok(loaded.value.filter((unit) => isOurs(this.root, units, unit))) : loaded;
+  }
+
+  /** Gives the notifier's names as the manager now has them. */
+  #reload(manager: Manager, footprint: Footprint): Outcome<LoadedUnit[]> {
+    const reloaded = systemctl(manager, ["daemon-reload"], [], DEFAULT_JOB_DEADLINE_MS);
+    const loaded = reloaded.ok ? this.#named(manager, footprint) : reloaded;
+    if (!loaded.ok) return loaded;
+    const failures = loaded.value.filter((unit) => unit.activeState === "failed").map(({ name }) => name);
+    const cleared = failures.length === 0 ? OK : systemctl(manager, ["reset-failed"], failures);
+    return cleared.ok ? loaded : cleared;
+  }
+
+  running(footprint: Footprint): Outcome<RunningUnit[]> {
+    const running: RunningUnit[] = [];
+    const asked = this.#each(footprint, "stop", (manager) => {
+      const ours = this.#ours(manager, footprint);
+      if (!ours.ok) return ours;
+      const up = ours.value.filter(isUp);
+      const bound = loadedUnits(
+        manager,
+        up.flatMap(({ bound }) => bound).filter((name) => !up.some((unit) => unit.name === name)),
+      );
+      if (!bound.ok) return bound;
+      const going = [...up, ...bound.value.filter(isUp)];
+      for (const { name, isJob, activeState } of going)
+        if (!isJob && activeState !== "deactivating") running.push({ name, manager });
+      return checkNotInside(going);
+    });
+    return asked.ok ? ok(running) : asked;
+  }
+
+  stop(footprint: Footprint): Outcome<void> {
+    const stopped = this.#each(footprint, "stop", (manager) =>
+      stopUnits(manager, () => this.#ours(manager, footprint)),
+    );
+    this.#stopFailed = !stopped.ok;
+    return stopped;
+  }
+
+  afterRetire(footprint: Footprint): Outcome<void> {
+    return this.#each(footprint, "stop", (manager) => {
+      const loaded = this.#reload(manager, footprint);
+      if (!loaded.ok) return loaded;
+      for (const unit of loaded.value.filter(
+        ({ name, loadState }) =>
+          loadState === "loaded" && footprint.units.some((old) => old.name === name && old.files.length > 0),
+      )) {
+        const message = `${unit.fragment} now provides ${unit.name}. It is ${unit.fileState || "not enabled"} and ${isUp(unit) ? "running" : "not running"}.`;
+        this.warnings.warn({
+          code: "unit-takes-over",
+          path: unit.fragment,
+          message,
+          advice: `If it is the replacement, systemctl enable --now ${unit.name}`,
+        });
+      }
+      return OK;
+    });
+  }
+
+  afterPutBack(manifest: Manifest): Outcome<void> {
+    return this.#each(manifest, "start", (manager) => {
+      const reloaded = this.#reload(manager, manifest);
+      if (!reloaded.ok) return reloaded;
+      const names = manifest.running.filter((unit) => unit.manager === manager).map(({ name }) => name);
+      const stuck = this.#stopFailed && reloaded.value.some(({ activeState }) => activeState === "deactivating");
+      return startUnits(manager, names, !stuck, this.warnings);
+    });
+  }
+}
