@@ -1,0 +1,68 @@
+/** The steps of the build, each skipped when its inputs have not changed. */
+import { createHash } from "node:crypto";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { checkCompiler, compileAddon } from "./addon.js";
+import { makeExecutable, objectionTo } from "./executable.js";
+import { at, ensureTools, executable, fail, top, version } from "./project.js";
+
+const SOURCES = ["src", "journal", "recovery"];
+
+export const defaultNode = process.env.MOTHBALL_NODE || process.execPath;
+
+function digestOfInputs(node) {
+  const files = [...SOURCES, "scripts"].flatMap((folder) =>
+    readdirSync(at(folder), { recursive: true }).map((name) => at(folder, name)),
+  );
+  const { size, mtimeMs } = statSync(node);
+  const hash = createHash("sha256").update(`${node} ${size} ${mtimeMs}`);
+  for (const file of [...files, at("package.json"), at("sea-config.json"), at("tsconfig.json")].sort()) {
+    if (statSync(file).isFile()) hash.update(file).update(readFileSync(file));
+  }
+  return hash.digest("hex");
+}
+
+async function unlessFresh(name, output, node, make) {
+  const stamp = at("build", `${name}.stamp`);
+  const inputs = digestOfInputs(node);
+  if (existsSync(output) && existsSync(stamp) && readFileSync(stamp, "utf8") === inputs) return;
+  mkdirSync(at("build"), { recursive: true });
+  rmSync(stamp, { force: true });
+  await make();
+  writeFileSync(stamp, inputs);
+}
+
+/** build/addon.node, the bundle build/mothball.cjs, and build/lib, which has one module a source file for tests and scripts to import. */
+export async function buildModules(node = process.execPath) {
+  await unlessFresh("modules", at("build", "mothball.cjs"), node, async () => {
+    checkCompiler();
+    ensureTools();
+    compileAddon(at("build", "addon.node"), node);
+    process.chdir(top);
+    const { build } = await import("tsup");
+    const common = { config: false, silent: true, target: "node20", platform: "node", removeNodeProtocol: false };
+    await build({
+      ...common,
+      entry: SOURCES.map((folder) => `${folder}/**/*.ts`),
+      outDir: "build/lib",
+      format: "esm",
+      bundle: false,
+      clean: true,
+    });
+    const define = { VERSION: JSON.stringify(version) };
+    await build({
+      ...common,
+      entry: { mothball: "src/main.ts" },
+      outDir: "build",
+      format: "cjs",
+      minify: true,
+      define,
+    });
+  });
+}
+
+export async function buildExecutable(node = defaultNode) {
+  const objection = objectionTo(node);
+  if (objection !== null) fail(objection);
+  await buildModules(node);
+  await unlessFresh("executable", executable, node, () => makeExecutable(node));
+}

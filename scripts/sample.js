@@ -1,0 +1,25 @@
+/** The five-entry notifier that the demo, the benchmark and the tests all retire. */
+import { chmodSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+
+export const SAMPLE = {
+  "/etc/systemd/system/old.timer": "[Timer]\nOnCalendar=daily\n\n[Install]\nWantedBy=timers.target\n",
+  "/etc/systemd/system/old.service": "[Service]\nType=oneshot\nExecStart=/usr/local/bin/old-notify\n",
+  "/etc/systemd/system/timers.target.wants/old.timer": { link: "/etc/systemd/system/old.timer" },
+  "/usr/local/bin/old-notify": { text: "#!/bin/sh\necho updates are waiting\n", mode: 0o755 },
+  "/usr/bin/old-notify": { link: "../local/bin/old-notify" },
+};
+
+export const SAMPLE_TARGETS = ["old.timer", "old.service", "/usr/local/bin/old-notify", "/usr/bin/old-notify"];
+
+/** Lays out files under `root`. A value is a file's text, `{ text, mode }`, `{ link }`, or null for a directory. */
+export function plant(root, tree) {
+  for (const [path, what] of Object.entries(tree)) {
+    const full = join(root, path);
+    mkdirSync(what === null ? full : dirname(full), { recursive: true });
+    if (what === null) continue;
+    if (typeof what.link === "string") symlinkSync(what.link, full);
+    else writeFileSync(full, what.text ?? what);
+    if (what.mode !== undefined) chmodSync(full, what.mode);
+  }
+}

@@ -1,0 +1,89 @@
+/** From words to a command, its flags and its operands. What they mean is decided in request.ts. */
+import { type Failure, type Outcome, refused } from "../base/problem.js";
+import { OK } from "../base/result.js";
+import { suggestion } from "../base/suggest.js";
+import { COMMANDS, type CommandName, FLAGS, type FlagName, flagOf, GLOBAL_FLAGS } from "./table.js";
+
+export type Invocation = {
+  readonly command: CommandName | null;
+  /** A flag without a value has the empty string. */
+  readonly flags: ReadonlyMap<FlagName, string>;
+  readonly operands: readonly string[];
+  /** For maintscript: what follows `--`. Null if there is no `--`. */
+  readonly passed: readonly string[] | null;
+  /** The first thing wrong. The rest is read anyway, so that `--json` is honoured wherever it stands. */
+  readonly mistake: Failure | null;
+};
+
+const SHORT: Readonly<Record<string, string>> = {
+  "-h": "--help",
+  "-q": "--quiet",
+  "-n": "--dry-run",
+  "-V": "--version",
+};
+
+const isCommand = (word: string): word is CommandName => Object.hasOwn(COMMANDS, word);
+const isFlag = (word: string): word is FlagName => Object.hasOwn(FLAGS, word);
+
+export function usage(command: CommandName | null, message: string): Outcome<never> {
+  return refused({ code: "usage", message, command: `${command ?? ""} --help`.trim() });
+}
+
+function checkFlag(
+  command: CommandName | null,
+  typed: string,
+  value: string | undefined,
+  repeated: boolean,
+): Outcome<void> {
+  const allowed: readonly FlagName[] = [...(command === null ? [] : COMMANDS[command].flags), ...GLOBAL_FLAGS];
+  const name = allowed.find((flag) => `--${flag}` === typed);
+  if (name === undefined) {
+    const known = allowed.map((flag) => `--${flag}`);
+    return usage(command, `${command ?? "mothball"} has no option ${typed}.${suggestion(typed, known)}`);
+  }
+  const { value: placeholder, choices } = flagOf(name);
+  if (placeholder === undefined) return value === undefined ? OK : usage(command, `${typed} takes no value.`);
+  if (repeated) return usage(command, `${typed} is given twice.`);
+  // An unset variable in `--root "$DIR"` must not mean the running system.
+  if (!value) return usage(command, `${typed} needs a value: ${placeholder}.`);
+  if (choices === undefined || choices.includes(value)) return OK;
+  return usage(command, `${typed} is one of ${choices.join(", ")}, not "${value}".${suggestion(value, choices)}`);
+}
+
+export function parseArguments(words: readonly string[]): Invocation {
+  const given: [string, string | undefined][] = [];
+  const positional: string[] = [];
+  let passed: string[] | null = null;
+  for (let at = 0; at < words.length && passed === null; at++) {
+    const word = words[at] ?? "";
+    const equals = word.indexOf("=");
+    if (word === "--") passed = words.slice(at + 1);
+    else if (!word.startsWith("-") || word === "-") positional.push(word);
+    else if (equals > 0) given.push([word.slice(0, equals), word.slice(equals + 1)]);
+    else {
+      const name = word.slice(2);
+      const takesNext = isFlag(name) && flagOf(name).value !== undefined && !words[at + 1]?.startsWith("--");
+      given.push([SHORT[word] ?? word, takesNext ? words[++at] : undefined]);
+    }
+  }
+  if (positional[0] === "help") given.push([`--${positional.shift()}`, undefined]);
+  const [first, ...operands] = positional;
+  const command = first !== undefined && isCommand(first) ? first : null;
+  let checked: Outcome<void> = OK;
+  if (first !== undefined && command === null)
+    checked = usage(null, `There is no command "${first}".${suggestion(first, Object.keys(COMMANDS))}`);
+  const flags = new Map<FlagName, string>();
+  for (const [typed, value] of given) {
+    const name = typed.slice(2);
+    if (checked.ok) checked = checkFlag(command, typed, value, isFlag(name) && flags.has(name));
+    if (isFlag(name) && typed.startsWith("--")) flags.set(name, value ?? "");
+  }
+  const mistake = checked.ok ? null : checked.error;
+  return command === "maintscript"
+    ? { command, flags, operands, passed, mistake }
+    : { command, flags, operands: [...operands, ...(passed ?? [])], passed: null, mistake };
+}
+
+export function isPreview({ command, flags }: Invocation): boolean {
+  return flags.has("dry-run") || (command === "gc" && !flags.has("apply"));
+}

@@ -1,0 +1,29 @@
+/** Users' text stays text: it can neither drive a terminal nor break out of a command. */
+import { bytesOf } from "../base/bytes.js";
+
+/** Control characters, bytes that are not UTF-8, and the marks that reorder a line. */
+const UNSAFE = /[\p{Cc}\p{Cs}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
+
+function asBytes(text: string): string {
+  return [...bytesOf(text)].map((byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join("");
+}
+
+export function printable(text: string): string {
+  return /^[ -~]*$/.test(text) ? text : text.replace(UNSAFE, asBytes);
+}
+
+export function shellWord(text: string): string {
+  if (/^[\w@%+=:,./-]+$/.test(text)) return text;
+  return printable(text) === text
+    ? `'${text.replaceAll("'", "'\\''")}'`
+    : `$'${printable(text.replace(/[\\']/g, "\\$&"))}'`;
+}
+
+/** JSON.stringify leaves DEL, the C1 controls and the reordering marks as they are. */
+export function safeJson(value: unknown, indent?: number): string {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value, null, indent).replace(
+    /[\u007f-\u009f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/g,
+    escaped,
+  );
+}

@@ -1,0 +1,40 @@
+import type { Problem } from "../base/problem.js";
+import { safeJson, shellWord } from "./quote.js";
+import type { Finished } from "./run.js";
+
+export const REPORT_VERSION = 1;
+
+/** What to do next. Where a command is all there is to it, it is exactly that command. */
+export function nextStep({ advice, command }: Problem, rootPath: string): string | null {
+  if (command === undefined) return advice ? `${advice}.` : null;
+  const line = `mothball ${command}${rootPath === "/" || command.endsWith("--help") ? "" : ` --root ${shellWord(rootPath)}`}`;
+  return advice ? `${advice}, ${/^(?:If|When) /.test(advice) ? "" : "then "}run: ${line}` : line;
+}
+
+export function reportData({ invocation, rootPath, report, error }: Finished): object {
+  const shaped = (problem: Problem): object => ({
+    code: problem.code,
+    message: problem.message,
+    path: problem.path ?? null,
+    next: nextStep(problem, rootPath),
+  });
+  return {
+    schemaVersion: REPORT_VERSION,
+    command: invocation.command,
+    ok: error === null,
+    changed: report.changed,
+    transactions: report.transactions().map(({ id, name, state, entries }) => ({
+      id,
+      name,
+      state,
+      entries: entries.map(({ path, kind, sha256 }) => ({ path, kind, sha256 })),
+    })),
+    warnings: report.remarks().map(shaped),
+    error: error === null ? null : shaped(error),
+    ...report.extras,
+  };
+}
+
+export function renderJson(finished: Finished): string {
+  return `${safeJson(reportData(finished))}\n`;
+}

@@ -1,0 +1,125 @@
+/** The report for people. Results and notes go to standard output; warnings and errors to standard error. */
+import { readableSize } from "../base/bytes.js";
+import { MAX_ROWS_SHOWN } from "../base/limits.js";
+import { counted, EXIT, type Problem } from "../base/problem.js";
+import type { Listed, State } from "../report/report.js";
+import { columns } from "./help.js";
+import { isPreview } from "./parse.js";
+import { printable, safeJson } from "./quote.js";
+import { nextStep } from "./render-json.js";
+import type { Finished } from "./run.js";
+
+export type Rendered = { readonly stdout: string; readonly stderr: string };
+
+const COLOURS = { red: 31, green: 32, yellow: 33, cyan: 36 };
+type Paint = (colour: keyof typeof COLOURS, text: string) => string;
+
+const painter =
+  (coloured: boolean): Paint =>
+  (colour, text) =>
+    coloured ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text;
+
+const WOULD: Readonly<Record<string, string>> = {
+  restore: "restore",
+  seal: "seal",
+  discard: "discard",
+  gc: "discard",
+  "retire-notifier": "retire",
+};
+
+function colourOf(state: State): keyof typeof COLOURS {
+  return state === "damaged" ? "red" : state === "planned" ? "cyan" : state.endsWith("ing") ? "yellow" : "green";
+}
+
+function transactionLines({ invocation, report }: Finished, paint: Paint): string[] {
+  const { command, operands } = invocation;
+  const all = report.transactions();
+  const detailed = all.length === 1 || operands.length > 0;
+  const labelOf = ({ state }: Listed): string =>
+    state === "planned" ? `would ${WOULD[command ?? ""] ?? "change"}` : state;
+  const widest = (text: (listed: Listed) => string): number =>
+    all.reduce((most, listed) => Math.max(most, text(listed).length), 0);
+  const [labelWidth, nameWidth] = [widest(labelOf), widest(({ name }) => name ?? "?")];
+  return all.flatMap((listed) => {
+    const { id, name, state, entries } = listed;
+    const parts = [
+      paint(colourOf(state), labelOf(listed).padEnd(labelWidth)),
+      (name ?? "?").padEnd(nameWidth),
+      ...(id === null ? [] : [`uid:${id}`]),
+    ];
+    const head = [...parts, ...(entries.length > 0 ? [counted(entries.length, "entry", "entries")] : [])].join("  ");
+    if (!detailed || command === "seal") return [head];
+    // A preview is there to be read in full.
+    const shown = state === "planned" ? entries : entries.slice(0, MAX_ROWS_SHOWN);
+    const more =
+      entries.length > shown.length ? [`  … and ${entries.length - shown.length} more; --json lists them all`] : [];
+    return [head, ...columns(shown.map(({ kind, path }) => [kind, printable(path)])), ...more];
+  });
+}
+
+function problemLines(label: string, problem: Problem, rootPath: string, between: readonly string[] = []): string[] {
+  const next = nextStep(problem, rootPath);
+  return [
+    `${label} ${printable(problem.message)}`,
+    ...between,
+    ...(next === null ? [] : [`  Next: ${printable(next)}`]),
+  ];
+}
+
+function spaceLines(finished: Finished): string[] {
+  const { space } = finished.report.extras;
+  const { command, flags } = finished.invocation;
+  if (space === undefined || (command !== "gc" && space.heldBytes + space.freedBytes === 0)) return [];
+  const held = readableSize(space.heldBytes);
+  if (command === "status" || command === "verify")
+    return [`${held} parked${command === "verify" && finished.error === null ? ", all intact" : ""}.`];
+  const apply = command === "gc" && !flags.has("apply") && finished.report.changed ? " Add --apply to do it." : "";
+  return [
+    `${isPreview(finished.invocation) ? "Would free" : "Freed"} ${readableSize(space.freedBytes)}; ${held} stays parked.${apply}`,
+  ];
+}
+
+function checkLines({ report }: Finished, paint: Paint): string[] {
+  return (report.extras.checks ?? []).flatMap(({ name, ok, detail, remedy }) => [
+    `${ok ? paint("green", "ok   ") : paint("red", "fault")}  ${name.padEnd(12)}  ${printable(detail)}`,
+    ...(remedy === null ? [] : [`${"".padEnd(21)}Remedy: ${printable(remedy)}`]),
+  ]);
+}
+
+function whetherChanged(finished: Finished): string {
+  if (finished.report.changed && !isPreview(finished.invocation))
+    return finished.error?.exit === EXIT.attention
+      ? "Some changes were made; nothing was thrown away."
+      : "Only earlier, interrupted work was finished.";
+  return finished.report.transactions().some(({ state }) => state === "rolled-back") &&
+    finished.error?.exit === EXIT.failed
+    ? "Everything was put back."
+    : "Nothing was changed.";
+}
+
+export function renderText(
+  finished: Finished,
+  coloured: { readonly stdout: boolean; readonly stderr: boolean },
+): Rendered {
+  const { report, error, rootPath, invocation } = finished;
+  const [out, warn] = [painter(coloured.stdout), painter(coloured.stderr)];
+  const quiet = invocation.flags.has("quiet");
+  const stdout: string[] = quiet ? [] : transactionLines(finished, out);
+  const stderr: string[] = [];
+  for (const remark of report.remarks()) {
+    if (remark.level === "warning")
+      stderr.push(...problemLines(`mothball: ${warn("yellow", "warning:")}`, remark, rootPath));
+    else if (!quiet) stdout.push(...problemLines(out("cyan", "note:"), remark, rootPath));
+  }
+  if (!quiet) stdout.push(...spaceLines(finished), ...checkLines(finished, out));
+  for (const { included, path, reason } of quiet ? [] : (report.extras.findings ?? [])) {
+    stderr.push(`${included ? warn("green", "in ") : warn("yellow", "out")}  ${printable(`${path}: ${reason}`)}`);
+  }
+  if (report.extras.plan !== undefined) stdout.push(safeJson(report.extras.plan, 2));
+  if (error !== null)
+    stderr.push(
+      ...problemLines(`mothball: ${warn("red", "error:")}`, error, rootPath, [`  ${whetherChanged(finished)}`]),
+    );
+  const joined = (lines: string[]): string => (lines.length === 0 ? "" : `${lines.join("\n")}\n`);
+  return { stdout: joined(stdout), stderr: joined(stderr) };
+}

@@ -1,0 +1,184 @@
+/** Checks a command's operands and reads its plan, all before the root is touched. */
+import type { Permit } from "../../journal/marker.js";
+import { DEFAULT_WAIT_SECONDS, MAX_ENTRIES, MAX_NAME_BYTES } from "../base/limits.js";
+import { isNotifierName, isTransactionId, type NotifierName, type TransactionId } from "../base/names.js";
+import { type Outcome, refused } from "../base/problem.js";
+import { ok } from "../base/result.js";
+import { discardCommand } from "../commands/discard.js";
+import { doctorCommand } from "../commands/doctor.js";
+import { gcCommand } from "../commands/gc.js";
+import { inspectCommand } from "../commands/inspect.js";
+import { maintscriptCommand, parseCall } from "../commands/maintscript.js";
+import { recoverCommand } from "../commands/recover.js";
+import { restoreCommand } from "../commands/restore.js";
+import { type RetireRequest, retireCommand } from "../commands/retire.js";
+import { scanCommand } from "../commands/scan.js";
+import { sealCommand } from "../commands/seal.js";
+import type { Selector } from "../commands/selection.js";
+import type { Context } from "../owner/host.js";
+import { type Plan, parseTarget, type Target } from "../plan/target.js";
+import type { IfModified } from "../survey/survey.js";
+import { type Invocation, usage } from "./parse.js";
+import { COMMANDS, type CommandName } from "./table.js";
+
+export type Action = (context: Context) => Outcome<void>;
+
+/** What a request may ask of its surroundings. */
+export type Caller = {
+  readonly environment: Readonly<Record<string, string | undefined>>;
+  loadPlan(file: string): Outcome<Plan>;
+};
+
+type Given = Invocation & { readonly command: CommandName };
+
+const AGE_UNITS: Readonly<Record<string, number>> = { s: 1e3, min: 6e4, h: 36e5, d: 864e5, w: 6048e5, y: 365 * 864e5 };
+
+function parseName({ command }: Given, text: string): Outcome<NotifierName> {
+  if (isNotifierName(text)) return ok(text);
+  const rule = `up to ${MAX_NAME_BYTES} letters, digits and ._+@- that start with a letter or digit`;
+  return usage(
+    command,
+    `"${text.slice(0, 200)}" is not a NAME. A NAME is ${rule}${text.startsWith("/") ? ", and comes before the targets" : ""}.`,
+  );
+}
+
+function parseId({ command }: Given, text: string): Outcome<TransactionId> {
+  const id = text.toLowerCase().replace(/^uid:/, "");
+  return isTransactionId(id)
+    ? ok(id)
+    : usage(command, `"${text.slice(0, 200)}" is not a transaction ID; mothball status lists them.`);
+}
+
+function parseSelector(given: Given): Outcome<Selector> {
+  const text = given.operands[0] ?? "";
+  if (/^uid:/i.test(text)) {
+    const id = parseId(given, text);
+    return id.ok ? ok({ id: id.value }) : id;
+  }
+  const name = parseName(given, text);
+  return name.ok ? ok({ name: name.value }) : name;
+}
+
+function parseTargets(texts: readonly string[]): Outcome<Target[]> {
+  const targets: Target[] = [];
+  for (const text of texts) {
+    const target = parseTarget(text);
+    if (!target.ok) return target;
+    targets.push(target.value);
+  }
+  return ok(targets);
+}
+
+/** `m` is refused: to some it means minutes and to others months, and this decides what is deleted. */
+function parseAge({ command, flags }: Given): Outcome<number> {
+  const text = flags.get("older-than");
+  if (text === undefined) return usage(command, "gc needs --older-than, as in --older-than 30d.");
+  const match = /^(\d{1,9})([a-z]*)$/.exec(text.toLowerCase());
+  const unit = text === "0" ? 0 : Object.hasOwn(AGE_UNITS, match?.[2] ?? "") ? AGE_UNITS[match?.[2] ?? ""] : undefined;
+  if (unit !== undefined) return ok(Number(match?.[1]) * unit);
+  return usage(
+    command,
+    `"${text}" is not an age. Give a whole number and one of ${Object.keys(AGE_UNITS).join(", ")}, as in 30d.`,
+  );
+}
+
+export function parseWait({ command, flags }: Invocation): Outcome<number> {
+  const text = flags.get("wait");
+  if (text === undefined) return ok(DEFAULT_WAIT_SECONDS);
+  return /^\d{1,9}(?:\.\d+)?$/.test(text)
+    ? ok(Number(text))
+    : usage(command, `--wait takes a number of seconds, not "${text}".`);
+}
+
+function parseRetirement(
+  given: Given,
+  caller: Caller,
+  fallback: IfModified,
+  readPlan: boolean,
+): Outcome<Omit<RetireRequest, "whenSealed" | "oldVersion">> {
+  const name = parseName(given, given.operands[0] ?? "");
+  if (!name.ok) return name;
+  const named = parseTargets(given.operands.slice(1));
+  if (!named.ok) return named;
+  const file = given.flags.get("plan");
+  const plan = file === undefined || !readPlan ? ok(null) : caller.loadPlan(file);
+  if (!plan.ok) return plan;
+  const targets =
+    plan.value === null && named.value.length === 0 ? null : named.value.concat(plan.value?.targets ?? []);
+  if (targets !== null && targets.length > MAX_ENTRIES) {
+    return refused({
+      code: "limit-exceeded",
+      message: `There are more targets than the limit of ${MAX_ENTRIES}.`,
+      advice: "Retire them in parts, under several names",
+    });
+  }
+  return ok({
+    name: name.value,
+    targets,
+    ifModified: (given.flags.get("if-modified") as IfModified | undefined) ?? fallback,
+  });
+}
+
+function maintscriptAction(given: Given, caller: Caller): Outcome<Action> {
+  if (given.passed === null)
+    return usage(given.command, 'The maintainer script\'s arguments are missing: end the line with -- "$@".');
+  const call = parseCall(caller.environment.DPKG_MAINTSCRIPT_NAME, given.passed, given.flags.has("restore-on-remove"));
+  if (!call.ok) return call;
+  // Only preinst needs the plan. By postrm, its file may be gone.
+  const request = parseRetirement(given, caller, "keep", call.value.step === "retire");
+  return request.ok ? ok((context) => maintscriptCommand(context, call.value, request.value)) : request;
+}
+
+function scanAction(given: Given, caller: Caller): Outcome<Action> {
+  const file = given.flags.get("merge");
+  if (file === undefined && given.operands.length === 0)
+    return usage(given.command, "scan needs a TARGET: a unit name or an absolute path.");
+  const targets = parseTargets(given.operands);
+  if (!targets.ok) return targets;
+  const earlier = file === undefined ? ok(null) : caller.loadPlan(file);
+  return earlier.ok ? ok((context) => scanCommand(context, targets.value, earlier.value)) : earlier;
+}
+
+function bind<T>(parsed: Outcome<T>, run: (context: Context, value: T) => Outcome<void>): Outcome<Action> {
+  return parsed.ok ? ok((context) => run(context, parsed.value)) : parsed;
+}
+
+export function actionFor(given: Given, caller: Caller): Outcome<Action> {
+  const { command, flags, operands } = given;
+  const [fewest, most] = COMMANDS[command].count;
+  if (operands.length < fewest) return usage(command, `${command} needs a NAME.`);
+  if (operands.length > most) return usage(command, `${command} does not take "${operands[most]}".`);
+  const permits = (["partial", "replace"] as const satisfies Permit[]).filter((permit) => flags.has(permit));
+  const abandon = flags.get("abandon");
+  switch (command) {
+    case "retire-notifier":
+      return bind(parseRetirement(given, caller, "refuse", true), (context, request) =>
+        retireCommand(context, { ...request, whenSealed: flags.has("again") ? "again" : "nothing", oldVersion: null }),
+      );
+    case "restore":
+      return bind(parseSelector(given), (context, selector) =>
+        restoreCommand(context, { selector, sealed: flags.has("sealed"), permits }),
+      );
+    case "seal":
+      return bind(parseSelector(given), sealCommand);
+    case "recover":
+      return bind(abandon === undefined ? ok(null) : parseId(given, abandon), (context, id) =>
+        recoverCommand(context, { permits, abandon: id }),
+      );
+    case "status":
+    case "verify":
+      return bind(operands.length === 0 ? ok(null) : parseSelector(given), (context, selector) =>
+        inspectCommand(context, selector, command === "verify" ? "hash" : "glance"),
+      );
+    case "scan":
+      return scanAction(given, caller);
+    case "discard":
+      return bind(parseSelector(given), (context, selector) => discardCommand(context, selector, flags.has("force")));
+    case "gc":
+      return bind(parseAge(given), gcCommand);
+    case "maintscript":
+      return maintscriptAction(given, caller);
+    case "doctor":
+      return ok(doctorCommand);
+  }
+}

@@ -1,0 +1,162 @@
+/** The one table of commands. The parser, the help, the man page and the completions are all made from it. */
+import { DEFAULT_WAIT_SECONDS } from "../base/limits.js";
+
+export type Flag = {
+  readonly help: string;
+  /** The placeholder of its value, if it takes one. */
+  readonly value?: string;
+  readonly choices?: readonly string[];
+};
+
+export const FLAGS = {
+  root: { value: "DIR", help: "work inside DIR (default: $DPKG_ROOT, else /)" },
+  json: { help: "print one JSON object on standard output, on failure too" },
+  "dry-run": { help: "show what would happen, and write nothing" },
+  quiet: { help: "print only warnings and errors" },
+  wait: { value: "SECONDS", help: `wait this long for the lock (default: ${DEFAULT_WAIT_SECONDS})` },
+  help: { help: "show help" },
+  version: { help: "show the version" },
+  plan: { value: "FILE", help: "take targets and pins from a plan; - is standard input" },
+  "if-modified": {
+    value: "CHOICE",
+    choices: ["refuse", "keep", "retire"],
+    help: "if a pinned file matches no pin: refuse, keep or retire",
+  },
+  again: { help: "retire even though NAME is sealed" },
+  sealed: { help: "restore the newest retirement even if it is sealed" },
+  replace: { help: "move aside, and keep, whatever is in the way" },
+  partial: { help: "restore what is intact when something parked is lost or altered" },
+  abandon: { value: "ID", help: "give a transaction up, deleting nothing" },
+  merge: { value: "FILE", help: "add the digests to this plan; - is standard input" },
+  force: { help: "delete only copies too" },
+  "older-than": { value: "AGE", help: "only what was sealed longer ago than this: 30d, 12h, 2w" },
+  apply: { help: "delete, rather than preview" },
+  "restore-on-remove": { help: "hand the old notifier back at postrm remove" },
+} as const satisfies Record<string, Flag>;
+
+export type FlagName = keyof typeof FLAGS;
+
+export const GLOBAL_FLAGS: readonly FlagName[] = ["root", "json", "dry-run", "quiet", "wait", "help", "version"];
+
+export type Command = {
+  readonly operands: string;
+  /** The fewest and the most operands. */
+  readonly count: readonly [number, number];
+  readonly flags: readonly FlagName[];
+  readonly summary: string;
+  readonly description: string;
+  readonly example: string;
+};
+
+export const COMMANDS = {
+  "retire-notifier": {
+    operands: "NAME [TARGET...]",
+    count: [1, Infinity],
+    flags: ["plan", "if-modified", "again"],
+    summary: "take a notifier out of service, all of it or none",
+    description:
+      "Stops the units, then parks every target and the links that enable it. A TARGET is a unit name or an absolute path. With no TARGET and no --plan, the plan is NAME.json in /etc/mothball/notifiers.d, else in /usr/share/mothball/notifiers.d. The default for --if-modified is refuse.",
+    example: "mothball retire-notifier old-updates old.timer old.service /usr/local/bin/old-notify",
+  },
+  restore: {
+    operands: "NAME",
+    count: [1, 1],
+    flags: ["sealed", "replace", "partial"],
+    summary: "put an open retirement back exactly",
+    description:
+      "Verifies what is parked, moves it back and starts what was running. It never overwrites, and it leaves a sealed retirement alone.",
+    example: "mothball restore old-updates",
+  },
+  seal: {
+    operands: "NAME",
+    count: [1, 1],
+    flags: [],
+    summary: "make a retirement final, so that later rollbacks leave it",
+    description: "Closes NAME for good, even if nothing was retired. What is parked stays until discard or gc.",
+    example: "mothball seal old-updates",
+  },
+  recover: {
+    operands: "",
+    count: [0, 0],
+    flags: ["replace", "abandon"],
+    summary: "finish or undo what a crash interrupted",
+    description:
+      "A retirement that was not committed goes back; everything else goes forward. When the evidence is ambiguous it touches nothing and exits 3.",
+    example: "mothball recover",
+  },
+  status: {
+    operands: "[NAME]",
+    count: [0, 1],
+    flags: [],
+    summary: "show what is retired, interrupted or damaged",
+    description: "Exits 3, and names the command to run, if anything needs attention.",
+    example: "mothball status old-updates",
+  },
+  verify: {
+    operands: "[NAME]",
+    count: [0, 1],
+    flags: [],
+    summary: "hash what is parked, and report originals that came back",
+    description: "Exits 3 if anything parked is altered or missing.",
+    example: "mothball verify",
+  },
+  scan: {
+    operands: "TARGET...",
+    count: [0, Infinity],
+    flags: ["merge"],
+    summary: "print a plan, with digests, for a notifier's whole footprint",
+    description:
+      "Follows timers to services, services to scripts, and scripts to the cron entries, hooks and links that refer to them. The plan goes to standard output, and the reason for each entry to standard error. With --merge and no TARGET, it scans that plan's own entries.",
+    example: "mothball scan old.timer > old-updates.json",
+  },
+  discard: {
+    operands: "NAME",
+    count: [1, 1],
+    flags: ["force"],
+    summary: "delete what is parked, for good",
+    description:
+      "Deletes only what the manifest lists, and seals an open retirement. A file that matched no pin is an only copy, and needs --force.",
+    example: "mothball discard old-updates --force",
+  },
+  gc: {
+    operands: "--older-than AGE",
+    count: [0, 0],
+    flags: ["older-than", "apply"],
+    summary: "discard old sealed retirements that hold no only copy",
+    description: "Only previews unless given --apply. It does not wait for the lock.",
+    example: "mothball gc --older-than 30d --apply",
+  },
+  maintscript: {
+    operands: 'NAME [TARGET...] -- "$@"',
+    count: [1, Infinity],
+    flags: ["plan", "if-modified", "restore-on-remove"],
+    summary: "retire, seal or restore, as a dpkg maintainer script requires",
+    description:
+      "Put the same line in preinst, postinst and postrm. Preinst retires, postinst configure seals, and postrm abort-install and abort-upgrade restore. The default for --if-modified is keep.",
+    example: 'mothball maintscript old-updates old.timer old.service -- "$@"',
+  },
+  doctor: {
+    operands: "",
+    count: [0, 0],
+    flags: [],
+    summary: "check what works on this machine",
+    description: "Exits 3, with a remedy for each fault, if any check fails.",
+    example: "mothball doctor",
+  },
+} as const satisfies Record<string, Command>;
+
+export type CommandName = keyof typeof COMMANDS;
+
+export const EXIT_CODES = [
+  [0, "Done, or nothing to do."],
+  [1, "Failed; everything is as it was."],
+  [2, "Refused; nothing was written."],
+  [3, "Needs attention; nothing is lost, and the message names the next command."],
+  [75, "Another mothball holds the lock."],
+] as const;
+
+export const TAGLINE = "retire an old notifier as one crash-safe transaction, and put it back exactly";
+
+export function flagOf(name: FlagName): Flag {
+  return FLAGS[name];
+}

@@ -1,0 +1,84 @@
+/** One line for preinst, postinst and postrm: what dpkg passes says which step of the transaction this is. */
+import { EXIT, type Outcome, refused } from "../base/problem.js";
+import { OK, ok } from "../base/result.js";
+import type { Context } from "../owner/host.js";
+import { restoreCommand } from "./restore.js";
+import { type RetireRequest, retireCommand } from "./retire.js";
+import { sealCommand } from "./seal.js";
+
+export type Call =
+  | { readonly step: "retire"; readonly installing: boolean; readonly oldVersion: string }
+  | { readonly step: "abort"; readonly oldVersion: string }
+  | { readonly step: "seal" | "hand-back" | "none" };
+
+const SCRIPTS = ["preinst", "postinst", "prerm", "postrm"];
+
+function badCall(message: string): Outcome<never> {
+  return refused({
+    code: "usage",
+    message,
+    advice: 'Call it from a dpkg maintainer script, ending the line with -- "$@"',
+  });
+}
+
+/** `script` is $DPKG_MAINTSCRIPT_NAME: `upgrade` and `abort-upgrade` each reach several scripts, and mean something in one. */
+export function parseCall(
+  script: string | undefined,
+  [action, oldVersion = ""]: readonly string[],
+  restoreOnRemove: boolean,
+): Outcome<Call> {
+  if (action === undefined) return badCall("The maintainer script's arguments are missing.");
+  if (script === undefined || !SCRIPTS.includes(script))
+    return badCall("DPKG_MAINTSCRIPT_NAME does not name a maintainer script.");
+  if (!/^[a-z]+(?:-[a-z]+)*$/.test(action)) return badCall(`"${action}" is not an action that dpkg passes.`);
+  const call = `${script} ${action}`;
+  if ((call === "preinst upgrade" || call === "postrm abort-upgrade") && oldVersion === "") {
+    return badCall(`${call} comes with the old version, which is missing.`);
+  }
+  if (call === "preinst install" || call === "preinst upgrade")
+    return ok({ step: "retire", installing: action === "install", oldVersion });
+  if (call === "postrm abort-install" || call === "postrm abort-upgrade") return ok({ step: "abort", oldVersion });
+  if (call === "postinst configure") return ok({ step: "seal" });
+  return ok({ step: call === "postrm remove" && restoreOnRemove ? "hand-back" : "none" });
+}
+
+/** A failing postrm would stop dpkg half-way, which is worse than a notifier that is still parked. */
+function forgive(report: Context["report"], restored: Outcome<void>, command: string): Outcome<void> {
+  if (restored.ok) return OK;
+  const { error } = restored;
+  const message = `The old notifier was not ${error.exit === EXIT.attention ? "fully " : ""}restored. ${error.message}`;
+  report.warn({ command, ...error, code: "restore-skipped", message });
+  return OK;
+}
+
+export function maintscriptCommand(
+  context: Context,
+  call: Call,
+  request: Omit<RetireRequest, "whenSealed" | "oldVersion">,
+): Outcome<void> {
+  const selector = { name: request.name };
+  switch (call.step) {
+    case "retire":
+      return retireCommand(context, {
+        ...request,
+        whenSealed: call.installing ? "recognised" : "nothing",
+        oldVersion: call.oldVersion,
+      });
+    case "seal":
+      return sealCommand(context, selector);
+    case "abort":
+      return forgive(
+        context.report,
+        restoreCommand(context, { selector, sealed: false, permits: [], onlyFor: call.oldVersion }),
+        `restore ${request.name}`,
+      );
+    case "hand-back":
+      return forgive(
+        context.report,
+        restoreCommand(context, { selector, sealed: true, permits: [] }),
+        `restore ${request.name} --sealed`,
+      );
+    case "none":
+      return OK;
+  }
+}
