@@ -1,0 +1,71 @@
+/** The checker can fail: take any one sync out of the protocol, and it finds a state that breaks the promise. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { Checker } from "./checker.js";
+import { cutWithUnsyncedTwin, killThenOtherWork } from "./interplay.js";
+import { SCENARIOS } from "./scenarios.js";
+
+/** Syncs that the simulation does not need, each with the reason it stays. */
+const STATED = [];
+
+function roleOf(path) {
+  const inState = /^\/var\/lib\/mothball\/(\w+)(\/[^/]+)?(?:\/([a-z]+))?/.exec(path);
+  if (inState !== null) return inState[3] ?? (inState[2] === undefined ? inState[1] : "transaction");
+  if (path.startsWith("/var")) return "above-state";
+  return /\.mothball-\w{16}$/.test(path) ? "claim" : /old-notify$|data$/.test(path) ? "file" : "directory";
+}
+
+/** A sync is known by the code that asked for it, and by what it is of. */
+function siteOf(args, disk) {
+  const frames = [...new Error().stack.matchAll(/at (?:(\S+) )?.*\/lib\/(?:src\/)?(\S+)\.js:(\d+)/g)].filter(
+    (frame) => !/^disk\/(?:handle|directory|root)/.test(frame[2]),
+  );
+  const [first] = frames;
+  const named = frames
+    .map((frame) => frame[1]?.replace(/^\w+\./, ""))
+    .filter((name) => name && !/^(?:#|each|<|moveFrom)/.test(name));
+  return `${first[2]}:${first[3]} ${named.slice(0, 2).join(" < ")} of ${roleOf(disk.descriptors.get(args[0]).path)}`;
+}
+
+const CHECKS = [
+  ...Object.entries(SCENARIOS)
+    .filter(([, { variant }]) => !variant)
+    .sort(([a], [b]) => Number(a.includes("retire")) - Number(b.includes("retire")))
+    .map(([name, scenario]) => [name, (hook) => new Checker(scenario, hook).exhaust()]),
+  ["an unsynced twin", cutWithUnsyncedTwin],
+  ["a kill, then other work", killThenOtherWork],
+];
+
+test("dropping any one sync of the protocol breaks the promise, unless its reason is stated", (t) => {
+  Error.stackTraceLimit = 25;
+  const users = new Map();
+  for (const check of CHECKS) {
+    check[1]((call, args, disk) => {
+      const site = call === "sync" && siteOf(args, disk);
+      if (site) users.set(site, (users.get(site) ?? new Set()).add(check));
+    });
+  }
+  const unneeded = [];
+  for (const [site, checks] of users) {
+    const dropping = (call, args, disk) => (call === "sync" && siteOf(args, disk) === site ? { ok: true } : undefined);
+    const fails = ([, check]) => {
+      try {
+        check(dropping);
+        return false;
+      } catch (error) {
+        if (error instanceof assert.AssertionError) return true;
+        throw error;
+      }
+    };
+    if (!STATED.some(([pattern]) => pattern.test(site)) && ![...checks].some(fails)) unneeded.push(site);
+    if (process.env.SHOW) console.log(site, unneeded.includes(site), Math.round(performance.now()));
+  }
+  assert.deepEqual(unneeded, []);
+  for (const [pattern] of STATED)
+    assert.ok(
+      [...users.keys()].some((site) => pattern.test(site)),
+      `${pattern} is still in the protocol`,
+    );
+  const stated = [...users.keys()].filter((site) => STATED.some(([pattern]) => pattern.test(site)));
+  t.diagnostic(`${users.size - stated.length} syncs shown to be needed, ${stated.length} kept for a stated reason`);
+});

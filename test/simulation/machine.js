@@ -1,0 +1,198 @@
+/** A simulated machine that runs the real commands: a disk, a clock, and a systemd with one timer. */
+import assert from "node:assert/strict";
+import { parseArguments } from "#src/cli/parse";
+import { reportData } from "#src/cli/render-json";
+import { exitCodeOf, run } from "#src/cli/run";
+import { readPlan } from "#src/plan/read-plan";
+import { newInode, SimulatedDisk } from "./simulated-disk.js";
+import { Storage } from "./storage.js";
+
+const OK = { ok: true, value: undefined };
+const CALLS = Object.getOwnPropertyNames(SimulatedDisk.prototype).filter(
+  (name) => name !== "constructor" && name !== "close",
+);
+const CHANGING = /^(?:write|sync|make|link|rename|remove|set)/;
+
+export const isWriting = (call, args) => CHANGING.test(call) || (call === "open" && args[2] === "create");
+
+/** Thrown through the product by a hook, as a kill. */
+export const KILLED = Symbol("killed");
+
+const describe = (path, { type, mode, uid, gid, mtime, data, target, attributes }) =>
+  `${path} ${type} ${mode.toString(8)} ${uid}:${gid} ${mtime} ${JSON.stringify(attributes)} ${target ?? data ?? ""}`;
+
+const serials = new Map();
+
+/** A short stand-in for an inode's fields. It is cached on the inode, where every change clears it. */
+function serialOf(inode) {
+  if (inode.serial === undefined) {
+    const text = describe("", inode);
+    if (serials.size > 1e5) serials.clear();
+    if (!serials.has(text)) serials.set(text, ` ${serialOf.next++}\n`);
+    inode.serial = serials.get(text);
+  }
+  return inode.serial;
+}
+serialOf.next = 0;
+
+export class Machine {
+  /** `timer` is whether the notifier's timer runs; null after a power cut, when that depends on the boot. */
+  constructor(storage, { quirks = {}, plans = {}, timer = true, ids = 0, now = 1e12 } = {}) {
+    this.storage = storage;
+    this.quirks = quirks;
+    this.plans = plans;
+    this.timer = timer;
+    this.ids = ids;
+    this.now = now;
+  }
+
+  /** `mounts` are directories that are file systems of their own. */
+  static with(tree, { mounts = [], ...fields } = {}) {
+    const machine = new Machine(new Storage([newInode("directory", 1, { mode: 0o755 })]), fields);
+    for (const [at, path] of mounts.entries()) machine.plant({ [path]: { directory: true, mount: at + 2 } });
+    return machine.plant(tree).settle();
+  }
+
+  fork(storage = this.storage.fork()) {
+    return new Machine(storage, this);
+  }
+
+  settle() {
+    this.storage.syncEverything();
+    return this;
+  }
+
+  #locate(path, create) {
+    const names = path.split("/").slice(1);
+    const name = names.pop();
+    let directory = 0;
+    for (const step of names) {
+      if (create && !this.storage.live[directory].names.has(step))
+        this.#add(directory, step, "directory", { mode: 0o755 });
+      directory = this.storage.live[directory].names.get(step);
+    }
+    return { directory, name, inode: this.storage.live[directory].names.get(name) };
+  }
+
+  #add(directory, name, type, fields) {
+    const inode = this.storage.allocate(
+      newInode(type, this.storage.live[directory].mount, { mtime: [1000, 5], ...fields }),
+    );
+    this.storage.change({ kind: "name", inode, to: { directory, name } }, [directory]);
+    return inode;
+  }
+
+  /** As another program would write them: nothing is synced. Values are as for the sample's `plant`. */
+  plant(tree) {
+    for (const [path, what] of Object.entries(tree)) {
+      const { directory, name } = this.#locate(path, true);
+      const {
+        link,
+        text,
+        directory: isDirectory,
+        ...fields
+      } = typeof what === "string" ? { text: what } : (what ?? { directory: true });
+      if (isDirectory) this.#add(directory, name, "directory", { mode: 0o755, ...fields });
+      else if (link !== undefined) this.#add(directory, name, "link", { target: link, ...fields });
+      else {
+        const inode = this.#add(directory, name, "file", { mode: 0o644, ...fields });
+        if (text !== "") this.storage.change({ kind: "data", inode, offset: 0, bytes: text }, [inode]);
+      }
+    }
+    return this;
+  }
+
+  remove(path) {
+    const { directory, name, inode } = this.#locate(path, false);
+    this.storage.change({ kind: "name", inode, from: { directory, name } }, [directory]);
+    return this;
+  }
+
+  alter(path, fields) {
+    const { inode } = this.#locate(path, false);
+    this.storage.change({ kind: "fields", inode, fields }, [inode]);
+    return this;
+  }
+
+  find(pattern) {
+    return this.storage.walk().filter(([path]) => pattern.test(path));
+  }
+
+  /** A line for each path but the state directory and the directories made to hold it. */
+  picture() {
+    return this.storage
+      .walk()
+      .filter(([path]) => !/^\/var(?:\/lib(?:\/mothball(?:\/.*)?)?)?$/.test(path))
+      .map(([path, inode]) => describe(path.replace(/\.mothball-[0-9a-f]{16}/g, ".mothball-ID"), inode));
+  }
+
+  /** Equal for two machines exactly when their disks are. */
+  key() {
+    return this.storage
+      .walk()
+      .map(([path, inode]) => path + serialOf(inode))
+      .join("");
+  }
+
+  afterPowerCut(storage) {
+    const machine = this.fork(storage);
+    machine.timer = null;
+    return machine;
+  }
+
+  #services() {
+    const set = (timer) => {
+      this.timer = timer;
+      return OK;
+    };
+    return {
+      running: () => ({ ok: true, value: this.timer === false ? [] : [{ name: "old.timer", manager: "system" }] }),
+      stop: () => set(false),
+      afterRetire: () => OK,
+      afterPutBack: ({ running }) => set(running.length > 0 ? true : this.timer),
+    };
+  }
+
+  /**
+   * Runs a command line. `hook(call, args, disk)` sees each call first, and may answer in the disk's
+   * place, or throw KILLED. Gives the JSON report with `status` added, which is null after a kill.
+   */
+  run(line, hook = null, environment = {}) {
+    const real = new SimulatedDisk(this.storage, this.quirks);
+    const disk = hook === null ? real : { uid: real.uid, close: (fd) => real.close(fd) };
+    if (hook !== null)
+      for (const call of CALLS) disk[call] = (...args) => hook(call, args, real) ?? real[call](...args);
+    const host = {
+      now: () => this.now,
+      randomId: () => String(++this.ids).padStart(16, "a"),
+      sleep() {},
+      holdSignals() {},
+      signalled: () => this.signalled === true,
+      progress() {},
+      lockHolder: () => null,
+    };
+    const world = {
+      environment,
+      absolute: (path) => ({ ok: true, value: path }),
+      loadPlan: (file) => readPlan(Buffer.from(JSON.stringify({ schemaVersion: 1, ...this.plans[file] })), file),
+      machine: () => ({ ok: true, value: { disk, host } }),
+      services: () => this.#services(),
+    };
+    try {
+      const finished = run(parseArguments(typeof line === "string" ? line.split(" ") : line), world);
+      assert.equal(real.descriptors.size, 0, `${line} left descriptors open`);
+      return { ...reportData(finished), status: exitCodeOf(finished) };
+    } catch (thrown) {
+      if (thrown === KILLED) return { status: null };
+      throw thrown;
+    }
+  }
+
+  must(...lines) {
+    for (const line of lines) {
+      const { status, error } = this.run(line);
+      assert.equal(status, 0, `${line}: ${error?.message}`);
+    }
+    return this;
+  }
+}

@@ -1,0 +1,129 @@
+/** The situations that the exhaustive and error suites put a small notifier through, over two file systems. */
+import { createHash } from "node:crypto";
+import { Machine } from "./machine.js";
+
+const TIMER = "/etc/systemd/system/old.timer";
+const WANTS = "/etc/systemd/system/timers.target.wants";
+export const SCRIPT = "/usr/local/bin/old-notify";
+export const SCRIPT_TEXT = "#!/bin/sh\n";
+
+const TREE = {
+  [TIMER]: "[Timer]\n",
+  [WANTS]: { directory: true, mode: 0o750, gid: 7 },
+  [`${WANTS}/old.timer`]: { link: TIMER, uid: 3 },
+  [SCRIPT]: { text: SCRIPT_TEXT, mode: 0o755 },
+  "/usr/local/bin/bystander": "stays",
+  "/opt/old": { directory: true, mode: 0o750, attributes: { "user.note": "kept" } },
+  "/opt/old/lib/data": "data",
+};
+
+const pin = (text) => createHash("sha256").update(text).digest("hex");
+const plans = {
+  small: {
+    units: [{ name: "old.timer", sha256: pin("[Timer]\n") }],
+    scripts: [{ path: SCRIPT, sha256: pin(SCRIPT_TEXT) }],
+  },
+  tree: { directories: ["/opt/old"] },
+};
+
+export const RETIRE = "retire-notifier old --plan small";
+const RETIRE_TREE = "retire-notifier old --plan tree";
+const ENTRIES = [TIMER, `${WANTS}/old.timer`, SCRIPT];
+
+export const fresh = (fields) => Machine.with(TREE, { mounts: ["/usr"], plans, ...fields });
+const retired = (fields) => fresh(fields).must(RETIRE);
+const nfs = { quirks: { noReplace: false } };
+const inLowerLayer = (machine) =>
+  machine.alter(machine.find(/^\/opt\/(?:\.mothball-\w+\/)?old$/)[0][0], { lower: true }).settle();
+
+/**
+ * `gone` is what should be missing from the original tree once the command is done, `parked` how many
+ * files and links should then be in claims, and `via` the commands that give its other legal outcomes.
+ * A `variant` of a first retire writes its records the same way, so the kills among them are not repeated.
+ */
+export const SCENARIOS = {
+  "a first retire": { start: fresh, command: RETIRE, gone: ENTRIES, parked: 3 },
+  "a retire --again": {
+    start: () => retired().must("seal old", "restore old --sealed"),
+    command: `${RETIRE} --again`,
+    variant: true,
+    gone: ENTRIES,
+    parked: 3,
+  },
+  "a retire without RENAME_NOREPLACE": {
+    start: () => fresh(nfs),
+    command: RETIRE,
+    variant: true,
+    gone: ENTRIES,
+    parked: 3,
+  },
+  "a retire of a lower-layer directory": {
+    start: () => inLowerLayer(fresh()),
+    command: RETIRE_TREE,
+    variant: true,
+    gone: ["/opt/old/lib/data"],
+    parked: 1,
+  },
+  "a seal": { start: retired, command: "seal old", gone: ENTRIES, parked: 3 },
+  "a seal of nothing": { start: fresh, command: "seal old", gone: [], parked: 0 },
+  "a restore": { start: retired, command: "restore old", gone: [], parked: 0 },
+  "a restore --sealed": {
+    start: () => retired().must("seal old"),
+    command: "restore old --sealed",
+    gone: [],
+    parked: 0,
+  },
+  "a restore without RENAME_NOREPLACE": { start: () => retired(nfs), command: "restore old", gone: [], parked: 0 },
+  "a restore --replace": {
+    start: () =>
+      retired()
+        .plant({ [SCRIPT]: "the replacement" })
+        .settle(),
+    command: "restore old --replace",
+    gone: [],
+    parked: 1,
+  },
+  "a restore that rebuilds a link and its directory": {
+    start: () => retired().remove(WANTS).settle(),
+    command: "restore old",
+    gone: [],
+    parked: 0,
+    rebuilt: WANTS,
+  },
+  "a restore of an emptied directory": {
+    start: () => inLowerLayer(fresh()).must(RETIRE_TREE),
+    command: "restore old",
+    gone: [],
+    parked: 0,
+  },
+  "a restore of a directory parked in a lower layer": {
+    start: () => inLowerLayer(fresh().must(RETIRE_TREE)),
+    command: "restore old",
+    gone: [],
+    parked: 0,
+  },
+  "a discard": { start: retired, command: "discard old", via: ["seal old"], gone: ENTRIES, parked: 0 },
+  "a discard of a directory": {
+    start: () => fresh().must(RETIRE_TREE, "seal old"),
+    command: "discard old --force",
+    gone: ["/opt/old"],
+    parked: 0,
+  },
+  "a discard that must leave a stranger": {
+    start() {
+      const machine = retired().must("seal old");
+      return machine.plant({ [`${machine.find(/bin\/\.mothball-\w+$/)[0][0]}/stranger`]: "not ours" }).settle();
+    },
+    command: "discard old",
+    gone: ENTRIES,
+    parked: 1,
+  },
+  "a gc": { start: () => retired().must("seal old"), command: "gc --older-than 0s --apply", gone: ENTRIES, parked: 0 },
+  "an abandon": {
+    start: retired,
+    command: "recover --abandon aaaaaaaaaaaaaaa1",
+    via: ["seal old"],
+    gone: ENTRIES,
+    parked: 3,
+  },
+};

@@ -1,0 +1,246 @@
+/** The `Disk` interface over a `Storage`. test/unit/disk-contract.test.js holds it to the addon's behaviour. */
+import { byteLength } from "#src/base/bytes";
+
+const OK = { ok: true, value: undefined };
+const ok = (value) => ({ ok: true, value });
+const fail = (errno) => ({ ok: false, error: errno });
+
+export function newInode(type, mount, fields = {}) {
+  const content = type === "directory" ? { names: new Map() } : { data: "" };
+  return {
+    type,
+    mount,
+    mode: type === "link" ? 0o777 : 0o600,
+    uid: 0,
+    gid: 0,
+    mtime: [2000, 0],
+    attributes: {},
+    ...content,
+    ...fields,
+  };
+}
+
+export class SimulatedDisk {
+  uid = 0;
+  /** Open descriptors. The tests check that none is left. */
+  descriptors = new Map();
+  #next = 3;
+
+  /** `quirks.noReplace === false` is NFS. A directory whose inode has `lower` set is in a lower layer of overlayfs. */
+  constructor(storage, quirks = {}) {
+    this.storage = storage;
+    this.quirks = quirks;
+  }
+
+  #number(fd, name = null) {
+    const { inode } = this.descriptors.get(fd);
+    return name === null ? inode : this.storage.live[inode].names.get(name);
+  }
+
+  #inode(fd, name) {
+    return this.storage.live[this.#number(fd, name)];
+  }
+
+  #opened(inode, path) {
+    this.descriptors.set(this.#next, { inode, path, offset: 0, lock: null });
+    return ok(this.#next++);
+  }
+
+  #create(fd, name, type, fields) {
+    if (this.#number(fd, name) !== undefined) return fail("EEXIST");
+    const directory = this.#number(fd);
+    const inode = this.storage.allocate(newInode(type, this.#inode(fd).mount, fields));
+    this.storage.change({ kind: "name", inode, to: { directory, name } }, [directory]);
+    return OK;
+  }
+
+  #set(fd, name, fields) {
+    const inode = this.#number(fd, name);
+    if (inode === undefined) return fail("ENOENT");
+    this.storage.change({ kind: "fields", inode, fields }, [
+      this.#inode(fd, name).type === "link" ? this.#number(fd) : inode,
+    ]);
+    return OK;
+  }
+
+  #rename(from, name, to, newName, overwrite) {
+    const moved = this.#inode(from, name);
+    const occupant = this.#inode(to, newName);
+    if (this.#inode(from).mount !== this.#inode(to).mount) return fail("EXDEV");
+    if (moved === undefined) return fail("ENOENT");
+    if (occupant !== undefined && !overwrite) return fail("EEXIST");
+    if (!overwrite && this.quirks.noReplace === false) return fail("EINVAL");
+    if (occupant !== undefined && Boolean(moved.names) !== Boolean(occupant.names))
+      return fail(moved.names ? "ENOTDIR" : "EISDIR");
+    if (occupant?.names?.size > 0) return fail("ENOTEMPTY");
+    if (moved.mount !== this.#inode(from).mount) return fail("EBUSY");
+    if (moved.lower) return fail("EXDEV");
+    const [source, destination] = [this.#number(from), this.#number(to)];
+    const change = {
+      kind: "name",
+      inode: this.#number(from, name),
+      from: { directory: source, name },
+      to: { directory: destination, name: newName },
+    };
+    this.storage.change(change, [source, destination]);
+    return OK;
+  }
+
+  openRoot() {
+    return this.#opened(0, "");
+  }
+
+  open(fd, name, as) {
+    const created = as === "create" ? this.#create(fd, name, "file") : OK;
+    if (!created.ok) return created;
+    const inode = this.#inode(fd, name);
+    if (inode === undefined) return fail("ENOENT");
+    if (as === "directory" && !inode.names) return fail("ENOTDIR");
+    if (as !== "link" && inode.type === "link") return fail("ELOOP");
+    if (as === "update" && inode.names) return fail("EISDIR");
+    return this.#opened(this.#number(fd, name), this.descriptors.get(fd).path + (name === null ? "" : `/${name}`));
+  }
+
+  close(fd) {
+    if (!this.descriptors.delete(fd)) throw new Error(`descriptor ${fd} was closed twice`);
+    return OK;
+  }
+
+  stat(fd, name) {
+    const inode = this.#inode(fd, name);
+    if (inode === undefined) return fail("ENOENT");
+    const { type, mode, uid, gid, mtime, mount } = inode;
+    const size = type === "link" ? byteLength(inode.target) : (inode.data?.length ?? 4096);
+    return ok({
+      type,
+      mode,
+      uid,
+      gid,
+      size,
+      mtime,
+      device: mount,
+      inode: this.#number(fd, name),
+      mount,
+      frozen: false,
+    });
+  }
+
+  list(fd, name) {
+    const inode = this.#inode(fd, name);
+    return inode === undefined ? fail("ENOENT") : inode.names ? ok([...inode.names.keys()]) : fail("ENOTDIR");
+  }
+
+  readLink(fd, name) {
+    const inode = this.#inode(fd, name);
+    return inode === undefined ? fail("ENOENT") : inode.type === "link" ? ok(inode.target) : fail("EINVAL");
+  }
+
+  read(fd, into) {
+    const open = this.descriptors.get(fd);
+    const { data } = this.#inode(fd);
+    if (data === undefined) return fail("EISDIR");
+    const bytes = Buffer.from(data.slice(open.offset, open.offset + into.length), "latin1");
+    into.set(bytes);
+    open.offset += bytes.length;
+    return ok(bytes.length);
+  }
+
+  write(fd, bytes) {
+    const open = this.descriptors.get(fd);
+    this.storage.change(
+      { kind: "data", inode: open.inode, offset: open.offset, bytes: Buffer.from(bytes).toString("latin1") },
+      [open.inode],
+    );
+    open.offset += bytes.length;
+    return ok(bytes.length);
+  }
+
+  sync(fd) {
+    this.storage.sync(this.#number(fd));
+    return OK;
+  }
+
+  makeDirectory(fd, name, mode) {
+    return this.#create(fd, name, "directory", { mode });
+  }
+
+  makeSymlink(fd, name, target) {
+    return this.#create(fd, name, "link", { target });
+  }
+
+  link(from, name, to, newName) {
+    const inode = this.#inode(from, name);
+    if (inode === undefined) return fail("ENOENT");
+    if (this.#inode(to, newName) !== undefined) return fail("EEXIST");
+    if (inode.mount !== this.#inode(to).mount) return fail("EXDEV");
+    if (inode.names) return fail("EPERM");
+    const directory = this.#number(to);
+    this.storage.change({ kind: "name", inode: this.#number(from, name), to: { directory, name: newName } }, [
+      directory,
+    ]);
+    return OK;
+  }
+
+  rename(from, name, to, newName) {
+    return this.#rename(from, name, to, newName, false);
+  }
+
+  renameOver(from, name, to, newName) {
+    return this.#rename(from, name, to, newName, true);
+  }
+
+  remove(fd, name, isDirectory) {
+    const inode = this.#inode(fd, name);
+    if (inode === undefined) return fail("ENOENT");
+    if (isDirectory !== Boolean(inode.names)) return fail(isDirectory ? "ENOTDIR" : "EISDIR");
+    if (inode.names?.size > 0) return fail("ENOTEMPTY");
+    const directory = this.#number(fd);
+    this.storage.change({ kind: "name", inode: this.#number(fd, name), from: { directory, name } }, [directory]);
+    return OK;
+  }
+
+  setOwner(fd, name, uid, gid) {
+    return this.#set(fd, name, { uid, gid });
+  }
+
+  setMode(fd, mode) {
+    return this.#set(fd, null, { mode });
+  }
+
+  setMtime(fd, name, mtime) {
+    return this.#set(fd, name, { mtime });
+  }
+
+  listAttributes(fd) {
+    return ok(Object.keys(this.#inode(fd).attributes));
+  }
+
+  getAttribute(fd, name) {
+    const value = this.#inode(fd).attributes[name];
+    return value === undefined ? fail("ENODATA") : ok(Buffer.from(value, "latin1"));
+  }
+
+  setAttribute(fd, name, value) {
+    return this.#set(fd, null, {
+      attributes: { ...this.#inode(fd).attributes, [name]: Buffer.from(value).toString("latin1") },
+    });
+  }
+
+  lock(fd, exclusive) {
+    const own = this.descriptors.get(fd);
+    const held = [...this.descriptors.values()].filter(
+      (other) => other !== own && other.inode === own.inode && other.lock !== null,
+    );
+    if (held.some(({ lock }) => exclusive || lock === "exclusive")) return fail("EAGAIN");
+    own.lock = exclusive ? "exclusive" : "shared";
+    return OK;
+  }
+
+  checkWritable() {
+    return OK;
+  }
+
+  freeBytes() {
+    return ok(2 ** 30);
+  }
+}

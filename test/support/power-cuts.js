@@ -1,0 +1,83 @@
+/**
+ * A real power cut: stop the program, copy the loop device's backing file while it is still mounted,
+ * and mount the copy. What the kernel had not written is gone.
+ */
+import assert from "node:assert/strict";
+import { rmSync } from "node:fs";
+import { CRASHES, stateAfterRecovery, TREE } from "./crashes.js";
+import { FILE_SYSTEMS, makeImage, needsFor } from "./images.js";
+import { testWith } from "./needs.js";
+import { picture } from "./picture.js";
+import { Scratch, scratchDirectory, sh } from "./scratch.js";
+import { injected, writingCalls } from "./strace.js";
+
+function copyImage(from, to) {
+  rmSync(to, { force: true });
+  sh("cp", "--sparse=always", from, to);
+}
+
+export function testPowerCuts(type) {
+  const needs = [...needsFor(type), "strace"];
+  const bench = (t) => {
+    const root = new Scratch(scratchDirectory(t));
+    const image = makeImage(t, type);
+    const mounted = (file, action) => {
+      sh("mount", "-o", FILE_SYSTEMS[type].options, file, root.path);
+      try {
+        return action();
+      } finally {
+        sh("umount", root.path);
+      }
+    };
+    /** Runs `action` on a copy of the image, cuts the power, and runs `check` on what is left. */
+    const cut = (action, check) => {
+      copyImage(image, `${image}.live`);
+      const result = mounted(`${image}.live`, () => {
+        const value = action();
+        copyImage(`${image}.live`, `${image}.cut`);
+        return value;
+      });
+      mounted(`${image}.cut`, check);
+      return result;
+    };
+    return { root, cut, prepare: (action) => mounted(image, action) };
+  };
+
+  testWith(needs, `on ${type}, the power cut really loses what was not synced`, (t) => {
+    const { root, cut, prepare } = bench(t);
+    prepare(() => root.plant({ "/a": "x" }));
+    cut(
+      () => sh("mv", root.at("/a"), root.at("/b")),
+      () =>
+        assert.deepEqual(
+          ["/a", "/b"].map((path) => path in picture(root)),
+          [true, false],
+        ),
+    );
+  });
+
+  for (const [name, crash] of Object.entries(CRASHES)) {
+    testWith(needs, `on ${type}, ${name} survives a power cut at each writing call, and just after exit 0`, (t) => {
+      const { root, cut, prepare } = bench(t);
+      const original = prepare(() => {
+        const planted = picture(root.plant(TREE));
+        crash.prepare(root);
+        return planted;
+      });
+      const points = cut(
+        () => writingCalls(t, root, crash.args),
+        () => {
+          root.ok("status");
+          assert.equal(stateAfterRecovery(root, original), crash.to);
+        },
+      );
+      for (const point of points) {
+        cut(
+          () => assert.equal(injected(root, crash.args, point).signal, "SIGKILL", point.line),
+          () => assert.ok([...crash.from, crash.to].includes(stateAfterRecovery(root, original)), point.line),
+        );
+      }
+      t.diagnostic(`${points.length + 1} power cuts`);
+    });
+  }
+}

@@ -1,0 +1,29 @@
+/** The executable is killed before each writing system call. The kernel's cache survives; see power-cuts for when it does not. */
+import assert from "node:assert/strict";
+import { CRASHES, stateAfterRecovery, TREE } from "../support/crashes.js";
+import { testWith } from "../support/needs.js";
+import { picture } from "../support/picture.js";
+import { Scratch, scratchDirectory, scratchRoot, sh } from "../support/scratch.js";
+import { injected, writingCalls } from "../support/strace.js";
+
+for (const [name, { prepare, args, from, to }] of Object.entries(CRASHES)) {
+  testWith(["strace"], `${name}, killed before each writing call, is all or nothing after recover`, (t) => {
+    const start = scratchRoot(t, TREE);
+    const original = picture(start);
+    prepare(start);
+    const copy = () => {
+      const root = new Scratch(scratchDirectory(t));
+      sh("cp", "-a", `${start.path}/.`, root.path);
+      return root;
+    };
+    const points = writingCalls(t, copy(), args);
+    const seen = new Set();
+    for (const point of points) {
+      const root = copy();
+      assert.equal(injected(root, args, point).signal, "SIGKILL", point.line);
+      seen.add(stateAfterRecovery(root, original));
+    }
+    assert.deepEqual([...seen], [...from, to]);
+    t.diagnostic(`${points.length} kills`);
+  });
+}

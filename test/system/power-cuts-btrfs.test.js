@@ -1,0 +1,3 @@
+import { testPowerCuts } from "../support/power-cuts.js";
+
+testPowerCuts("btrfs");
