@@ -106,19 +106,21 @@ export class Writer {
   }
 
   /**
-   * Ends the work: the marker leaves `pending/`. It takes its last phase first, durably. If it did
-   * both in one rename and its owner were killed before the sync, a power cut much later could
-   * bring back the working phase, under transactions that have come since.
+   * Ends the work: the marker leaves `pending/`. It takes its last phase first, in a rename that any
+   * later sync of `pending/` covers. If one rename did both and its owner were killed before the
+   * syncs, a power cut much later could bring back the working phase, under newer transactions.
    */
-  settle(transaction: Transaction, phase: RestingPhase): Outcome<Transaction> {
-    const resting = transaction.marker.phase === phase ? ok(transaction) : this.advance(transaction, phase);
-    if (!resting.ok) return resting;
-    const name = markerName(resting.value.marker);
-    const left = this.#inDirectoryOf(transaction, (directory) => {
-      const moved = this.store.pending.move(name, directory, name);
-      return moved.ok ? syncAll(directory, this.store.pending) : moved;
+  settle(transaction: Transaction, phase: RestingPhase): Outcome<void> {
+    const { pending } = this.store;
+    const { id, marker } = transaction;
+    const working = markerName(marker);
+    const name =
+      marker.phase === phase ? working : markerName({ id, phase, permits: [], time: this.now(), pending: false });
+    return this.#inDirectoryOf(transaction, (directory) => {
+      let step = name === working ? OK : pending.move(working, pending, name);
+      if (step.ok) step = pending.move(name, directory, name);
+      return step.ok ? syncAll(directory, pending) : step;
     });
-    return left.ok ? ok({ ...transaction, marker: { ...resting.value.marker, pending: false } }) : left;
   }
 
   /** A killed owner's last change of phase may be only in the cache. */

@@ -9,7 +9,7 @@ const SOURCES = ["src", "journal", "recovery"];
 
 export const defaultNode = process.env.MOTHBALL_NODE || process.execPath;
 
-function digestOfInputs(node) {
+export function digestOfInputs(node) {
   const files = [...SOURCES, "scripts"].flatMap((folder) =>
     readdirSync(at(folder), { recursive: true }).map((name) => at(folder, name)),
   );

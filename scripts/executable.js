@@ -1,8 +1,8 @@
 /** Makes the single executable: a copy of Node with the bundle and the addon injected. */
 import { spawnSync } from "node:child_process";
-import { chmodSync, copyFileSync, mkdirSync, readFileSync, renameSync } from "node:fs";
-import { dirname } from "node:path";
-import { at, executable, tool } from "./project.js";
+import { chmodSync, copyFileSync, existsSync, mkdirSync, readFileSync, realpathSync, renameSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { at, executable, fail, tool } from "./project.js";
 
 const FUSE = "NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2";
 const ANOTHER = "pass one of the Node project's own builds with: npm run build -- --node PATH";
@@ -42,4 +42,16 @@ export function makeExecutable(node, config = "sea-config.json", output = execut
     stdio: ["ignore", "ignore", "pipe"],
   });
   renameSync(draft, output);
+}
+
+/** One file, with the licences of Node and of every library inside it. */
+export function nodeLicence(node) {
+  const prefix = dirname(dirname(realpathSync(node)));
+  const places = ["LICENSE", "share/doc/nodejs/LICENSE", "share/doc/node/LICENSE", "share/licenses/nodejs/LICENSE"].map(
+    (path) => join(prefix, path),
+  );
+  return readFileSync(
+    places.find(existsSync) ?? fail(`the embedded Node's licence must ship with it, but is not at ${places[0]}.`),
+    "utf8",
+  );
 }

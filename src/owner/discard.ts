@@ -93,7 +93,9 @@ export function discard(owner: Owner, assessment: Assessment, force: boolean): O
   if (!working.ok) return working;
   report.changed = true;
   report.list(transaction, "discarding", intent.manifest.entries);
-  const freed = deleteAll(owner, sites, assessment, force);
+  // A killed owner's removal of a claim may be only in the cache.
+  const synced = begun ? sites.each(({ parent, claim }) => (claim === null ? (parent?.sync() ?? OK) : OK)) : OK;
+  const freed = synced.ok ? deleteAll(owner, sites, assessment, force) : synced;
   const settled = freed.ok ? owner.writer.settle(working.value, "discarded") : freed;
   if (!settled.ok) return unfinished(settled.error);
   report.list(transaction, "discarded", intent.manifest.entries);

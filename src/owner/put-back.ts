@@ -108,6 +108,12 @@ export function returnEntries(owner: Owner, sites: Sites, steps: Steps): Outcome
     // An occupant that stands in for the parked copy may have been written a moment ago.
     const result =
       step.action === "drop" ? syncListed(site.value.parent, nameOf(entry.path), entry) : moveHome(site.value, entry);
+    if (!result.ok && result.error.errno === "EEXIST") {
+      return needsAttention({
+        ...describeObstacle(sites.intent, { entry, obstacle: "path-occupied" }),
+        command: "recover --replace",
+      });
+    }
     if (!result.ok) return result;
     if (result.value !== "moved") redundant.push(entry);
   }

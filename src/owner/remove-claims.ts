@@ -29,8 +29,8 @@ export function removeClaims(
   return sites.each(({ parent, claim, foreign }) => {
     if (parent === null) return OK;
     // Some file systems do not give a new directory the owner or mode asked for. If it is empty, it goes.
-    if (foreign) parent.removeIfEmpty(sites.claimName);
-    if (claim === null) return parent.sync();
+    if (foreign) return parent.removeIfEmpty(sites.claimName).ok ? parent.sync() : OK;
+    if (claim === null) return OK;
     const cleared = deleteFromClaim(claim, SCRATCH);
     const removed = cleared.ok ? parent.removeIfEmpty(sites.claimName) : cleared;
     if (!removed.ok) return removed;

@@ -122,8 +122,7 @@ function commit(owner: Owner, { transaction }: VerifiedClaims): Outcome<Transact
 export function finishRetire(owner: Owner, transaction: Transaction, manifest: Manifest): Outcome<void> {
   owner.context.report.list(transaction, "retired", manifest.entries);
   const reloaded = owner.context.services.afterRetire(manifest);
-  const settled = reloaded.ok ? owner.writer.settle(transaction, "retired") : reloaded;
-  return settled.ok ? OK : settled;
+  return reloaded.ok ? owner.writer.settle(transaction, "retired") : reloaded;
 }
 
 /** Undoes as much as the marker says was done. Success means that everything is as it was. */
@@ -142,11 +141,14 @@ function rollBack(owner: Owner, sites: Sites, cause: Failure): Outcome<void> {
   const evidence = gather(sites, host);
   if (!evidence.ok) return evidence;
   const decision = decidePutBack(evidence.value.sightings, { from: "firsthand", replace: false, partial: false });
-  if (!decision.go) {
-    const wayOut = (): string => `restore ${manifest.name} --partial --replace`;
-    return blockedBy(sites.intent, decision.blocked, { warnings: report, untouched: false, wayOut });
+  // A later run cannot tell what changed before its move from what was altered after, so it needs --partial too.
+  const command = `restore ${manifest.name} --partial --replace`;
+  if (!decision.go)
+    return blockedBy(sites.intent, decision.blocked, { warnings: report, untouched: false, wayOut: () => command });
+  if (cause.syncFailed === undefined) {
+    const back = putBack(owner, transaction, sites, decision.steps);
+    return !back.ok && back.error.code === "path-occupied" ? err({ ...back.error, command }) : back;
   }
-  if (cause.syncFailed === undefined) return putBack(owner, transaction, sites, decision.steps);
   // After a failed sync no later one is believed. The notifier gets its files back, but the claims
   // and the marker stay for recovery.
   if (returnEntries(owner, sites, decision.steps).ok) services.afterPutBack(manifest);

@@ -5,14 +5,11 @@ import { Checker } from "./checker.js";
 import { cutWithUnsyncedTwin, killThenOtherWork } from "./interplay.js";
 import { SCENARIOS } from "./scenarios.js";
 
-/** Syncs that the simulation does not need, each with the reason it stays. */
-const STATED = [];
-
-function roleOf(path) {
+function roleOf({ path, inode }, { storage }) {
   const inState = /^\/var\/lib\/mothball\/(\w+)(\/[^/]+)?(?:\/([a-z]+))?/.exec(path);
   if (inState !== null) return inState[3] ?? (inState[2] === undefined ? inState[1] : "transaction");
   if (path.startsWith("/var")) return "above-state";
-  return /\.mothball-\w{16}$/.test(path) ? "claim" : /old-notify$|data$/.test(path) ? "file" : "directory";
+  return /\.mothball-\w{16}$/.test(path) ? "claim" : storage.live[inode].type;
 }
 
 /** A sync is known by the code that asked for it, and by what it is of. */
@@ -24,7 +21,7 @@ function siteOf(args, disk) {
   const named = frames
     .map((frame) => frame[1]?.replace(/^\w+\./, ""))
     .filter((name) => name && !/^(?:#|each|<|moveFrom)/.test(name));
-  return `${first[2]}:${first[3]} ${named.slice(0, 2).join(" < ")} of ${roleOf(disk.descriptors.get(args[0]).path)}`;
+  return `${first[2]}:${first[3]} ${named.slice(0, named[0] === "makeStateDirectory" ? 1 : 2).join(" < ")} of ${roleOf(disk.descriptors.get(args[0]), disk)}`;
 }
 
 const CHECKS = [
@@ -36,7 +33,7 @@ const CHECKS = [
   ["a kill, then other work", killThenOtherWork],
 ];
 
-test("dropping any one sync of the protocol breaks the promise, unless its reason is stated", (t) => {
+test("dropping any one sync of the protocol breaks the promise", (t) => {
   Error.stackTraceLimit = 25;
   const users = new Map();
   for (const check of CHECKS) {
@@ -57,15 +54,9 @@ test("dropping any one sync of the protocol breaks the promise, unless its reaso
         throw error;
       }
     };
-    if (!STATED.some(([pattern]) => pattern.test(site)) && ![...checks].some(fails)) unneeded.push(site);
-    if (process.env.SHOW) console.log(site, unneeded.includes(site), Math.round(performance.now()));
+    if (![...checks].some(fails)) unneeded.push(site);
   }
   assert.deepEqual(unneeded, []);
-  for (const [pattern] of STATED)
-    assert.ok(
-      [...users.keys()].some((site) => pattern.test(site)),
-      `${pattern} is still in the protocol`,
-    );
-  const stated = [...users.keys()].filter((site) => STATED.some(([pattern]) => pattern.test(site)));
-  t.diagnostic(`${users.size - stated.length} syncs shown to be needed, ${stated.length} kept for a stated reason`);
+  assert.ok(users.size > 50);
+  t.diagnostic(`${users.size} syncs, each shown to be needed`);
 });

@@ -15,6 +15,7 @@ const TREE = {
   "/usr/local/bin/bystander": "stays",
   "/opt/old": { directory: true, mode: 0o750, attributes: { "user.note": "kept" } },
   "/opt/old/lib/data": "data",
+  "/srv/links/old": { link: SCRIPT },
 };
 
 const pin = (text) => createHash("sha256").update(text).digest("hex");
@@ -23,11 +24,13 @@ const plans = {
     units: [{ name: "old.timer", sha256: pin("[Timer]\n") }],
     scripts: [{ path: SCRIPT, sha256: pin(SCRIPT_TEXT) }],
   },
+  link: { symlinks: ["/srv/links/old"] },
   tree: { directories: ["/opt/old"] },
 };
 
 export const RETIRE = "retire-notifier old --plan small";
 const RETIRE_TREE = "retire-notifier old --plan tree";
+const RETIRE_LINK = "retire-notifier old --plan link";
 const ENTRIES = [TIMER, `${WANTS}/old.timer`, SCRIPT];
 
 export const fresh = (fields) => Machine.with(TREE, { mounts: ["/usr"], plans, ...fields });
@@ -90,8 +93,35 @@ export const SCENARIOS = {
     parked: 0,
     rebuilt: WANTS,
   },
+  "a restore --replace without RENAME_NOREPLACE": {
+    start: () =>
+      retired(nfs)
+        .plant({ [SCRIPT]: "the replacement" })
+        .settle(),
+    command: "restore old --replace",
+    gone: [],
+    parked: 1,
+  },
+  "a restore that rebuilds a directory far from any claim": {
+    start: () => fresh().must(RETIRE_LINK).remove("/srv/links").settle(),
+    command: "restore old",
+    gone: [],
+    parked: 0,
+    rebuilt: "/srv/links",
+  },
+  "a restore --replace of a link whose claim is gone": {
+    start: () => fresh().must(RETIRE_LINK).remove("/srv/links").plant({ "/srv/links/old": "the replacement" }).settle(),
+    command: "restore old --replace",
+    gone: [],
+    parked: 1,
+  },
   "a restore of an emptied directory": {
-    start: () => inLowerLayer(fresh()).must(RETIRE_TREE),
+    // On a real file system, taking the files out has moved the directory's mtime.
+    start: () =>
+      inLowerLayer(fresh())
+        .must(RETIRE_TREE)
+        .alter("/opt/old/lib", { mtime: [3000, 0] })
+        .settle(),
     command: "restore old",
     gone: [],
     parked: 0,

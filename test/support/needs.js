@@ -21,7 +21,11 @@ const PROBES = {
   mount: () => (process.getuid() === 0 && canMount()) || "needs to mount file systems",
   loop: () => (process.getuid() === 0 && works("losetup", "--find")) || "needs loop devices",
   strace: () =>
-    works("strace", "-o", "/dev/null", "-e", "inject=fsync:error=EIO", "true") || "needs strace, and leave to trace",
+    works("setarch", "-R", "strace", "-o", "/dev/null", "-e", "inject=fsync:error=EIO", "true") ||
+    "needs strace, and leave to trace",
+  sanitizers: () =>
+    spawnSync(process.env.CC || "cc", ["-print-file-name=libasan.so"], { encoding: "utf8" }).stdout?.startsWith("/") ||
+    "needs gcc's libasan",
   executable: () =>
     !process.env.MOTHBALL_NO_EXECUTABLE || `needs the executable: ${process.env.MOTHBALL_NO_EXECUTABLE}`,
   debian: () =>

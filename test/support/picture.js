@@ -44,13 +44,13 @@ function walk(root, skip, describe) {
 }
 
 /**
- * Names, bytes, link targets, owner, mode, mtime and xattrs of all but the state directory. Claims show.
+ * Names, bytes, link targets, owner, mode, mtime and xattrs of all but the state directory and a full disk's filler. Claims show.
  * A directory's mtime counts only under /opt/old: elsewhere it rightly says that something came and went.
  */
 export function picture({ path: root }) {
   return walk(
     root,
-    (path) => path === "/var/lib/mothball",
+    (path) => path === "/var/lib/mothball" || path === "/filler",
     (stat, path) => (stat.isDirectory() && !path.startsWith("/opt/old") ? "" : stat.mtimeNs),
   );
 }

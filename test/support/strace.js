@@ -5,10 +5,13 @@ import { attempt, scratchDirectory } from "./scratch.js";
 const WRITING =
   "openat,write,fsync,mkdirat,renameat,renameat2,linkat,symlinkat,unlinkat,fchmod,fchown,fchownat,utimensat,fsetxattr";
 
+/** With random addresses, V8 opens a varying number of files as it starts, and the counts would not repeat. */
+const STRACE = ["setarch", "-R", "strace"];
+
 /** The main thread makes every call, so children and threads are not followed. */
 export function trace(t, root, args, calls = WRITING) {
   const log = `${scratchDirectory(t)}/trace`;
-  const ran = attempt(["strace", "-y", "-s", "300", "-o", log, "-e", `trace=${calls}`, ...root.argv(args)]);
+  const ran = attempt([...STRACE, "-y", "-s", "300", "-o", log, "-e", `trace=${calls}`, ...root.argv(args)]);
   return {
     ...ran,
     lines: readFileSync(log, "utf8")
@@ -30,7 +33,7 @@ export function writingCalls(t, root, args) {
 
 export function injected(root, args, { call, nth }, what = "signal=KILL") {
   return attempt([
-    "strace",
+    ...STRACE,
     "-o",
     "/dev/null",
     "-e",

@@ -1,0 +1,94 @@
+/** Shell completions, from the table of commands. */
+import { COMMANDS, FLAGS, GLOBAL_FLAGS } from "#src/cli/table";
+
+const commands = Object.entries(COMMANDS);
+const valued = Object.entries(FLAGS).filter(([, { value }]) => value !== undefined);
+const dashed = (names) => names.map((name) => `--${name}`).join(" ");
+const takesPaths = ({ operands }) => operands.includes("TARGET");
+const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+
+export function bashCompletion() {
+  const generator = ({ value, choices }) =>
+    choices ? `-W '${choices.join(" ")}'` : ({ DIR: "-d", FILE: "-f" }[value] ?? "-W ''");
+  return `# bash completion for mothball
+
+_mothball() {
+    local current=\${COMP_WORDS[COMP_CWORD]} previous=\${COMP_WORDS[COMP_CWORD-1]} command= flags= paths= word
+    [[ \${COMP_WORDS[0]##*/} == retire-notifier ]] && command=retire-notifier
+    for word in "\${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+        case $word in ${commands.map(([name]) => name).join("|")}) : "\${command:=$word}" ;; esac
+    done
+    case $previous in
+${valued.map(([name, flag]) => `        --${name}) mapfile -t COMPREPLY < <(compgen ${generator(flag)} -- "$current"); return ;;`).join("\n")}
+    esac
+    case $command in
+${commands.map(([name, command]) => `        ${name}) flags='${dashed(command.flags)}'${takesPaths(command) ? " paths=yes" : ""} ;;`).join("\n")}
+    esac
+    if [[ $current == -* ]]; then
+        mapfile -t COMPREPLY < <(compgen -W "$flags ${dashed(GLOBAL_FLAGS)}" -- "$current")
+    elif [[ -z $command ]]; then
+        mapfile -t COMPREPLY < <(compgen -W '${commands.map(([name]) => name).join(" ")}' -- "$current")
+    elif [[ $paths ]]; then
+        mapfile -t COMPREPLY < <(compgen -f -- "$current")
+    fi
+}
+
+complete -o filenames -F _mothball mothball retire-notifier
+`;
+}
+
+export function zshCompletion() {
+  const spec = (name) => {
+    const { help, value, choices } = FLAGS[name];
+    const action = choices ? `(${choices.join(" ")})` : ({ DIR: "_files -/", FILE: "_files" }[value] ?? " ");
+    return quoted(
+      `--${name}${value ? "=" : ""}[${help.replace(/[[\]:]/g, "\\$&")}]${value ? `:${value}:${action}` : ""}`,
+    );
+  };
+  const arm = ([name, command]) =>
+    `    ${name}) _arguments $common ${command.flags.map(spec).join(" ")} '*:operand:${takesPaths(command) ? "_files" : " "}' ;;`;
+  return `#compdef mothball retire-notifier
+
+local command=retire-notifier
+local -a common=(${GLOBAL_FLAGS.map(spec).join(" ")})
+local -a names=(
+${commands.map(([name, { summary }]) => `    ${quoted(`${name}:${summary}`)}`).join("\n")}
+)
+if [[ $service == mothball ]]; then
+    (( CURRENT == 2 )) && { _describe command names; return }
+    command=$words[2]
+    shift words
+    (( CURRENT-- ))
+fi
+case $command in
+${commands.map(arm).join("\n")}
+esac
+`;
+}
+
+export function fishCompletion() {
+  const text = (words) => `'${words.replace(/[\\']/g, "\\$&")}'`;
+  const option = (name) => {
+    const { help, value, choices } = FLAGS[name];
+    const takes = choices
+      ? ` -x -a '${choices.join(" ")}'`
+      : value === "FILE" || value === "DIR"
+        ? " -r -F"
+        : value
+          ? " -x"
+          : "";
+    return `-l ${name}${takes} -d ${text(help)}`;
+  };
+  const lines = commands.flatMap(([name, command]) => [
+    `complete -c mothball -n __fish_use_subcommand -a ${name} -d ${text(command.summary)}`,
+    ...[...command.flags.map(option), ...(takesPaths(command) ? ["-F"] : [])].map(
+      (rest) => `complete -c mothball -n '__fish_seen_subcommand_from ${name}' ${rest}`,
+    ),
+  ]);
+  return [
+    "complete -c mothball -f",
+    ...GLOBAL_FLAGS.map((name) => `complete -c mothball ${option(name)}`),
+    ...lines,
+    "",
+  ].join("\n");
+}

@@ -1,0 +1,59 @@
+import { copyFileSync, readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { tool, version } from "../project.js";
+import { BOOT_UNIT, stage } from "./stage.js";
+
+export function buildRpm(work, output, release) {
+  const tree = join(work, "rpm-tree");
+  stage(join(tree, "usr"), release);
+  const spec = `# rpmbuild strips by default, which breaks an executable after injection.
+%global __os_install_post %{nil}
+%global debug_package %{nil}
+%global _build_id_links none
+%global _binary_payload w6.gzdio
+%global use_source_date_epoch_as_buildtime 1
+%global clamp_mtime_to_source_date_epoch 1
+%global _buildhost reproducible
+Name: mothball
+Version: ${version}
+Release: 1
+Summary: ${release.summary}
+License: MIT
+Packager: ${release.maintainer}
+
+%description
+${release.description.join("\n")}
+
+%install
+cp -a '${tree}/usr' '%{buildroot}/'
+
+%files
+/usr/bin/*
+/usr/lib/systemd/system/${BOOT_UNIT}
+/usr/lib/systemd/system/sysinit.target.wants/${BOOT_UNIT}
+/usr/share/bash-completion/completions/*
+/usr/share/fish/vendor_completions.d/*
+/usr/share/zsh/site-functions/*
+/usr/share/mothball
+%license /usr/share/licenses/mothball
+%doc /usr/share/doc/mothball
+%doc /usr/share/man/man8/*
+`;
+  writeFileSync(join(work, "mothball.spec"), spec);
+  const defines = [
+    `_topdir ${work}/rpm`,
+    `_dbpath ${work}/rpm/db`,
+    `_tmppath ${work}`,
+    `_rpmdir ${work}/rpm-out`,
+    "_build_name_fmt %%{NAME}-%%{VERSION}-%%{RELEASE}.%%{ARCH}.rpm",
+  ];
+  tool("rpmbuild", [
+    "--quiet",
+    "-bb",
+    ...defines.flatMap((define) => ["--define", define]),
+    join(work, "mothball.spec"),
+  ]);
+  const [name] = readdirSync(join(work, "rpm-out"));
+  copyFileSync(join(work, "rpm-out", name), join(output, name));
+  return name;
+}

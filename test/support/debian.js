@@ -1,0 +1,45 @@
+/** A real Debian root with systemd and no Node, and real packages. Both are fetched once and cached outside the project. */
+import assert from "node:assert/strict";
+import { mkdirSync, readdirSync, statSync } from "node:fs";
+import { attempt, digest, mount, Scratch, scratchDirectory, sh } from "./scratch.js";
+
+const CACHE = `/var/tmp/mothball-test-cache-${process.getuid()}`;
+const PACKAGES = "systemd,systemd-sysv,dbus,libpam-systemd,libstdc++6,strace";
+
+export const DEBIAN_ROOT = ["mount", "fs:overlay", "debian", "debootstrap", "flock", "executable"];
+
+/** `script` fills the directory "$1". The lock is there because test files run in parallel. */
+function cached(name, script) {
+  mkdirSync(CACHE, { recursive: true, mode: 0o700 });
+  assert.equal(statSync(CACHE).uid, process.getuid(), `${CACHE} belongs to someone else`);
+  const path = `${CACHE}/${name}-${digest(script).slice(0, 8)}`;
+  const once = `set -e; [ -d "$0" ] && exit; set -- "$0.new"; rm -rf --one-file-system "$1"; mkdir -m 755 "$1"; ${script}; mv "$1" "$0"`;
+  const ran = attempt(["flock", `${path}.lock`, "sh", "-c", once, path], { env: process.env, timeout: 600_000 });
+  assert.equal(ran.status, 0, ran.output);
+  return path;
+}
+
+export function debianPackage(name) {
+  const directory = cached(name, `cd "$1"; apt-get download ${name}`);
+  return `${directory}/${readdirSync(directory)[0]}`;
+}
+
+/** A writable copy that lasts as long as the test. */
+export function debianRoot(t) {
+  const base = cached(
+    "bookworm",
+    `PATH=$PATH:/usr/sbin:/sbin debootstrap --variant=minbase --merged-usr --include=${PACKAGES} bookworm "$1"`,
+  );
+  const [layers, root] = [scratchDirectory(t), new Scratch(scratchDirectory(t))];
+  sh("mkdir", "-m", "755", `${layers}/upper`, `${layers}/work`);
+  mount(
+    t,
+    root.path,
+    "-t",
+    "overlay",
+    "-o",
+    `lowerdir=${base},upperdir=${layers}/upper,workdir=${layers}/work`,
+    "none",
+  );
+  return root;
+}

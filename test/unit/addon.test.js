@@ -1,0 +1,110 @@
+/** The addon's own edge: whatever it is handed, it throws or returns, and touches nothing it should not. */
+import assert from "node:assert/strict";
+import { spawnSync } from "node:child_process";
+import { readdirSync, readFileSync } from "node:fs";
+import { test } from "node:test";
+import { openAddon } from "#src/disk/addon";
+import { at } from "../../scripts/project.js";
+import { scratchDirectory } from "../support/scratch.js";
+
+const addon = openAddon(process.env.MOTHBALL_ADDON ?? at("build", "addon.node"));
+const openDescriptors = () => readdirSync("/proc/self/fd").length;
+
+const WRONG = [undefined, {}, [], true, 1n, Symbol("s"), () => {}, new Int16Array(16), new ArrayBuffer(8)];
+const BAD = {
+  fd: [...WRONG, null, "3", -1, -100, 1.5, Number.NaN, Infinity, 2 ** 31],
+  name: [...WRONG, 3, "", ".", "..", "a/b", "/", "/etc", "a\0b", "\u0100", "x".repeat(256), "x".repeat(100_000)],
+  text: [...WRONG, null, 3, "", "a\0b", "\u0100", "x".repeat(4096)],
+  number: [...WRONG, null, "1", 0.5, Number.NaN, 2 ** 60],
+  bytes: [...WRONG, null, "text", 3],
+  fields: [...WRONG, null, new Float64Array(9), Buffer.alloc(200)],
+};
+
+const SIGNATURES = {
+  openRoot: "text",
+  open: "fd name number",
+  close: "fd",
+  stat: "fd name fields",
+  list: "fd name",
+  readLink: "fd name",
+  read: "fd bytes",
+  write: "fd bytes",
+  sync: "fd",
+  makeDirectory: "fd name number",
+  makeSymlink: "fd name text",
+  link: "fd name fd name",
+  rename: "fd name fd name",
+  renameOver: "fd name fd name",
+  remove: "fd name number",
+  setOwner: "fd name number number",
+  setMode: "fd number",
+  setMtime: "fd name number number",
+  listAttributes: "fd",
+  getAttribute: "fd text",
+  setAttribute: "fd text bytes",
+  lock: "fd number",
+  checkWritable: "fd",
+  freeBytes: "fd",
+  catchSignal: "number",
+  caughtSignal: "",
+};
+
+test("a wrong type, a NUL byte or a slash in any argument of any function is a TypeError, and nothing is done", (t) => {
+  assert.deepEqual(
+    Object.keys(addon)
+      .filter((name) => typeof addon[name] === "function")
+      .sort(),
+    Object.keys(SIGNATURES).sort(),
+  );
+  const directory = scratchDirectory(t);
+  const good = {
+    fd: addon.openRoot(directory),
+    name: "name",
+    text: "text",
+    number: 0,
+    bytes: Buffer.alloc(4),
+    fields: new Float64Array(10),
+  };
+  const before = openDescriptors();
+  for (const [name, signature] of Object.entries(SIGNATURES)) {
+    const kinds = signature.split(" ").filter(Boolean);
+    for (const [position, kind] of kinds.entries()) {
+      for (const bad of BAD[kind])
+        assert.throws(
+          () => addon[name](...kinds.map((one, index) => (index === position ? bad : good[one]))),
+          TypeError,
+          `${name} ${position}`,
+        );
+    }
+    if (kinds.length > 0) assert.throws(() => addon[name](), TypeError);
+  }
+  assert.deepEqual([readdirSync(directory), openDescriptors()], [[], before]);
+});
+
+test("the longest name and the longest link target fit", (t) => {
+  const fd = addon.openRoot(scratchDirectory(t));
+  const [name, target] = ["\xff".repeat(255), "\xfe".repeat(1023)];
+  assert.equal(addon.makeSymlink(fd, name, target), 0);
+  assert.deepEqual([addon.list(fd, null), addon.readLink(fd, name)], [`${name}/`, target]);
+  assert.equal(typeof addon.makeSymlink(fd, "longest", "x".repeat(4095)), "number");
+});
+
+test("listing leaks no descriptor, whether it succeeds or fails", (t) => {
+  const fd = addon.openRoot(scratchDirectory(t));
+  const before = openDescriptors();
+  for (let round = 0; round < 100; round++)
+    assert.deepEqual([addon.list(fd, null), addon.list(fd, "absent")], ["", -2]);
+  assert.equal(openDescriptors(), before);
+});
+
+test("no descriptor reaches a child", (t) => {
+  const directory = scratchDirectory(t);
+  const top = addon.openRoot(directory);
+  for (const fd of [top, addon.open(top, null, 0), addon.open(top, "new", 0o101)]) {
+    assert.ok(
+      Number.parseInt(/flags:\s+(\d+)/.exec(readFileSync(`/proc/self/fdinfo/${fd}`, "utf8"))[1], 8) & 0o2000000,
+    );
+  }
+  const inherited = spawnSync("ls", ["-l", "/proc/self/fd/"], { encoding: "utf8" }).stdout;
+  assert.ok(inherited.includes("/fd") && !inherited.includes(directory), inherited);
+});

@@ -1,0 +1,131 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { parseJson } from "#src/plan/json";
+import { readPlan, SECTIONS } from "#src/plan/read-plan";
+import { planDocument } from "#src/plan/write-plan";
+import { at } from "../../scripts/project.js";
+import { seeded } from "../support/random.js";
+
+const PIN = "0123456789abcdef".repeat(4);
+const CLEAN = `{
+  "schemaVersion": 1,
+  "units": ["old.timer", {"name": "old.service", "sha256": ["${PIN}"]}],
+  "scripts": [{"path": "/usr/local/bin/café", "sha256": ["${PIN}"]}],
+  "symlinks": [{"path": "/usr/bin/old", "target": "../local/bin/old"}],
+  "directories": ["/opt/old"]
+}
+`;
+const read = (text) => readPlan(Buffer.from(text), "plan.json");
+const utf16 = (text) => Buffer.from(text, "utf16le");
+
+test("a clean plan gives its targets", () => {
+  assert.deepEqual(read(CLEAN).value.targets, [
+    { what: "old.timer", kind: "unit", digests: [], linkTargets: [] },
+    { what: "old.service", kind: "unit", digests: [PIN], linkTargets: [] },
+    { what: "/usr/local/bin/café", kind: "script", digests: [PIN], linkTargets: [] },
+    { what: "/usr/bin/old", kind: "symlink", digests: [], linkTargets: ["../local/bin/old"] },
+    { what: "/opt/old", kind: "directory", digests: [], linkTargets: [] },
+  ]);
+  assert.deepEqual(read(JSON.stringify(planDocument(read(CLEAN).value))), read(CLEAN));
+});
+
+for (const [how, saved] of Object.entries({
+  "a BOM": `\ufeff${CLEAN}`,
+  CRLF: CLEAN.replaceAll("\n", "\r\n"),
+  "bare CR and tabs": CLEAN.replaceAll("\n", "\r\t"),
+  "UTF-16LE and a BOM": utf16(`\ufeff${CLEAN}`),
+  "UTF-16BE and a BOM": utf16(`\ufeff${CLEAN}`).swap16(),
+  "UTF-16LE and no BOM": utf16(CLEAN),
+  "UTF-16BE and no BOM": utf16(CLEAN).swap16(),
+  "upper-case digests": CLEAN.replaceAll(PIN, PIN.toUpperCase()),
+  "a sha256: prefix": CLEAN.replace(PIN, `sha256:${PIN}`).replace(`"${PIN}`, `"SHA256:${PIN}`),
+  "one digest instead of a list": CLEAN.replaceAll(`["${PIN}"]`, `"${PIN}"`),
+  "doubled, dotted and trailing slashes": CLEAN.replace("/opt/old", "//opt/./old/").replace(
+    "/usr/local",
+    "/usr//local",
+  ),
+  "escaped slashes and bytes": CLEAN.replace("/opt/old", "\\/opt\\/old").replace("é", "\\udcc3\\udca9"),
+  $schema: CLEAN.replace("{", '{"$schema": "plan.schema.json",'),
+})) {
+  test(`a plan saved with ${how} reads as a clean one`, () => assert.deepEqual(read(saved), read(CLEAN)));
+}
+
+for (const [what, text, line, says] of [
+  ["a comment", CLEAN.replace('  "scripts"', '  // scripts\n  "scripts"'), 4, /no comments/],
+  ["a repeated key", CLEAN.replace('"symlinks"', '"scripts"'), 5, /"scripts" is repeated/],
+  ["a repeated key spelt with an escape", CLEAN.replace('"target"', '"p\\u0061th"'), 5, /"path" is repeated/],
+  ["a trailing comma", CLEAN.replace('"/opt/old"]', '"/opt/old"],'), 6, /no comma before/],
+  ["a missing comma, with CRLF", CLEAN.replace("1,", "1").replaceAll("\n", "\r\n"), 3, /expected a comma/],
+  ["curly quotes", CLEAN.replace('"old.timer"', "“old.timer”"), 3, /U\+201C/],
+  ["a misspelt sha256", CLEAN.replace('"sha256"', '"sha265"'), 3, /Did you mean sha256\?/],
+  ["a key in another case", CLEAN.replace('"scripts"', '"Scripts"'), 4, /Did you mean scripts\?/],
+  ["a short digest", CLEAN.replace(PIN, PIN.slice(1)), 3, /64 hexadecimal/],
+  ["an empty list of pins", CLEAN.replace(`["${PIN}"]`, "[]"), 3, /pins nothing/],
+  ["a relative path", CLEAN.replace("/opt/old", "opt/old"), 6, /not absolute/],
+  ["a NUL in a path", CLEAN.replace("/opt/old", "/opt/\\u0000"), 6, /NUL/],
+  ["a path past the limit", CLEAN.replace("/opt/old", "/ab".repeat(1400)), 6, /4096 bytes/],
+  ["a unit with no suffix", CLEAN.replace("old.timer", "old"), 3, /full unit name/],
+  ["a newer version", CLEAN.replace(": 1,", ': 2, "novelty": 1,'), 2, /newer mothball/],
+  ["no version", "{}", 1, /schemaVersion/],
+  ["Latin-1 text", Buffer.from(CLEAN, "latin1"), 4, /not UTF-8/],
+  ["a second document", CLEAN + CLEAN, 8, /end of the file/],
+  ["its end cut off", CLEAN.slice(0, -3), 6, /it ends where/],
+  ["nothing in it", " \n", 1, /empty/],
+  ["endless nesting", "[".repeat(1e6), 1, /nests deeper/],
+]) {
+  test(`a plan with ${what} is refused with its line`, () => {
+    const { error } = read(text);
+    assert.deepEqual([error.code, error.exit], ["plan-invalid", 2]);
+    assert.match(error.message, new RegExp(`plan.json, line ${line}: `));
+    assert.match(error.message, says);
+  });
+}
+
+test("100,000 entries are read, and one more is refused, in one list or across two", () => {
+  const paths = (count) => Array.from({ length: count }, (_, number) => `/a/${number}`);
+  const plan = (scripts, symlinks) =>
+    read(JSON.stringify({ schemaVersion: 1, scripts: paths(scripts), symlinks: paths(symlinks) }));
+  assert.equal(plan(100_000, 0).value.targets.length, 100_000);
+  assert.deepEqual([plan(100_001, 0).error.code, plan(100_000, 1).error.code], ["limit-exceeded", "limit-exceeded"]);
+});
+
+test("under seeded fuzzing the reader never throws, and agrees with JSON.parse on what is JSON", () => {
+  const random = seeded(3);
+  const pieces = [...'{}[]",:\\/ \n\0-+.0e19tu', "true", "null", "\\u12", "\\ud800", "1e999", '"a":1,'];
+  const plain = ({ value }) =>
+    value instanceof Map
+      ? Object.fromEntries([...value].map(([key, item]) => [key, plain(item)]))
+      : Array.isArray(value)
+        ? value.map(plain)
+        : value;
+  let accepted = 0;
+  for (let round = 0; round < 20_000; round++) {
+    let text = CLEAN;
+    for (let edits = 1 + random.below(3); edits > 0; edits--) {
+      const position = random.below(text.length);
+      text = text.slice(0, position) + random.pick(["", ...pieces]) + text.slice(position + random.below(4));
+    }
+    const bytes = Buffer.from(text);
+    if (random.chance(0.2)) bytes[random.below(4)] = random.below(256);
+    assert.ok([undefined, 2].includes(readPlan(bytes, "fuzz").error?.exit));
+    const parsed = parseJson(text);
+    if (parsed.ok) assert.deepEqual(plain(parsed.value), JSON.parse(text));
+    else if (!parsed.error.why.includes("repeated")) assert.throws(() => JSON.parse(text), SyntaxError, text);
+    accepted += Number(parsed.ok);
+  }
+  assert.ok(accepted > 1000);
+});
+
+test("the JSON Schema has the reader's sections, and its patterns accept what the reader does", () => {
+  const { properties, definitions } = JSON.parse(readFileSync(at("docs", "plan.schema.json"), "utf8"));
+  assert.deepEqual(
+    Object.keys(properties).sort(),
+    ["$schema", "description", "schemaVersion", ...Object.values(SECTIONS)].sort(),
+  );
+  const accepts = (entry) => read(JSON.stringify({ schemaVersion: 1, units: [entry] })).ok;
+  for (const name of ["a.timer", "a@.service", "a@b\\x2d.socket", "a", "a b.service", "@a.service", "a.conf"])
+    assert.equal(new RegExp(definitions.unitName.pattern).test(name), accepts(name), name);
+  for (const sha256 of [PIN, `SHA256:${PIN.toUpperCase()}`, PIN.slice(1), `md5:${PIN}`])
+    assert.equal(new RegExp(definitions.digest.pattern).test(sha256), accepts({ name: "a.timer", sha256 }), sha256);
+});
