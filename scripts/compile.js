@@ -3,7 +3,7 @@ import { createHash } from "node:crypto";
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { checkCompiler, compileAddon } from "./addon.js";
 import { makeExecutable, objectionTo } from "./executable.js";
-import { at, ensureTools, executable, fail, top, version } from "./project.js";
+import { at, ensureTools, executable, fail, tool, top, version } from "./project.js";
 
 const SOURCES = ["src", "journal", "recovery"];
 
@@ -51,7 +51,7 @@ export async function buildModules(node = process.execPath) {
     const define = { VERSION: JSON.stringify(version) };
     await build({
       ...common,
-      entry: { mothball: "src/main.ts" },
+      entry: { mothball: "src/main.ts", boot: "src/boot.ts" },
       outDir: "build",
       format: "cjs",
       minify: true,
@@ -64,5 +64,9 @@ export async function buildExecutable(node = defaultNode) {
   const objection = objectionTo(node);
   if (objection !== null) fail(objection);
   await buildModules(node);
-  await unlessFresh("executable", executable, node, () => makeExecutable(node));
+  await unlessFresh("executable", executable, node, () => {
+    // A fixed seed makes the cache, and so the executable, the same bytes every time. Any V8 flag of the caller's would void it.
+    tool(node, ["--random-seed=1", "scripts/code-cache.js"], { env: { ...process.env, NODE_OPTIONS: "" } });
+    makeExecutable(node);
+  });
 }

@@ -1,6 +1,7 @@
 /** The process: arguments in, one report out, an exit code. */
 import { readFileSync } from "node:fs";
 import { getRawAsset, isSea } from "node:sea";
+import { hashWith } from "./base/digest.js";
 import { EXIT, type Outcome, refused } from "./base/problem.js";
 import { ok } from "./base/result.js";
 import { helpText } from "./cli/help.js";
@@ -42,8 +43,11 @@ function runOnThisMachine(invocation: Invocation): Finished {
   process.umask(0o022);
   const progress = new ProgressLine(!invocation.flags.has("quiet"));
   const addon = loadAddon(addonImage());
-  // Left to Node, this signal opens a debugger port in a process that runs as root.
-  if (addon.ok) addon.value.catchSignal(SIGUSR1);
+  if (addon.ok) {
+    // Left to Node, this signal opens a debugger port in a process that runs as root.
+    addon.value.catchSignal(SIGUSR1);
+    hashWith(addon.value.sha256);
+  }
   const world: World = {
     environment: process.env,
     absolute,
@@ -88,4 +92,5 @@ function main(): number {
   return EXIT.failed;
 }
 
-process.exitCode = main();
+// All output has been written, synchronously. Tearing down the heap in order would only take time.
+process.exit(main());

@@ -1,5 +1,3 @@
-import { createHash, hash } from "node:crypto";
-
 export type Sha256 = string & { readonly brand: "Sha256" };
 
 const HEX_DIGEST = /^[0-9a-f]{64}$/;
@@ -15,8 +13,18 @@ export function parseSha256(text: string): Sha256 | null {
   return isSha256(bare) ? bare : null;
 }
 
+/** Loading node:crypto takes longer than a small retirement spends on anything but syncs, so it waits until it is needed. */
+const crypto = (): typeof import("node:crypto") => process.getBuiltinModule("node:crypto");
+
+let hashAtOnce = (bytes: Uint8Array): string => crypto().hash("sha256", bytes, "hex");
+
+/** The addon reaches the same OpenSSL without that module. */
+export function hashWith(hexDigestOf: (bytes: Uint8Array) => string): void {
+  hashAtOnce = hexDigestOf;
+}
+
 export function sha256(bytes: Uint8Array): Sha256 {
-  return hash("sha256", bytes, "hex") as Sha256;
+  return hashAtOnce(bytes) as Sha256;
 }
 
 export interface Hasher {
@@ -25,6 +33,6 @@ export interface Hasher {
 }
 
 export function hasher(): Hasher {
-  const state = createHash("sha256");
+  const state = crypto().createHash("sha256");
   return { update: (bytes) => void state.update(bytes), finish: () => state.digest("hex") as Sha256 };
 }

@@ -19,6 +19,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
@@ -377,6 +378,34 @@ WRAP(freeBytes) {
   RETURN(fstatvfs(fd, &s) < 0 ? -1 : (long)(s.f_bavail * s.f_frsize));
 }
 
+/* Not a system call: the OpenSSL inside Node, which exports these for addons. See src/base/digest.ts. */
+extern void *EVP_MD_fetch(void *library, const char *algorithm, const char *properties);
+extern int EVP_Digest(const void *data, size_t size, unsigned char *digest, unsigned *length, const void *type, void *engine);
+
+WRAP(sha256) {
+  static _Thread_local const void *algorithm;
+  Arguments a = begin(env, info);
+  size_t length;
+  unsigned char digest[32];
+  char hex[2 * sizeof digest];
+  void *data = take_array(&a, napi_uint8_array, 0, &length);
+  if (!a.valid) return reject(&a);
+  if (!algorithm) algorithm = EVP_MD_fetch(NULL, "SHA256", NULL);
+  if (!algorithm || !EVP_Digest(data, length, digest, NULL, algorithm, NULL)) {
+    napi_throw_error(env, NULL, "OpenSSL has no SHA-256");
+    return NULL;
+  }
+  for (size_t i = 0; i < sizeof hex; i++) hex[i] = "0123456789abcdef"[digest[i / 2] >> (i % 2 ? 0 : 4) & 15];
+  return text(&a, hex, sizeof hex);
+}
+
+WRAP(random) {
+  Arguments a = begin(env, info);
+  size_t length;
+  void *data = take_array(&a, napi_uint8_array, 1, &length);
+  RETURN(syscall(SYS_getrandom, data, length, GRND_NONBLOCK));
+}
+
 static volatile sig_atomic_t caught;
 
 static void remember(int signal_number) {
@@ -413,7 +442,8 @@ NAPI_MODULE_INIT() {
       FUNCTION(rename),        FUNCTION(renameOver),   FUNCTION(remove),        FUNCTION(setOwner),
       FUNCTION(setMode),       FUNCTION(setMtime),     FUNCTION(listAttributes), FUNCTION(getAttribute),
       FUNCTION(setAttribute),  FUNCTION(lock),         FUNCTION(checkWritable), FUNCTION(freeBytes),
-      FUNCTION(catchSignal),   FUNCTION(caughtSignal), CONSTANT(O_PATH),
+      FUNCTION(catchSignal),   FUNCTION(caughtSignal), FUNCTION(sha256),        FUNCTION(random),
+      CONSTANT(O_PATH),
   };
   return napi_define_properties(env, exports, sizeof properties / sizeof *properties, properties) == napi_ok ? exports
                                                                                                              : NULL;

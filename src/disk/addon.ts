@@ -31,6 +31,8 @@ export interface Addon {
   lock(fd: number, exclusive: number): number;
   checkWritable(directory: number): number;
   freeBytes(fd: number): number;
+  sha256(bytes: Uint8Array): string;
+  random(into: Uint8Array): number;
   catchSignal(signal: number): number;
   caughtSignal(): number;
 }

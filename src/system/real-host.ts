@@ -1,4 +1,3 @@
-import { randomBytes } from "node:crypto";
 import { readFileSync } from "node:fs";
 import type { TransactionId } from "../base/names.js";
 import type { Addon } from "../disk/addon.js";
@@ -35,7 +34,11 @@ export function realHost(addon: Addon, progress: ProgressLine): Host {
   let holding = false;
   return {
     now: () => Math.max(0, Date.now()),
-    randomId: () => randomBytes(8).toString("hex") as TransactionId,
+    randomId(): TransactionId {
+      const bytes = Buffer.alloc(8);
+      if (addon.random(bytes) !== bytes.length) process.getBuiltinModule("node:crypto").randomFillSync(bytes);
+      return bytes.toString("hex") as TransactionId;
+    },
     sleep,
     holdSignals(): void {
       if (!holding) for (const signal of ENDING_SIGNALS) addon.catchSignal(signal);

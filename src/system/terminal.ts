@@ -1,6 +1,7 @@
 /** Output without Node's streams, which take milliseconds to load and turn a closed pipe into an exception. */
 import { fstatSync, writeSync } from "node:fs";
 
+const DEV_NULL = 0x103;
 const PROGRESS_AFTER_MS = 300;
 const PROGRESS_EVERY_MS = 100;
 /** Hashing this much takes long enough to announce beforehand. */
@@ -27,11 +28,10 @@ export function write(fd: 1 | 2, text: string): boolean {
 
 export function isTerminal(fd: 1 | 2): boolean {
   try {
-    return (
-      fstatSync(fd).isCharacterDevice() &&
-      process.env.TERM !== "dumb" &&
-      process.getBuiltinModule("node:tty").isatty(fd)
-    );
+    const stat = fstatSync(fd);
+    // node:tty is slow to load, so it is asked only about a device that could be a terminal.
+    const possible = stat.isCharacterDevice() && stat.rdev !== DEV_NULL && process.env.TERM !== "dumb";
+    return possible && process.getBuiltinModule("node:tty").isatty(fd);
   } catch {
     return false;
   }

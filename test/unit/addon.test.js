@@ -5,7 +5,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { openAddon } from "#src/disk/addon";
 import { at } from "../../scripts/project.js";
-import { scratchDirectory } from "../support/scratch.js";
+import { digest, scratchDirectory } from "../support/scratch.js";
 
 const addon = openAddon(process.env.MOTHBALL_ADDON ?? at("build", "addon.node"));
 const openDescriptors = () => readdirSync("/proc/self/fd").length;
@@ -45,6 +45,8 @@ const SIGNATURES = {
   lock: "fd number",
   checkWritable: "fd",
   freeBytes: "fd",
+  sha256: "bytes",
+  random: "bytes",
   catchSignal: "number",
   caughtSignal: "",
 };
@@ -87,6 +89,13 @@ test("the longest name and the longest link target fit", (t) => {
   assert.equal(addon.makeSymlink(fd, name, target), 0);
   assert.deepEqual([addon.list(fd, null), addon.readLink(fd, name)], [`${name}/`, target]);
   assert.equal(typeof addon.makeSymlink(fd, "longest", "x".repeat(4095)), "number");
+});
+
+test("its SHA-256 is Node's, at every length around a block", () => {
+  const bytes = Buffer.alloc(200);
+  assert.equal(addon.random(bytes), 200);
+  for (let length = 0; length < 199; length++)
+    assert.equal(addon.sha256(bytes.subarray(1, 1 + length)), digest(bytes.subarray(1, 1 + length)));
 });
 
 test("listing leaks no descriptor, whether it succeeds or fails", (t) => {
