@@ -26,7 +26,6 @@ static void hash(int directory, const char *name, unsigned char digest[32]) {
   struct stat s;
   must(fstatat(directory, name, &s, AT_SYMLINK_NOFOLLOW));
   int fd = must(openat(directory, name, O_RDONLY | O_NOFOLLOW | O_NOATIME));
-  must(fstat(fd, &s));
   EVP_DigestInit_ex(context, sha256, NULL);
   EVP_DigestUpdate(context, chunk, must(read(fd, chunk, sizeof chunk)));
   EVP_DigestFinal_ex(context, digest, NULL);

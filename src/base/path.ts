@@ -77,7 +77,11 @@ export function lastPart(text: string): string {
 }
 
 export function isInside(path: string, directory: string): boolean {
-  return path !== directory && path.startsWith(directory === ROOT ? directory : `${directory}/`);
+  return (
+    path.length > directory.length &&
+    (directory === ROOT || path[directory.length] === "/") &&
+    path.startsWith(directory)
+  );
 }
 
 /** Every directory above `path`, nearest first, without the root. */

@@ -31,6 +31,8 @@ export type Fingerprint = Facts & {
 };
 
 const NOTHING = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855" as Sha256;
+/** How opening or reading fails when a regular file has just become something else. */
+const SWAPPED = ["ENOENT", "ELOOP", "EISDIR", "EAGAIN", "ENXIO"];
 let chunk: Buffer | undefined;
 
 function factsOf(stat: Stat, digest: Sha256, size: number): Facts {
@@ -60,18 +62,19 @@ export function isOtherMount(stat: Stat, mount: number): boolean {
   return stat.mount !== mount && !Number.isNaN(stat.mount);
 }
 
-function hashFile(parent: Directory, name: FileName): Outcome<Facts> {
+/**
+ * If the file is swapped after `stat`, the digest is of the wrong thing or the read fails; neither
+ * blocks. Nothing rests on it until it has been taken again inside a claim, where no swap is possible.
+ */
+function hashFile(parent: Directory, name: FileName, stat: Stat): Outcome<Facts> {
   const opened = parent.open(name, "read");
   if (!opened.ok) return opened;
   using file = opened.value;
-  const stat = file.describe();
-  if (!stat.ok) return stat;
-  if (stat.value.type !== "file") return changedUnderfoot(file.path);
-  const { size } = stat.value;
+  const { size } = stat;
   chunk ??= Buffer.allocUnsafeSlow(READ_CHUNK_BYTES);
   let read = file.read(chunk);
   if (read.ok && read.value === size && size < chunk.length) {
-    return ok(factsOf(stat.value, sha256(chunk.subarray(0, size)), size));
+    return ok(factsOf(stat, sha256(chunk.subarray(0, size)), size));
   }
   const hash = hasher();
   let total = 0;
@@ -80,11 +83,16 @@ function hashFile(parent: Directory, name: FileName): Outcome<Facts> {
     hash.update(chunk.subarray(0, read.value));
     total += read.value;
   }
-  return read.ok ? ok(factsOf(stat.value, hash.finish(), total)) : read;
+  return read.ok ? ok(factsOf(stat, hash.finish(), total)) : read;
 }
 
 function factsAt(parent: Directory, name: FileName, stat: Stat): Outcome<Facts> {
-  if (stat.type === "file") return hashFile(parent, name);
+  if (stat.type === "file") {
+    const hashed = hashFile(parent, name, stat);
+    return hashed.ok || !SWAPPED.includes(hashed.error.errno ?? "")
+      ? hashed
+      : changedUnderfoot(join(parent.path, name));
+  }
   if (stat.type !== "link") return ok(factsOf(stat, NOTHING, 0));
   const target = parent.readLink(name);
   return target.ok ? ok({ ...factsOf(stat, sha256(bytesOf(target.value)), 0), target: target.value }) : target;

@@ -81,7 +81,14 @@ export function findCandidates(
     const copiedIntoWants = print.type === "file" && ENABLING.test(parentOf(path)) && isUnitName(nameOf(path));
     const linkedFile = chain.value?.reachesFile ? (chain.value.hops.at(-1) ?? null) : null;
     const kind = isUnit || copiedIntoWants ? "unit" : KIND_OF_TYPE[print.type];
-    found.set(path, { path, found: print, frozen, kind, targets: [...(earlier?.targets ?? []), target], linkedFile });
+    found.set(path, {
+      path,
+      found: print,
+      frozen,
+      kind,
+      targets: earlier === undefined ? [target] : earlier.targets.concat(target),
+      linkedFile,
+    });
     return OK;
   });
   if (!located.ok) return located;

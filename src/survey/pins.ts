@@ -25,8 +25,8 @@ function matches(target: Target, digest: Sha256, linkTarget?: string): boolean {
 }
 
 export function judge(root: Root, { path, found, targets, linkedFile }: Candidate): Outcome<Verdict> {
-  if (targets.some((target) => matches(target, found.sha256, found.target))) return ok({ is: "matched" });
   const pinned = targets.some(hasPins);
+  if (pinned && targets.some((target) => matches(target, found.sha256, found.target))) return ok({ is: "matched" });
   if (pinned && linkedFile !== null) {
     // The pin of a unit is of its text, which for a linked unit is at the link's end.
     const text = root.readFile(linkedFile, MAX_CONFIG_BYTES);

@@ -1,10 +1,11 @@
 /** The first phase of a retirement: deciding exactly what would move. It writes nothing, so a preview is the same code. */
 import type { Claim } from "../../journal/claim.js";
-import type { Entry, Manifest } from "../../journal/manifest.js";
+import type { Entry, Kind, Manifest } from "../../journal/manifest.js";
 import type { Sha256 } from "../base/digest.js";
 import { ancestorsOf, type RootedPath } from "../base/path.js";
 import { type Outcome, type Problem, refused, type Warnings } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
+import type { Fingerprint } from "../disk/fingerprint.js";
 import type { Root } from "../disk/root.js";
 import { isPath, type Target } from "../plan/target.js";
 import { absorbNested, audiencesOf, claimsFor, expand, inMovingOrder } from "./arrange.js";
@@ -31,6 +32,13 @@ export type Survey = Pick<Manifest, "entries" | "otherTargets" | "audiences" | "
 const NOTHING: Survey = { entries: [], otherTargets: [], audiences: [], units: [], emptied: [], claims: [] };
 
 type Chosen = { readonly taken: Map<RootedPath, Candidate>; readonly entries: Entry[] };
+
+/** Field by field, because spreading gives each of 100,000 entries a slow shape of its own. */
+function entryOf(path: RootedPath, kind: Kind, pinned: boolean, found: Fingerprint): Entry {
+  const { type, sha256, mode, uid, gid, size, mtime } = found;
+  const entry = { path, kind, pinned, type, sha256, mode, uid, gid, size, mtime };
+  return type === "file" ? entry : { ...entry, ...found };
+}
 
 function unrecognised(path: RootedPath): Problem {
   const message = `${path} stays: it matches no pin, and is not what was retired under this name before.`;
@@ -73,7 +81,7 @@ function choose(
     if (verdict.is === "modified")
       warnings.warn({ code: "modified-retired", path, message: `${verdict.problem.message} It is parked anyway.` });
     chosen.taken.set(path, candidate);
-    chosen.entries.push({ path, kind, pinned: verdict.is === "matched", ...found });
+    chosen.entries.push(entryOf(path, kind, verdict.is === "matched", found));
   }
   if (kept) return ok(null);
   const frozen = [...chosen.taken.values()].find(({ frozen }) => frozen);
@@ -94,7 +102,7 @@ function addLinks(
     if (found === null || found.type === "directory") return OK;
     if (frozen) return frozenFailure(path);
     if (!leading.has(path) && request.recognised?.has(found.sha256) === false) warnings.note(unrecognised(path));
-    else chosen.entries.push({ path, kind: found.type === "link" ? "symlink" : "unit", pinned: false, ...found });
+    else chosen.entries.push(entryOf(path, found.type === "link" ? "symlink" : "unit", false, found));
     return OK;
   });
 }
