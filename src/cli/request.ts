@@ -2,13 +2,13 @@
 import type { Permit } from "../../journal/marker.js";
 import { DEFAULT_WAIT_SECONDS, MAX_ENTRIES, MAX_NAME_BYTES } from "../base/limits.js";
 import { isNotifierName, isTransactionId, type NotifierName, type TransactionId } from "../base/names.js";
-import { type Outcome, refused } from "../base/problem.js";
+import { type Failure, type Outcome, type Problem, refused } from "../base/problem.js";
 import { ok } from "../base/result.js";
 import { discardCommand } from "../commands/discard.js";
 import { doctorCommand } from "../commands/doctor.js";
 import { gcCommand } from "../commands/gc.js";
 import { inspectCommand } from "../commands/inspect.js";
-import { maintscriptCommand, parseCall } from "../commands/maintscript.js";
+import { excuseFor, maintscriptCommand, parseCall } from "../commands/maintscript.js";
 import { recoverCommand } from "../commands/recover.js";
 import { restoreCommand } from "../commands/restore.js";
 import { type RetireRequest, retireCommand } from "../commands/retire.js";
@@ -21,7 +21,11 @@ import type { IfModified } from "../survey/survey.js";
 import { type Invocation, usage } from "./parse.js";
 import { COMMANDS, type CommandName } from "./table.js";
 
-export type Action = (context: Context) => Outcome<void>;
+export type Action = {
+  run(context: Context): Outcome<void>;
+  /** The warning that a failure becomes, if it is not to fail the command. */
+  excuse?(failure: Failure): Problem | null;
+};
 
 /** What a request may ask of its surroundings. */
 export type Caller = {
@@ -126,7 +130,11 @@ function maintscriptAction(given: Given, caller: Caller): Outcome<Action> {
   if (!call.ok) return call;
   // Only preinst needs the plan. By postrm, its file may be gone.
   const request = parseRetirement(given, caller, "keep", call.value.step === "retire");
-  return request.ok ? ok((context) => maintscriptCommand(context, call.value, request.value)) : request;
+  if (!request.ok) return request;
+  return ok({
+    run: (context) => maintscriptCommand(context, call.value, request.value),
+    excuse: (failure) => excuseFor(call.value, request.value.name, failure),
+  });
 }
 
 function scanAction(given: Given, caller: Caller): Outcome<Action> {
@@ -136,11 +144,11 @@ function scanAction(given: Given, caller: Caller): Outcome<Action> {
   const targets = parseTargets(given.operands);
   if (!targets.ok) return targets;
   const earlier = file === undefined ? ok(null) : caller.loadPlan(file);
-  return earlier.ok ? ok((context) => scanCommand(context, targets.value, earlier.value)) : earlier;
+  return bind(earlier, (context, plan) => scanCommand(context, targets.value, plan));
 }
 
 function bind<T>(parsed: Outcome<T>, run: (context: Context, value: T) => Outcome<void>): Outcome<Action> {
-  return parsed.ok ? ok((context) => run(context, parsed.value)) : parsed;
+  return parsed.ok ? ok({ run: (context) => run(context, parsed.value) }) : parsed;
 }
 
 export function actionFor(given: Given, caller: Caller): Outcome<Action> {
@@ -179,6 +187,6 @@ export function actionFor(given: Given, caller: Caller): Outcome<Action> {
     case "maintscript":
       return maintscriptAction(given, caller);
     case "doctor":
-      return ok(doctorCommand);
+      return ok({ run: doctorCommand });
   }
 }

@@ -1,15 +1,14 @@
 /** One run, from parsed arguments to a finished report. Nothing here touches the process, so tests run it on a simulated disk. */
 import { EXIT, type Failure, type Outcome, unfinished, type Warnings } from "../base/problem.js";
-import { err } from "../base/result.js";
+import { err, OK } from "../base/result.js";
 import type { Disk } from "../disk/disk.js";
 import { Root } from "../disk/root.js";
-import type { Host, Services } from "../owner/host.js";
+import type { Context, Host, Services } from "../owner/host.js";
 import { Report } from "../report/report.js";
 import { type Invocation, isPreview, usage } from "./parse.js";
-import { actionFor, type Caller, parseWait } from "./request.js";
+import { type Action, actionFor, type Caller, parseWait } from "./request.js";
 
 export type World = Caller & {
-  /** Called only once the arguments have been accepted. */
   machine(): Outcome<{ readonly disk: Disk; readonly host: Host }>;
   services(root: Root, warnings: Warnings): Services;
   absolute(path: string): Outcome<string>;
@@ -23,6 +22,15 @@ export type Finished = {
   readonly error: Failure | null;
 };
 
+function perform(action: Action, world: World, settings: Omit<Context, "root" | "host" | "services">): Outcome<void> {
+  const machine = world.machine();
+  if (!machine.ok) return machine;
+  const opened = Root.open(machine.value.disk, settings.rootPath);
+  if (!opened.ok) return opened;
+  using root = opened.value;
+  return action.run({ ...settings, root, host: machine.value.host, services: world.services(root, settings.report) });
+}
+
 function execute(invocation: Invocation, world: World, rootPath: string, report: Report): Outcome<void> {
   const { command } = invocation;
   if (command === null) return usage(null, "No command was given.");
@@ -30,21 +38,16 @@ function execute(invocation: Invocation, world: World, rootPath: string, report:
   if (!waitSeconds.ok) return waitSeconds;
   const action = actionFor({ ...invocation, command }, world);
   if (!action.ok) return action;
-  const machine = world.machine();
-  if (!machine.ok) return machine;
-  const opened = Root.open(machine.value.disk, rootPath);
-  if (!opened.ok) return opened;
-  using root = opened.value;
-  const services = world.services(root, report);
-  return action.value({
-    root,
+  const done = perform(action.value, world, {
     rootPath,
-    host: machine.value.host,
-    services,
     report,
     dryRun: isPreview(invocation),
     waitSeconds: waitSeconds.value,
   });
+  const excuse = done.ok || done.error.code === "bad-root" ? null : action.value.excuse?.(done.error);
+  if (!excuse) return done;
+  report.warn(excuse);
+  return OK;
 }
 
 export function run(invocation: Invocation, world: World): Finished {

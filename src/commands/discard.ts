@@ -43,7 +43,10 @@ export function discardCommand(context: Context, selector: Selector, force: bool
     if (standing.ok && standing.value.marker.phase === "abandoned") continue;
     const assessed = standing.ok ? assess(state, standing.value, report) : standing;
     if (!assessed.ok) {
-      failures.push(assessed.error);
+      // A transaction that is over has given its directories up. That they are out of reach now is no fault.
+      const isOver = standing.ok && standing.value.marker.phase !== "retired";
+      if (isOver && ["not-mounted", "unsafe-path"].includes(assessed.error.code)) report.note(assessed.error);
+      else failures.push(assessed.error);
       continue;
     }
     const { transaction, deletions, occupants, unlisted } = assessed.value;

@@ -1,5 +1,6 @@
 /** One line for preinst, postinst and postrm: what dpkg passes says which step of the transaction this is. */
-import { EXIT, type Outcome, refused } from "../base/problem.js";
+import type { NotifierName } from "../base/names.js";
+import { EXIT, type Failure, type Outcome, type Problem, refused } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import type { Context } from "../owner/host.js";
 import { restoreCommand } from "./restore.js";
@@ -42,13 +43,19 @@ export function parseCall(
   return ok({ step: call === "postrm remove" && restoreOnRemove ? "hand-back" : "none" });
 }
 
-/** A failing postrm would stop dpkg half-way, which is worse than a notifier that is still parked. */
-function forgive(report: Context["report"], restored: Outcome<void>, command: string): Outcome<void> {
-  if (restored.ok) return OK;
-  const { error } = restored;
-  const message = `The old notifier was not ${error.exit === EXIT.attention ? "fully " : ""}restored. ${error.message}`;
-  report.warn({ command, ...error, code: "restore-skipped", message });
-  return OK;
+/**
+ * A failing postrm would stop dpkg half-way, which is worse than a notifier that is still parked.
+ * So for the calls that restore, any failure becomes this warning. Null for the other calls.
+ */
+export function excuseFor({ step }: Call, name: NotifierName, failure: Failure): Problem | null {
+  if (step !== "abort" && step !== "hand-back") return null;
+  const message = `The old notifier was not ${failure.exit === EXIT.attention ? "fully " : ""}restored. ${failure.message}`;
+  return {
+    command: `restore ${name}${step === "abort" ? "" : " --sealed"}`,
+    ...failure,
+    code: "restore-skipped",
+    message,
+  };
 }
 
 export function maintscriptCommand(
@@ -67,17 +74,9 @@ export function maintscriptCommand(
     case "seal":
       return sealCommand(context, selector);
     case "abort":
-      return forgive(
-        context.report,
-        restoreCommand(context, { selector, sealed: false, permits: [], onlyFor: call.oldVersion }),
-        `restore ${request.name}`,
-      );
+      return restoreCommand(context, { selector, sealed: false, permits: [], onlyFor: call.oldVersion });
     case "hand-back":
-      return forgive(
-        context.report,
-        restoreCommand(context, { selector, sealed: true, permits: [] }),
-        `restore ${request.name} --sealed`,
-      );
+      return restoreCommand(context, { selector, sealed: true, permits: [] });
     case "none":
       return OK;
   }

@@ -18,6 +18,7 @@ export type Ownership = {
 };
 
 const DPKG_INFO = "/var/lib/dpkg/info";
+const NOBODY = { uid: 65534, gid: 65534 };
 const RPM_DATABASES = ["/var/lib/rpm", "/usr/lib/sysimage/rpm"];
 /** Above this many names, splitting every list into lines is faster than searching it for each name. */
 const FEW = 16;
@@ -102,7 +103,11 @@ function addRpm(root: Root, rootPath: string, paths: readonly RootedPath[], owne
       "--",
       ...batch,
     ];
-    const answer = runChild(rpm, args, { deadlineMs: QUERY_DEADLINE_MS });
+    // Even a query by root touches the database's shared-memory file. Root asks only if nobody else may.
+    let answer = runChild(rpm, args, { deadlineMs: QUERY_DEADLINE_MS, ...(root.uid === 0 && { user: NOBODY }) });
+    if (root.uid === 0 && (!answer.ok || /cannot open|Permission denied|Unable to/i.test(answer.value.stderr))) {
+      answer = runChild(rpm, args, { deadlineMs: QUERY_DEADLINE_MS });
+    }
     if (!answer.ok) return;
     for (const block of textOf(answer.value.stdout).split("\f").slice(1)) {
       const [name = "", ...files] = block.split("\n");
