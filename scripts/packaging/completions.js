@@ -46,7 +46,7 @@ export function zshCompletion() {
     );
   };
   const arm = ([name, command]) =>
-    `    ${name}) _arguments $common ${command.flags.map(spec).join(" ")} '*:operand:${takesPaths(command) ? "_files" : " "}' ;;`;
+    `    ${name}) _arguments $common ${command.flags.map(spec).join(" ")} '*:operand:${takesPaths(command) ? "_files" : "( )"}' ;;`;
   return `#compdef mothball retire-notifier
 
 local command=retire-notifier

@@ -1,4 +1,4 @@
-/** The decisions of maintscript, call by call. test/packaging/dpkg.test.js has real dpkg make the calls. */
+/** The decisions of maintscript, call by call. test/packaging/dpkg-steps.js has real dpkg make the calls. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { fresh, SCRIPT, SCRIPT_TEXT } from "./scenarios.js";

@@ -26,6 +26,7 @@ const PROBES = {
   sanitizers: () =>
     spawnSync(process.env.CC || "cc", ["-print-file-name=libasan.so"], { encoding: "utf8" }).stdout?.startsWith("/") ||
     "needs gcc's libasan",
+  registry: () => Boolean(process.env.MOTHBALL_REQUIRE_ALL) || "needs npm's registry; set MOTHBALL_REQUIRE_ALL=1",
   executable: () =>
     !process.env.MOTHBALL_NO_EXECUTABLE || `needs the executable: ${process.env.MOTHBALL_NO_EXECUTABLE}`,
   debian: () =>
@@ -54,8 +55,9 @@ export function lacking(needs) {
   return null;
 }
 
-export function testWith(needs, name, body) {
-  return test(name, (t) => {
+/** With `parent`, it is a subtest. */
+export function testWith(needs, name, body, parent = { test }) {
+  return parent.test(name, (t) => {
     const reason = lacking(needs);
     if (reason === null) return body(t);
     if (process.env.MOTHBALL_REQUIRE_ALL) throw new Error(reason);

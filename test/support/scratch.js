@@ -152,6 +152,12 @@ export function scratchRoot(t, tree = {}) {
   return new Scratch(scratchDirectory(t)).plant({ "/var/lib": null, ...tree });
 }
 
+export function copyOf(t, root) {
+  const copy = new Scratch(scratchDirectory(t));
+  sh("cp", "-a", `${root.path}/.`, copy.path);
+  return copy;
+}
+
 export const pathsOf = (report) => report.transactions.flatMap(({ entries }) => entries.map(({ path }) => path)).sort();
 export const codesOf = (report) => report.warnings.map(({ code }) => code);
 export const statesOf = (report) => report.transactions.map(({ state }) => state);

@@ -8,6 +8,7 @@ import { everything, minus, picture, visible } from "../support/picture.js";
 import {
   attempt,
   codesOf,
+  copyOf,
   defer,
   MOTHBALL,
   mount,
@@ -134,10 +135,10 @@ testWith(["mount"], "three file systems copied onto one restore, even with a .wa
   const root = onThreeFileSystems(t);
   const before = picture(root);
   root.ok(...RETIRE);
-  const copy = new Scratch(scratchDirectory(t));
-  sh("cp", "-a", `${root.path}/.`, copy.path);
+  const copy = copyOf(t, root);
   rmSync(copy.at("/etc/systemd/system/timers.target.wants"), { recursive: true });
   copy.ok("restore", "old");
+  copy.ok("discard", "old");
   assert.deepEqual(picture(copy), before);
 });
 
@@ -244,6 +245,10 @@ testWith(
       inside("restore", "old").stderr,
       /Cannot load the native addon[\s\S]*Nothing was changed[\s\S]*without noexec/,
     );
+    const abort = attempt(["chroot", root.path, "/mothball", "maintscript", "old", "--", "abort-install"], {
+      env: { DPKG_MAINTSCRIPT_NAME: "postrm" },
+    });
+    assert.deepEqual([abort.status, /not restored[\s\S]*mothball restore old/.test(abort.stderr)], [0, true]);
     sh("mount", "-o", "remount,exec", root.at("/dev"));
     assert.equal(inside("restore", "old").status, 0);
     assert.deepEqual(seen(), before);

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { CRASHES, stateAfterRecovery, TREE } from "../support/crashes.js";
 import { testWith } from "../support/needs.js";
 import { picture } from "../support/picture.js";
-import { Scratch, scratchDirectory, scratchRoot, sh } from "../support/scratch.js";
+import { copyOf, scratchRoot } from "../support/scratch.js";
 import { injected, writingCalls } from "../support/strace.js";
 
 for (const [name, { prepare, args, from, to }] of Object.entries(CRASHES)) {
@@ -11,15 +11,10 @@ for (const [name, { prepare, args, from, to }] of Object.entries(CRASHES)) {
     const start = scratchRoot(t, TREE);
     const original = picture(start);
     prepare(start);
-    const copy = () => {
-      const root = new Scratch(scratchDirectory(t));
-      sh("cp", "-a", `${start.path}/.`, root.path);
-      return root;
-    };
-    const points = writingCalls(t, copy(), args);
+    const points = writingCalls(t, copyOf(t, start), args);
     const seen = new Set();
     for (const point of points) {
-      const root = copy();
+      const root = copyOf(t, start);
       assert.equal(injected(root, args, point).signal, "SIGKILL", point.line);
       seen.add(stateAfterRecovery(root, original));
     }

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { CRASHES, stateAfterRecovery, TREE } from "../support/crashes.js";
 import { testWith } from "../support/needs.js";
 import { picture } from "../support/picture.js";
-import { SAMPLE, SAMPLE_TARGETS, Scratch, scratchDirectory, scratchRoot, sh } from "../support/scratch.js";
+import { copyOf, SAMPLE, SAMPLE_TARGETS, Scratch, scratchDirectory, scratchRoot } from "../support/scratch.js";
 import { beforeMove, injected, trace, writingCalls } from "../support/strace.js";
 
 const RETIRE = ["retire-notifier", "old", ...SAMPLE_TARGETS];
@@ -84,13 +84,8 @@ for (const name of ["retire", "restore", "discard"]) {
     const start = scratchRoot(t, TREE);
     const original = picture(start);
     prepare(start);
-    const copy = () => {
-      const root = new Scratch(scratchDirectory(t));
-      sh("cp", "-a", `${start.path}/.`, root.path);
-      return root;
-    };
-    for (const [number, point] of writingCalls(t, copy(), args).entries()) {
-      const root = copy();
+    for (const [number, point] of writingCalls(t, copyOf(t, start), args).entries()) {
+      const root = copyOf(t, start);
       const errno = ["EIO", "ENOSPC", "EROFS", "EINTR"][number % 4];
       const { status, stderr } = injected(root, args, point, `error=${errno}`);
       assert.ok(

@@ -1,0 +1,164 @@
+/** Real dpkg takes a sample package, whose scripts are the guide's, through its whole life. */
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { recipe } from "../support/guide.js";
+import { attempt, plant, scratchDirectory, sh } from "../support/scratch.js";
+import { FAIL_IF, Target } from "./target.js";
+
+/** Version 1 is from before the replacement, and has no scripts. */
+function buildSample(t, root, version, lines) {
+  const tree = scratchDirectory(t);
+  const script = (name, before, after) => [
+    `/DEBIAN/${name}`,
+    { mode: 0o755, text: `#!/bin/sh\nset -e\n${before}\n${lines}${after}\n` },
+  ];
+  const scripts = [
+    script("preinst", "", FAIL_IF("preinst")),
+    script("postinst", `[ "$1" != configure ] || { ${FAIL_IF("postinst")}; }`, ""),
+    script("postrm", "", ""),
+  ];
+  const control = `Package: sample\nVersion: ${version}\nArchitecture: all\nMaintainer: none\nPre-Depends: mothball\nDescription: sample\n`;
+  plant(tree, {
+    "/DEBIAN/control": control,
+    [`/usr/share/sample/v${version}`]: "new",
+    ...Object.fromEntries(version === 1 ? [] : scripts),
+  });
+  sh("dpkg-deb", "--root-owner-group", "--build", tree, root.at(`/sample${version}.deb`));
+}
+
+function machine(t, deb, lines = recipe("deb")) {
+  const target = new Target(t);
+  const { root } = target;
+  sh("cp", deb, root.at("/mothball.deb"));
+  for (const version of [1, 2, 3, 4]) buildSample(t, root, version, lines);
+  const dpkg = (succeeds, ...args) => {
+    const { status, output } = target.run("dpkg", ...args);
+    assert.equal(status === 0, succeeds, `dpkg ${args.join(" ")}\n${output}`);
+    return output;
+  };
+  const install = (version, succeeds = true) => dpkg(succeeds, "--install", `/sample${version}.deb`);
+  dpkg(true, "--install", "/mothball.deb");
+  assert.notEqual(target.run("sh", "-c", "command -v node").status, 0);
+  return {
+    target,
+    dpkg,
+    install,
+    status: () =>
+      target.run("dpkg-query", "--show", "--showformat=$" + "{db:Status-Status} $" + "{Version}", "sample").stdout,
+    installFailingIn: (script, version, what) => target.failing(script, () => install(version, false), what),
+    installFailingToUnpack(version) {
+      const blocker = `/usr/share/sample/v${version}`;
+      const tree = scratchDirectory(t);
+      plant(tree, {
+        "/DEBIAN/control": "Package: blocker\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: x\n",
+        [blocker]: "taken",
+      });
+      sh("dpkg-deb", "--root-owner-group", "--build", tree, root.at("/blocker.deb"));
+      dpkg(true, "--install", "/blocker.deb");
+      assert.match(install(version, false), /trying to overwrite/);
+      dpkg(true, "--purge", "blocker");
+    },
+  };
+}
+
+export const DPKG_STEPS = {
+  "a first install that fails is undone; one that succeeds outlasts failing upgrades and reinstalls, remove, purge and mothball's own removal"(
+    t,
+    deb,
+  ) {
+    const { target, dpkg, install, installFailingIn, installFailingToUnpack } = machine(t, deb);
+    const steps = [
+      ["a failing preinst", () => installFailingIn("preinst", 2), "home"],
+      ["a failing unpack", () => installFailingToUnpack(2), "home"],
+      ["a fresh install", () => install(2), "sealed"],
+      ["a later failing upgrade", () => installFailingIn("preinst", 3), "sealed"],
+      ["a failing reinstall", () => installFailingIn("preinst", 2), "sealed"],
+      ["an upgrade", () => install(3), "sealed"],
+      ["remove", () => dpkg(true, "--remove", "sample"), "sealed"],
+      ["purge", () => dpkg(true, "--purge", "sample"), "sealed"],
+      ["a failing install after the purge", () => installFailingIn("preinst", 3), "sealed"],
+      ["purging mothball", () => dpkg(true, "--purge", "mothball"), "sealed"],
+    ];
+    for (const [step, action, state] of steps) {
+      action();
+      target.expect(state, step);
+    }
+    assert.equal(existsSync(target.root.at("/usr/bin/mothball")), false);
+  },
+
+  "an upgrade is undone when preinst or unpacking fails, or dpkg is killed and its retry fails; a failing postinst is sealed by its retry"(
+    t,
+    deb,
+  ) {
+    const { target, dpkg, install, status, installFailingIn, installFailingToUnpack } = machine(t, deb);
+    install(1);
+    const steps = [
+      ["a failing preinst", () => installFailingIn("preinst", 2), "home", "installed 1"],
+      ["a failing unpack", () => installFailingToUnpack(2), "home", "installed 1"],
+      ["dpkg killed", () => installFailingIn("preinst", 2, "kill -KILL $PPID"), "retired", "half-installed 1"],
+      ["a failing retry", () => installFailingIn("preinst", 2), "home", null],
+      ["dpkg killed again", () => installFailingIn("preinst", 2, "kill -KILL $PPID"), "retired", "half-installed 1"],
+      ["a retry whose postinst fails", () => installFailingIn("postinst", 2), "retired", "half-configured 2"],
+      ["the retry of postinst", () => dpkg(true, "--configure", "sample"), "sealed", "installed 2"],
+    ];
+    for (const [step, action, state, packageStatus] of steps) {
+      action();
+      target.expect(state, step);
+      if (packageStatus !== null) assert.equal(status(), packageStatus, step);
+    }
+  },
+
+  "after a failing postinst, a failing upgrade does not revive the old notifier"(t, deb) {
+    const { target, install, installFailingIn } = machine(t, deb);
+    install(1);
+    installFailingIn("postinst", 2);
+    installFailingIn("preinst", 3);
+    target.expect("sealed");
+  },
+
+  "--restore-on-remove hands the notifier back, a new install takes it again, and an abort that cannot restore lets dpkg unwind"(
+    t,
+    deb,
+  ) {
+    const { target, dpkg, install, status, installFailingIn } = machine(
+      t,
+      deb,
+      recipe("deb").replace("--plan", "--restore-on-remove --plan"),
+    );
+    install(2);
+    dpkg(true, "--remove", "sample");
+    target.expect("home");
+    const output = installFailingIn("preinst", 3, "echo new >/usr/local/bin/old-notify; exit 1");
+    assert.match(output, /not restored[\s\S]*Next: mothball restore old-updates --replace/);
+    assert.match(status(), /^config-files/);
+    target.run("rm", "/usr/local/bin/old-notify");
+    install(3);
+    target.expect("sealed");
+  },
+
+  "with dpkg --root and chrootless scripts, DPKG_ROOT is honoured"(t, deb) {
+    const { target } = machine(t, deb);
+    const { root } = target;
+    const tools = scratchDirectory(t);
+    // The wrapper refuses to run without DPKG_ROOT, so this test cannot reach the machine's own files.
+    plant(tools, {
+      "/mothball": {
+        mode: 0o755,
+        text: `#!/bin/sh\n[ "$DPKG_ROOT" = '${root.path}' ] && exec '${root.at("/usr/bin/mothball")}' "$@"\n`,
+      },
+    });
+    const ran = attempt(
+      [
+        "dpkg",
+        `--root=${root.path}`,
+        `--log=${tools}/log`,
+        "--force-script-chrootless",
+        "--install",
+        root.at("/sample2.deb"),
+      ],
+      { env: { PATH: `${tools}:/usr/sbin:/usr/bin:/sbin:/bin` } },
+    );
+    assert.equal(ran.status, 0, ran.output);
+    target.expect("sealed");
+  },
+};

@@ -1,0 +1,110 @@
+/** The guide's recipes for installers that cannot unwind, each run by the real thing. */
+import assert from "node:assert/strict";
+import { existsSync, readdirSync } from "node:fs";
+import { recipe } from "../support/guide.js";
+import { attempt, codesOf, plant, scratchDirectory, sh } from "../support/scratch.js";
+import { Target } from "./target.js";
+
+/** `install(version)` fails in the replacement's setup, then succeeds, then fails again in a later upgrade. */
+function failSucceedFail(target, install) {
+  target.failing("setup", () => install(1));
+  target.expect("home", "a failing setup");
+  assert.equal(target.root.ok("status").transactions[0].state, "restored");
+  target.failing("setup", () => install(2), "kill -TERM $PPID");
+  target.expect("home", "a signal during setup");
+  install(3);
+  target.expect("sealed", "success");
+  target.failing("setup", () => install(4));
+  target.expect("sealed", "a later failure");
+}
+
+function withTarball(t, tarball) {
+  const target = new Target(t);
+  sh("tar", "-C", target.root.at("/usr/local"), "--strip-components=1", "--keep-directory-symlink", "-xf", tarball);
+  return target;
+}
+
+export function runInstallScript(t, { tarball }) {
+  const target = withTarball(t, tarball);
+  target.root.plant({ "/install.sh": { mode: 0o755, text: recipe("install.sh") } });
+  failSucceedFail(target, (version) => assert.equal(target.run("/install.sh").status === 0, version === 3));
+  assert.match(target.run("retire-notifier", "--help").stdout, /^Usage: mothball retire-notifier/);
+}
+
+export function runRpm(t, packages) {
+  const target = new Target(t);
+  const { root } = target;
+  const work = scratchDirectory(t);
+  const rpm = (...args) => sh("rpm", "--root", root.path, "--dbpath", "/var/lib/rpm", ...args);
+  const [requires, ...scriptlet] = recipe("rpm").split("\n");
+  // The root's libraries came from dpkg, so rpm does not know of them.
+  rpm("--install", "--nodeps", packages.rpm);
+  failSucceedFail(target, (version) => {
+    const head = `Name: sample\nVersion: ${version}\nRelease: 1\nSummary: x\nLicense: MIT\nBuildArch: noarch\n${requires}\n%description\nx\n%files\n`;
+    plant(work, { "/sample.spec": head + scriptlet.join("\n") });
+    sh(
+      "rpmbuild",
+      "--quiet",
+      "-bb",
+      "--define",
+      `_topdir ${work}`,
+      "--define",
+      `_dbpath ${work}/db`,
+      `${work}/sample.spec`,
+    );
+    const ran = attempt([
+      "rpm",
+      "--root",
+      root.path,
+      "--dbpath",
+      "/var/lib/rpm",
+      "--upgrade",
+      "--nodeps",
+      `${work}/RPMS/noarch/sample-${version}-1.noarch.rpm`,
+    ]);
+    assert.equal(/scriptlet failed/.test(ran.output), version !== 3, ran.output);
+  });
+  const database = () => sh("sh", "-c", 'cd "$0" && stat -c "%n %s %y" . *', root.at("/var/lib/rpm"));
+  const before = database();
+  const preview = root.ok("retire-notifier", "other", "/usr/share/mothball/plan.schema.json", "--dry-run");
+  assert.deepEqual([codesOf(preview), database()], [["package-owned"], before]);
+  assert.match(preview.warnings[0].message, /rpm package mothball/);
+  rpm("--erase", "--nodeps", "mothball");
+  assert.equal(existsSync(root.at("/usr/bin/mothball")), false);
+  target.expect("sealed", "removing mothball");
+}
+
+export function runPacman(t, { tarball }) {
+  const target = withTarball(t, tarball);
+  const { root } = target;
+  const work = scratchDirectory(t);
+  root.plant({
+    "/var/lib/pacman": null,
+    "/etc/pacman.conf": "[options]\nArchitecture = auto\nSigLevel = Never\n",
+    "/usr/bin/mothball": { link: "../local/bin/mothball" },
+  });
+  failSucceedFail(target, (version) => {
+    const file = `${work}/sample-${version}-1-any.pkg.tar`;
+    plant(work, {
+      "/.PKGINFO": `pkgname = sample\npkgver = ${version}-1\narch = any\nsize = 0\n`,
+      "/.INSTALL": recipe("pacman"),
+    });
+    sh("tar", "-C", work, "-cf", file, ".PKGINFO", ".INSTALL");
+    const places = [
+      "--root",
+      root.path,
+      "--dbpath",
+      root.at("/var/lib/pacman"),
+      "--config",
+      root.at("/etc/pacman.conf"),
+      "--logfile",
+      `${work}/log`,
+      "--cachedir",
+      work,
+      "--hookdir",
+      work,
+    ];
+    sh("pacman", ...places, "--noconfirm", "--upgrade", file);
+    assert.ok(readdirSync(root.at("/var/lib/pacman/local")).includes(`sample-${version}-1`));
+  });
+}
