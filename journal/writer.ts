@@ -24,6 +24,14 @@ function writeDraft(directory: Directory, name: FileName, bytes: Buffer): Outcom
   return written.ok ? file.sync() : written;
 }
 
+/**
+ * Comes between any two renames of a marker, a killed owner's included. POSIX does not ask for it, but
+ * without it btrfs can replay its log after a power cut and leave the first name beside the last.
+ */
+function syncBetweenRenames(...directories: readonly (Directory | null)[]): Outcome<void> {
+  return syncAll(...directories);
+}
+
 export class Writer {
   constructor(
     private readonly store: Store,
@@ -97,7 +105,8 @@ export class Writer {
     const { pending } = this.store;
     const marker: Marker = { id: transaction.id, phase, permits, time: this.now(), pending: true };
     const moveFrom = (from: Directory): Outcome<void> => {
-      const moved = from.move(markerName(transaction.marker), pending, markerName(marker));
+      const rested = from === pending ? OK : syncBetweenRenames(from, pending);
+      const moved = rested.ok ? from.move(markerName(transaction.marker), pending, markerName(marker)) : rested;
       return moved.ok ? syncAll(from === pending ? null : from, pending) : moved;
     };
     this.store.forgetListings();
@@ -106,9 +115,9 @@ export class Writer {
   }
 
   /**
-   * Ends the work: the marker leaves `pending/`. It takes its last phase first, in a rename that any
-   * later sync of `pending/` covers. If one rename did both and its owner were killed before the
-   * syncs, a power cut much later could bring back the working phase, under newer transactions.
+   * Ends the work: the marker leaves `pending/`. It takes its last phase first. If one rename did both
+   * and its owner were killed before the syncs, a power cut much later could bring back the working
+   * phase, under newer transactions.
    */
   settle(transaction: Transaction, phase: RestingPhase): Outcome<void> {
     const { pending } = this.store;
@@ -118,6 +127,7 @@ export class Writer {
       marker.phase === phase ? working : markerName({ id, phase, permits: [], time: this.now(), pending: false });
     return this.#inDirectoryOf(transaction, (directory) => {
       let step = name === working ? OK : pending.move(working, pending, name);
+      if (step.ok && name !== working) step = syncBetweenRenames(pending);
       if (step.ok) step = pending.move(name, directory, name);
       return step.ok ? syncAll(directory, pending) : step;
     });
@@ -143,6 +153,8 @@ export class Writer {
     // One marker is renamed rather than a new one made, which works on a full disk.
     const reused = identity === null ? undefined : files.value[0];
     const replace = (directory: Directory): Outcome<void> => {
+      const rested = syncBetweenRenames(directory === pending ? null : directory, pending);
+      if (!rested.ok) return rested;
       for (const file of files.value.toReversed()) {
         const from = file.pending ? pending : directory;
         const step = file === reused ? from.move(file.name, pending, markerName(marker)) : from.remove(file.name);

@@ -5,6 +5,9 @@ import { Checker } from "./checker.js";
 import { cutWithUnsyncedTwin, killThenOtherWork } from "./interplay.js";
 import { SCENARIOS } from "./scenarios.js";
 
+/** The simulation has no need of these. The real power cuts on btrfs do: see the comment in journal/writer.ts. */
+const FOR_BTRFS = / syncBetweenRenames /;
+
 function roleOf({ path, inode }, { storage }) {
   const inState = /^\/var\/lib\/mothball\/(\w+)(\/[^/]+)?(?:\/([a-z]+))?/.exec(path);
   if (inState !== null) return inState[3] ?? (inState[2] === undefined ? inState[1] : "transaction");
@@ -33,13 +36,13 @@ const CHECKS = [
   ["a kill, then other work", killThenOtherWork],
 ];
 
-test("dropping any one sync of the protocol breaks the promise", (t) => {
+test("dropping any one sync of the protocol breaks the promise, unless its reason is stated", (t) => {
   Error.stackTraceLimit = 25;
   const users = new Map();
   for (const check of CHECKS) {
     check[1]((call, args, disk) => {
       const site = call === "sync" && siteOf(args, disk);
-      if (site) users.set(site, (users.get(site) ?? new Set()).add(check));
+      if (site && !FOR_BTRFS.test(site)) users.set(site, (users.get(site) ?? new Set()).add(check));
     });
   }
   const unneeded = [];
