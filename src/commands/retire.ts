@@ -1,4 +1,3 @@
-import type { Sha256 } from "../base/digest.js";
 import type { NotifierName } from "../base/names.js";
 import { ancestorsOf, type RootedPath } from "../base/path.js";
 import { type Outcome, refused } from "../base/problem.js";
@@ -14,8 +13,9 @@ import type { Target } from "../plan/target.js";
 import { Remarks } from "../report/report.js";
 import { type IfModified, type Survey, type SurveyRequest, survey } from "../survey/survey.js";
 import { repeatRetire } from "./retire-repeat.js";
+import { retiredBefore } from "./retired-before.js";
 import { sealName } from "./seal.js";
-import { isOpen, newestRetirement, recoverFirst, selected } from "./selection.js";
+import { isOpen, newestRetirement, recoverFirst } from "./selection.js";
 
 export type RetireRequest = {
   readonly name: NotifierName;
@@ -40,19 +40,6 @@ function targetsOf(context: Context, { name, targets }: RetireRequest): Outcome<
   if (targets !== null) return ok(targets);
   const plan = loadDefaultPlan(context.root, name);
   return plan.ok ? ok(plan.value.targets) : plan;
-}
-
-/** An unreadable manifest recognises nothing. */
-function digestsRetiredBefore(state: Reader, name: NotifierName): Outcome<Set<Sha256>> {
-  const identities = selected(state, { name });
-  if (!identities.ok) return identities;
-  const digests = new Set<Sha256>();
-  for (const identity of identities.value) {
-    const marker = state.store.markerOf(identity.id, identity);
-    const manifest = marker.ok && marker.value.phase !== "rolled-back" ? state.store.manifest(identity) : null;
-    for (const { sha256 } of manifest?.ok ? manifest.value.entries : []) digests.add(sha256);
-  }
-  return ok(digests);
 }
 
 /** A stuck transaction still has a say over its paths. */
@@ -137,12 +124,13 @@ function retireIn(state: Reader, request: RetireRequest): Outcome<void> {
     context.report.note({ code: "sealed", message: `${name} is sealed, so nothing is retired.`, ...again });
     return OK;
   }
-  const recognised =
-    standing.value === "sealed" && whenSealed === "recognised" ? digestsRetiredBefore(state, name) : ok(null);
-  if (!recognised.ok) return recognised;
-  const targets = targetsOf(context, request);
-  if (!targets.ok) return targets;
-  const seen = look(context, { targets: targets.value, ifModified, recognised: recognised.value, immovable: [] });
+  const cautious = standing.value === "sealed" && whenSealed === "recognised";
+  const before = cautious ? retiredBefore(state, name) : ok(null);
+  if (!before.ok) return before;
+  const named = targetsOf(context, request);
+  if (!named.ok) return named;
+  const targets = named.value.filter(({ what }) => !before.value?.emptied.has(what));
+  const seen = look(context, { targets, ifModified, recognised: before.value?.digests ?? null, immovable: [] });
   const unrelated = seen.found.ok ? checkUnrelated(state, recovered.value.stuck, seen.found.value) : OK;
   const approved = unrelated.ok ? approve(context, request, seen) : unrelated;
   if (approved.ok && approved.value !== null && state instanceof Owner)

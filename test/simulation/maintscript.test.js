@@ -82,6 +82,16 @@ test("an install of a sealed name takes a file that matches a pin, though it was
   assert.deepEqual(inPlace(after(machine, ["preinst install"], "--plan small")), []);
 });
 
+test("a second install is not refused over a directory that overlayfs left emptied", () => {
+  const machine = after(
+    fresh().alter("/opt/old", { lower: true }),
+    ["preinst install", "postinst configure "],
+    "/opt/old",
+  );
+  const parked = machine.key();
+  assert.equal(after(machine, ["preinst install"], "/opt/old").key(), parked);
+});
+
 test("an edited file keeps the whole notifier by default", () => {
   const machine = fresh().alter(SCRIPT, { data: `${SCRIPT_TEXT}# mine` });
   assert.deepEqual(inPlace(after(machine, ["preinst install"], "--plan small")), [TIMER, SCRIPT]);

@@ -19,7 +19,7 @@ const importsOf = (file) =>
   }));
 
 /** The table on the architecture page lists the layers from the bottom up. */
-const LAYERS = [...read("docs", "architecture.md").matchAll(/^\| `((?:src|journal|recovery)[\w/]*)\/` \|/gm)].map(
+const LAYERS = [...read("docs", "architecture.md").matchAll(/^\| `((?:src|journal|recovery)[\w/]*)\/` +\|/gm)].map(
   (match) => match[1],
 );
 
