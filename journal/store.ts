@@ -22,7 +22,7 @@ import {
   transactionPath,
 } from "./layout.js";
 import { isManifest, type Manifest } from "./manifest.js";
-import { isResting, type Marker, parseMarker } from "./marker.js";
+import { isResting, isRestingMarkerName, type Marker, parseMarker } from "./marker.js";
 import type { Check } from "./shape.js";
 
 export type Transaction = Identity & { readonly marker: Marker };
@@ -155,6 +155,28 @@ export class Store implements Disposable {
       path,
       only ? `has a marker that makes no sense, ${only.name}` : `has ${files.value.length} markers`,
     );
+  }
+
+  /**
+   * The transactions that do not plainly have one resting marker beside the manifest. `recover` asks
+   * this of every transaction there has ever been, so it is one call each and builds nothing.
+   */
+  notPlainlyAtRest(): Outcome<Identity[]> {
+    const names = this.transactions.list();
+    if (!names.ok) return names;
+    const { disk, fd } = this.transactions;
+    const doubtful = names.value.filter((name) => {
+      const inside = disk.list(fd, name);
+      if (!inside.ok) return true;
+      let markers = 0;
+      for (const file of inside.value) {
+        if (file.endsWith(".json")) continue;
+        if (!isRestingMarkerName(file) || !name.includes(file.slice(0, 16))) return true;
+        markers++;
+      }
+      return markers !== 1;
+    });
+    return ok(doubtful.map(parseTransactionName).filter((identity) => identity !== null));
   }
 
   transaction(identity: Identity): Outcome<Transaction> {

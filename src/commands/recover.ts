@@ -88,7 +88,7 @@ function abandon(state: Reader, id: TransactionId): Outcome<void> {
 /** A marker that was lost from `pending/` leaves no trace there, so every transaction is checked for its one. */
 function markerDamage(state: Reader): Outcome<Failure[]> {
   const { store, context } = state;
-  const identities = store.identities();
+  const identities = store.notPlainlyAtRest();
   if (!identities.ok) return identities;
   const pending = pendingIn(state);
   if (!pending.ok) return pending;

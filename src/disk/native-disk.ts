@@ -30,7 +30,8 @@ const descriptor = (result: number): Call<Fd> => (result < 0 ? fault(result) : o
 const optional = (name: FileName | null): string | null => (name === null ? null : toBinary(name));
 
 function terminated(result: string | number, terminator: string): Call<string[]> {
-  return typeof result === "number" ? fault(result) : ok(fromBinary(result).split(terminator).slice(0, -1));
+  if (typeof result === "number") return fault(result);
+  return ok(result === "" ? [] : fromBinary(result.slice(0, -1)).split(terminator));
 }
 
 function statFrom(fields: Float64Array): Stat {
