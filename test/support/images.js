@@ -1,5 +1,5 @@
 /** Loop images of real file systems. */
-import { closeSync, openSync, statfsSync, writeSync } from "node:fs";
+import { closeSync, openSync, writeSync } from "node:fs";
 import { attempt, mount, Scratch, scratchDirectory, sh } from "./scratch.js";
 
 /** The smallest image that each will format. */
@@ -25,7 +25,7 @@ export function rootOnImage(t, type) {
 }
 
 /** Writes ever smaller files, as root, until not one more byte or name fits. */
-export function fill(root) {
+function fillOnce(root) {
   let count = 0;
   for (const size of [2 ** 20, 2 ** 16, 2 ** 12, 100]) {
     try {
@@ -42,6 +42,21 @@ export function fill(root) {
     }
     attempt(["sync", "-f", root.path]);
   }
-  const { bavail, bsize } = statfsSync(root.path);
-  return bavail * bsize;
+}
+
+/** Some file systems give reserved space back after a sync, so this goes on until a write really fails. */
+export function fill(root) {
+  for (let round = 0; round < 20; round++) {
+    fillOnce(root);
+    const probe = attempt([
+      "dd",
+      "if=/dev/zero",
+      `of=${root.at(`/filler/probe${Date.now()}`)}`,
+      "bs=64k",
+      "count=1",
+      "conv=fsync",
+    ]);
+    if (probe.stderr.includes("No space left")) return;
+  }
+  throw new Error("the disk could not be filled");
 }

@@ -209,10 +209,6 @@ for (const type of Object.keys(FILE_SYSTEMS)) {
     );
     for (const args of [["recover"], ["restore", "old"]]) {
       fill(root);
-      assert.match(
-        attempt(["dd", "if=/dev/zero", `of=${root.at("/filler/probe")}`, "bs=64k", "count=1", "conv=fsync"]).stderr,
-        /No space left/,
-      );
       root.ok(...args);
     }
     assert.deepEqual(seen(), before);
