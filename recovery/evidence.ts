@@ -1,6 +1,7 @@
 /** What was found on disk, reduced to the words that decisions are made in. No I/O happens in this module. */
+
 import type { Entry } from "../journal/manifest.js";
-import { isUnitName, templateOf } from "../src/base/names.js";
+import { isEnablingDirectory, isUnitDirectory, isUnitName, templateOf } from "../src/base/names.js";
 import { lastPart, nameOf, parentOf } from "../src/base/path.js";
 import type { Facts, Fingerprint } from "../src/disk/fingerprint.js";
 
@@ -61,10 +62,10 @@ function enablesSameUnit(entry: Entry, target: string): boolean {
   const unit = lastPart(target);
   if (!isUnitName(name) || !isUnitName(unit)) return false;
   const recorded = entry.target === undefined ? name : lastPart(entry.target);
-  if (/\.(?:wants|requires|upholds)$/.test(parentOf(entry.path))) {
+  if (isEnablingDirectory(parentOf(entry.path))) {
     return isUnitName(recorded) && [recorded, name, templateOf(name)].includes(unit);
   }
-  return unit === recorded && unit !== name && /\/systemd\/(?:system|user)$/.test(parentOf(entry.path));
+  return unit === recorded && unit !== name && isUnitDirectory(parentOf(entry.path));
 }
 
 export function classifyHome(entry: Entry, found: Found): Home {

@@ -35,5 +35,15 @@ export function templateOf(name: UnitName): UnitName {
 
 /** Timers, paths and sockets start other units, so they are stopped and moved first. */
 export function isTrigger(name: string): boolean {
-  return /\.(?:timer|path|socket|automount)$/.test(name);
+  return name.endsWith(".timer") || name.endsWith(".path") || name.endsWith(".socket") || name.endsWith(".automount");
+}
+
+/** Whether a path has the form of a directory that systemd loads units from. */
+export function isUnitDirectory(path: string): boolean {
+  return path.endsWith("/systemd/system") || path.endsWith("/systemd/user");
+}
+
+/** Whether the names in a directory are units that another one pulls in. */
+export function isEnablingDirectory(path: string): boolean {
+  return path.endsWith(".wants") || path.endsWith(".requires") || path.endsWith(".upholds");
 }

@@ -1,5 +1,5 @@
 /** The units of a footprint: those named, what they trigger or install with them, and their links and drop-ins. */
-import { isTrigger, templateOf, type UnitName } from "../base/names.js";
+import { isTrigger, isUnitDirectory, templateOf, type UnitName } from "../base/names.js";
 import { nameOf, parentOf, type RootedPath } from "../base/path.js";
 import type { Outcome } from "../base/problem.js";
 import { OK } from "../base/result.js";
@@ -70,7 +70,7 @@ export class UnitSearch {
     this.#name(set, file.name);
     this.units.push(unit);
     for (const path of file.target === null ? [] : this.around.resolver.locations(file.path).slice(1)) {
-      if (/\/systemd\/(?:system|user)$/.test(parentOf(path)))
+      if (isUnitDirectory(parentOf(path)))
         this.footprint.exclude(path, `${file.path} is only a link to this packaged unit`);
       else this.footprint.include(path, `the unit ${file.name} is a link to it`);
     }

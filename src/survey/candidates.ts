@@ -1,6 +1,7 @@
 /** From targets to the files they name, each once, whatever the routes to it. */
+
 import type { Kind } from "../../journal/manifest.js";
-import { isUnitName, type UnitName } from "../base/names.js";
+import { isEnablingDirectory, isUnitName, type UnitName } from "../base/names.js";
 import { join, nameOf, parentOf, type RootedPath } from "../base/path.js";
 import type { Outcome, Warnings } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
@@ -9,7 +10,6 @@ import type { Root } from "../disk/root.js";
 import { isPath, type Target } from "../plan/target.js";
 import { ADMIN_DIRECTORIES, type Scope, SYSTEM, scopeOf } from "../units/directories.js";
 import { chainOf, isMask } from "../units/links.js";
-import { ENABLING } from "../units/listing.js";
 import { locateAll, type Progress } from "./locate.js";
 
 export type Candidate = {
@@ -42,7 +42,7 @@ export const KIND_OF_TYPE = { file: "script", link: "symlink", directory: "direc
 function unitScope(root: Root, target: Target, given: RootedPath, resolved: RootedPath): Outcome<Scope | null> {
   if (target.kind === "symlink" || target.kind === "directory" || !isUnitName(nameOf(given))) return ok(null);
   const scope = scopeOf(root, parentOf(given), parentOf(resolved));
-  const linkedIn = scope.ok && scope.value === null && target.kind === "unit" && !ENABLING.test(parentOf(given));
+  const linkedIn = scope.ok && scope.value === null && target.kind === "unit" && !isEnablingDirectory(parentOf(given));
   return linkedIn ? ok(SYSTEM) : scope;
 }
 
@@ -78,7 +78,7 @@ export function findCandidates(
       earlier.targets.push(target);
       return OK;
     }
-    const copiedIntoWants = print.type === "file" && ENABLING.test(parentOf(path)) && isUnitName(nameOf(path));
+    const copiedIntoWants = print.type === "file" && isEnablingDirectory(parentOf(path)) && isUnitName(nameOf(path));
     const linkedFile = chain.value?.reachesFile ? (chain.value.hops.at(-1) ?? null) : null;
     const kind = isUnit || copiedIntoWants ? "unit" : KIND_OF_TYPE[print.type];
     found.set(path, {

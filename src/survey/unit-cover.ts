@@ -1,7 +1,8 @@
 /** What the named units cover besides their own files, and what they leave to the administrator. */
+
 import type { RetiredUnit } from "../../journal/manifest.js";
 import { groupBy } from "../base/group.js";
-import { templateOf, type UnitName } from "../base/names.js";
+import { isUnitDirectory, templateOf, type UnitName } from "../base/names.js";
 import { join, parentOf, type RootedPath } from "../base/path.js";
 import type { Outcome, Warnings } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
@@ -76,7 +77,7 @@ function searchHomes(search: Search, departure: Departure): Outcome<void> {
 function filesOf(candidate: Candidate | undefined): RootedPath[] {
   if (candidate === undefined) return [];
   const { path, linkedFile } = candidate;
-  return linkedFile === null || /\/systemd\/(?:system|user)$/.test(parentOf(linkedFile)) ? [path] : [path, linkedFile];
+  return linkedFile === null || isUnitDirectory(parentOf(linkedFile)) ? [path] : [path, linkedFile];
 }
 
 export function coverUnits(

@@ -1,7 +1,9 @@
 /** Where systemd looks for units. */
+
 import type { Audience } from "../../journal/manifest.js";
 import { textOf } from "../base/bytes.js";
 import { MAX_CONFIG_BYTES } from "../base/limits.js";
+import { isUnitDirectory } from "../base/names.js";
 import { parsePath, ROOT, type RootedPath, rooted } from "../base/path.js";
 import type { Outcome } from "../base/problem.js";
 import { ok } from "../base/result.js";
@@ -70,7 +72,7 @@ function ownerOf(root: Root, path: RootedPath): Outcome<number> {
 
 /** The scope of a unit directory, known by the route given or the resolved one. Null for any other directory. */
 export function scopeOf(root: Root, given: RootedPath, resolved: RootedPath): Outcome<Scope | null> {
-  const routes = [given, resolved].filter((route) => /\/systemd\/(?:system|user)$/.test(route));
+  const routes = [given, resolved].filter(isUnitDirectory);
   if (routes.length === 0) return ok(null);
   const shared = [SYSTEM, ALL_USERS].find((scope) => routes.some((route) => directoriesOf(scope).includes(route)));
   if (shared !== undefined) return ok(shared);

@@ -1,5 +1,5 @@
 /** What is in a scope's unit directories, by name and link target. No file's content is read here. */
-import { isUnitName, type UnitName } from "../base/names.js";
+import { isEnablingDirectory, isUnitName, type UnitName } from "../base/names.js";
 import { join, type RootedPath } from "../base/path.js";
 import type { Outcome } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
@@ -24,8 +24,6 @@ export type DropInDirectory = { readonly unit: UnitName; readonly path: RootedPa
 /** Both in order of precedence. */
 export type UnitListing = { readonly items: readonly UnitItem[]; readonly dropIns: readonly DropInDirectory[] };
 
-export const ENABLING = /\.(?:wants|requires|upholds)$/;
-
 type Growing = { items: UnitItem[]; dropIns: DropInDirectory[] };
 
 function listInto(listing: Growing, directory: Directory, tier: Tier, enables: boolean): Outcome<void> {
@@ -40,7 +38,7 @@ function listInto(listing: Growing, directory: Directory, tier: Tier, enables: b
       listing.items.push({ name, path, tier, enables, target: target.value });
     } else if (!enables && name.endsWith(".d") && isUnitName(unit)) {
       listing.dropIns.push({ unit, path, tier });
-    } else if (!enables && ENABLING.test(name)) {
+    } else if (!enables && isEnablingDirectory(name)) {
       const opened = directory.openDirectory(name);
       if (!opened.ok && isMissing(opened.error.errno)) continue;
       if (!opened.ok) return opened;
