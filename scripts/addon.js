@@ -1,4 +1,4 @@
-/** Compiles the addon. No node-gyp: one C file needs only a compiler and Node's headers. */
+/** Compiles the addon. No node-gyp: it needs only a compiler and Node's headers. */
 import { spawnSync } from "node:child_process";
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
@@ -6,6 +6,7 @@ import { fail, tool, top } from "./project.js";
 
 export const compiler = process.env.CC || "cc";
 
+const SOURCES = ["src/addon/files.c", "src/addon/process.c", "src/addon/module.c"];
 const WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wformat=2", "-Werror"];
 const HARDENING = [
   "-U_FORTIFY_SOURCE",
@@ -39,5 +40,5 @@ export function compileAddon(output, node = process.execPath, extra = ["-s"]) {
     ...HARDENING,
     ...extra,
   ];
-  tool(compiler, [...flags, "-isystem", headersFor(node), "-o", output, "src/disk/addon.c"]);
+  tool(compiler, [...flags, "-isystem", headersFor(node), "-o", output, ...SOURCES]);
 }

@@ -1,6 +1,8 @@
 /** The process: arguments in, one report out, an exit code. */
 import { readFileSync } from "node:fs";
 import { getRawAsset, isSea } from "node:sea";
+import type { Addon } from "./addon/addon.js";
+import { loadAddon } from "./addon/load.js";
 import { hashWith } from "./base/digest.js";
 import { EXIT, type Outcome, refused } from "./base/problem.js";
 import { ok } from "./base/result.js";
@@ -9,12 +11,12 @@ import { type Invocation, parseArguments } from "./cli/parse.js";
 import { renderJson } from "./cli/render-json.js";
 import { renderText } from "./cli/render-text.js";
 import { crashed, exitCodeOf, type Finished, run, type World } from "./cli/run.js";
-import { loadAddon } from "./disk/addon.js";
 import { nativeDisk } from "./disk/native-disk.js";
 import { loadPlanFile } from "./plan/load-plan.js";
+import { Report } from "./report/report.js";
 import { commandLine } from "./system/arguments.js";
 import { realHost, SIGUSR1 } from "./system/real-host.js";
-import { ProgressLine, sleep, wantsColour, write } from "./system/terminal.js";
+import { isTerminal, ProgressLine, sleep, write } from "./system/terminal.js";
 import { Systemd } from "./systemd/services.js";
 
 /** Filled in by the build, from package.json. */
@@ -38,11 +40,8 @@ function absolute(path: string): Outcome<string> {
   }
 }
 
-function runOnThisMachine(invocation: Invocation): Finished {
-  // Modes are then exactly those asked for, whatever the caller's mask.
-  process.umask(0o022);
-  const progress = new ProgressLine(!invocation.flags.has("quiet"));
-  const addon = loadAddon(addonImage());
+function runOnThisMachine(invocation: Invocation, addon: Outcome<Addon>): Finished {
+  const progress = new ProgressLine(addon.ok && !invocation.flags.has("quiet") && isTerminal(addon.value, 2));
   if (addon.ok) {
     // Left to Node, this signal opens a debugger port in a process that runs as root.
     addon.value.catchSignal(SIGUSR1);
@@ -64,26 +63,13 @@ function runOnThisMachine(invocation: Invocation): Finished {
   }
 }
 
-function main(): number {
-  const invocation = parseArguments(commandLine());
-  const { flags, command, mistake } = invocation;
-  if (mistake === null && (flags.has("help") || flags.has("version"))) {
-    const [field, text] = flags.has("help") ? ["help", helpText(command)] : ["version", VERSION];
-    const empty = { schemaVersion: 1, command, ok: true, changed: false, transactions: [], warnings: [], error: null };
-    write(
-      1,
-      flags.has("json")
-        ? `${JSON.stringify({ ...empty, [field]: text })}\n`
-        : field === "help"
-          ? text
-          : `mothball ${text}\n`,
-    );
-    return 0;
-  }
-  const finished = runOnThisMachine(invocation);
+/** Gives the exit code. */
+function print(finished: Finished, addon: Outcome<Addon>): number {
+  const { flags, command } = finished.invocation;
+  const coloured = (fd: 1 | 2): boolean => addon.ok && isTerminal(addon.value, fd) && !process.env.NO_COLOR;
   const { stdout, stderr } = flags.has("json")
     ? { stdout: renderJson(finished), stderr: "" }
-    : renderText(finished, { stdout: wantsColour(1), stderr: wantsColour(2) });
+    : renderText(finished, { stdout: coloured(1), stderr: coloured(2) });
   const delivered = write(1, stdout);
   write(2, stderr);
   if (delivered || command !== "scan") return exitCodeOf(finished);
@@ -92,5 +78,28 @@ function main(): number {
   return EXIT.failed;
 }
 
-// All output has been written, synchronously. Tearing down the heap in order would only take time.
-process.exit(main());
+function describeItself(invocation: Invocation): string {
+  const { flags, command } = invocation;
+  const report = new Report();
+  if (flags.has("help")) report.extras.help = helpText(command);
+  else report.extras.version = VERSION;
+  if (flags.has("json")) return renderJson({ invocation, rootPath: "/", report, error: null });
+  return report.extras.help ?? `mothball ${VERSION}\n`;
+}
+
+function main(): void {
+  const invocation = parseArguments(commandLine());
+  if (invocation.mistake === null && (invocation.flags.has("help") || invocation.flags.has("version"))) {
+    write(1, describeItself(invocation));
+    return;
+  }
+  // Modes are then exactly those asked for, whatever the caller's mask.
+  process.umask(0o022);
+  const addon = loadAddon(addonImage());
+  const status = print(runOnThisMachine(invocation, addon), addon);
+  // All output has been written, synchronously. Node's own exit would only spend time on freeing memory.
+  if (addon.ok) addon.value.exit(status);
+  process.exitCode = status;
+}
+
+main();

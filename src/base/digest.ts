@@ -16,15 +16,15 @@ export function parseSha256(text: string): Sha256 | null {
 /** Loading node:crypto takes longer than a small retirement spends on anything but syncs, so it waits until it is needed. */
 const crypto = (): typeof import("node:crypto") => process.getBuiltinModule("node:crypto");
 
-let hashAtOnce = (bytes: Uint8Array): string => crypto().hash("sha256", bytes, "hex");
+let hashAtOnce = (bytes: Uint8Array, used: number): string => crypto().hash("sha256", bytes.subarray(0, used), "hex");
 
 /** The addon reaches the same OpenSSL without that module. */
-export function hashWith(hexDigestOf: (bytes: Uint8Array) => string): void {
+export function hashWith(hexDigestOf: typeof hashAtOnce): void {
   hashAtOnce = hexDigestOf;
 }
 
-export function sha256(bytes: Uint8Array): Sha256 {
-  return hashAtOnce(bytes) as Sha256;
+export function sha256(bytes: Uint8Array, used = bytes.length): Sha256 {
+  return hashAtOnce(bytes, used) as Sha256;
 }
 
 export interface Hasher {

@@ -1,27 +1,24 @@
 import { constants } from "node:fs";
+import type { Addon } from "../addon/addon.js";
 import { fromBinary, toBinary } from "../base/bytes.js";
 import type { FileName } from "../base/path.js";
 import { type Err, err, OK, ok } from "../base/result.js";
-import type { Addon } from "./addon.js";
 import type { Call, Disk, Fd, FileType, OpenAs, Stat } from "./disk.js";
 
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOATIME, O_NONBLOCK, O_RDONLY, O_RDWR, O_WRONLY } = constants;
-const TYPES = new Map<number, FileType>([
-  [constants.S_IFREG, "file"],
-  [constants.S_IFLNK, "link"],
-  [constants.S_IFDIR, "directory"],
-]);
+const { S_IFDIR, S_IFLNK, S_IFMT, S_IFREG } = constants;
 
-let errnoNames: Map<number, string> | undefined;
+/** The errors of an ordinary run, which have these numbers on every architecture. They spare loading node:os. */
+const ORDINARY: Readonly<Record<number, string>> = { 2: "ENOENT", 17: "EEXIST", 20: "ENOTDIR", 22: "EINVAL" };
+
+/** Of two names for one number the first wins: EAGAIN, not EWOULDBLOCK. */
+function errnoName(number: number): string {
+  const known = Object.entries(process.getBuiltinModule("node:os").constants.errno);
+  return known.find((entry) => entry[1] === number)?.[0] ?? `errno ${number}`;
+}
 
 function fault(negated: number): Err<string> {
-  // Reversed, so that of two names for one number the first wins: EAGAIN, not EWOULDBLOCK.
-  errnoNames ??= new Map(
-    Object.entries(process.getBuiltinModule("node:os").constants.errno)
-      .map(([name, number]) => [number, name] as const)
-      .reverse(),
-  );
-  return err(errnoNames.get(-negated) ?? `errno ${-negated}`);
+  return err(ORDINARY[-negated] ?? errnoName(-negated));
 }
 
 const done = (result: number): Call<void> => (result < 0 ? fault(result) : OK);
@@ -34,22 +31,29 @@ function terminated(result: string | number, terminator: string): Call<string[]>
   return ok(result === "" ? [] : fromBinary(result.slice(0, -1)).split(terminator));
 }
 
+function typeOf(format: number): FileType {
+  return format === S_IFREG ? "file" : format === S_IFDIR ? "directory" : format === S_IFLNK ? "link" : "special";
+}
+
+/** The fields are whole already. Truncating them has V8 store them inline rather than each in a box. */
 function statFrom(fields: Float64Array): Stat {
+  const { trunc } = Math;
   const mode = fields[0] ?? 0;
-  const device = fields[6] ?? 0;
-  const mount = fields[8] ?? -1;
+  const type = typeOf(mode & S_IFMT);
+  const device = trunc(fields[6] ?? 0);
+  const mount = trunc(fields[8] ?? -1);
   return {
-    type: TYPES.get(mode & constants.S_IFMT) ?? "special",
+    type,
     mode: mode & 0o7777,
-    uid: fields[1] ?? 0,
-    gid: fields[2] ?? 0,
-    size: fields[3] ?? 0,
-    mtime: [fields[4] ?? 0, fields[5] ?? 0],
+    uid: trunc(fields[1] ?? 0),
+    gid: trunc(fields[2] ?? 0),
+    size: trunc(fields[3] ?? 0),
+    mtime: [trunc(fields[4] ?? 0), trunc(fields[5] ?? 0)],
     device,
-    inode: fields[7] ?? 0,
+    inode: trunc(fields[7] ?? 0),
     // Kernels before 5.8 report no mount ID. There a device stands in for it, and only for a
     // directory, since a file on overlayfs reports the device of its layer.
-    mount: mount >= 0 ? mount : (mode & constants.S_IFMT) === constants.S_IFDIR ? device : Number.NaN,
+    mount: mount >= 0 ? mount : type === "directory" ? device : Number.NaN,
     frozen: fields[9] === 1,
   };
 }

@@ -127,15 +127,18 @@ export class Root implements Disposable {
   }
 
   #walk(from: Directory, path: string, budget: Budget): Outcome<Directory | null> {
-    let reached: Outcome<Directory | null> = (path.startsWith("/") ? this.top : from).openDirectory(null);
+    const borrowed = path.startsWith("/") ? this.top : from;
+    let at = borrowed;
     for (const part of path.split("/")) {
-      if (!reached.ok || reached.value === null) break;
       if (part === "" || part === ".") continue;
-      using above: Directory = reached.value;
-      if (part === "..") reached = this.openResolved(parentOf(above.path));
-      else reached = isFileName(part) ? this.#enter(above, part, budget) : ok(null);
+      let next: Outcome<Directory | null>;
+      if (part === "..") next = this.openResolved(parentOf(at.path));
+      else next = isFileName(part) ? this.#enter(at, part, budget) : ok(null);
+      if (at !== borrowed) at[Symbol.dispose]();
+      if (!next.ok || next.value === null) return next;
+      at = next.value;
     }
-    return reached;
+    return at === borrowed ? at.openDirectory(null) : ok(at);
   }
 
   #enter(parent: Directory, name: FileName, budget: Budget): Outcome<Directory | null> {

@@ -30,6 +30,8 @@ export type Extras = {
   plan?: object;
   findings?: readonly { readonly path: string; readonly included: boolean; readonly reason: string }[];
   checks?: readonly Check[];
+  help?: string;
+  version?: string;
 };
 
 /** Keeps a bounded number of remarks of each code, and counts the rest. */

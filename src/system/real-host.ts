@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
+import type { Addon } from "../addon/addon.js";
 import type { TransactionId } from "../base/names.js";
-import type { Addon } from "../disk/addon.js";
 import type { Stat } from "../disk/disk.js";
 import type { Host } from "../owner/host.js";
 import { type ProgressLine, sleep } from "./terminal.js";

@@ -1,7 +1,8 @@
 /** Output without Node's streams, which take milliseconds to load and turn a closed pipe into an exception. */
-import { fstatSync, writeSync } from "node:fs";
 
-const DEV_NULL = 0x103;
+import { writeSync } from "node:fs";
+import type { Addon } from "../addon/addon.js";
+
 const PROGRESS_AFTER_MS = 300;
 const PROGRESS_EVERY_MS = 100;
 /** Hashing this much takes long enough to announce beforehand. */
@@ -26,38 +27,25 @@ export function write(fd: 1 | 2, text: string): boolean {
   return true;
 }
 
-export function isTerminal(fd: 1 | 2): boolean {
-  try {
-    const stat = fstatSync(fd);
-    // node:tty is slow to load, so it is asked only about a device that could be a terminal.
-    const possible = stat.isCharacterDevice() && stat.rdev !== DEV_NULL && process.env.TERM !== "dumb";
-    return possible && process.getBuiltinModule("node:tty").isatty(fd);
-  } catch {
-    return false;
-  }
-}
-
-export function wantsColour(fd: 1 | 2): boolean {
-  return !process.env.NO_COLOR && isTerminal(fd);
+/** A terminal that can show colour and redraw a line. */
+export function isTerminal(addon: Addon, fd: 1 | 2): boolean {
+  return addon.isTerminal(fd) === 1 && process.env.TERM !== "dumb";
 }
 
 /** One line on standard error, redrawn in place, and only once the work has turned out to be long. */
 export class ProgressLine {
-  #due = process.uptime() * 1000 + PROGRESS_AFTER_MS;
-  #terminal: boolean | undefined;
+  #due: number | undefined;
   #drawn = false;
 
-  constructor(enabled: boolean) {
-    if (!enabled) this.#terminal = false;
-  }
+  constructor(private readonly enabled: boolean) {}
 
   show(doing: string, done: number, total: number, bytes: number): void {
-    if (this.#terminal === false) return;
+    if (!this.enabled) return;
     const now = process.uptime() * 1000;
+    this.#due ??= now + PROGRESS_AFTER_MS;
     if (now < this.#due && bytes < LARGE_BYTES) return;
     this.#due = now + PROGRESS_EVERY_MS;
-    this.#terminal ??= isTerminal(2);
-    if (this.#terminal) this.#drawn = write(2, `\r\x1b[K${doing}: ${done} of ${total}`);
+    this.#drawn = write(2, `\r\x1b[K${doing}: ${done} of ${total}`);
   }
 
   clear(): void {

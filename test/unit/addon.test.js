@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
-import { openAddon } from "#src/disk/addon";
+import { openAddon } from "#src/addon/load";
 import { at } from "../../scripts/project.js";
 import { digest, scratchDirectory } from "../support/scratch.js";
 
@@ -45,10 +45,12 @@ const SIGNATURES = {
   lock: "fd number",
   checkWritable: "fd",
   freeBytes: "fd",
-  sha256: "bytes",
+  sha256: "bytes number",
   random: "bytes",
   catchSignal: "number",
   caughtSignal: "",
+  isTerminal: "fd",
+  exit: "number",
 };
 
 test("a wrong type, a NUL byte or a slash in any argument of any function is a TypeError, and nothing is done", (t) => {
@@ -95,7 +97,8 @@ test("its SHA-256 is Node's, at every length around a block", () => {
   const bytes = Buffer.alloc(200);
   assert.equal(addon.random(bytes), 200);
   for (let length = 0; length < 199; length++)
-    assert.equal(addon.sha256(bytes.subarray(1, 1 + length)), digest(bytes.subarray(1, 1 + length)));
+    assert.equal(addon.sha256(bytes.subarray(1), length), digest(bytes.subarray(1, 1 + length)));
+  assert.throws(() => addon.sha256(bytes, 201), TypeError);
 });
 
 test("listing leaks no descriptor, whether it succeeds or fails", (t) => {

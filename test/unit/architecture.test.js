@@ -43,7 +43,7 @@ test("files in the root are reached only through the disk interface", () => {
     (file) => /"node:(?:fs|child_process)"/.test(read(file)) && !/^src\/(?:system|systemd)\//.test(file),
   );
   assert.deepEqual(users.sort(), [
-    "src/disk/addon.ts",
+    "src/addon/load.ts",
     "src/disk/native-disk.ts",
     "src/main.ts",
     "src/plan/load-plan.ts",

@@ -1,41 +1,10 @@
-/** The addon's exports, and how they get from bytes inside the executable into the process. */
+/** How the addon gets from bytes inside the executable into the process. */
+
 import { closeSync, constants, mkdtempSync, openSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { failed, type Outcome } from "../base/problem.js";
 import { ok } from "../base/result.js";
-
-/** See addon.c: a negative number is -errno. */
-export interface Addon {
-  readonly O_PATH: number;
-  openRoot(path: string): number;
-  open(directory: number, name: string | null, flags: number): number;
-  close(fd: number): number;
-  stat(directory: number, name: string | null, out: Float64Array): number;
-  list(directory: number, name: string | null): string | number;
-  readLink(directory: number, name: string | null): string | number;
-  read(fd: number, into: Uint8Array): number;
-  write(fd: number, bytes: Uint8Array): number;
-  sync(fd: number): number;
-  makeDirectory(directory: number, name: string, mode: number): number;
-  makeSymlink(directory: number, name: string, target: string): number;
-  link(from: number, name: string, to: number, newName: string): number;
-  rename(from: number, name: string, to: number, newName: string): number;
-  renameOver(from: number, name: string, to: number, newName: string): number;
-  remove(directory: number, name: string, isDirectory: number): number;
-  setOwner(directory: number, name: string | null, uid: number, gid: number): number;
-  setMode(fd: number, mode: number): number;
-  setMtime(directory: number, name: string | null, seconds: number, nanoseconds: number): number;
-  listAttributes(fd: number): string | number;
-  getAttribute(fd: number, name: string): string | number;
-  setAttribute(fd: number, name: string, value: Uint8Array): number;
-  lock(fd: number, exclusive: number): number;
-  checkWritable(directory: number): number;
-  freeBytes(fd: number): number;
-  sha256(bytes: Uint8Array): string;
-  random(into: Uint8Array): number;
-  catchSignal(signal: number): number;
-  caughtSignal(): number;
-}
+import type { Addon } from "./addon.js";
 
 /** Node does not export it. The value is the same on every architecture that Node runs on. */
 const O_TMPFILE = 0o20000000 | constants.O_DIRECTORY;

@@ -1,0 +1,3 @@
+#include "wrap.h"
+
+NAPI_MODULE_INIT() { return define_files(env, exports) && define_process(env, exports) ? exports : NULL; }
