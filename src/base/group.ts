@@ -1,4 +1,6 @@
 /** Groups items by key, keeping the order of both. */
+import { isInside, parentOf, ROOT, type RootedPath } from "./path.js";
+
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
   for (const item of items) {
@@ -8,6 +10,19 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
     else group.push(item);
   }
   return groups;
+}
+
+/** Groups items by the directory that holds them. Neighbours mostly share one, which is then not worked out again. */
+export function groupByParent<T extends { readonly path: RootedPath }>(items: readonly T[]): Map<RootedPath, T[]> {
+  let parent = ROOT;
+  return groupBy(items, ({ path }) => {
+    if (!isInside(path, parent) || path.includes("/", parent.length + 1)) parent = parentOf(path);
+    return parent;
+  });
+}
+
+export function totalSize(items: readonly { readonly size: number }[]): number {
+  return items.reduce((sum, { size }) => sum + size, 0);
 }
 
 export function batchesOf<T>(items: readonly T[], size: number): T[][] {

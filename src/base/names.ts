@@ -8,8 +8,11 @@ export type UnitName = FileName & { readonly unit: true };
 
 const NOTIFIER_NAME = /^[A-Za-z0-9][A-Za-z0-9._+@-]*$/;
 const TRANSACTION_ID = /^[0-9a-f]{16}$/;
-const UNIT_NAME =
-  /^[\w:.\\-]+(?:@[\w:.\\@-]*)?\.(?:service|socket|timer|path|target|mount|automount|swap|slice|device|scope)$/;
+const UNIT_NAME = /^[\w:.\\-]+(?:@[\w:.\\@-]*)?\.[a-z]+$/;
+const TRIGGER_TYPES = [".timer", ".path", ".socket", ".automount"];
+const UNIT_TYPES = [".service", ".target", ".mount", ".swap", ".slice", ".device", ".scope", ...TRIGGER_TYPES];
+
+const suffixOf = (name: string): string => name.slice(name.lastIndexOf("."));
 
 export function isNotifierName(value: unknown): value is NotifierName {
   return typeof value === "string" && value.length <= MAX_NAME_BYTES && NOTIFIER_NAME.test(value);
@@ -21,7 +24,8 @@ export function isTransactionId(value: unknown): value is TransactionId {
 
 /** systemd's rule for unit names. It admits no space, slash or glob character. */
 export function isUnitName(value: unknown): value is UnitName {
-  return typeof value === "string" && value.length <= MAX_FILE_NAME_BYTES && UNIT_NAME.test(value);
+  if (typeof value !== "string" || value.length > MAX_FILE_NAME_BYTES) return false;
+  return UNIT_NAME.test(value) && UNIT_TYPES.includes(suffixOf(value));
 }
 
 export function isTemplate(name: UnitName): boolean {
@@ -35,7 +39,7 @@ export function templateOf(name: UnitName): UnitName {
 
 /** Timers, paths and sockets start other units, so they are stopped and moved first. */
 export function isTrigger(name: string): boolean {
-  return name.endsWith(".timer") || name.endsWith(".path") || name.endsWith(".socket") || name.endsWith(".automount");
+  return TRIGGER_TYPES.includes(suffixOf(name));
 }
 
 /** Whether a path has the form of a directory that systemd loads units from. */

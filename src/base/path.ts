@@ -90,3 +90,8 @@ export function ancestorsOf(path: RootedPath): RootedPath[] {
   for (let at = parentOf(path); at !== ROOT; at = parentOf(at)) ancestors.push(at);
   return ancestors;
 }
+
+/** `path` itself if it is one of `paths`, or else the nearest directory above it that is. */
+export function coveredBy(paths: { has(path: RootedPath): boolean }, path: RootedPath): RootedPath | undefined {
+  return paths.has(path) ? path : ancestorsOf(path).find((above) => paths.has(above));
+}

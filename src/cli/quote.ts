@@ -2,7 +2,8 @@
 import { bytesOf } from "../base/bytes.js";
 
 /** Control characters, bytes that are not UTF-8, and the marks that reorder a line. */
-const UNSAFE = /[\p{Cc}\p{Cs}\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: \p{Cc} would load Unicode tables on every start
+const UNSAFE = /[\u0000-\u001f\u007f-\u009f\ud800-\udfff\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]/gu;
 
 function asBytes(text: string): string {
   return [...bytesOf(text)].map((byte) => `\\x${byte.toString(16).padStart(2, "0")}`).join("");

@@ -1,7 +1,7 @@
 /** `retire-notifier` while a retirement is open. It moves nothing: what is at those paths now is the replacement. */
 import type { Manifest } from "../../journal/manifest.js";
-import { groupBy } from "../base/group.js";
-import { ancestorsOf, join, nameOf, parentOf } from "../base/path.js";
+import { groupByParent } from "../base/group.js";
+import { coveredBy, join, nameOf } from "../base/path.js";
 import { type Outcome, refused } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import type { Root } from "../disk/root.js";
@@ -14,12 +14,11 @@ function isCovered(root: Root, known: ReadonlySet<string>, what: Target["what"])
   if (!isPath(what)) return ok(ADMIN_DIRECTORIES.some((directory) => known.has(join(directory, what))));
   const resolved = root.withParent(what, (parent, name) => ok(join(parent.path, name)));
   if (!resolved.ok) return resolved;
-  const path = resolved.value ?? what;
-  return ok([path, ...ancestorsOf(path)].some((route) => known.has(route)));
+  return ok(coveredBy(known, resolved.value ?? what) !== undefined);
 }
 
 function noteReplacements({ root, report }: Context, { entries }: Manifest): Outcome<void> {
-  for (const [directory, inside] of groupBy(entries, ({ path }) => parentOf(path))) {
+  for (const [directory, inside] of groupByParent(entries)) {
     const opened = root.openDirectory(directory);
     if (!opened.ok) return opened;
     using parent = opened.value;

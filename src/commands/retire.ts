@@ -1,5 +1,5 @@
 import type { NotifierName } from "../base/names.js";
-import { ancestorsOf, type RootedPath } from "../base/path.js";
+import { coveredBy, type RootedPath } from "../base/path.js";
 import { type Outcome, refused } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import { warnOfHarm } from "../harm/warn-of-harm.js";
@@ -48,7 +48,7 @@ function checkUnrelated(state: Reader, stuck: readonly Stuck[], { entries }: Sur
     const manifest = identity === null ? null : state.store.manifest(identity);
     if (!manifest?.ok) continue;
     const theirs = new Set(manifest.value.entries.map(({ path }) => path));
-    const shared = entries.find(({ path }) => [path, ...ancestorsOf(path)].some((route) => theirs.has(route)));
+    const shared = entries.find(({ path }) => coveredBy(theirs, path) !== undefined);
     if (shared === undefined) continue;
     const message = `${shared.path} is part of the unfinished transaction ${manifest.value.id} (${manifest.value.name}).`;
     return refused({ code: "path-in-use", path: shared.path, message, command: failure.command ?? "recover" });

@@ -1,8 +1,8 @@
 import { type FileName, join } from "../base/path.js";
-import type { Outcome } from "../base/problem.js";
-import { err, OK, ok } from "../base/result.js";
+import type { Failure, Outcome } from "../base/problem.js";
+import { type Err, err, OK, ok } from "../base/result.js";
 import type { Call, Mtime, OpenAs, Stat } from "./disk.js";
-import { attempt, Handle, retrying } from "./handle.js";
+import { Handle, isInterrupted, retrying } from "./handle.js";
 import { ioFailure } from "./io-failure.js";
 
 export type Ownership = { readonly mode: number; readonly uid: number; readonly gid: number };
@@ -12,18 +12,27 @@ export function lacksNoReplace(errno: string | undefined): boolean {
   return errno === "EINVAL" || errno === "ENOSYS" || errno === "ENOTSUP";
 }
 
-/** An open directory. Everything in it is reached by name, through its descriptor. */
+/**
+ * An open directory. Everything in it is reached by name, through its descriptor. The methods that run
+ * once for each entry of a retirement repeat an interrupted call themselves, which spares a closure.
+ */
 export class Directory extends Handle {
-  /** A null name means the directory itself. The path is only composed if the call fails. */
+  /** A null name means the directory itself. */
+  #failure(errno: string, action: string, name: FileName | null): Err<Failure> {
+    return err(ioFailure(errno, action, name === null ? this.path : join(this.path, name)));
+  }
+
   #at<T>(action: string, name: FileName | null, call: () => Call<T>): Outcome<T> {
     const result = retrying(call);
-    return result.ok ? result : err(ioFailure(result.error, action, name === null ? this.path : join(this.path, name)));
+    return result.ok ? result : this.#failure(result.error, action, name);
   }
 
   /** Null if nothing has that name. */
   stat(name: FileName): Outcome<Stat | null> {
-    const found = this.#at("examine", name, () => this.disk.stat(this.fd, name));
-    return !found.ok && found.error.errno === "ENOENT" ? ok(null) : found;
+    let found = this.disk.stat(this.fd, name);
+    while (isInterrupted(found)) found = this.disk.stat(this.fd, name);
+    if (found.ok) return found;
+    return found.error === "ENOENT" ? ok(null) : this.#failure(found.error, "examine", name);
   }
 
   list(name: FileName | null = null): Outcome<FileName[]> {
@@ -39,7 +48,7 @@ export class Directory extends Handle {
     const target = retrying(() => this.disk.readLink(this.fd, name));
     if (target.ok) return target;
     if (target.error === "EINVAL" || target.error === "ENOENT") return ok(null);
-    return err(ioFailure(target.error, "read the link", join(this.path, name)));
+    return this.#failure(target.error, "read the link", name);
   }
 
   open(name: FileName, as: Exclude<OpenAs, "directory">): Outcome<Handle> {
@@ -86,7 +95,9 @@ export class Directory extends Handle {
 
   /** Fails with `EEXIST` rather than overwrite, atomically, or as `lacksNoReplace` describes. */
   rename(name: FileName, to: Directory, newName: FileName): Outcome<void> {
-    return this.#at("move", name, () => this.disk.rename(this.fd, name, to.fd, newName));
+    let renamed = this.disk.rename(this.fd, name, to.fd, newName);
+    while (isInterrupted(renamed)) renamed = this.disk.rename(this.fd, name, to.fd, newName);
+    return renamed.ok ? renamed : this.#failure(renamed.error, "move", name);
   }
 
   /**
@@ -134,7 +145,19 @@ export class Directory extends Handle {
   }
 
   freeBytes(): Outcome<number> {
-    return attempt("measure", this.path, () => this.disk.freeBytes(this.fd));
+    return this.#at("measure", null, () => this.disk.freeBytes(this.fd));
+  }
+
+  /** Reads the start of a file with one call, and says how many bytes that gave. */
+  readStart(name: FileName, into: Uint8Array): Outcome<number> {
+    const { disk } = this;
+    let opened = disk.open(this.fd, name, "read");
+    while (isInterrupted(opened)) opened = disk.open(this.fd, name, "read");
+    if (!opened.ok) return this.#failure(opened.error, "open", name);
+    let read = disk.read(opened.value, into);
+    while (isInterrupted(read)) read = disk.read(opened.value, into);
+    disk.close(opened.value);
+    return read.ok ? read : this.#failure(read.error, "read", name);
   }
 
   /** A regular file's bytes; null if there is none of that name, or it is larger than `limit`. */

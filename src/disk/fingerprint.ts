@@ -62,28 +62,34 @@ export function isOtherMount(stat: Stat, mount: number): boolean {
   return stat.mount !== mount && !Number.isNaN(stat.mount);
 }
 
+function hashInPieces(parent: Directory, name: FileName, stat: Stat, into: Buffer): Outcome<Facts> {
+  const opened = parent.open(name, "read");
+  if (!opened.ok) return opened;
+  using file = opened.value;
+  const hash = hasher();
+  let total = 0;
+  let read = file.read(into);
+  // A file that outgrows its size has changed already; reading on could last for ever.
+  for (; read.ok && read.value > 0 && total <= stat.size; read = file.read(into)) {
+    hash.update(into.subarray(0, read.value));
+    total += read.value;
+  }
+  return read.ok ? ok(factsOf(stat, hash.finish(), total)) : read;
+}
+
 /**
  * If the file is swapped after `stat`, the digest is of the wrong thing or the read fails; neither
  * blocks. Nothing rests on it until it has been taken again inside a claim, where no swap is possible.
  */
 function hashFile(parent: Directory, name: FileName, stat: Stat): Outcome<Facts> {
-  const opened = parent.open(name, "read");
-  if (!opened.ok) return opened;
-  using file = opened.value;
   const { size } = stat;
   chunk ??= Buffer.allocUnsafeSlow(READ_CHUNK_BYTES);
-  let read = file.read(chunk);
-  if (read.ok && read.value === size && size < chunk.length) {
-    return ok(factsOf(stat, sha256(chunk.subarray(0, size)), size));
+  if (size < READ_CHUNK_BYTES) {
+    const read = parent.readStart(name, chunk);
+    if (!read.ok) return read;
+    if (read.value === size) return ok(factsOf(stat, sha256(chunk, size), size));
   }
-  const hash = hasher();
-  let total = 0;
-  // A file that outgrows its size has changed already; reading on could last for ever.
-  for (; read.ok && read.value > 0 && total <= size; read = file.read(chunk)) {
-    hash.update(chunk.subarray(0, read.value));
-    total += read.value;
-  }
-  return read.ok ? ok(factsOf(stat, hash.finish(), total)) : read;
+  return hashInPieces(parent, name, stat, chunk);
 }
 
 function factsAt(parent: Directory, name: FileName, stat: Stat): Outcome<Facts> {

@@ -4,10 +4,14 @@ import { err, OK } from "../base/result.js";
 import type { Call, Disk, Fd, Stat } from "./disk.js";
 import { ioFailure } from "./io-failure.js";
 
+export function isInterrupted<T>(result: Call<T>): boolean {
+  return !result.ok && result.error === "EINTR";
+}
+
 export function retrying<T>(call: () => Call<T>): Call<T> {
   for (;;) {
     const result = call();
-    if (result.ok || result.error !== "EINTR") return result;
+    if (!isInterrupted(result)) return result;
   }
 }
 

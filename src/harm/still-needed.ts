@@ -1,6 +1,6 @@
 /** What stays behind and would break: a unit or hook that runs a retired file, or a unit that needs a retired one. */
 import { templateOf } from "../base/names.js";
-import { ancestorsOf, lastPart, nameOf, type RootedPath } from "../base/path.js";
+import { coveredBy, lastPart, nameOf, type RootedPath } from "../base/path.js";
 import type { Outcome, Warnings } from "../base/problem.js";
 import { OK } from "../base/result.js";
 import type { Root } from "../disk/root.js";
@@ -21,10 +21,8 @@ function scopesOf(root: Root, { audiences }: Survey): Scope[] {
 }
 
 export function warnStillNeeded(root: Root, survey: Survey, warnings: Warnings): Outcome<void> {
-  const paths = new Set(survey.entries.map(({ path }) => path));
-  const retiredAt = (path: RootedPath): RootedPath | undefined =>
-    [path, ...ancestorsOf(path)].find((route) => paths.has(route));
-  const gone = (path: RootedPath): boolean => retiredAt(path) !== undefined;
+  const { paths } = survey;
+  const gone = (path: RootedPath): boolean => coveredBy(paths, path) !== undefined;
   // A template is looked for by its prefix, which its instances share.
   const needles =
     paths.size > FEW

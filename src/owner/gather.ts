@@ -9,7 +9,7 @@ import {
   isIdentical,
   type Sighting,
 } from "../../recovery/evidence.js";
-import { groupBy } from "../base/group.js";
+import { groupByParent } from "../base/group.js";
 import { type FileName, nameOf, parentOf, type RootedPath } from "../base/path.js";
 import { EXIT, type Outcome } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
@@ -75,7 +75,7 @@ function claimStates(sites: Sites): Outcome<Map<RootedPath, ClaimState>> {
 }
 
 export function findStrangers(sites: Sites): Outcome<Stranger[]> {
-  const entries = groupBy(sites.intent.manifest.entries, ({ path }) => parentOf(path));
+  const entries = groupByParent(sites.intent.manifest.entries);
   const strangers: Stranger[] = [];
   const listed = sites.each(({ claim }, { directory }) => {
     if (claim === null) return OK;

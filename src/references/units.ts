@@ -1,9 +1,9 @@
 /** Units as systemd would load them from a root: the winning file, its drop-ins, and what they run and need. */
 import { compareText } from "../base/bytes.js";
-import { groupBy } from "../base/group.js";
+import { groupBy, groupByParent } from "../base/group.js";
 import { MAX_CONFIG_BYTES } from "../base/limits.js";
 import { isUnitName, templateOf, type UnitName } from "../base/names.js";
-import { lastPart, nameOf, parentOf, type RootedPath } from "../base/path.js";
+import { lastPart, nameOf, type RootedPath } from "../base/path.js";
 import type { Outcome } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import type { Root } from "../disk/root.js";
@@ -96,10 +96,7 @@ export class UnitSet {
     if (!listing.ok) return listing;
     const items = (listing.value?.items ?? []).filter(({ path }) => !gone(path));
     const files = new Map<UnitName, { item: UnitItem; text: string | null }>();
-    for (const [path, inside] of groupBy(
-      items.filter(({ enables }) => !enables),
-      ({ path }) => parentOf(path),
-    )) {
+    for (const [path, inside] of groupByParent(items.filter(({ enables }) => !enables))) {
       const opened = root.openResolved(path);
       if (!opened.ok) return opened;
       using directory = opened.value;

@@ -15,7 +15,7 @@ export type Scanned = { readonly targets: readonly Target[]; readonly findings: 
 
 function pin(root: Root, footprint: Footprint, progress: Progress): Outcome<Target[]> {
   const targets: Target[] = [];
-  const items = [...footprint.included.values()].map((included) => ({ ...included, at: included.path }));
+  const items = [...footprint.included.values()];
   const located = locateAll(root, items, progress, ({ path, kind, byName }, { found }) => {
     if (found === null) return OK;
     const byTarget = found.target !== undefined && kind !== "unit";
@@ -40,7 +40,7 @@ export function scan(root: Root, rootPath: string, named: readonly Target[], pro
   const paths = named.map(({ what }) => what).filter(isPath);
   const allowed = locateAll(
     root,
-    paths.map((at) => ({ at })),
+    paths.map((path) => ({ path })),
     progress,
     () => OK,
   );

@@ -81,12 +81,7 @@ export class Surroundings {
   /** Whether a file starts with ELF's magic number. */
   isCompiled(path: RootedPath): boolean {
     const start = Buffer.alloc(4);
-    this.root.withParent(path, (parent, name) => {
-      const opened = parent.open(name, "read");
-      if (!opened.ok) return opened;
-      using file = opened.value;
-      return file.read(start);
-    });
+    this.root.withParent(path, (parent, name) => parent.readStart(name, start));
     return start.toString("latin1") === "\x7fELF";
   }
 }

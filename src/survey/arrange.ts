@@ -2,30 +2,33 @@
 import type { Claim } from "../../journal/claim.js";
 import type { Audience, EmptiedDirectory, Entry } from "../../journal/manifest.js";
 import { compareText } from "../base/bytes.js";
-import { groupBy } from "../base/group.js";
+import { groupBy, groupByParent } from "../base/group.js";
 import { isTrigger } from "../base/names.js";
-import { ancestorsOf, isResolvedPath, parentOf, type RootedPath } from "../base/path.js";
+import { ancestorsOf, isResolvedPath, lastPart, parentOf, type RootedPath } from "../base/path.js";
 import { type Outcome, refused, type Warnings } from "../base/problem.js";
 import { ok } from "../base/result.js";
 import type { Root } from "../disk/root.js";
 import { scopeOf } from "../units/directories.js";
 import { frozenFailure } from "./locate.js";
 
-const SCHEDULED = /\/(?:cron\.\w+|apt\.conf\.d|update-motd\.d|autostart|post(?:inst|rm)\.d)\/[^/]+$/;
+const SCHEDULING = /^(?:cron\.\w+|apt\.conf\.d|update-motd\.d|autostart|post(?:inst|rm)\.d)$/;
 
 /** What starts things moves first, and what gets run last. */
-function rankOf({ kind, path }: Entry): number {
+function rankOf({ kind, path }: Entry, scheduled: boolean): number {
   if (kind === "symlink") return 0;
   if (kind === "unit") return isTrigger(path) ? 1 : 2;
-  return kind === "directory" ? 4 : SCHEDULED.test(path) ? 1 : 3;
+  return kind === "directory" ? 4 : scheduled ? 1 : 3;
 }
 
 /** Entries of one rank are kept together by directory, so that few claims need be open at a time. */
 export function inMovingOrder(entries: readonly Entry[]): Entry[] {
-  const groups = [...groupBy(entries, (entry) => rankOf(entry) + parentOf(entry.path))];
-  return groups
-    .sort((a, b) => compareText(a[0], b[0]))
-    .flatMap(([, group]) => group.sort((a, b) => compareText(a.path, b.path)));
+  const ranks: Entry[][] = [[], [], [], [], []];
+  for (const [directory, inside] of [...groupByParent(entries)].sort((a, b) => compareText(a[0], b[0]))) {
+    const scheduled = SCHEDULING.test(lastPart(directory));
+    inside.sort((a, b) => compareText(a.path, b.path));
+    for (const entry of inside) ranks[rankOf(entry, scheduled)]?.push(entry);
+  }
+  return ([] as Entry[]).concat(...ranks);
 }
 
 /** An entry inside a retired directory moves with it. Its pin is remembered there. */
@@ -41,7 +44,7 @@ export function absorbNested(entries: readonly Entry[]): readonly Entry[] {
   });
 }
 
-export type Expanded = { readonly entries: Entry[]; readonly emptied: EmptiedDirectory[] };
+export type Expanded = { readonly entries: readonly Entry[]; readonly emptied: readonly EmptiedDirectory[] };
 
 /** Replaces each directory that cannot be renamed by the files and links in it. */
 export function expand(
@@ -49,7 +52,8 @@ export function expand(
   immovable: readonly RootedPath[],
   warnings: Warnings,
 ): Outcome<Expanded> {
-  const expanded: Expanded = { entries: [], emptied: [] };
+  if (immovable.length === 0) return ok({ entries, emptied: [] });
+  const expanded = { entries: [] as Entry[], emptied: [] as EmptiedDirectory[] };
   for (const entry of entries) {
     if (entry.members === undefined || !immovable.includes(entry.path)) {
       expanded.entries.push(entry);
@@ -86,7 +90,7 @@ export function expand(
 /** Also finds out now, before anything is written, whether a directory is read-only. */
 export function claimsFor(root: Root, entries: readonly Entry[]): Outcome<Claim[]> {
   const claims: Claim[] = [];
-  for (const directory of new Set(entries.map(({ path }) => parentOf(path)))) {
+  for (const directory of groupByParent(entries).keys()) {
     const opened = root.openResolved(directory);
     if (!opened.ok) return opened;
     using parent = opened.value;

@@ -1,8 +1,8 @@
 /** Finds and hashes what is at a list of paths, refusing whatever must not or cannot be moved. */
 import { RESERVED_PREFIX } from "../../journal/claim.js";
 import { STATE_PATH } from "../../journal/layout.js";
-import { groupBy } from "../base/group.js";
-import { isResolvedPath, join, lastPart, nameOf, parentOf, ROOT, type RootedPath } from "../base/path.js";
+import { groupByParent } from "../base/group.js";
+import { type FileName, isResolvedPath, join, lastPart, nameOf, ROOT, type RootedPath } from "../base/path.js";
 import { failed, type Outcome, refused } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
@@ -15,11 +15,18 @@ export type Progress = (doing: string, done: number, total: number, bytes: numbe
 export type Located = {
   /** Resolved, as far as its directory exists. */
   readonly path: RootedPath;
+  readonly name: FileName;
   readonly found: Fingerprint | null;
   readonly frozen: boolean;
 };
 
-type Place = { readonly parent: Directory; readonly mount: number; readonly state: RootedPath };
+type Place = {
+  readonly parent: Directory;
+  /** Whether it was reached with no link or `..` on the way. */
+  readonly direct: boolean;
+  readonly mount: number;
+  readonly state: RootedPath;
+};
 
 function resolvedStatePath(root: Root): Outcome<RootedPath> {
   const followed = root.follow(STATE_PATH);
@@ -27,20 +34,20 @@ function resolvedStatePath(root: Root): Outcome<RootedPath> {
 }
 
 function examine(
-  { parent, mount, state }: Place,
+  { parent, direct, mount, state }: Place,
   given: RootedPath,
   before: (bytes: number) => void,
 ): Outcome<Located> {
   const name = nameOf(given);
-  const path = join(parent.path, name);
+  const path = direct ? given : join(parent.path, name);
   const stat = parent.stat(name);
   if (!stat.ok) return stat;
   const type = stat.value?.type ?? null;
   let allowed = checkProtected(path, type, state);
-  if (allowed.ok && path !== given && !given.includes("/../")) allowed = checkProtected(given, type, state);
+  if (allowed.ok && !direct && !given.includes("/../")) allowed = checkProtected(given, type, state);
   if (!allowed.ok) return allowed;
-  if (stat.value === null) return ok({ path, found: null, frozen: false });
-  if (path !== given && !isResolvedPath(path)) {
+  if (stat.value === null) return ok({ path, name, found: null, frozen: false });
+  if (!direct && !isResolvedPath(path)) {
     return refused({
       code: "limit-exceeded",
       path: given,
@@ -58,34 +65,36 @@ function examine(
   if (!found.ok) return found;
   const claim = found.value.members?.find((member) => lastPart(member.path).startsWith(RESERVED_PREFIX));
   if (claim !== undefined) return protectedPath(path, `it holds a claim of mothball's, ${claim.path}`);
-  return ok({ path, found: found.value, frozen: stat.value.frozen });
+  return ok({ path, name, found: found.value, frozen: stat.value.frozen });
+}
+
+function absentWithItsDirectory(path: RootedPath, state: RootedPath): Outcome<Located> {
+  const allowed = checkProtected(path, null, state);
+  return allowed.ok ? ok({ path, name: nameOf(path), found: null, frozen: false }) : allowed;
 }
 
 /** Calls `visit` for each item, a directory at a time, so each directory is walked to once. */
-export function locateAll<T extends { readonly at: RootedPath }>(
+export function locateAll<T extends { readonly path: RootedPath }>(
   root: Root,
   items: readonly T[],
   progress: Progress,
   visit: (item: T, located: Located) => Outcome<void>,
 ): Outcome<void> {
   if (items.length === 0) return OK;
-  if (items.some(({ at }) => at === ROOT)) return protectedPath(ROOT, "it is the root");
+  if (items.some(({ path }) => path === ROOT)) return protectedPath(ROOT, "it is the root");
   const state = resolvedStatePath(root);
   if (!state.ok) return state;
   let done = 0;
   const before = (bytes: number): void => progress("Hashing", done++, items.length, bytes);
-  for (const [directory, inside] of groupBy(items, ({ at }) => parentOf(at))) {
+  for (const [directory, inside] of groupByParent(items)) {
     const opened = root.openDirectory(directory);
     if (!opened.ok) return opened;
     using parent = opened.value;
     const stat = parent?.describe() ?? ok({ mount: 0 });
     if (!stat.ok) return stat;
-    const place = parent === null ? null : { parent, mount: stat.value.mount, state: state.value };
+    const place = parent && { parent, direct: parent.path === directory, mount: stat.value.mount, state: state.value };
     for (const item of inside) {
-      const allowed = place === null ? checkProtected(item.at, null, state.value) : OK;
-      if (!allowed.ok) return allowed;
-      const located =
-        place === null ? ok({ path: item.at, found: null, frozen: false }) : examine(place, item.at, before);
+      const located = place ? examine(place, item.path, before) : absentWithItsDirectory(item.path, state.value);
       const visited = located.ok ? visit(item, located.value) : located;
       if (!visited.ok) return visited;
     }

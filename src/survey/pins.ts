@@ -24,15 +24,18 @@ function matches(target: Target, digest: Sha256, linkTarget?: string): boolean {
   );
 }
 
+const UNPINNED: Outcome<Verdict> = ok({ is: "unpinned" });
+const MATCHED: Outcome<Verdict> = ok({ is: "matched" });
+
 export function judge(root: Root, { path, found, targets, linkedFile }: Candidate): Outcome<Verdict> {
   const pinned = targets.some(hasPins);
-  if (pinned && targets.some((target) => matches(target, found.sha256, found.target))) return ok({ is: "matched" });
+  if (pinned && targets.some((target) => matches(target, found.sha256, found.target))) return MATCHED;
   if (pinned && linkedFile !== null) {
     // The pin of a unit is of its text, which for a linked unit is at the link's end.
     const text = root.readFile(linkedFile, MAX_CONFIG_BYTES);
     if (!text.ok) return text;
     const digest = text.value === null ? null : sha256(text.value);
-    if (digest !== null && targets.some((target) => matches(target, digest))) return ok({ is: "matched" });
+    if (digest !== null && targets.some((target) => matches(target, digest))) return MATCHED;
   }
   const misnamed = targets.find(({ kind }) => kind !== null && !TYPES[kind].includes(found.type));
   if (misnamed !== undefined && (!pinned || found.type === "directory" || misnamed.kind === "directory")) {
@@ -42,7 +45,7 @@ export function judge(root: Root, { path, found, targets, linkedFile }: Candidat
       problem: { code: "wrong-kind", path, message, advice: "Correct the plan, or look at what is there" },
     });
   }
-  if (!pinned) return ok({ is: "unpinned" });
+  if (!pinned) return UNPINNED;
   const actual = found.target === undefined ? `its digest is ${found.sha256}` : `it is a link to ${found.target}`;
   const advice = "Add it to the plan's pins, or pass --if-modified keep or --if-modified retire";
   return ok({

@@ -2,7 +2,7 @@
 import type { Claim } from "../../journal/claim.js";
 import type { Entry, Kind, Manifest } from "../../journal/manifest.js";
 import type { Sha256 } from "../base/digest.js";
-import { ancestorsOf, type RootedPath } from "../base/path.js";
+import type { RootedPath } from "../base/path.js";
 import { type Outcome, type Problem, refused, type Warnings } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import type { Fingerprint } from "../disk/fingerprint.js";
@@ -27,11 +27,25 @@ export type SurveyRequest = {
 
 export type Survey = Pick<Manifest, "entries" | "otherTargets" | "audiences" | "units" | "emptied"> & {
   readonly claims: readonly Claim[];
+  /** Of the entries. */
+  readonly paths: ReadonlySet<string>;
 };
 
-const NOTHING: Survey = { entries: [], otherTargets: [], audiences: [], units: [], emptied: [], claims: [] };
+const NOTHING: Survey = {
+  entries: [],
+  otherTargets: [],
+  audiences: [],
+  units: [],
+  emptied: [],
+  claims: [],
+  paths: new Set(),
+};
 
-type Chosen = { readonly taken: Map<RootedPath, Candidate>; readonly entries: Entry[] };
+type Chosen = {
+  readonly entries: Entry[];
+  /** Candidates that stay. */
+  readonly passedOver: Set<RootedPath>;
+};
 
 /** Field by field, because spreading gives each of 100,000 entries a slow shape of its own. */
 function entryOf(path: RootedPath, kind: Kind, pinned: boolean, found: Fingerprint): Entry {
@@ -52,8 +66,9 @@ function choose(
   request: SurveyRequest,
   warnings: Warnings,
 ): Outcome<Chosen | null> {
-  const chosen: Chosen = { taken: new Map(), entries: [] };
+  const chosen: Chosen = { entries: [], passedOver: new Set() };
   let kept = false;
+  let frozen: RootedPath | undefined;
   for (const candidate of candidates) {
     const { path, found, kind } = candidate;
     const judged = judge(root, candidate);
@@ -76,16 +91,16 @@ function choose(
     }
     if (verdict.is !== "matched" && known === false) {
       warnings.note(unrecognised(path));
+      chosen.passedOver.add(path);
       continue;
     }
     if (verdict.is === "modified")
       warnings.warn({ code: "modified-retired", path, message: `${verdict.problem.message} It is parked anyway.` });
-    chosen.taken.set(path, candidate);
+    if (candidate.frozen) frozen ??= path;
     chosen.entries.push(entryOf(path, kind, verdict.is === "matched", found));
   }
   if (kept) return ok(null);
-  const frozen = [...chosen.taken.values()].find(({ frozen }) => frozen);
-  return frozen === undefined ? ok(chosen) : frozenFailure(frozen.path);
+  return frozen === undefined ? ok(chosen) : frozenFailure(frozen);
 }
 
 function addLinks(
@@ -97,7 +112,7 @@ function addLinks(
   warnings: Warnings,
 ): Outcome<void> {
   const leading = new Set(cover.leading.map(({ path }) => path));
-  const items = [...new Set([...leading, ...cover.orphaned.map(({ path }) => path)])].map((at) => ({ at }));
+  const items = [...new Set([...leading, ...cover.orphaned.map(({ path }) => path)])].map((path) => ({ path }));
   return locateAll(root, items, progress, (_, { path, found, frozen }) => {
     if (found === null || found.type === "directory") return OK;
     if (frozen) return frozenFailure(path);
@@ -122,9 +137,10 @@ export function survey(root: Root, request: SurveyRequest, progress: Progress, w
   const chosen = choose(root, candidates.value.found.values(), request, warnings);
   if (!chosen.ok) return chosen;
   if (chosen.value === null) return ok(NOTHING);
-  const { taken } = chosen.value;
-  const isTaken = (path: RootedPath): boolean => taken.has(path) || ancestorsOf(path).some((above) => taken.has(above));
-  const cover = coverUnits(root, candidates.value.units, taken, isTaken, warnings);
+  const { passedOver } = chosen.value;
+  const { found } = candidates.value;
+  const taken = passedOver.size === 0 ? found : new Map([...found].filter(([path]) => !passedOver.has(path)));
+  const cover = coverUnits(root, candidates.value.units, taken, warnings);
   if (!cover.ok) return cover;
   const linked = addLinks(root, chosen.value, cover.value, request, progress, warnings);
   if (!linked.ok) return linked;
@@ -141,10 +157,11 @@ export function survey(root: Root, request: SurveyRequest, progress: Progress, w
   const { units } = cover.value;
   return ok({
     entries,
+    paths,
     claims: claims.value,
     units,
     emptied: expanded.value.emptied,
     audiences: [...new Set([...units.map(({ audience }) => audience), ...audiences.value])],
-    otherTargets: [...new Set(request.targets.map(({ what }) => what).filter((what) => !paths.has(what)))],
+    otherTargets: [...new Set(request.targets.filter(({ what }) => !paths.has(what)).map(({ what }) => what))],
   });
 }

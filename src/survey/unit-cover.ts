@@ -3,7 +3,7 @@
 import type { RetiredUnit } from "../../journal/manifest.js";
 import { groupBy } from "../base/group.js";
 import { isUnitDirectory, templateOf, type UnitName } from "../base/names.js";
-import { join, parentOf, type RootedPath } from "../base/path.js";
+import { coveredBy, join, parentOf, type RootedPath } from "../base/path.js";
 import type { Outcome, Warnings } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import { isMissing, type Root } from "../disk/root.js";
@@ -84,10 +84,10 @@ export function coverUnits(
   root: Root,
   named: readonly NamedUnit[],
   taken: ReadonlyMap<RootedPath, Candidate>,
-  isTaken: (path: RootedPath) => boolean,
   warnings: Warnings,
 ): Outcome<UnitCover> {
   const search: Search = { root, warnings, cover: { leading: [], orphaned: [], units: [] } };
+  const isTaken = (path: RootedPath): boolean => coveredBy(taken, path) !== undefined;
   for (const inScope of groupBy(named, ({ scope }) => scope.admin.join("\0")).values()) {
     const scope = inScope[0]?.scope;
     if (scope === undefined) continue;
