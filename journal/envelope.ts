@@ -4,7 +4,7 @@
  */
 import { sha256 } from "../src/base/digest.js";
 import { err, ok, type Result } from "../src/base/result.js";
-import type { Check } from "./shape.js";
+import type { Shape } from "./shape.js";
 
 export const FORMAT_VERSION = 1;
 
@@ -29,7 +29,7 @@ export function damaged(why: string): Result<never, Unreadable> {
   return err({ code: "record-damaged", why });
 }
 
-export function decodeEnvelope<T>(bytes: Buffer, check: Check<T>): Result<T, Unreadable> {
+export function decodeEnvelope<T>(bytes: Buffer, check: Shape<T>): Result<T, Unreadable> {
   const start = bytes.toString("latin1", 0, HEAD_BYTES);
   const version = Number(/^\{\s*"schemaVersion":\s*(\d{1,9})\b/.exec(start)?.[1]);
   if (version > FORMAT_VERSION)

@@ -41,7 +41,7 @@ export function parseTransactionName(file: FileName): Identity | null {
 /** Like a marker, a seal is an empty file. It closes `name`, and covers its transactions up to `through`. */
 export type Seal = { readonly through: number; readonly time: number; readonly name: NotifierName };
 
-export function sealName({ through, time, name }: Seal): FileName {
+export function sealFileName({ through, time, name }: Seal): FileName {
   return fileName(`${through}.${time}.${name}`);
 }
 

@@ -12,7 +12,6 @@ import { isFileName, isResolvedPath, ROOT, type RootedPath } from "../src/base/p
 import type { Mtime } from "../src/disk/disk.js";
 import type { Facts, Fingerprint, Member } from "../src/disk/fingerprint.js";
 import {
-  type Check,
   either,
   type Fields,
   isCount,
@@ -25,6 +24,7 @@ import {
   objectOf,
   oneOf,
   optional,
+  type Shape,
   upTo,
 } from "./shape.js";
 
@@ -76,11 +76,11 @@ export type Manifest = {
 };
 
 const isNanoseconds = upTo(999_999_999);
-const isMtime: Check<Mtime> = (value): value is Mtime =>
+const isMtime: Shape<Mtime> = (value): value is Mtime =>
   Array.isArray(value) && value.length === 2 && isInteger(value[0]) && isNanoseconds(value[1]);
-const isTarget: Check<string> = (value): value is string => isText(value) && value !== "" && !value.includes("\0");
-const isRelative: Check<string> = (value): value is string => isText(value) && value.split("/").every(isFileName);
-const isEntryPath: Check<RootedPath> = (value): value is RootedPath => isResolvedPath(value) && value !== ROOT;
+const isTarget: Shape<string> = (value): value is string => isText(value) && value !== "" && !value.includes("\0");
+const isRelative: Shape<string> = (value): value is string => isText(value) && value.split("/").every(isFileName);
+const isEntryPath: Shape<RootedPath> = (value): value is RootedPath => isResolvedPath(value) && value !== ROOT;
 const isManager = either(oneOf("system"), isUserId);
 const isAudience = either(oneOf("users"), isManager);
 
@@ -104,7 +104,7 @@ const hasEntryFields = objectOf<Entry>({
   pinnedMembers: optional(listOf(isRelative)),
 });
 
-const isEntry: Check<Entry> = (value): value is Entry =>
+const isEntry: Shape<Entry> = (value): value is Entry =>
   hasEntryFields(value) &&
   value.type !== "special" &&
   (value.type === "link") === (value.target !== undefined) &&

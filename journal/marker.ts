@@ -1,5 +1,5 @@
 /** The marker is an empty file. Its name is the record, so a change of phase is one rename and cannot tear. */
-import type { TransactionId } from "../src/base/names.js";
+import { isTransactionId, type TransactionId } from "../src/base/names.js";
 import { type FileName, fileName } from "../src/base/path.js";
 
 const WORKING = ["preparing", "retiring", "restoring", "discarding"] as const;
@@ -45,4 +45,10 @@ export function parseMarker(name: FileName, pending: boolean): Marker | null {
   if (match === null) return null;
   const permits = (match[3] ?? "").split("+").slice(1) as Permit[];
   return { id: match[1] as TransactionId, phase: match[2] as Phase, permits, time: Number(match[4]), pending };
+}
+
+/** The ID that a file in `pending/` is about, even if the rest of its name makes no sense. */
+export function idOfMarkerFile(name: FileName): TransactionId | null {
+  const id = name.slice(0, 16);
+  return isTransactionId(id) ? id : null;
 }

@@ -1,35 +1,35 @@
 /** Checks that parsed JSON has the shape its type claims. A checksum proves the bytes, not who wrote them. */
-export type Check<T> = (value: unknown) => value is T;
+export type Shape<T> = (value: unknown) => value is T;
 
-export const isText: Check<string> = (value) => typeof value === "string";
-export const isFlag: Check<boolean> = (value) => typeof value === "boolean";
-export const isInteger: Check<number> = (value): value is number => Number.isSafeInteger(value);
-export const isCount: Check<number> = (value): value is number => isInteger(value) && value >= 0;
+export const isText: Shape<string> = (value) => typeof value === "string";
+export const isFlag: Shape<boolean> = (value) => typeof value === "boolean";
+export const isInteger: Shape<number> = (value): value is number => Number.isSafeInteger(value);
+export const isCount: Shape<number> = (value): value is number => isInteger(value) && value >= 0;
 
-export function upTo(most: number): Check<number> {
+export function upTo(most: number): Shape<number> {
   return (value): value is number => isCount(value) && value <= most;
 }
 
-export function oneOf<const T>(...allowed: readonly T[]): Check<T> {
+export function oneOf<const T>(...allowed: readonly T[]): Shape<T> {
   return (value): value is T => allowed.includes(value as T);
 }
 
-export function either<A, B>(a: Check<A>, b: Check<B>): Check<A | B> {
+export function either<A, B>(a: Shape<A>, b: Shape<B>): Shape<A | B> {
   return (value) => a(value) || b(value);
 }
 
-export function optional<T>(check: Check<T>): Check<T | undefined> {
+export function optional<T>(check: Shape<T>): Shape<T | undefined> {
   return (value) => value === undefined || check(value);
 }
 
-export function listOf<T>(check: Check<T>): Check<readonly T[]> {
+export function listOf<T>(check: Shape<T>): Shape<readonly T[]> {
   return (value): value is T[] => Array.isArray(value) && value.every(check);
 }
 
-export type Fields<T> = { readonly [K in keyof Required<T>]: Check<T[K]> };
+export type Fields<T> = { readonly [K in keyof Required<T>]: Shape<T[K]> };
 
-export function objectOf<T>(fields: Fields<T>): Check<T> {
-  const checks = Object.entries<Check<unknown>>(fields);
+export function objectOf<T>(fields: Fields<T>): Shape<T> {
+  const checks = Object.entries<Shape<unknown>>(fields);
   return (value): value is T =>
     typeof value === "object" &&
     value !== null &&

@@ -1,13 +1,15 @@
 /** Reads the state directory. Whatever it cannot vouch for comes back as a failure of that one transaction. */
+
 import { MAX_RECORD_BYTES } from "../src/base/limits.js";
-import { isTransactionId, type NotifierName, type TransactionId } from "../src/base/names.js";
+import type { NotifierName, TransactionId } from "../src/base/names.js";
 import { type FileName, join, parentOf, type RootedPath } from "../src/base/path.js";
-import { needsAttention, type Outcome } from "../src/base/problem.js";
+import type { Outcome } from "../src/base/problem.js";
 import { ok } from "../src/base/result.js";
 import type { Directory } from "../src/disk/directory.js";
 import { isMissing } from "../src/disk/root.js";
 import { type Claim, isJournalRecord } from "./claim.js";
-import { decodeEnvelope, type Unreadable } from "./envelope.js";
+import { damage, unreadable } from "./damage.js";
+import { decodeEnvelope } from "./envelope.js";
 import {
   type Identity,
   journalName,
@@ -22,8 +24,8 @@ import {
   transactionPath,
 } from "./layout.js";
 import { isManifest, type Manifest } from "./manifest.js";
-import { isResting, isRestingMarkerName, type Marker, parseMarker } from "./marker.js";
-import type { Check } from "./shape.js";
+import { idOfMarkerFile, isResting, isRestingMarkerName, type Marker, parseMarker } from "./marker.js";
+import type { Shape } from "./shape.js";
 
 export type Transaction = Identity & { readonly marker: Marker };
 
@@ -33,23 +35,6 @@ export type Journal = { readonly owner: number; readonly claims: readonly Claim[
 export type Intent = Journal & { readonly manifest: Manifest };
 
 export type MarkerFile = { readonly name: FileName; readonly pending: boolean };
-
-function unreadable(id: TransactionId, path: RootedPath, { code, why }: Unreadable): Outcome<never> {
-  const message = `Transaction ${id} is left untouched: ${path} ${why}.`;
-  if (code === "newer-format")
-    return needsAttention({ code, path, message, advice: "Upgrade mothball", command: "recover" });
-  return needsAttention({ code, path, message, command: `recover --abandon ${id}` });
-}
-
-export function damage(id: TransactionId, path: RootedPath, why: string): Outcome<never> {
-  return unreadable(id, path, { code: "record-damaged", why });
-}
-
-/** The ID that a file in `pending/` is about, even if the rest of its name makes no sense. */
-export function idOfMarkerFile(name: FileName): TransactionId | null {
-  const id = name.slice(0, 16);
-  return isTransactionId(id) ? id : null;
-}
 
 function parsedNames<T>(directory: Directory, parse: (name: FileName) => T | null): Outcome<T[]> {
   const names = directory.list();
@@ -184,7 +169,7 @@ export class Store implements Disposable {
     return marker.ok ? ok({ ...identity, marker: marker.value }) : marker;
   }
 
-  #record<T extends { id: TransactionId }>(identity: Identity, name: FileName, check: Check<T>): Outcome<T> {
+  #record<T extends { id: TransactionId }>(identity: Identity, name: FileName, check: Shape<T>): Outcome<T> {
     const path = join(transactionPath(identity), name);
     const opened = this.transactions.openDirectory(transactionName(identity));
     if (!opened.ok) return isMissing(opened.error.errno) ? damage(identity.id, path, "is missing") : opened;

@@ -12,7 +12,15 @@ import { type Directory, syncAll } from "../src/disk/directory.js";
 import { isMissing } from "../src/disk/root.js";
 import type { JournalRecord } from "./claim.js";
 import { encodeEnvelope } from "./envelope.js";
-import { draftName, type Identity, isRecordName, journalName, MANIFEST, sealName, transactionName } from "./layout.js";
+import {
+  draftName,
+  type Identity,
+  isRecordName,
+  journalName,
+  MANIFEST,
+  sealFileName,
+  transactionName,
+} from "./layout.js";
 import { type Marker, markerName, type Permit, type Phase, type RestingPhase } from "./marker.js";
 import type { Intent, Store, Transaction } from "./store.js";
 
@@ -140,7 +148,7 @@ export class Writer {
 
   seal(name: NotifierName, through: number): Outcome<void> {
     this.store.forgetListings();
-    const created = this.store.seals.createEmpty(sealName({ name, through, time: this.now() }));
+    const created = this.store.seals.createEmpty(sealFileName({ name, through, time: this.now() }));
     return created.ok ? this.store.seals.sync() : created;
   }
 

@@ -7,7 +7,7 @@ import { isUtf8 } from "node:buffer";
 const NON_ASCII = /[\u0080-\uffff]/;
 const ESCAPE_BASE = 0xdc00;
 
-export function isAscii(text: string): boolean {
+function isAscii(text: string): boolean {
   return !NON_ASCII.test(text);
 }
 
@@ -47,16 +47,4 @@ export function toBinary(text: string): string {
 
 export function fromBinary(binary: string): string {
   return isAscii(binary) ? binary : textOf(Buffer.from(binary, "latin1"));
-}
-
-/** Orders by UTF-16 code unit, whatever the locale. */
-export function compareText(a: string, b: string): number {
-  return a < b ? -1 : a > b ? 1 : 0;
-}
-
-const UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
-
-export function readableSize(bytes: number): string {
-  const power = Math.min(UNITS.length - 1, Math.floor(Math.log2(Math.max(1, bytes)) / 10));
-  return `${power === 0 ? bytes : (bytes / 1024 ** power).toFixed(1)} ${UNITS[power]}`;
 }

@@ -1,4 +1,4 @@
-import { type Err, err, type Result } from "./result.js";
+import { type Err, err, OK, type Result } from "./result.js";
 
 /** Every code that an error or a warning can carry. They are public: add, but never rename. */
 export const CODES = [
@@ -119,6 +119,9 @@ export function unfinished(cause: Failure): Err<Failure> {
   return needsAttention({ command: "recover", ...cause });
 }
 
-export function counted(count: number, one: string, many = `${one}s`): string {
-  return `${count} ${count === 1 ? one : many}`;
+/** The first failure is the command's. The others are reported as warnings. */
+export function firstOf(failures: readonly Failure[], warnings: Warnings): Outcome<void> {
+  const [first, ...rest] = failures;
+  for (const failure of rest) warnings.warn(failure);
+  return first === undefined ? OK : err(first);
 }

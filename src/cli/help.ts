@@ -1,11 +1,7 @@
+import { columns } from "./columns.js";
 import { COMMANDS, type CommandName, EXIT_CODES, type FlagName, flagOf, GLOBAL_FLAGS, TAGLINE } from "./table.js";
 
 const WIDTH = 80;
-
-export function columns(rows: readonly (readonly [string, string])[]): string[] {
-  const width = rows.reduce((most, [left]) => Math.max(most, left.length), 0);
-  return rows.map(([left, right]) => `  ${left.padEnd(width)}  ${right}`.trimEnd());
-}
 
 function flagRows(names: readonly FlagName[]): string[] {
   return columns(names.map((name) => [`--${name} ${flagOf(name).value ?? ""}`.trim(), flagOf(name).help]));

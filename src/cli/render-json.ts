@@ -1,15 +1,9 @@
 import type { Problem } from "../base/problem.js";
-import { safeJson, shellWord } from "./quote.js";
+import { nextStep } from "./next-step.js";
+import { safeJson } from "./quote.js";
 import type { Finished } from "./run.js";
 
-export const REPORT_VERSION = 1;
-
-/** What to do next. Where a command is all there is to it, it is exactly that command. */
-export function nextStep({ advice, command }: Problem, rootPath: string): string | null {
-  if (command === undefined) return advice ? `${advice}.` : null;
-  const line = `mothball ${command}${rootPath === "/" || command.endsWith("--help") ? "" : ` --root ${shellWord(rootPath)}`}`;
-  return advice ? `${advice}, ${/^(?:If|When) /.test(advice) ? "" : "then "}run: ${line}` : line;
-}
+const REPORT_VERSION = 1;
 
 export function reportData({ invocation, rootPath, report, error }: Finished): object {
   const shaped = (problem: Problem): object => ({

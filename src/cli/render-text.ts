@@ -1,12 +1,13 @@
 /** The report for people. Results and notes go to standard output; warnings and errors to standard error. */
-import { readableSize } from "../base/bytes.js";
+
 import { MAX_ROWS_SHOWN } from "../base/limits.js";
-import { counted, EXIT, type Problem } from "../base/problem.js";
+import { EXIT, type Problem } from "../base/problem.js";
+import { counted, readableSize } from "../base/text.js";
 import type { Listed, State } from "../report/report.js";
-import { columns } from "./help.js";
+import { columns } from "./columns.js";
+import { nextStep } from "./next-step.js";
 import { isPreview } from "./parse.js";
 import { printable, safeJson } from "./quote.js";
-import { nextStep } from "./render-json.js";
 import type { Finished } from "./run.js";
 
 export type Rendered = { readonly stdout: string; readonly stderr: string };

@@ -1,25 +1,25 @@
-/** Checks a command's operands and reads its plan, all before the root is touched. */
+/** Binds a command to its checked operands and its plan, all before the root is touched. */
+
 import type { Permit } from "../../journal/marker.js";
-import { DEFAULT_WAIT_SECONDS, MAX_ENTRIES, MAX_NAME_BYTES } from "../base/limits.js";
-import { isNotifierName, isTransactionId, type NotifierName, type TransactionId } from "../base/names.js";
+import { MAX_ENTRIES } from "../base/limits.js";
 import { type Failure, type Outcome, type Problem, refused } from "../base/problem.js";
 import { ok } from "../base/result.js";
 import { discardCommand } from "../commands/discard.js";
 import { doctorCommand } from "../commands/doctor.js";
 import { gcCommand } from "../commands/gc.js";
-import { inspectCommand } from "../commands/inspect.js";
 import { excuseFor, maintscriptCommand, parseCall } from "../commands/maintscript.js";
 import { recoverCommand } from "../commands/recover.js";
 import { restoreCommand } from "../commands/restore.js";
 import { type RetireRequest, retireCommand } from "../commands/retire.js";
 import { scanCommand } from "../commands/scan.js";
 import { sealCommand } from "../commands/seal.js";
-import type { Selector } from "../commands/selection.js";
-import type { Context } from "../owner/host.js";
-import { type Plan, parseTarget, type Target } from "../plan/target.js";
+import { statusCommand } from "../commands/status.js";
+import type { Context } from "../owner/context.js";
+import type { Plan } from "../plan/target.js";
 import type { IfModified } from "../survey/survey.js";
-import { type Invocation, usage } from "./parse.js";
-import { COMMANDS, type CommandName } from "./table.js";
+import { type Given, parseAge, parseId, parseName, parseSelector, parseTargets } from "./operands.js";
+import { usage } from "./parse.js";
+import { COMMANDS } from "./table.js";
 
 export type Action = {
   run(context: Context): Outcome<void>;
@@ -32,67 +32,6 @@ export type Caller = {
   readonly environment: Readonly<Record<string, string | undefined>>;
   loadPlan(file: string): Outcome<Plan>;
 };
-
-type Given = Invocation & { readonly command: CommandName };
-
-const AGE_UNITS: Readonly<Record<string, number>> = { s: 1e3, min: 6e4, h: 36e5, d: 864e5, w: 6048e5, y: 365 * 864e5 };
-
-function parseName({ command }: Given, text: string): Outcome<NotifierName> {
-  if (isNotifierName(text)) return ok(text);
-  const rule = `up to ${MAX_NAME_BYTES} letters, digits and ._+@- that start with a letter or digit`;
-  return usage(
-    command,
-    `"${text.slice(0, 200)}" is not a NAME. A NAME is ${rule}${text.startsWith("/") ? ", and comes before the targets" : ""}.`,
-  );
-}
-
-function parseId({ command }: Given, text: string): Outcome<TransactionId> {
-  const id = text.toLowerCase().replace(/^uid:/, "");
-  return isTransactionId(id)
-    ? ok(id)
-    : usage(command, `"${text.slice(0, 200)}" is not a transaction ID; mothball status lists them.`);
-}
-
-function parseSelector(given: Given): Outcome<Selector> {
-  const text = given.operands[0] ?? "";
-  if (/^uid:/i.test(text)) {
-    const id = parseId(given, text);
-    return id.ok ? ok({ id: id.value }) : id;
-  }
-  const name = parseName(given, text);
-  return name.ok ? ok({ name: name.value }) : name;
-}
-
-function parseTargets(texts: readonly string[]): Outcome<Target[]> {
-  const targets: Target[] = [];
-  for (const text of texts) {
-    const target = parseTarget(text);
-    if (!target.ok) return target;
-    targets.push(target.value);
-  }
-  return ok(targets);
-}
-
-/** `m` is refused: to some it means minutes and to others months, and this decides what is deleted. */
-function parseAge({ command, flags }: Given): Outcome<number> {
-  const text = flags.get("older-than");
-  if (text === undefined) return usage(command, "gc needs --older-than, as in --older-than 30d.");
-  const match = /^(\d{1,9})([a-z]*)$/.exec(text.toLowerCase());
-  const unit = text === "0" ? 0 : Object.hasOwn(AGE_UNITS, match?.[2] ?? "") ? AGE_UNITS[match?.[2] ?? ""] : undefined;
-  if (unit !== undefined) return ok(Number(match?.[1]) * unit);
-  return usage(
-    command,
-    `"${text}" is not an age. Give a whole number and one of ${Object.keys(AGE_UNITS).join(", ")}, as in 30d.`,
-  );
-}
-
-export function parseWait({ command, flags }: Invocation): Outcome<number> {
-  const text = flags.get("wait");
-  if (text === undefined) return ok(DEFAULT_WAIT_SECONDS);
-  return /^\d{1,9}(?:\.\d+)?$/.test(text)
-    ? ok(Number(text))
-    : usage(command, `--wait takes a number of seconds, not "${text}".`);
-}
 
 function parseRetirement(
   given: Given,
@@ -176,7 +115,7 @@ export function actionFor(given: Given, caller: Caller): Outcome<Action> {
     case "status":
     case "verify":
       return bind(operands.length === 0 ? ok(null) : parseSelector(given), (context, selector) =>
-        inspectCommand(context, selector, command === "verify" ? "hash" : "glance"),
+        statusCommand(context, selector, command === "verify" ? "hash" : "glance"),
       );
     case "scan":
       return scanAction(given, caller);

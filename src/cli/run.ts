@@ -3,10 +3,11 @@ import { EXIT, type Failure, type Outcome, unfinished, type Warnings } from "../
 import { err, OK } from "../base/result.js";
 import type { Disk } from "../disk/disk.js";
 import { Root } from "../disk/root.js";
-import type { Context, Host, Services } from "../owner/host.js";
+import type { Context, Host, Services } from "../owner/context.js";
 import { Report } from "../report/report.js";
+import { parseWait } from "./operands.js";
 import { type Invocation, isPreview, usage } from "./parse.js";
-import { type Action, actionFor, type Caller, parseWait } from "./request.js";
+import { type Action, actionFor, type Caller } from "./request.js";
 
 export type World = Caller & {
   machine(): Outcome<{ readonly disk: Disk; readonly host: Host }>;

@@ -1,11 +1,14 @@
-import { counted, type Failure, type Outcome, refused } from "../base/problem.js";
+import { totalSize } from "../base/group.js";
+import { type Failure, firstOf, type Outcome, refused } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
+import { counted } from "../base/text.js";
+import { recoverFirst } from "../history/recover-first.js";
+import { type Selector, selected, selectorText, standingOf } from "../history/selection.js";
+import type { Context } from "../owner/context.js";
 import { type Assessment, assess, discard } from "../owner/discard.js";
-import type { Context } from "../owner/host.js";
 import { Owner, openState, type Reader } from "../owner/owner.js";
 import { ensureSealed } from "../owner/phase.js";
-import { reportStrangers } from "./inspect.js";
-import { firstOf, recoverFirst, type Selector, selected, selectorText, standingOf } from "./selection.js";
+import { reportStrangers } from "../owner/strangers.js";
 
 /** Discards one assessed transaction, or previews that. Gives the bytes freed. */
 export function discardAssessed(state: Reader, assessment: Assessment, force: boolean): Outcome<number> {
@@ -20,7 +23,7 @@ export function discardAssessed(state: Reader, assessment: Assessment, force: bo
   report.list(transaction, "planned", intent.manifest.entries);
   report.changed = true;
   reportStrangers(transaction.id, unlisted, report);
-  return ok(occupants.reduce((sum, { size }) => sum + size, bytes));
+  return ok(bytes + totalSize(occupants));
 }
 
 export function discardCommand(context: Context, selector: Selector, force: boolean): Outcome<void> {
@@ -50,7 +53,7 @@ export function discardCommand(context: Context, selector: Selector, force: bool
       continue;
     }
     const { transaction, deletions, occupants, unlisted } = assessed.value;
-    space.heldBytes += unlisted.reduce((sum, { size }) => sum + size, 0);
+    space.heldBytes += totalSize(unlisted);
     if (transaction.marker.phase === "retired" || deletions.length + occupants.length > 0) doomed.push(assessed.value);
     else reportStrangers(identity.id, unlisted, report);
   }

@@ -1,36 +1,25 @@
 /** What works here, each fault with its remedy. Like `status`, it writes nothing. */
+
 import { RESERVED_PREFIX } from "../../journal/claim.js";
 import { STATE_PATH } from "../../journal/layout.js";
-import { readableSize } from "../base/bytes.js";
-import { isTransactionId } from "../base/names.js";
-import { ancestorsOf, fileName, join, ROOT, type RootedPath, rooted } from "../base/path.js";
-import { counted, needsAttention, type Outcome } from "../base/problem.js";
+import { ancestorsOf, fileName, ROOT, rooted } from "../base/path.js";
+import { needsAttention, type Outcome } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
+import { counted, readableSize } from "../base/text.js";
 import { lacksNoReplace } from "../disk/directory.js";
 import type { Root } from "../disk/root.js";
-import type { Context } from "../owner/host.js";
+import { orphanedClaims } from "../history/orphans.js";
+import type { Context } from "../owner/context.js";
 import { Reader } from "../owner/owner.js";
 import { type Check, Report } from "../report/report.js";
 import { whyForbidden, whyNoSystemd } from "../systemd/presence.js";
 import { show } from "../systemd/systemctl.js";
-import { directoriesOf, homesIn, SYSTEM } from "../units/directories.js";
-import { inspectCommand } from "./inspect.js";
+import { directoriesOf, SYSTEM } from "../units/directories.js";
+import { statusCommand } from "./status.js";
 
 const BOOT_UNIT = "mothball-recover.service";
 /** Room for the manifest of a large notifier, and for the claims. */
 const ENOUGH_SPACE = 1024 * 1024;
-/** Where notifiers live, and how deep to look. A search of every disk would take minutes. */
-const SEARCHED = [
-  ["/", 0],
-  ["/etc", 4],
-  ["/opt", 2],
-  ["/srv", 2],
-  ["/usr", 2],
-  ["/usr/local", 4],
-  ["/usr/lib/systemd", 2],
-  ["/lib/systemd", 2],
-  ["/var", 2],
-] as const;
 
 const good = (name: string, detail: string): Check => ({ name, ok: true, detail, remedy: null });
 const bad = (name: string, detail: string, remedy: string): Check => ({ name, ok: false, detail, remedy });
@@ -97,19 +86,6 @@ function checkSpace(root: Root): Check {
   return good("space", "");
 }
 
-function findClaims(root: Root, path: RootedPath, depth: number, found: Set<RootedPath>): void {
-  const opened = root.openResolved(path);
-  if (!opened.ok) return;
-  using directory = opened.value;
-  const names = directory.list();
-  for (const name of names.ok ? names.value : []) {
-    if (name.startsWith(RESERVED_PREFIX) && isTransactionId(name.slice(RESERVED_PREFIX.length)))
-      found.add(join(path, name));
-    const stat = depth > 0 && !name.startsWith(RESERVED_PREFIX) ? directory.stat(name) : ok(null);
-    if (stat.ok && stat.value?.type === "directory") findClaims(root, join(path, name), depth - 1, found);
-  }
-}
-
 function checkClaims(context: Context): Check {
   const { root } = context;
   const opened = Reader.view(context);
@@ -117,20 +93,7 @@ function checkClaims(context: Context): Check {
   using state = opened.value;
   const identities = state?.store.identities() ?? ok([]);
   if (!identities.ok) return bad("claims", identities.error.message, "mothball status");
-  const found = new Set<RootedPath>();
-  for (const [path, depth] of SEARCHED) findClaims(root, rooted(path), depth, found);
-  const homes = homesIn(root);
-  for (const { path } of homes.ok ? homes.value : []) {
-    for (const [inside, depth] of [
-      [".config", 3],
-      [".local", 1],
-      [".local/share/systemd", 2],
-      ["bin", 0],
-    ] as const)
-      findClaims(root, `${path}/${inside}` as RootedPath, depth, found);
-  }
-  const known = new Set(identities.value.map(({ id }) => RESERVED_PREFIX + id));
-  const orphans = [...found].filter((path) => !known.has(path.slice(path.lastIndexOf("/") + 1))).sort();
+  const orphans = orphanedClaims(root, identities.value);
   if (orphans.length === 0) return good("claims", "every claim in the usual places has its record");
   return bad(
     "claims",
@@ -141,7 +104,7 @@ function checkClaims(context: Context): Check {
 
 function checkTransactions(context: Context): Check {
   const report = new Report();
-  const status = inspectCommand({ ...context, report }, null, "glance");
+  const status = statusCommand({ ...context, report }, null, "glance");
   if (status.ok)
     return good("transactions", `${counted(report.transactions().length, "transaction")}, none needing attention`);
   return bad(

@@ -1,17 +1,20 @@
 /** Discards every sealed retirement that is old enough and holds nothing irreplaceable. All else is kept, with its reason. */
+
 import type { Identity } from "../../journal/layout.js";
 import type { Intent } from "../../journal/store.js";
 import { onlyCopiesIn } from "../../recovery/discard.js";
+import { totalSize } from "../base/group.js";
 import { MAX_LISTED } from "../base/limits.js";
-import { counted, type Failure, type Outcome, type Problem, unfinished } from "../base/problem.js";
+import { type Failure, firstOf, type Outcome, type Problem, unfinished } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
+import { counted } from "../base/text.js";
+import { type Standing, standingOf } from "../history/selection.js";
+import type { Context } from "../owner/context.js";
 import { assess } from "../owner/discard.js";
-import type { Context } from "../owner/host.js";
 import { openState, type Reader } from "../owner/owner.js";
-import { pendingIn, recoverPending } from "../owner/recover.js";
+import { recoverPending, settledAmong } from "../owner/recover.js";
+import { leftoversOf } from "../owner/strangers.js";
 import { discardAssessed } from "./discard.js";
-import { leftoversOf } from "./inspect.js";
-import { firstOf, type Standing, standingOf } from "./selection.js";
 
 type Space = { heldBytes: number; freedBytes: number };
 
@@ -61,7 +64,7 @@ function collect(state: Reader, identity: Identity, olderThan: number, space: Sp
     if (held.ok) space.heldBytes += held.value;
     return held.ok ? OK : held;
   }
-  space.heldBytes += intent.value.manifest.entries.reduce((sum, { size }) => sum + size, 0);
+  space.heldBytes += totalSize(intent.value.manifest.entries);
   const reason = reasonToKeep(state, standing.value, intent.value, olderThan);
   if (!reason.ok) return reason;
   if (reason.value !== null) {
@@ -89,12 +92,11 @@ export function gcCommand(context: Context, olderThan: number): Outcome<void> {
   if (state === null) return OK;
   const stuck = recoverPending(state, () => []);
   if (!stuck.ok) return stuck;
-  const pending = pendingIn(state);
-  if (!pending.ok) return pending;
   const identities = state.store.identities();
-  if (!identities.ok) return identities;
+  const settled = identities.ok ? settledAmong(state, identities.value) : identities;
+  if (!settled.ok) return settled;
   const failures: Failure[] = stuck.value.map(({ failure }) => failure);
-  for (const identity of identities.value.filter(({ id }) => !pending.value.some((one) => one.id === id))) {
+  for (const identity of settled.value) {
     const collected = collect(state, identity, olderThan, space);
     if (!collected.ok) failures.push(unfinished(collected.error).error);
   }

@@ -2,12 +2,12 @@
 import type { NotifierName } from "../base/names.js";
 import { EXIT, type Failure, type Outcome, type Problem, refused } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
-import type { Context } from "../owner/host.js";
+import type { Context } from "../owner/context.js";
 import { restoreCommand } from "./restore.js";
 import { type RetireRequest, retireCommand } from "./retire.js";
 import { sealCommand } from "./seal.js";
 
-export type Call =
+export type MaintscriptCall =
   | { readonly step: "retire"; readonly installing: boolean; readonly oldVersion: string }
   | { readonly step: "abort"; readonly oldVersion: string }
   | { readonly step: "seal" | "hand-back" | "none" };
@@ -18,7 +18,7 @@ function badCall(message: string): Outcome<never> {
   return refused({
     code: "usage",
     message,
-    advice: 'Call it from a dpkg maintainer script, ending the line with -- "$@"',
+    advice: 'MaintscriptCall it from a dpkg maintainer script, ending the line with -- "$@"',
   });
 }
 
@@ -27,7 +27,7 @@ export function parseCall(
   script: string | undefined,
   [action, oldVersion = ""]: readonly string[],
   restoreOnRemove: boolean,
-): Outcome<Call> {
+): Outcome<MaintscriptCall> {
   if (action === undefined) return badCall("The maintainer script's arguments are missing.");
   if (script === undefined || !SCRIPTS.includes(script))
     return badCall("DPKG_MAINTSCRIPT_NAME does not name a maintainer script.");
@@ -47,7 +47,7 @@ export function parseCall(
  * A failing postrm would stop dpkg half-way, which is worse than a notifier that is still parked.
  * So for the calls that restore, any failure becomes this warning. Null for the other calls.
  */
-export function excuseFor({ step }: Call, name: NotifierName, failure: Failure): Problem | null {
+export function excuseFor({ step }: MaintscriptCall, name: NotifierName, failure: Failure): Problem | null {
   if (step !== "abort" && step !== "hand-back") return null;
   const message = `The old notifier was not ${failure.exit === EXIT.attention ? "fully " : ""}restored. ${failure.message}`;
   return {
@@ -60,7 +60,7 @@ export function excuseFor({ step }: Call, name: NotifierName, failure: Failure):
 
 export function maintscriptCommand(
   context: Context,
-  call: Call,
+  call: MaintscriptCall,
   request: Omit<RetireRequest, "whenSealed" | "oldVersion">,
 ): Outcome<void> {
   const selector = { name: request.name };

@@ -1,28 +1,19 @@
 import { claimPath } from "../../journal/claim.js";
+import { strayFile } from "../../journal/damage.js";
 import type { Identity } from "../../journal/layout.js";
 import type { Permit } from "../../journal/marker.js";
-import { idOfMarkerFile } from "../../journal/store.js";
+import { idOfMarkerFile } from "../../journal/marker.js";
 import type { TransactionId } from "../base/names.js";
 import { join, parentOf, type RootedPath } from "../base/path.js";
-import { type Failure, needsAttention, type Outcome, unfinished } from "../base/problem.js";
+import { type Failure, firstOf, type Outcome, unfinished } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
-import type { Context } from "../owner/host.js";
+import { unknownTransaction } from "../history/selection.js";
+import type { Context } from "../owner/context.js";
 import { Owner, openState, type Reader } from "../owner/owner.js";
 import { ensureSealed } from "../owner/phase.js";
 import { pendingIn, recoverPending } from "../owner/recover.js";
-import { firstOf, unknownTransaction } from "./selection.js";
 
 export type RecoverRequest = { readonly permits: readonly Permit[]; readonly abandon: TransactionId | null };
-
-export function strayFile(path: RootedPath): Failure {
-  const message = `${path} is not a record that this mothball knows; it is left as it is.`;
-  return needsAttention({
-    code: "record-damaged",
-    path,
-    message,
-    advice: "Upgrade mothball if a newer one wrote it, or else move it away",
-  }).error;
-}
 
 /** Either record will do to tell where the files are. */
 function claimDirectories({ store }: Reader, identity: Identity): RootedPath[] {

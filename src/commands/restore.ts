@@ -1,11 +1,12 @@
 import type { Permit } from "../../journal/marker.js";
 import type { Outcome } from "../base/problem.js";
 import { OK } from "../base/result.js";
-import type { Context } from "../owner/host.js";
+import { recoverFirst } from "../history/recover-first.js";
+import { newestRetirement, type Selector, selectorText } from "../history/selection.js";
+import type { Context } from "../owner/context.js";
 import { Owner, openState } from "../owner/owner.js";
 import { ensureSealed } from "../owner/phase.js";
 import { restore } from "../owner/restore.js";
-import { newestRetirement, recoverFirst, type Selector, selectorText } from "./selection.js";
 
 export type RestoreRequest = {
   readonly selector: Selector;

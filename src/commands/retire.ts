@@ -3,7 +3,11 @@ import { coveredBy, type RootedPath } from "../base/path.js";
 import { type Outcome, refused } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import { warnOfHarm } from "../harm/warn-of-harm.js";
-import type { Context } from "../owner/host.js";
+import { recoverFirst } from "../history/recover-first.js";
+import { repeatRetire } from "../history/repeat.js";
+import { retiredBefore } from "../history/retired-before.js";
+import { isOpen, newestRetirement } from "../history/selection.js";
+import type { Context } from "../owner/context.js";
 import { Owner, openState, type Reader } from "../owner/owner.js";
 import { ensureSealed } from "../owner/phase.js";
 import type { Stuck } from "../owner/recover.js";
@@ -12,10 +16,7 @@ import { loadDefaultPlan } from "../plan/load-plan.js";
 import type { Target } from "../plan/target.js";
 import { Remarks } from "../report/report.js";
 import { type IfModified, type Survey, type SurveyRequest, survey } from "../survey/survey.js";
-import { repeatRetire } from "./retire-repeat.js";
-import { retiredBefore } from "./retired-before.js";
 import { sealName } from "./seal.js";
-import { isOpen, newestRetirement, recoverFirst } from "./selection.js";
 
 export type RetireRequest = {
   readonly name: NotifierName;
@@ -33,7 +34,7 @@ type Look = { readonly request: SurveyRequest; readonly found: Outcome<Survey>; 
 
 function look({ root, host }: Context, request: SurveyRequest): Look {
   const remarks = new Remarks();
-  return { request, remarks, found: survey(root, request, (...progress) => host.progress(...progress), remarks) };
+  return { request, remarks, found: survey(root, request, host.progress, remarks) };
 }
 
 function targetsOf(context: Context, { name, targets }: RetireRequest): Outcome<readonly Target[]> {

@@ -1,6 +1,6 @@
 import { type Outcome, refused } from "../base/problem.js";
 import { OK } from "../base/result.js";
-import type { Context } from "../owner/host.js";
+import type { Context } from "../owner/context.js";
 import type { Plan, Target } from "../plan/target.js";
 import { planDocument } from "../plan/write-plan.js";
 import { scan } from "../scan/scan.js";
@@ -12,7 +12,7 @@ export function scanCommand(
   earlier: Plan | null,
 ): Outcome<void> {
   const seeds = named.length > 0 ? named : (earlier?.targets ?? []);
-  const scanned = scan(root, rootPath, seeds, (...progress) => host.progress(...progress));
+  const scanned = scan(root, rootPath, seeds, host.progress);
   if (!scanned.ok) return scanned;
   const { targets, findings } = scanned.value;
   report.extras.findings = findings;

@@ -1,10 +1,11 @@
 import type { NotifierName } from "../base/names.js";
 import type { Outcome } from "../base/problem.js";
 import { expect, OK, ok } from "../base/result.js";
-import type { Context } from "../owner/host.js";
+import { recoverFirst } from "../history/recover-first.js";
+import { isOpen, newestRetirement, type Selector, type Standing, selected } from "../history/selection.js";
+import type { Context } from "../owner/context.js";
 import { Owner, openState, type Reader } from "../owner/owner.js";
 import { ensureSealed } from "../owner/phase.js";
-import { isOpen, newestRetirement, recoverFirst, type Selector, type Standing, selected } from "./selection.js";
 
 /** Seals `open` if there is one, and closes the name either way. Without an owner it is a preview. */
 export function sealName(

@@ -5,7 +5,7 @@ import type { Call, Mtime, OpenAs, Stat } from "./disk.js";
 import { Handle, isInterrupted, retrying } from "./handle.js";
 import { ioFailure } from "./io-failure.js";
 
-export type Ownership = { readonly mode: number; readonly uid: number; readonly gid: number };
+export type Permissions = { readonly mode: number; readonly uid: number; readonly gid: number };
 
 /** How a file system, or an old kernel, says that it has no RENAME_NOREPLACE. */
 export function lacksNoReplace(errno: string | undefined): boolean {
@@ -127,7 +127,7 @@ export class Directory extends Handle {
   }
 
   /** Only root can give a file away; for anyone else it stays theirs. */
-  setOwner(name: FileName | null, { uid, gid }: Ownership): Outcome<void> {
+  setOwner(name: FileName | null, { uid, gid }: Permissions): Outcome<void> {
     const set = this.#at("set the owner of", name, () => this.disk.setOwner(this.fd, name, uid, gid));
     return !set.ok && set.error.errno === "EPERM" && this.disk.uid !== 0 ? OK : set;
   }

@@ -1,10 +1,13 @@
 /** What a file, link or whole directory is: its digest and metadata, read without following a link. */
-import { byteLength, bytesOf, compareText, toBinary } from "../base/bytes.js";
+
+import { byteLength, bytesOf, toBinary } from "../base/bytes.js";
 import { hasher, type Sha256, sha256 } from "../base/digest.js";
+import { totalSize } from "../base/group.js";
 import { MAX_PATH_BYTES, MAX_TREE_DEPTH, MAX_TREE_MEMBERS, READ_CHUNK_BYTES } from "../base/limits.js";
 import { type FileName, join, type RootedPath } from "../base/path.js";
 import { failed, type Outcome, refused } from "../base/problem.js";
 import { ok } from "../base/result.js";
+import { compareText } from "../base/text.js";
 import type { Directory } from "./directory.js";
 import type { FileType, Mtime, Stat } from "./disk.js";
 import { componentsOf } from "./root.js";
@@ -160,6 +163,6 @@ export function fingerprint(parent: Directory, name: FileName, stat: Stat): Outc
   using top = opened.value;
   const members = listMembers(top, stat.mount);
   if (!members.ok) return members;
-  const size = members.value.reduce((sum, member) => sum + member.size, 0);
+  const size = totalSize(members.value);
   return ok({ ...factsOf(stat, treeDigest(members.value), size), members: members.value });
 }

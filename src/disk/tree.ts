@@ -1,9 +1,10 @@
 /** Work on every listed member of a directory, through descriptors and within its file system. */
-import { compareText } from "../base/bytes.js";
+
 import { groupBy } from "../base/group.js";
 import { type FileName, lastPart } from "../base/path.js";
 import type { Outcome } from "../base/problem.js";
 import { OK } from "../base/result.js";
+import { compareText } from "../base/text.js";
 import type { Directory } from "./directory.js";
 import { type Fingerprint, isOtherMount, type Member, mountPointRefusal } from "./fingerprint.js";
 import { attempt } from "./handle.js";

@@ -1,7 +1,7 @@
 /** Warnings before a retirement, and in its preview. They are advice: failing to look does not stop the retirement. */
 import type { Outcome, Warnings } from "../base/problem.js";
 import { OK } from "../base/result.js";
-import type { Context } from "../owner/host.js";
+import type { Context } from "../owner/context.js";
 import { ownersOf } from "../references/packages.js";
 import type { Survey } from "../survey/survey.js";
 import { warnStillNeeded } from "./still-needed.js";

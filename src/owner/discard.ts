@@ -7,13 +7,14 @@ import { join, nameOf, parentOf } from "../base/path.js";
 import { type Outcome, unfinished, type Warnings } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import { deleteListed } from "../disk/tree.js";
-import { gather, type Stranger } from "./gather.js";
+import { gather } from "./gather.js";
 import { deleteFromClaim } from "./moves.js";
 import { blockedBy } from "./obstacles.js";
 import type { Owner, Reader } from "./owner.js";
 import { enterPhase } from "./phase.js";
 import { removeClaims } from "./remove-claims.js";
 import { Sites } from "./sites.js";
+import type { Stranger } from "./strangers.js";
 
 export type Assessment = {
   readonly transaction: Transaction;

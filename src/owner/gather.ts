@@ -1,5 +1,5 @@
 /** Looks at where every entry is. Writes nothing. */
-import { SCRATCH } from "../../journal/claim.js";
+
 import type { Entry } from "../../journal/manifest.js";
 import {
   type ClaimState,
@@ -9,17 +9,14 @@ import {
   isIdentical,
   type Sighting,
 } from "../../recovery/evidence.js";
-import { groupByParent } from "../base/group.js";
-import { type FileName, nameOf, parentOf, type RootedPath } from "../base/path.js";
+import { nameOf, parentOf, type RootedPath } from "../base/path.js";
 import { EXIT, type Outcome } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
 import { fingerprint } from "../disk/fingerprint.js";
-import type { Host } from "./host.js";
+import type { Host } from "./context.js";
 import type { Sites } from "./sites.js";
-
-/** Something in a claim that the manifest does not list. */
-export type Stranger = { readonly directory: RootedPath; readonly name: FileName; readonly size: number };
+import { findStrangers, type Stranger } from "./strangers.js";
 
 export type Evidence = {
   /** In manifest order. */
@@ -72,24 +69,6 @@ function claimStates(sites: Sites): Outcome<Map<RootedPath, ClaimState>> {
     if (states.get(directory) === "missing" && moved && !proven.has(route)) states.set(directory, "unmounted");
   }
   return ok(states);
-}
-
-export function findStrangers(sites: Sites): Outcome<Stranger[]> {
-  const entries = groupByParent(sites.intent.manifest.entries);
-  const strangers: Stranger[] = [];
-  const listed = sites.each(({ claim }, { directory }) => {
-    if (claim === null) return OK;
-    const names = claim.list();
-    if (!names.ok) return names;
-    const known = new Set(entries.get(directory)?.map(({ path }) => nameOf(path)));
-    for (const name of names.value.filter((name) => !known.has(name) && name !== SCRATCH).sort()) {
-      const stat = claim.stat(name);
-      if (!stat.ok) return stat;
-      strangers.push({ directory, name, size: stat.value?.type === "file" ? stat.value.size : 0 });
-    }
-    return OK;
-  });
-  return listed.ok ? ok(strangers) : listed;
 }
 
 export function gather(sites: Sites, host: Host, depth: Depth = "hash"): Outcome<Evidence> {

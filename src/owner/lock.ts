@@ -4,7 +4,7 @@ import { EXIT, type Outcome } from "../base/problem.js";
 import { err, ok } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
 import { attempt, type Handle } from "../disk/handle.js";
-import type { Context } from "./host.js";
+import type { Context } from "./context.js";
 
 function wait({ host, waitSeconds }: Context, lock: Handle, exclusive: boolean): Outcome<void> {
   // Counted in polls, so that a clock being set cannot stretch or cut the wait.

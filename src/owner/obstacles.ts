@@ -6,7 +6,7 @@ import { join, nameOf, parentOf, type RootedPath } from "../base/path.js";
 import { EXIT, type Failure, type Problem, type Warnings } from "../base/problem.js";
 import { type Err, err, expect } from "../base/result.js";
 
-export function parkedPath({ manifest }: Intent, path: RootedPath): RootedPath {
+function parkedPath({ manifest }: Intent, path: RootedPath): RootedPath {
   return join(claimPath(manifest.id, parentOf(path)), nameOf(path));
 }
 

@@ -10,7 +10,7 @@ import { expect, OK, ok } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
 import type { Handle } from "../disk/handle.js";
 import type { Report } from "../report/report.js";
-import type { Context } from "./host.js";
+import type { Context } from "./context.js";
 import { takeLock } from "./lock.js";
 import { findStateDirectory, layoutOf, makeStateDirectory } from "./state-directory.js";
 
@@ -49,7 +49,7 @@ export class Reader implements Disposable {
     const found = findStateDirectory(context.root);
     if (!found.ok) return found;
     using state = found.value;
-    const layout = state === null ? ok("none") : layoutOf(state);
+    const layout = layoutOf(state);
     if (!layout.ok) return layout;
     if (state === null || layout.value === "none") return ok(null);
     const held = Reader.hold(context, state, false);
@@ -80,7 +80,7 @@ export class Owner extends Reader {
     const found = findStateDirectory(context.root);
     if (!found.ok) return found;
     using state = found.value;
-    const layout = state === null ? ok("none") : layoutOf(state);
+    const layout = layoutOf(state);
     if (!layout.ok) return layout;
     if (layout.value === "none" && !create) return ok(null);
     const made = layout.value === "whole" ? OK : makeStateDirectory(context.root);

@@ -5,14 +5,16 @@ import type { Step } from "../../recovery/decision.js";
 import { damageTo } from "../../recovery/discard.js";
 import type { PutBack } from "../../recovery/put-back.js";
 import { nameOf, parentOf, type RootedPath } from "../base/path.js";
-import { counted, needsAttention, type Outcome, type Warnings } from "../base/problem.js";
+import { needsAttention, type Outcome, type Warnings } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
+import { counted } from "../base/text.js";
 import { deleteListed, syncListed } from "../disk/tree.js";
 import { moveHome, parkOccupant, rebuildDirectory, rebuildLink } from "./moves.js";
 import { describeObstacle } from "./obstacles.js";
 import type { Owner } from "./owner.js";
-import { leftInClaim, removeClaims } from "./remove-claims.js";
+import { removeClaims } from "./remove-claims.js";
 import type { ClaimedSite, Sites } from "./sites.js";
+import { leftInClaim } from "./strangers.js";
 
 export type Steps = readonly Step<PutBack>[];
 

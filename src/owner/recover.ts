@@ -1,7 +1,8 @@
 /** Finishing what a crash left. Every writing command does this first. Given only a reader, it is a preview. */
+import { damage, isUnreadable } from "../../journal/damage.js";
 import type { Identity } from "../../journal/layout.js";
-import { isResting, type Marker, type Permit } from "../../journal/marker.js";
-import { damage, idOfMarkerFile, type Transaction } from "../../journal/store.js";
+import { idOfMarkerFile, isResting, type Marker, type Permit } from "../../journal/marker.js";
+import type { Transaction } from "../../journal/store.js";
 import { type Course, courseFor } from "../../recovery/course.js";
 import type { TransactionId } from "../base/names.js";
 import { type Failure, type Outcome, unfinished } from "../base/problem.js";
@@ -35,6 +36,12 @@ export function pendingIn(state: Reader): Outcome<Pending[]> {
   const ids = new Set(names.value.map(idOfMarkerFile).filter((id) => id !== null));
   const pending = [...ids].map((id) => ({ id, identity: identities.value.find((known) => known.id === id) ?? null }));
   return ok(pending.sort((a, b) => (a.identity?.sequence ?? 0) - (b.identity?.sequence ?? 0)));
+}
+
+/** Those with no work outstanding. */
+export function settledAmong(state: Reader, identities: readonly Identity[]): Outcome<Identity[]> {
+  const pending = pendingIn(state);
+  return pending.ok ? ok(identities.filter(({ id }) => !pending.value.some((one) => one.id === id))) : pending;
 }
 
 function finishDiscard(state: Reader, transaction: Transaction): Outcome<unknown> {
@@ -90,8 +97,7 @@ export function recoverPending(
       const message = `Transaction ${id}${identity ? ` (${identity.name})` : ""} is an interrupted ${OUTCOMES[courseFor(marker.value.phase)]}.`;
       report.note({ code: "recovered", message });
     } else if (!done.ok) {
-      if (["record-damaged", "newer-format"].includes(done.error.code))
-        report.list({ id, name: identity?.name ?? null }, "damaged");
+      if (isUnreadable(done.error)) report.list({ id, name: identity?.name ?? null }, "damaged");
       stuck.push({ id, identity, failure: unfinished(done.error).error });
     }
   }

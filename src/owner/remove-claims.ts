@@ -1,24 +1,10 @@
-import { isOccupantName, SCRATCH } from "../../journal/claim.js";
-import { type FileName, join, type RootedPath } from "../base/path.js";
-import type { Outcome, Problem, Warnings } from "../base/problem.js";
+import { SCRATCH } from "../../journal/claim.js";
+import { join } from "../base/path.js";
+import type { Outcome, Warnings } from "../base/problem.js";
 import { OK } from "../base/result.js";
 import { deleteFromClaim } from "./moves.js";
 import type { Sites } from "./sites.js";
-
-export function leftInClaim(id: string, claim: RootedPath, name: FileName): Problem {
-  const path = join(claim, name);
-  if (isOccupantName(name)) {
-    return {
-      code: "occupant-parked",
-      path,
-      message: `What --replace moved aside is kept at ${path}.`,
-      advice: "When it is not needed",
-      command: `discard uid:${id} --force`,
-    };
-  }
-  const message = `${path} stays: it is not something that mothball may delete.`;
-  return { code: "left-in-claim", path, message, advice: "Look at it, then move or delete it yourself" };
-}
+import { leftInClaim } from "./strangers.js";
 
 /** Removes every claim that is empty, durably, and reports what is in the others. */
 export function removeClaims(

@@ -42,7 +42,8 @@ export function findStateDirectory(root: Root): Outcome<Directory | null> {
 export type Layout = "none" | "partial" | "whole";
 
 /** `none` is a directory that can hold no record yet. */
-export function layoutOf(state: Directory): Outcome<Layout> {
+export function layoutOf(state: Directory | null): Outcome<Layout> {
+  if (state === null) return ok("none");
   const names = state.list();
   if (!names.ok) return names;
   if ([LOCK, PENDING, TRANSACTIONS, SEALS].every((name) => names.value.includes(name))) return ok("whole");

@@ -1,11 +1,12 @@
 /** Units as systemd would load them from a root: the winning file, its drop-ins, and what they run and need. */
-import { compareText } from "../base/bytes.js";
+
 import { groupBy, groupByParent } from "../base/group.js";
 import { MAX_CONFIG_BYTES } from "../base/limits.js";
 import { isUnitName, templateOf, type UnitName } from "../base/names.js";
 import { lastPart, nameOf, type RootedPath } from "../base/path.js";
 import type { Outcome } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
+import { compareText } from "../base/text.js";
 import type { Root } from "../disk/root.js";
 import type { Scope } from "../units/directories.js";
 import { listUnits, type Tier, type UnitItem } from "../units/listing.js";

@@ -8,6 +8,8 @@ import { findLinks } from "../units/links.js";
 import type { Footprint } from "./footprint.js";
 import type { ScopedUnit, Surroundings } from "./surroundings.js";
 
+const PACKAGED = "it is a packaged unit, perhaps the replacement; name it by path to include it";
+
 /** A template and its instances are one unit here. */
 const same = (a: UnitName, b: UnitName): boolean => templateOf(a) === templateOf(b);
 const stemOf = (name: UnitName): string => name.replace(/@.*|\.\w+$/, "");
@@ -34,8 +36,7 @@ export class UnitSearch {
   /** Why a unit that `from` leads to is not the notifier's own, if it is not. */
   #objection(unit: ScopedUnit, from: ScopedUnit): string | null {
     if (unit.file.tier === "runtime") return "it is gone at the next boot";
-    if (unit.file.tier === "vendor" && from.file.tier !== "vendor")
-      return "it is a packaged unit, perhaps the replacement; name it by path to include it";
+    if (unit.file.tier === "vendor" && from.file.tier !== "vendor") return PACKAGED;
     const owner = this.around.ownerOf(unit.file.path);
     if (owner !== null && owner.name !== this.around.ownerOf(from.file.path)?.name)
       return `it belongs to the package ${owner.name}`;
@@ -77,11 +78,7 @@ export class UnitSearch {
     for (const hidden of set.items.filter(
       (item) => !item.enables && item.name === file.name && item.path !== file.path,
     )) {
-      if (hidden.tier === "vendor")
-        this.footprint.exclude(
-          hidden.path,
-          "it is a packaged unit, perhaps the replacement; name it by path to include it",
-        );
+      if (hidden.tier === "vendor") this.footprint.exclude(hidden.path, PACKAGED);
       else if (hidden.target === "/dev/null")
         this.footprint.exclude(hidden.path, "a mask is the administrator's decision");
       else if (byName !== null && hidden.tier === "admin")

@@ -1,12 +1,12 @@
 /** From a set of chosen files to a manifest's entries and claims. */
 import type { Claim } from "../../journal/claim.js";
 import type { Audience, EmptiedDirectory, Entry } from "../../journal/manifest.js";
-import { compareText } from "../base/bytes.js";
 import { groupBy, groupByParent } from "../base/group.js";
 import { isTrigger } from "../base/names.js";
 import { ancestorsOf, isResolvedPath, lastPart, parentOf, type RootedPath } from "../base/path.js";
 import { type Outcome, refused, type Warnings } from "../base/problem.js";
 import { ok } from "../base/result.js";
+import { compareText } from "../base/text.js";
 import type { Root } from "../disk/root.js";
 import { scopeOf } from "../units/directories.js";
 import { frozenFailure } from "./locate.js";

@@ -8,9 +8,10 @@ import { OK, ok } from "../base/result.js";
 import type { Fingerprint } from "../disk/fingerprint.js";
 import type { Root } from "../disk/root.js";
 import { isPath, type Target } from "../plan/target.js";
+import type { Progress } from "../report/progress.js";
 import { ADMIN_DIRECTORIES, type Scope, SYSTEM, scopeOf } from "../units/directories.js";
 import { chainOf, isMask } from "../units/links.js";
-import { type Located, locateAll, type Progress } from "./locate.js";
+import { type Located, locateAll } from "./locate.js";
 
 export type Candidate = {
   readonly path: RootedPath;

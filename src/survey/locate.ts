@@ -1,4 +1,5 @@
 /** Finds and hashes what is at a list of paths, refusing whatever must not or cannot be moved. */
+
 import { RESERVED_PREFIX } from "../../journal/claim.js";
 import { STATE_PATH } from "../../journal/layout.js";
 import { groupByParent } from "../base/group.js";
@@ -8,9 +9,8 @@ import { OK, ok } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
 import { type Fingerprint, fingerprint, isOtherMount, mountPointRefusal } from "../disk/fingerprint.js";
 import type { Root } from "../disk/root.js";
+import type { Progress } from "../report/progress.js";
 import { checkProtected, protectedPath } from "./protected.js";
-
-export type Progress = (doing: string, done: number, total: number, bytes: number) => void;
 
 export type Located = {
   /** Resolved, as far as its directory exists. */

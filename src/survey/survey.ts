@@ -8,9 +8,10 @@ import { OK, ok } from "../base/result.js";
 import type { Fingerprint } from "../disk/fingerprint.js";
 import type { Root } from "../disk/root.js";
 import { isPath, type Target } from "../plan/target.js";
+import type { Progress } from "../report/progress.js";
 import { absorbNested, audiencesOf, claimsFor, expand, inMovingOrder } from "./arrange.js";
 import { type Candidate, findCandidates } from "./candidates.js";
-import { frozenFailure, locateAll, type Progress } from "./locate.js";
+import { frozenFailure, locateAll } from "./locate.js";
 import { judge } from "./pins.js";
 import { coverUnits, type UnitCover } from "./unit-cover.js";
 

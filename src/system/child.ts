@@ -3,7 +3,7 @@ import { accessSync, constants } from "node:fs";
 import { MAX_CHILD_OUTPUT_BYTES } from "../base/limits.js";
 import { err, ok, type Result } from "../base/result.js";
 
-export type Finished = { readonly status: number; readonly stdout: Buffer; readonly stderr: string };
+export type Exited = { readonly status: number; readonly stdout: Buffer; readonly stderr: string };
 
 export type ChildOptions = {
   readonly deadlineMs: number;
@@ -25,7 +25,7 @@ export function firstExecutable(...paths: readonly string[]): string | undefined
 }
 
 /** The error completes the sentence "PROGRAM …". */
-export function runChild(program: string, args: readonly string[], options: ChildOptions): Result<Finished, string> {
+export function runChild(program: string, args: readonly string[], options: ChildOptions): Result<Exited, string> {
   const settings = {
     cwd: "/",
     env: { PATH: "/usr/sbin:/usr/bin:/sbin:/bin", LC_ALL: "C", ...options.environment },

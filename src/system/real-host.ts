@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import type { Addon } from "../addon/addon.js";
 import type { TransactionId } from "../base/names.js";
 import type { Stat } from "../disk/disk.js";
-import type { Host } from "../owner/host.js";
+import type { Host } from "../owner/context.js";
 import { type ProgressLine, sleep } from "./terminal.js";
 
 /** SIGHUP, SIGINT, SIGQUIT and SIGTERM have these numbers on every architecture. */

@@ -6,7 +6,7 @@ import { isInside } from "../base/path.js";
 import { type Outcome, refused, type Warnings } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import type { Root } from "../disk/root.js";
-import type { Footprint, Services } from "../owner/host.js";
+import type { Services, UnitFootprint } from "../owner/context.js";
 import { hears, isOurs, isUp, type LoadedUnit, loadedUnits, runningManagers } from "./loaded-units.js";
 import { whyForbidden, whyNoSystemd } from "./presence.js";
 import { startUnits } from "./start.js";
@@ -50,7 +50,7 @@ export class Systemd implements Services {
   ) {}
 
   /** No managers where services are left alone. Not even a reload then: it would fail a timer whose file is gone. */
-  #managers({ audiences, units }: Footprint, action: "stop" | "start"): Outcome<Manager[]> {
+  #managers({ audiences, units }: UnitFootprint, action: "stop" | "start"): Outcome<Manager[]> {
     if (audiences.length === 0) return ok([]);
     const names = [...new Set(units.map(({ name }) => name))];
     const question = [action, ...names].join(" ");
@@ -67,7 +67,11 @@ export class Systemd implements Services {
     return ok([]);
   }
 
-  #each(footprint: Footprint, action: "stop" | "start", visit: (manager: Manager) => Outcome<unknown>): Outcome<void> {
+  #each(
+    footprint: UnitFootprint,
+    action: "stop" | "start",
+    visit: (manager: Manager) => Outcome<unknown>,
+  ): Outcome<void> {
     const managers = this.#managers(footprint, action);
     if (!managers.ok) return managers;
     for (const manager of managers.value) {
@@ -77,21 +81,21 @@ export class Systemd implements Services {
     return OK;
   }
 
-  #named(manager: Manager, { units }: Footprint): Outcome<LoadedUnit[]> {
+  #named(manager: Manager, { units }: UnitFootprint): Outcome<LoadedUnit[]> {
     return loadedUnits(
       manager,
       units.filter(({ audience }) => hears(manager, audience)).map(({ name }) => name),
     );
   }
 
-  #ours(manager: Manager, footprint: Footprint): Outcome<LoadedUnit[]> {
+  #ours(manager: Manager, footprint: UnitFootprint): Outcome<LoadedUnit[]> {
     const loaded = this.#named(manager, footprint);
     const units = footprint.units.filter(({ audience }) => hears(manager, audience));
     return loaded.ok ? ok(loaded.value.filter((unit) => isOurs(this.root, units, unit))) : loaded;
   }
 
   /** Gives the notifier's names as the manager now has them. */
-  #reload(manager: Manager, footprint: Footprint): Outcome<LoadedUnit[]> {
+  #reload(manager: Manager, footprint: UnitFootprint): Outcome<LoadedUnit[]> {
     const reloaded = systemctl(manager, ["daemon-reload"], [], DEFAULT_JOB_DEADLINE_MS);
     const loaded = reloaded.ok ? this.#named(manager, footprint) : reloaded;
     if (!loaded.ok) return loaded;
@@ -100,7 +104,7 @@ export class Systemd implements Services {
     return cleared.ok ? loaded : cleared;
   }
 
-  running(footprint: Footprint): Outcome<RunningUnit[]> {
+  running(footprint: UnitFootprint): Outcome<RunningUnit[]> {
     const running: RunningUnit[] = [];
     const asked = this.#each(footprint, "stop", (manager) => {
       const ours = this.#ours(manager, footprint);
@@ -119,7 +123,7 @@ export class Systemd implements Services {
     return asked.ok ? ok(running) : asked;
   }
 
-  stop(footprint: Footprint): Outcome<void> {
+  stop(footprint: UnitFootprint): Outcome<void> {
     const stopped = this.#each(footprint, "stop", (manager) =>
       stopUnits(manager, () => this.#ours(manager, footprint)),
     );
@@ -127,7 +131,7 @@ export class Systemd implements Services {
     return stopped;
   }
 
-  afterRetire(footprint: Footprint): Outcome<void> {
+  afterRetire(footprint: UnitFootprint): Outcome<void> {
     return this.#each(footprint, "stop", (manager) => {
       const loaded = this.#reload(manager, footprint);
       if (!loaded.ok) return loaded;

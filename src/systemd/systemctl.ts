@@ -10,7 +10,7 @@ import { type ChildOptions, firstExecutable, runChild } from "../system/child.js
 /** A property that systemd printed several times has its values joined by line breaks. */
 export type Properties = ReadonlyMap<string, string>;
 
-export function describeManager(manager: Manager): string {
+function describeManager(manager: Manager): string {
   return manager === "system" ? "systemd" : `the systemd of user ${manager}`;
 }
 
@@ -47,7 +47,7 @@ export function systemctl(
   return ok(printed.join("\n"));
 }
 
-export function parseProperties(printed: string): Properties[] {
+function parseProperties(printed: string): Properties[] {
   return printed
     .split(/\n\n+/)
     .map((block) => {

@@ -4,7 +4,7 @@
  */
 import { mkdirSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
-import { KILLED, Machine } from "../simulation/machine.js";
+import { killAtRename, Machine } from "../simulation/machine.js";
 
 const TREE = {
   "/etc/systemd/system/old.timer": "[Timer]\n",
@@ -37,11 +37,7 @@ if (process.argv[1] === fileURLToPath(import.meta.url)) {
   for (const [name, history] of Object.entries(HISTORIES)) {
     const machine = original();
     for (const [line, last] of history.map((step) => step.split("@"))) {
-      let renames = 0;
-      const kill = (call) => {
-        if (call === "rename" && ++renames === Number(last)) throw KILLED;
-      };
-      machine.run(line, kill, { DPKG_MAINTSCRIPT_NAME: "preinst" });
+      machine.run(line, killAtRename(Number(last)), { DPKG_MAINTSCRIPT_NAME: "preinst" });
     }
     const rows = machine.storage.walk().map(([path, { type, mode, mtime, data, target }]) => {
       const content = type === "directory" ? { directory: true } : type === "link" ? { link: target } : { text: data };

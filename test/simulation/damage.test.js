@@ -3,19 +3,12 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { decodeEnvelope, encodeEnvelope } from "#journal/envelope";
 import { seeded } from "../support/random.js";
-import { KILLED } from "./machine.js";
 import { fresh, RETIRE, SCRIPT } from "./scenarios.js";
 
 const ID = "aaaaaaaaaaaaaaa1";
 const MARKER = new RegExp(`/${ID}\\.[a-z]`);
 
-function killed(machine, command, atRename) {
-  let renames = 0;
-  machine.run(command, (call) => {
-    if (call === "rename" && ++renames === atRename) throw KILLED;
-  });
-  return machine.settle();
-}
+const killed = (machine, command, rename) => machine.killedAtRename(command, rename).settle();
 
 const SITUATIONS = {
   "an interrupted retire": [() => killed(fresh(), RETIRE, 6), "recover"],

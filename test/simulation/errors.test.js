@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Checker } from "./checker.js";
-import { isWriting, KILLED } from "./machine.js";
+import { isWriting } from "./machine.js";
 import { fresh, RETIRE, SCENARIOS } from "./scenarios.js";
 
 const NEEDS_SPACE = (call, args) => /^(?:write|make|link)/.test(call) || (call === "open" && args[2] === "create");
@@ -83,15 +83,6 @@ for (const [name, scenario] of Object.entries(SCENARIOS)) {
   });
 }
 
-function killedAtRename(machine, command, number) {
-  let renames = 0;
-  const { status } = machine.run(command, (call) => {
-    if (call === "rename" && ++renames === number) throw KILLED;
-  });
-  assert.equal(status, null);
-  return machine;
-}
-
 for (const [name, renames, outcome] of [
   ["a first retire", 6, "before"],
   ["a restore", 3, "done"],
@@ -100,12 +91,12 @@ for (const [name, renames, outcome] of [
   const scenario = SCENARIOS[name];
   test(`recovery from ${name} tells the truth whichever call fails`, (t) => {
     const checker = new Checker(scenario);
-    const killed = killedAtRename(scenario.start(), scenario.command, renames).settle();
+    const killed = scenario.start().killedAtRename(scenario.command, renames).settle();
     t.diagnostic(`${checkEveryFault(checker, killed, "recover", checker[outcome], checker[outcome])} faults`);
   });
 
   test(`recovery from ${name} needs no free space`, () => {
-    const killed = killedAtRename(scenario.start(), scenario.command, renames);
+    const killed = scenario.start().killedAtRename(scenario.command, renames);
     assert.equal(
       killed.run("recover", (call, args) => (NEEDS_SPACE(call, args) ? { ok: false, error: "ENOSPC" } : undefined))
         .status,

@@ -18,6 +18,14 @@ export const isWriting = (call, args) => CHANGING.test(call) || (call === "open"
 /** Thrown through the product by a hook, as a kill. */
 export const KILLED = Symbol("killed");
 
+/** A hook that kills the command just before its Nth rename. */
+export function killAtRename(number) {
+  let renames = 0;
+  return (call) => {
+    if (call === "rename" && ++renames === number) throw KILLED;
+  };
+}
+
 const describe = (path, { type, mode, uid, gid, mtime, data, target, attributes }) =>
   `${path} ${type} ${mode.toString(8)} ${uid}:${gid} ${mtime} ${JSON.stringify(attributes)} ${target ?? data ?? ""}`;
 
@@ -186,6 +194,11 @@ export class Machine {
       if (thrown === KILLED) return { status: null };
       throw thrown;
     }
+  }
+
+  killedAtRename(line, number) {
+    assert.equal(this.run(line, killAtRename(number)).status, null, `${line} has no rename ${number}`);
+    return this;
   }
 
   must(...lines) {

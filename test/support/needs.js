@@ -47,7 +47,7 @@ function probe(need) {
 }
 
 /** The first reason why these needs are not met, or null. A need is a key of PROBES, `fs:TYPE`, or a program. */
-export function lacking(needs) {
+function lacking(needs) {
   for (const need of needs) {
     if (!answers.has(need)) answers.set(need, probe(need));
     if (answers.get(need) !== true) return answers.get(need);

@@ -56,7 +56,7 @@ export function defer(t, cleanup) {
   cleanups.get(t).push(cleanup);
 }
 
-export function removeTree(directory) {
+function removeTree(directory) {
   if (attempt(["rm", "-rf", "--one-file-system", directory]).status === 0) return;
   attempt(["chmod", "-R", "u+rwx", directory]);
   sh("rm", "-rf", "--one-file-system", directory);

@@ -5,7 +5,7 @@ import { coveredBy, join, nameOf } from "../base/path.js";
 import { type Outcome, refused } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
 import type { Root } from "../disk/root.js";
-import type { Context } from "../owner/host.js";
+import type { Context } from "../owner/context.js";
 import { isPath, type Target } from "../plan/target.js";
 import { ADMIN_DIRECTORIES } from "../units/directories.js";
 

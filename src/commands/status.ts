@@ -1,21 +1,22 @@
 /** `status` and `verify`: the same look at every transaction, one at a glance and one with every byte hashed. */
-import { claimPath } from "../../journal/claim.js";
+
+import { isUnreadable, strayFile } from "../../journal/damage.js";
 import type { Identity } from "../../journal/layout.js";
 import type { Intent } from "../../journal/store.js";
 import { damageTo } from "../../recovery/discard.js";
 import type { Sighting } from "../../recovery/evidence.js";
-import { type Failure, needsAttention, type Outcome, unfinished, type Warnings } from "../base/problem.js";
+import { totalSize } from "../base/group.js";
+import { type Failure, firstOf, needsAttention, type Outcome, unfinished, type Warnings } from "../base/problem.js";
 import { OK, ok } from "../base/result.js";
-import { type Depth, findStrangers, gather, type Stranger } from "../owner/gather.js";
-import type { Context } from "../owner/host.js";
+import { type Selector, type Standing, selected, selects, standingOf } from "../history/selection.js";
+import type { Context } from "../owner/context.js";
+import { type Depth, gather } from "../owner/gather.js";
 import { blockedBy } from "../owner/obstacles.js";
 import { Reader } from "../owner/owner.js";
-import { pendingIn, recoverPending } from "../owner/recover.js";
-import { leftInClaim } from "../owner/remove-claims.js";
+import { pendingIn, recoverPending, settledAmong } from "../owner/recover.js";
 import { Sites } from "../owner/sites.js";
+import { leftoversOf, reportStrangers } from "../owner/strangers.js";
 import { Report } from "../report/report.js";
-import { strayFile } from "./recover.js";
-import { firstOf, type Selector, type Standing, selected, selects, standingOf } from "./selection.js";
 
 function remarkOn({ entry, parked, home, drifted }: Sighting, warnings: Warnings): void {
   const { path } = entry;
@@ -38,21 +39,6 @@ function remarkOn({ entry, parked, home, drifted }: Sighting, warnings: Warnings
     warnings.warn({ code: "metadata-changed", path, message: `The mode or owner of the parked ${path} has changed.` });
 }
 
-/** Reports what a claim holds beyond its entries, and gives the bytes. */
-export function reportStrangers(id: Identity["id"], strangers: readonly Stranger[], warnings: Warnings): number {
-  for (const { directory, name } of strangers) warnings.warn(leftInClaim(id, claimPath(id, directory), name));
-  return strangers.reduce((sum, { size }) => sum + size, 0);
-}
-
-/** What is still in the claims of a transaction that is over. */
-export function leftoversOf(context: Context, intent: Intent): Outcome<number> {
-  using sites = new Sites(context.root, { ...intent, manifest: { ...intent.manifest, entries: [] } });
-  const strangers = findStrangers(sites);
-  // Its directories are no longer mothball's business, whatever has become of them.
-  if (!strangers.ok) return strangers.error.code === "unsafe-path" ? ok(0) : strangers;
-  return ok(reportStrangers(intent.manifest.id, strangers.value, context.report));
-}
-
 function inspectParked({ context }: Reader, standing: Standing, intent: Intent, depth: Depth): Outcome<number> {
   const { report } = context;
   const { entries } = intent.manifest;
@@ -66,7 +52,7 @@ function inspectParked({ context }: Reader, standing: Standing, intent: Intent, 
     const obstacle = damageTo(sighting);
     return obstacle === null ? [] : [{ entry: sighting.entry, obstacle }];
   });
-  if (blocked.length === 0) return ok(entries.reduce((sum, { size }) => sum + size, extra));
+  if (blocked.length === 0) return ok(extra + totalSize(entries));
   if (blocked.some(({ obstacle }) => obstacle !== "not-mounted")) report.list(standing, "damaged", entries);
   const repair = standing.sealed ? `recover --abandon ${standing.id}` : `restore ${standing.name} --partial`;
   const wayOut = (flags: string[]): string =>
@@ -103,7 +89,7 @@ function inspectPending(state: Reader, selector: Selector | null): Outcome<Failu
   for (const { id, identity } of pending.value.filter(({ identity }) => selects(selector, identity))) {
     const failure = stuck.value.find((one) => one.id === id)?.failure;
     const marker = state.store.markerOf(id, identity);
-    const readable = marker.ok && failure?.code !== "record-damaged" && failure?.code !== "newer-format";
+    const readable = marker.ok && (failure === undefined || !isUnreadable(failure));
     const phase = readable ? marker.value.phase : "damaged";
     const manifest = identity === null || phase === "preparing" ? null : state.store.manifest(identity);
     state.context.report.list(
@@ -135,7 +121,7 @@ function noteClosedNames(
   return OK;
 }
 
-export function inspectCommand(context: Context, selector: Selector | null, depth: Depth): Outcome<void> {
+export function statusCommand(context: Context, selector: Selector | null, depth: Depth): Outcome<void> {
   const { report } = context;
   const opened = Reader.view(context);
   if (!opened.ok) return opened;
@@ -145,9 +131,9 @@ export function inspectCommand(context: Context, selector: Selector | null, dept
   const failures: Failure[] = [];
   let heldBytes = 0;
   if (state !== null) {
-    const pending = pendingIn(state);
-    if (!pending.ok) return pending;
-    for (const identity of identities.value.filter(({ id }) => !pending.value.some((one) => one.id === id))) {
+    const settled = settledAmong(state, identities.value);
+    if (!settled.ok) return settled;
+    for (const identity of settled.value) {
       const held = inspectSettled(state, identity, depth);
       if (held.ok) heldBytes += held.value;
       else failures.push(unfinished({ ...held.error, command: held.error.command ?? "status" }).error);

@@ -1,20 +1,22 @@
-/** What the owner needs from the world besides files. The tests stand in for all of it. */
+/** What a command works with. The tests stand in for the host and the services. */
+
 import type { Manifest, RunningUnit } from "../../journal/manifest.js";
 import type { TransactionId } from "../base/names.js";
 import type { Outcome } from "../base/problem.js";
 import type { Stat } from "../disk/disk.js";
 import type { Root } from "../disk/root.js";
+import type { Progress } from "../report/progress.js";
 import type { Report } from "../report/report.js";
 
-export type Footprint = Pick<Manifest, "audiences" | "units">;
+export type UnitFootprint = Pick<Manifest, "audiences" | "units">;
 
 /** The running side of a notifier. Where services are left alone, every method succeeds and does nothing. */
 export interface Services {
   /** What a rollback would have to start. Changes nothing, and may refuse. */
-  running(footprint: Footprint): Outcome<RunningUnit[]>;
-  stop(footprint: Footprint): Outcome<void>;
+  running(footprint: UnitFootprint): Outcome<RunningUnit[]>;
+  stop(footprint: UnitFootprint): Outcome<void>;
   /** Reloads, and leaves nothing failed. */
-  afterRetire(footprint: Footprint): Outcome<void>;
+  afterRetire(footprint: UnitFootprint): Outcome<void>;
   /** Reloads, and starts what was running. */
   afterPutBack(manifest: Manifest): Outcome<void>;
 }
@@ -27,8 +29,7 @@ export interface Host {
   /** From here on a signal does not end the process; `signalled` tells whether one came. */
   holdSignals(): void;
   signalled(): boolean;
-  /** `bytes` is the size of the piece about to be worked on. */
-  progress(doing: string, done: number, total: number, bytes: number): void;
+  readonly progress: Progress;
   /** Describes the process that holds a lock on this file, if it can be told. */
   lockHolder(lock: Stat): string | null;
 }
