@@ -1,9 +1,9 @@
-/** npm run bench [-- small|many|large|history]: each target of docs/performance.md, measured against its yardstick in one run. */
+/** npm run bench [-- small|profile|many|large|history]: each target of docs/performance.md, measured against its yardstick in one run. */
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
 import { compiler } from "./addon.js";
-import { peakMemory, race, ratio, row, run } from "./bench/measure.js";
+import { median, peakMemory, race, ratio, row, run, takeTurns } from "./bench/measure.js";
 import { buildExecutable, defaultNode } from "./compile.js";
 import { makeExecutable } from "./executable.js";
 import { at, executable, fail, tool } from "./project.js";
@@ -55,25 +55,50 @@ function shellPeer() {
   return { argv: ["sh", "-c", script, "sh", ...files.toReversed().slice(1), files.at(-1)], env };
 }
 
-function small() {
+function fiveEntries(env = {}) {
   // Copies made alike sit in the page cache alike.
   const [empty, ours] = [emptyExecutable(), executable].map((file, number) => {
     copyFileSync(file, join(work, `copy${number}`));
     return join(work, `copy${number}`);
   });
   let root;
-  const times = race(61, work, {
-    empty: () => ({ argv: [empty] }),
-    peer: shellPeer,
+  return {
+    empty: () => ({ argv: [empty], env }),
     retire: () => {
       root = newRoot(SAMPLE);
-      return { argv: [ours, "--root", root, ...RETIRE] };
+      return { argv: [ours, "--root", root, ...RETIRE], env };
     },
-    restore: () => ({ argv: [ours, "--root", root, "restore", "old"] }),
-  });
+    restore: () => ({ argv: [ours, "--root", root, "restore", "old"], env }),
+  };
+}
+
+function small() {
+  const times = race(151, work, { ...fiveEntries(), peer: shellPeer });
   for (const name of ["retire", "restore"]) {
     ratio(`${name} five entries / an empty Node executable`, times[name], times.empty, 1.4);
     ratio(`${name} five entries / systemctl and rm_conffile`, times[name], times.peer, 0.7);
+  }
+}
+
+/** Where the time of `small` goes. */
+function profile() {
+  const clock = join(work, "clock.so");
+  tool(compiler, ["-O2", "-shared", "-fPIC", "-o", clock, at("scripts/bench/clock.c"), "-ldl"]);
+  const runs = takeTurns(151, work, fiveEntries({ LD_PRELOAD: clock }));
+  const empty = median(runs.empty.map(([elapsed]) => elapsed));
+  const parts = {
+    "an empty Node executable": () => empty,
+    "loading the code cache and the modules": ([all, ...timed]) => timed.reduce((a, b) => a - b, all - empty),
+    "loading the addon": (figures) => figures[1],
+    syncs: (figures) => figures[2],
+    "other system calls": (figures) => figures[3],
+    "JavaScript and hashing": (figures) => figures[4],
+    "in all": (figures) => figures[0],
+  };
+  console.log(`${"five entries, in milliseconds".padEnd(58)} retire  restore`);
+  for (const [part, figureOf] of Object.entries(parts)) {
+    const cells = [runs.retire, runs.restore].map((all) => median(all.map(figureOf)).toFixed(1).padStart(7));
+    console.log(`  ${part.padEnd(56)}${cells.join("  ")}`);
   }
 }
 
@@ -138,7 +163,7 @@ function history() {
     run(mothball(used, "retire-notifier", `earlier${number}`, `/opt/earlier/${number}`).argv);
     if (number % 2 === 0) run(mothball(used, "seal", `earlier${number}`).argv);
   }
-  const times = race(31, work, {
+  const times = race(101, work, {
     retireFresh: () => mothball(newRoot(SAMPLE), ...RETIRE),
     retireUsed: () => mothball(used, ...RETIRE),
     undo: () => mothball(used, "restore", "old"),
@@ -149,7 +174,7 @@ function history() {
   ratio("idle recover after 1,000 transactions / on an empty root", times.recoverUsed, times.recoverFresh, 1.5);
 }
 
-const PARTS = { small, many, large, history };
+const PARTS = { small, profile, many, large, history };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 if (!chosen.every((name) => Object.hasOwn(PARTS, name)))
   fail(`the parts of the benchmark are ${Object.keys(PARTS).join(", ")}.`);

@@ -5,33 +5,48 @@ import { fail, tool } from "../project.js";
 
 export const CLEAN = { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" };
 
+/** Gives the time taken, and then any figures that clock.c wrote. All are in milliseconds. */
 export function run([program, ...args], env = {}) {
   const began = process.hrtime.bigint();
   const { status, stderr } = spawnSync(program, args, {
     env: { ...CLEAN, ...env },
     stdio: ["ignore", "ignore", "pipe"],
   });
+  const elapsed = Number(process.hrtime.bigint() - began) / 1e6;
   if (status !== 0) fail(`${program} ${args.join(" ").slice(0, 200)} exited ${status}: ${stderr}`);
-  return Number(process.hrtime.bigint() - began) / 1e6;
+  return [
+    elapsed,
+    ...(
+      String(stderr)
+        .match(/^[\d. ]+$/m)?.[0]
+        .split(" ") ?? []
+    ).map(Number),
+  ];
 }
 
 /**
  * Each contestant prepares its root and gives the command to time. They take turns, so that a busy
  * moment hits all alike, and the disk is synced first, so that none pays for its preparation.
- * Gives the median of each, in milliseconds.
+ * Gives each one's runs.
  */
-export function race(rounds, directory, contestants) {
-  const times = Object.fromEntries(Object.keys(contestants).map((name) => [name, []]));
+export function takeTurns(rounds, directory, contestants) {
+  const runs = Object.fromEntries(Object.keys(contestants).map((name) => [name, []]));
   for (let round = 0; round < rounds; round++) {
     for (const [name, prepare] of Object.entries(contestants)) {
       const { argv, env } = prepare();
       tool("sync", ["-f", directory]);
-      times[name].push(run(argv, env));
+      runs[name].push(run(argv, env));
     }
   }
-  return Object.fromEntries(
-    Object.entries(times).map(([name, all]) => [name, all.sort((a, b) => a - b)[all.length >> 1]]),
-  );
+  return runs;
+}
+
+export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];
+
+/** Each contestant's median time. */
+export function race(rounds, directory, contestants) {
+  const runs = Object.entries(takeTurns(rounds, directory, contestants));
+  return Object.fromEntries(runs.map(([name, all]) => [name, median(all.map(([elapsed]) => elapsed))]));
 }
 
 /** Peak resident memory, in MB. */
