@@ -1,4 +1,4 @@
-/** npm run bench [-- small|profile|many|large|history]: each target of docs/performance.md, measured against its yardstick in one run. */
+/** npm run bench [-- small|many|large|history|profile]: each target of docs/performance.md, measured against its yardstick in one run. */
 import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { cpus, tmpdir } from "node:os";
 import { join } from "node:path";
@@ -80,28 +80,6 @@ function small() {
   }
 }
 
-/** Where the time of `small` goes. */
-function profile() {
-  const clock = join(work, "clock.so");
-  tool(compiler, ["-O2", "-shared", "-fPIC", "-o", clock, at("scripts/bench/clock.c"), "-ldl"]);
-  const runs = takeTurns(151, work, fiveEntries({ LD_PRELOAD: clock }));
-  const empty = median(runs.empty.map(([elapsed]) => elapsed));
-  const parts = {
-    "an empty Node executable": () => empty,
-    "loading the code cache and the modules": ([all, ...timed]) => timed.reduce((a, b) => a - b, all - empty),
-    "loading the addon": (figures) => figures[1],
-    syncs: (figures) => figures[2],
-    "other system calls": (figures) => figures[3],
-    "JavaScript and hashing": (figures) => figures[4],
-    "in all": (figures) => figures[0],
-  };
-  console.log(`${"five entries, in milliseconds".padEnd(58)} retire  restore`);
-  for (const [part, figureOf] of Object.entries(parts)) {
-    const cells = [runs.retire, runs.restore].map((all) => median(all.map(figureOf)).toFixed(1).padStart(7));
-    console.log(`  ${part.padEnd(56)}${cells.join("  ")}`);
-  }
-}
-
 function rootWithFiles(count) {
   const root = newRoot({});
   const scripts = [];
@@ -117,19 +95,20 @@ function rootWithFiles(count) {
   return root;
 }
 
+const retireByPlan = (root) => mothball(root, "retire-notifier", "old", "--plan", `${root}.json`);
+
 function many() {
   const floor = join(work, "floor");
   tool(compiler, ["-O2", "-o", floor, at("scripts/bench/floor.c"), "-lcrypto"]);
-  const retire = (root) => mothball(root, "retire-notifier", "old", "--plan", `${root}.json`);
-  const limited = (root) => ({ argv: ["sh", "-c", 'ulimit -n 256; exec "$@"', "sh", ...retire(root).argv] });
-  const times = race(7, work, {
+  const limited = (root) => ({ argv: ["sh", "-c", 'ulimit -n 256; exec "$@"', "sh", ...retireByPlan(root).argv] });
+  const times = race(15, work, {
     floor: () => ({ argv: [floor, rootWithFiles(1e4), "20", "500"] }),
-    ours: () => retire(rootWithFiles(1e4)),
+    ours: () => retireByPlan(rootWithFiles(1e4)),
   });
   ratio("retire 10,000 files / the same calls in C", times.ours, times.floor, 2);
-  row("retire 10,000 files, MB", peakMemory(retire(rootWithFiles(1e4)).argv, work), 150);
+  row("retire 10,000 files, MB", peakMemory(retireByPlan(rootWithFiles(1e4)).argv, work), 150);
   const log = join(work, "syncs");
-  run(["strace", "-o", log, "-e", "trace=fsync,fdatasync,sync,syncfs", ...retire(rootWithFiles(1e4)).argv]);
+  run(["strace", "-o", log, "-e", "trace=fsync,fdatasync,sync,syncfs", ...retireByPlan(rootWithFiles(1e4)).argv]);
   row("syncs in that retire (20 directories)", readFileSync(log, "utf8").match(/sync/g).length, 3 * 20 + 14);
 
   const root = rootWithFiles(1e5);
@@ -174,7 +153,33 @@ function history() {
   ratio("idle recover after 1,000 transactions / on an empty root", times.recoverUsed, times.recoverFresh, 1.5);
 }
 
-const PARTS = { small, profile, many, large, history };
+/** Where the time goes. */
+function profile() {
+  const clock = join(work, "clock.so");
+  tool(compiler, ["-O2", "-shared", "-fPIC", "-o", clock, at("scripts/bench/clock.c"), "-ldl"]);
+  const env = { LD_PRELOAD: clock };
+  const runs = {
+    ...takeTurns(151, work, fiveEntries(env)),
+    ...takeTurns(5, work, { many: () => ({ ...retireByPlan(rootWithFiles(1e4)), env }) }),
+  };
+  const empty = median(runs.empty.map(([elapsed]) => elapsed));
+  const parts = {
+    "an empty Node executable": () => empty,
+    "code cache, modules and exit": ([all, ...timed]) => timed.reduce((a, b) => a - b, all - empty),
+    "loading the addon": (figures) => figures[1],
+    syncs: (figures) => figures[2],
+    "other system calls": (figures) => figures[3],
+    "JavaScript and hashing": (figures) => figures[4],
+    "in all": (figures) => figures[0],
+  };
+  console.log(`${"milliseconds".padEnd(58)} retire  restore   10,000`);
+  for (const [part, figureOf] of Object.entries(parts)) {
+    const cells = [runs.retire, runs.restore, runs.many].map((all) => median(all.map(figureOf)).toFixed(1).padStart(7));
+    console.log(`  ${part.padEnd(56)}${cells.join("  ")}`);
+  }
+}
+
+const PARTS = { small, many, large, history, profile };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(PARTS);
 if (!chosen.every((name) => Object.hasOwn(PARTS, name)))
   fail(`the parts of the benchmark are ${Object.keys(PARTS).join(", ")}.`);

@@ -73,10 +73,11 @@ export function nativeDisk(addon: Addon): Disk {
     uid: process.geteuid?.() ?? 0,
     openRoot: (path) => descriptor(addon.openRoot(toBinary(path))),
     open(directory, name, as) {
+      if (as !== "read") return descriptor(addon.open(directory, optional(name), flags[as]));
       // Hashing should not change a file's access time, but only its owner and root may ask for that.
-      const first = descriptor(addon.open(directory, optional(name), flags[as] | (as === "read" ? O_NOATIME : 0)));
-      if (first.ok || first.error !== "EPERM" || as !== "read") return first;
-      return descriptor(addon.open(directory, optional(name), flags[as]));
+      const first = descriptor(addon.open(directory, optional(name), flags.read | O_NOATIME));
+      if (first.ok || first.error !== "EPERM") return first;
+      return descriptor(addon.open(directory, optional(name), flags.read));
     },
     close: (fd) => done(addon.close(fd)),
     stat(directory, name) {

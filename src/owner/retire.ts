@@ -7,7 +7,7 @@ import type { Intent, Transaction } from "../../journal/store.js";
 import { isIdentical } from "../../recovery/evidence.js";
 import { decidePutBack } from "../../recovery/put-back.js";
 import type { NotifierName } from "../base/names.js";
-import { nameOf, parentOf, type RootedPath } from "../base/path.js";
+import { isDirectlyIn, nameOf, parentOf, ROOT, type RootedPath } from "../base/path.js";
 import { EXIT, type Failure, failed, type Outcome, unfinished } from "../base/problem.js";
 import { err, OK, ok } from "../base/result.js";
 import { changedUnderfoot } from "../disk/fingerprint.js";
@@ -80,8 +80,8 @@ function stopUnits(owner: Owner, { transaction }: DurableIntent, manifest: Manif
 }
 
 /** The check comes after the move: inside the claim, nobody else can swap what was checked. */
-function park(sites: Sites, entry: Entry): Outcome<void> {
-  const site = sites.claimed(parentOf(entry.path));
+function park(sites: Sites, directory: RootedPath, entry: Entry): Outcome<void> {
+  const site = sites.claimed(directory);
   if (!site.ok) return site;
   const name = nameOf(entry.path);
   const moved = site.value.parent.move(name, site.value.claim, name);
@@ -99,10 +99,12 @@ function claim(owner: Owner, { transaction }: Stopped, sites: Sites, immovable: 
   const { entries } = sites.intent.manifest;
   let refusal: Outcome<never> | null = null;
   let done = 0;
+  let directory = ROOT;
   for (const entry of entries) {
     owner.context.host.progress("Parking", done++, entries.length, entry.size);
     const calm = checkSignal(owner);
-    const parked = calm.ok ? park(sites, entry) : calm;
+    if (!isDirectlyIn(entry.path, directory)) directory = parentOf(entry.path);
+    const parked = calm.ok ? park(sites, directory, entry) : calm;
     if (parked.ok) continue;
     if (parked.error.errno !== "EXDEV" || entry.type !== "directory") return parked;
     // Go on, to learn in one attempt every directory that overlayfs refuses.

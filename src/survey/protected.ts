@@ -19,6 +19,7 @@ const VITAL = new Set([
   "/var/lib/dpkg/status",
 ]);
 
+const KERNEL = /^\/(?:proc|sys|dev)(?:\/|$)/;
 const IN_CLAIM = `/${RESERVED_PREFIX}`;
 
 function overlaps(path: RootedPath, directory: string): boolean {
@@ -38,8 +39,9 @@ export function protectedPath(path: string, why: string): Outcome<never> {
 function reasonAgainst(path: RootedPath, type: FileType | null, state: RootedPath): string | null {
   if (path === ROOT) return "it is the root";
   if (path.includes(IN_CLAIM)) return "it is, or is inside, a claim of mothball's";
-  if (overlaps(path, STATE_PATH) || overlaps(path, state)) return "mothball keeps its records there";
-  if (overlaps(path, "/proc") || overlaps(path, "/sys") || overlaps(path, "/dev")) return "it belongs to the kernel";
+  if (overlaps(path, state) || (state !== STATE_PATH && overlaps(path, STATE_PATH)))
+    return "mothball keeps its records there";
+  if (KERNEL.test(path)) return "it belongs to the kernel";
   if (VITAL.has(path)) return "the system cannot work without it";
   if (type === "file") return null;
   return (type === "directory" && parentOf(path) === ROOT) || isSharedDirectory(path)
