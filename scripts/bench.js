@@ -114,11 +114,12 @@ function many() {
   const root = rootWithFiles(1e5);
   row("retire 100,000 files, MB", peakMemory(limited(root).argv, work), 400);
   row("restore 100,000 files, MB", peakMemory(mothball(root, "restore", "old").argv, work), 400);
-  const { ours } = race(3, work, {
-    ours: () => limited(root),
-    restore: () => mothball(root, "restore", "old"),
+  const scaled = race(5, work, {
+    fewer: () => retireByPlan(rootWithFiles(1e4)),
+    more: () => limited(root),
+    undo: () => mothball(root, "restore", "old"),
   });
-  ratio("retire 100,000 under ulimit -n 256 / 10,000", ours, times.ours, 12);
+  ratio("retire 100,000 under ulimit -n 256 / 10,000", scaled.more, scaled.fewer, 12);
 }
 
 function large() {

@@ -16,6 +16,11 @@ const CLEAN = `{
   "directories": ["/opt/old"]
 }
 `;
+const LONG = JSON.stringify(
+  { schemaVersion: 1, scripts: Array.from({ length: 40 }, (_, number) => `/a/${number}`) },
+  null,
+  1,
+);
 const read = (text) => readPlan(Buffer.from(text), "plan.json");
 const utf16 = (text) => Buffer.from(text, "utf16le");
 
@@ -63,6 +68,8 @@ for (const [what, text, line, says] of [
   ["a short digest", CLEAN.replace(PIN, PIN.slice(1)), 3, /64 hexadecimal/],
   ["an empty list of pins", CLEAN.replace(`["${PIN}"]`, "[]"), 3, /pins nothing/],
   ["a relative path", CLEAN.replace("/opt/old", "opt/old"), 6, /not absolute/],
+  ["a relative path far down a list", LONG.replace("/a/30", "a/30"), 34, /not absolute/],
+  ["a comma at the end of a long list", LONG.replace('39"', '39",'), 43, /no comma before/],
   ["a NUL in a path", CLEAN.replace("/opt/old", "/opt/\\u0000"), 6, /NUL/],
   ["a path past the limit", CLEAN.replace("/opt/old", "/ab".repeat(1400)), 6, /4096 bytes/],
   ["a unit with no suffix", CLEAN.replace("old.timer", "old"), 3, /full unit name/],
@@ -90,6 +97,12 @@ test("100,000 entries are read, and one more is refused, in one list or across t
   assert.deepEqual([plan(100_001, 0).error.code, plan(100_000, 1).error.code], ["limit-exceeded", "limit-exceeded"]);
 });
 
+test("the limit on values counts every string of a long list", () => {
+  const lists = (last) => JSON.stringify([...Array(9).fill(99_999), last].map((length) => Array(length).fill("")));
+  assert.equal(parseJson(lists(99_998)).ok, true);
+  assert.match(parseJson(lists(99_999)).error.why, /limit of 1000000 values/);
+});
+
 test("under seeded fuzzing the reader never throws, and agrees with JSON.parse on what is JSON", () => {
   const random = seeded(3);
   const pieces = [...'{}[]",:\\/ \n\0-+.0e19tu', "true", "null", "\\u12", "\\ud800", "1e999", '"a":1,'];
@@ -101,7 +114,7 @@ test("under seeded fuzzing the reader never throws, and agrees with JSON.parse o
         : value;
   let accepted = 0;
   for (let round = 0; round < 20_000; round++) {
-    let text = CLEAN;
+    let text = round % 2 === 0 ? CLEAN : LONG;
     for (let edits = 1 + random.below(3); edits > 0; edits--) {
       const position = random.below(text.length);
       text = text.slice(0, position) + random.pick(["", ...pieces]) + text.slice(position + random.below(4));
