@@ -7,6 +7,7 @@
 #include <openssl/evp.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -31,6 +32,8 @@ static void hash(int directory, const char *name, unsigned char digest[32]) {
   EVP_DigestFinal_ex(context, digest, NULL);
   close(fd);
 }
+
+static int by_name(const void *a, const void *b) { return strcmp(a, b); }
 
 int main(int argc, char **argv) {
   if (argc != 4) return 2;
@@ -64,11 +67,14 @@ int main(int argc, char **argv) {
     claims[d] = must(openat(parents[d], ".claim", O_DIRECTORY));
     must(fsync(parents[d]));
   }
+  /* In the order of their names, as mothball moves them: on ext4 the cost of a rename depends on it. */
+  char(*sorted)[16] = calloc(files, sizeof *sorted);
+  for (int f = 0; f < files; f++) sprintf(sorted[f], "f%d", f);
+  qsort(sorted, files, sizeof *sorted, by_name);
   for (int d = 0; d < directories; d++) {
     for (int f = 0; f < files; f++) {
-      sprintf(name, "f%d", f);
-      must(renameat2(parents[d], name, claims[d], name, RENAME_NOREPLACE));
-      hash(claims[d], name, digest);
+      must(renameat2(parents[d], sorted[f], claims[d], sorted[f], RENAME_NOREPLACE));
+      hash(claims[d], sorted[f], digest);
     }
   }
   for (int d = 0; d < directories; d++) must(fsync(claims[d]) | fsync(parents[d]));
