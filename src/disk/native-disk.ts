@@ -8,8 +8,11 @@ import type { Call, Disk, Fd, FileType, OpenAs, Stat } from "./disk.js";
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOATIME, O_NONBLOCK, O_RDONLY, O_RDWR, O_WRONLY } = constants;
 const { S_IFDIR, S_IFLNK, S_IFMT, S_IFREG } = constants;
 
-/** The errors of an ordinary run, which have these numbers on every architecture. They spare loading node:os. */
-const ORDINARY: Readonly<Record<number, string>> = { 2: "ENOENT", 17: "EEXIST", 20: "ENOTDIR", 22: "EINVAL" };
+/**
+ * Starts with the errors of an ordinary run, which have these numbers on every architecture and spare
+ * loading node:os. Others are added as they come: `EPERM` can come once for each file.
+ */
+const errnoNames: Record<number, string> = { 2: "ENOENT", 17: "EEXIST", 20: "ENOTDIR", 22: "EINVAL" };
 
 /** Of two names for one number the first wins: EAGAIN, not EWOULDBLOCK. */
 function errnoName(number: number): string {
@@ -18,7 +21,9 @@ function errnoName(number: number): string {
 }
 
 function fault(negated: number): Err<string> {
-  return err(ORDINARY[-negated] ?? errnoName(-negated));
+  const name = errnoNames[-negated] ?? errnoName(-negated);
+  errnoNames[-negated] = name;
+  return err(name);
 }
 
 const done = (result: number): Call<void> => (result < 0 ? fault(result) : OK);
