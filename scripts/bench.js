@@ -1,17 +1,17 @@
 /** npm run bench [-- small|many|large|history|profile]: each target of docs/performance.md, measured against its yardstick in one run. */
-import { copyFileSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { cpus, tmpdir } from "node:os";
+
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cpus } from "node:os";
 import { join } from "node:path";
 import { compiler } from "./addon.js";
 import { median, peakMemory, race, ratio, row, run, takeTurns } from "./bench/measure.js";
 import { buildExecutable, defaultNode } from "./compile.js";
 import { makeExecutable } from "./executable.js";
-import { at, executable, fail, tool } from "./project.js";
+import { at, executable, fail, temporaryDirectory, tool } from "./project.js";
 import { plant, SAMPLE, SAMPLE_TARGETS } from "./sample.js";
 
 await buildExecutable();
-const work = mkdtempSync(join(tmpdir(), "mothball-bench-"));
-process.on("exit", () => rmSync(work, { recursive: true, force: true }));
+const work = temporaryDirectory("bench");
 
 let roots = 0;
 function newRoot(tree) {

@@ -6,16 +6,21 @@ import { makeExecutable, objectionTo } from "./executable.js";
 import { at, ensureTools, executable, fail, tool, top, version } from "./project.js";
 
 const SOURCES = ["src", "journal", "recovery"];
+const INPUT_FOLDERS = [...SOURCES, "scripts"];
+const INPUT_FILES = ["package.json", "sea-config.json", "tsconfig.json"];
+
+/** All that a copy of the project needs in order to build. */
+export const BUILD_INPUTS = [...INPUT_FILES, ...INPUT_FOLDERS];
 
 export const defaultNode = process.env.MOTHBALL_NODE || process.execPath;
 
 export function digestOfInputs(node) {
-  const files = [...SOURCES, "scripts"].flatMap((folder) =>
+  const files = INPUT_FOLDERS.flatMap((folder) =>
     readdirSync(at(folder), { recursive: true }).map((name) => at(folder, name)),
   );
   const { size, mtimeMs } = statSync(node);
   const hash = createHash("sha256").update(`${node} ${size} ${mtimeMs}`);
-  for (const file of [...files, at("package.json"), at("sea-config.json"), at("tsconfig.json")].sort()) {
+  for (const file of [...files, ...INPUT_FILES.map((name) => at(name))].sort()) {
     if (statSync(file).isFile()) hash.update(file).update(readFileSync(file));
   }
   return hash.digest("hex");

@@ -1,25 +1,15 @@
 /** npm run demo: a retirement, a rollback and a crash, in a scratch root. It needs no privileges. */
+
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import {
-  existsSync,
-  lstatSync,
-  mkdtempSync,
-  readdirSync,
-  readFileSync,
-  readlinkSync,
-  rmSync,
-  truncateSync,
-} from "node:fs";
-import { tmpdir } from "node:os";
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { buildExecutable } from "./compile.js";
-import { executable, fail } from "./project.js";
+import { executable, fail, temporaryDirectory } from "./project.js";
 import { plant, SAMPLE, SAMPLE_TARGETS } from "./sample.js";
 
 await buildExecutable();
-const root = mkdtempSync(join(tmpdir(), "mothball-demo-"));
-process.on("exit", () => rmSync(root, { recursive: true, force: true }));
+const root = temporaryDirectory("demo");
 const env = { ...process.env, DPKG_ROOT: root };
 
 function step(title, args, expected = 0) {

@@ -1,19 +1,10 @@
 /** Builds the executable for an npm install that came without one, and prints its path. */
-import {
-  accessSync,
-  constants,
-  copyFileSync,
-  cpSync,
-  existsSync,
-  mkdirSync,
-  mkdtempSync,
-  renameSync,
-  rmSync,
-} from "node:fs";
-import { homedir, tmpdir } from "node:os";
+
+import { accessSync, constants, copyFileSync, cpSync, existsSync, mkdirSync, renameSync } from "node:fs";
+import { homedir } from "node:os";
 import { dirname, join } from "node:path";
-import { defaultNode, digestOfInputs } from "./compile.js";
-import { at, executable, tool, top } from "./project.js";
+import { BUILD_INPUTS, defaultNode, digestOfInputs } from "./compile.js";
+import { at, executable, temporaryDirectory, tool, top } from "./project.js";
 
 function destination() {
   try {
@@ -33,10 +24,8 @@ const output = destination();
 if (!existsSync(output)) {
   console.error("mothball: building the executable, once. This needs npm's registry and a C compiler.");
   // In a copy, so that the build tools do not stay, and two first calls at once do not collide.
-  const work = mkdtempSync(join(tmpdir(), "mothball-build-"));
-  process.on("exit", () => rmSync(work, { recursive: true, force: true }));
-  for (const name of ["package.json", "tsconfig.json", "sea-config.json", "src", "journal", "recovery", "scripts"])
-    cpSync(at(name), join(work, name), { recursive: true });
+  const work = temporaryDirectory("build");
+  for (const name of BUILD_INPUTS) cpSync(at(name), join(work, name), { recursive: true });
   tool(process.execPath, ["scripts/build.js"], { cwd: work });
   mkdirSync(dirname(output), { recursive: true });
   copyFileSync(join(work, "dist", "mothball"), `${output}.${process.pid}`);

@@ -1,11 +1,11 @@
 /** npm run package [-- DIRECTORY]: a .deb, an .rpm, a tarball and their checksums, in dist/ by default. */
+
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { buildExecutable, defaultNode } from "./compile.js";
-import { at, fail, tool, top, version } from "./project.js";
+import { at, fail, temporaryDirectory, tool, top, version } from "./project.js";
 
 for (const [program, from] of [
   ["dpkg-deb", "dpkg"],
@@ -39,8 +39,7 @@ const release = {
 };
 
 const output = resolve(process.env.INIT_CWD ?? ".", process.argv[2] ?? at("dist"));
-const work = mkdtempSync(join(tmpdir(), "mothball-package-"));
-process.on("exit", () => rmSync(work, { recursive: true, force: true }));
+const work = temporaryDirectory("package");
 mkdirSync(output, { recursive: true });
 
 function buildTarball() {

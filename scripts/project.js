@@ -1,6 +1,7 @@
 /** What every script needs: where things are, how to run a tool, and how to give up in one sentence. */
 import { spawnSync } from "node:child_process";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
 
@@ -12,6 +13,13 @@ export const executable = at("dist", "mothball");
 export function fail(sentence) {
   console.error(`mothball: ${sentence}`);
   process.exit(1);
+}
+
+/** A new directory that is removed when the script ends. */
+export function temporaryDirectory(purpose) {
+  const directory = mkdtempSync(join(tmpdir(), `mothball-${purpose}-`));
+  process.on("exit", () => rmSync(directory, { recursive: true, force: true }));
+  return directory;
 }
 
 /** Runs a tool that must succeed, and gives its output if it was captured. */

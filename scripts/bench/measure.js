@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { fail, tool } from "../project.js";
 
-export const CLEAN = { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" };
+const CLEAN = { PATH: "/usr/sbin:/usr/bin:/sbin:/bin" };
 
 /** Gives the time taken, and then any figures that clock.c wrote. All are in milliseconds. */
 export function run([program, ...args], env = {}) {
@@ -14,14 +14,8 @@ export function run([program, ...args], env = {}) {
   });
   const elapsed = Number(process.hrtime.bigint() - began) / 1e6;
   if (status !== 0) fail(`${program} ${args.join(" ").slice(0, 200)} exited ${status}: ${stderr}`);
-  return [
-    elapsed,
-    ...(
-      String(stderr)
-        .match(/^[\d. ]+$/m)?.[0]
-        .split(" ") ?? []
-    ).map(Number),
-  ];
+  const clocked = /^[\d. ]+$/m.exec(stderr)?.[0].split(" ") ?? [];
+  return [elapsed, ...clocked.map(Number)];
 }
 
 /**

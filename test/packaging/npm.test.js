@@ -1,6 +1,8 @@
 /** Fresh clones, and installs through npm. They need npm's registry, so they run only where every test must. */
+
 import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
+import { BUILD_INPUTS } from "../../scripts/compile.js";
 import { at, top } from "../../scripts/project.js";
 import { testWith } from "../support/needs.js";
 import { attempt, MOTHBALL, plant, SAMPLE, scratchDirectory, scratchRoot, sh, statesOf } from "../support/scratch.js";
@@ -84,8 +86,7 @@ for (const [flags, bin] of [
 
 testWith(["executable"], "a missing compiler or an unusable Node gets one sentence", (t) => {
   const copy = scratchDirectory(t);
-  for (const name of ["package.json", "tsconfig.json", "sea-config.json", "src", "journal", "recovery", "scripts"])
-    sh("cp", "-r", at(name), copy);
+  for (const name of BUILD_INPUTS) sh("cp", "-r", at(name), copy);
   const answering = (answer) => ({ mode: 0o755, text: `#!/bin/sh\necho '${JSON.stringify(answer)}'\n` });
   plant(copy, { "/shared": answering(["22.9.0", "true"]), "/old": answering(["18.19.0", "false"]) });
   for (const [args, extra, says] of [

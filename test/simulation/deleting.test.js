@@ -1,13 +1,14 @@
 /** What discard and gc keep, and why. The simulated machine's clock can be set. */
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { codesOf } from "../support/scratch.js";
 import { fresh, RETIRE, SCRIPT } from "./scenarios.js";
 
 const DAY = 864e5;
 const GC = "gc --older-than 30d --apply";
 const claimsOf = (machine) =>
   machine.find(/\/\.mothball-\w+\/./).map(([path]) => path.replace(/.*\.mothball-\w+\//, ""));
-const codesOf = ({ warnings }) => warnings.map(({ code }) => code);
 
 function later(machine, days) {
   machine.now += days * DAY;

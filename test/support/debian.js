@@ -1,7 +1,8 @@
 /** A real Debian root with systemd and no Node, and real packages. Both are fetched once and cached outside the project. */
+
 import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, statSync } from "node:fs";
-import { attempt, digest, mount, Scratch, scratchDirectory, sh } from "./scratch.js";
+import { attempt, digest, mountOverlay } from "./scratch.js";
 
 const CACHE = `/var/tmp/mothball-test-cache-${process.getuid()}`;
 const PACKAGES = "systemd,systemd-sysv,dbus,libpam-systemd,libstdc++6,strace";
@@ -30,16 +31,5 @@ export function debianRoot(t) {
     "bookworm",
     `PATH=$PATH:/usr/sbin:/sbin debootstrap --variant=minbase --merged-usr --include=${PACKAGES} bookworm "$1"`,
   );
-  const [layers, root] = [scratchDirectory(t), new Scratch(scratchDirectory(t))];
-  sh("mkdir", "-m", "755", `${layers}/upper`, `${layers}/work`);
-  mount(
-    t,
-    root.path,
-    "-t",
-    "overlay",
-    "-o",
-    `lowerdir=${base},upperdir=${layers}/upper,workdir=${layers}/work`,
-    "none",
-  );
-  return root;
+  return mountOverlay(t, [base]);
 }

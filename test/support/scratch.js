@@ -152,6 +152,16 @@ export function scratchRoot(t, tree = {}) {
   return new Scratch(scratchDirectory(t)).plant({ "/var/lib": null, ...tree });
 }
 
+/** A writable root above `lowers`, of which the first is on top. `upper` is where its changes go. */
+export function mountOverlay(t, lowers, ...options) {
+  const [layers, root] = [scratchDirectory(t), new Scratch(scratchDirectory(t))];
+  const [upper, work] = [`${layers}/upper`, `${layers}/work`];
+  sh("mkdir", "-m", "755", upper, work);
+  const all = [`lowerdir=${lowers.join(":")}`, `upperdir=${upper}`, `workdir=${work}`, ...options];
+  mount(t, root.path, "-t", "overlay", "-o", all.join(), "none");
+  return Object.assign(root, { upper });
+}
+
 export function copyOf(t, root) {
   const copy = new Scratch(scratchDirectory(t));
   sh("cp", "-a", `${root.path}/.`, copy.path);

@@ -1,4 +1,5 @@
 /** Real file systems at their most awkward. */
+
 import assert from "node:assert/strict";
 import { mkdirSync, readdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
@@ -12,6 +13,7 @@ import {
   defer,
   MOTHBALL,
   mount,
+  mountOverlay,
   pathsOf,
   SAMPLE,
   SAMPLE_TARGETS,
@@ -40,20 +42,7 @@ function onThreeFileSystems(t) {
   return root.plant(TREE);
 }
 
-function overlayOn(t, ...lowers) {
-  const [layers, root] = [scratchDirectory(t), new Scratch(scratchDirectory(t))];
-  for (const name of ["upper", "work"]) mkdirSync(`${layers}/${name}`);
-  mount(
-    t,
-    root.path,
-    "-t",
-    "overlay",
-    "-o",
-    `lowerdir=${lowers.join(":")},upperdir=${layers}/upper,workdir=${layers}/work,redirect_dir=off`,
-    "none",
-  );
-  return Object.assign(root, { upper: `${layers}/upper` });
-}
+const overlayOn = (t, ...lowers) => mountOverlay(t, lowers, "redirect_dir=off");
 
 testWith(["mount"], "/etc, /usr and /var may be three file systems; if one is read-only, nothing changes", (t) => {
   const root = onThreeFileSystems(t);
