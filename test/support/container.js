@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { at } from "../../scripts/project.js";
 import { start, until } from "./concurrent.js";
+import { inOwnControlGroup } from "./control-group.js";
 import { DEBIAN_ROOT, debianRoot } from "./debian.js";
 import { PATH } from "./needs.js";
 import { attempt, defer, MOTHBALL, sh } from "./scratch.js";
@@ -12,9 +13,9 @@ export const CONTAINER = [...DEBIAN_ROOT, "systemd-nspawn", "nsenter"];
 const UNIT = "mothball-recover.service";
 
 export class Container {
-  constructor(t) {
+  constructor(t, release = "bookworm") {
     this.t = t;
-    this.root = debianRoot(t).plant({
+    this.root = debianRoot(t, release).plant({
       [`/usr/lib/systemd/system/${UNIT}`]: readFileSync(at("scripts", "packaging", UNIT), "utf8"),
       [`/usr/lib/systemd/system/sysinit.target.wants/${UNIT}`]: { link: `../${UNIT}` },
     });
@@ -31,7 +32,8 @@ export class Container {
       "--console=passive",
       "--quiet",
     ];
-    const nspawn = start(this.t, ["systemd-nspawn", "--directory", this.root.path, ...options], {
+    const argv = ["systemd-nspawn", "--directory", this.root.path, ...options];
+    const nspawn = start(this.t, inOwnControlGroup(this.t, argv), {
       env: { PATH, SYSTEMD_NSPAWN_UNIFIED_HIERARCHY: "1" },
     });
     const { pid } = nspawn.child;

@@ -5,7 +5,10 @@ import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { attempt, digest, mountOverlay } from "./scratch.js";
 
 const CACHE = `/var/tmp/mothball-test-cache-${process.getuid()}`;
-const PACKAGES = "systemd,systemd-sysv,dbus,libpam-systemd,libstdc++6,strace";
+const PACKAGES = "systemd,systemd-sysv,dbus,dbus-user-session,libpam-systemd,libstdc++6,strace,cron,procps";
+
+/** Debian 12 has systemd 252, and Debian 13 has 257. */
+export const RELEASES = ["bookworm", "trixie"];
 
 export const DEBIAN_ROOT = ["mount", "fs:overlay", "debian", "debootstrap", "flock", "executable"];
 
@@ -26,10 +29,10 @@ export function debianPackage(name) {
 }
 
 /** A writable copy that lasts as long as the test. */
-export function debianRoot(t) {
+export function debianRoot(t, release = "bookworm") {
   const base = cached(
-    "bookworm",
-    `PATH=$PATH:/usr/sbin:/sbin debootstrap --variant=minbase --merged-usr --include=${PACKAGES} bookworm "$1"`,
+    release,
+    `PATH=$PATH:/usr/sbin:/sbin debootstrap --variant=minbase --merged-usr --include=${PACKAGES} ${release} "$1"`,
   );
   return mountOverlay(t, [base]);
 }
