@@ -22,12 +22,14 @@ export function checkCompiler() {
     fail(`the build needs a C compiler, and "${compiler}" does not run: install gcc or clang, or set CC.`);
 }
 
+/** @param {string} node */
 function headersFor(node) {
   const places = [node, process.execPath].map((path) => join(dirname(dirname(realpathSync(path))), "include", "node"));
   const found = [...places, "/usr/include/node"].find((directory) => existsSync(join(directory, "node_api.h")));
   return found ?? fail(`Node's headers are not in ${places[0]}: use a Node that comes with its include directory.`);
 }
 
+/** @param {string} output */
 export function compileAddon(output, node = process.execPath, extra = ["-s"]) {
   const flags = [
     "-std=gnu11",

@@ -3,6 +3,7 @@ import { readFileSync, writeFileSync } from "node:fs";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
 
+/** @param {string} character */
 const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 const source = `(function (require) {${readFileSync("build/mothball.cjs", "utf8").replace(/[\u0080-\uffff]/g, escaped)}\n})`;
 

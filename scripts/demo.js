@@ -2,16 +2,20 @@
 
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, rmSync, truncateSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, readlinkSync, rmSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { buildExecutable } from "./compile.js";
-import { executable, fail, temporaryDirectory } from "./project.js";
+import { executable, fail, pathsBelow, temporaryDirectory } from "./project.js";
 import { plant, SAMPLE, SAMPLE_TARGETS } from "./sample.js";
 
 await buildExecutable();
 const root = temporaryDirectory("demo");
 const env = { ...process.env, DPKG_ROOT: root };
 
+/**
+ * @param {string} title
+ * @param {string[]} args
+ */
 function step(title, args, expected = 0) {
   console.log(`\n# ${title}\n$ mothball ${args.join(" ")}`);
   const { status } = spawnSync(executable, args, { env, stdio: ["ignore", 1, 1] });
@@ -19,15 +23,17 @@ function step(title, args, expected = 0) {
 }
 
 function picture() {
+  /** @param {string} path */
   const describe = (path) => {
     const stat = lstatSync(path);
     if (stat.isDirectory()) return "directory";
     return [stat.ino, stat.mode, stat.mtimeMs, stat.isFile() ? readFileSync(path) : readlinkSync(path)];
   };
-  const paths = readdirSync(root, { recursive: true }).filter((path) => !path.startsWith("var"));
+  const paths = pathsBelow(root).filter((path) => !path.startsWith("var"));
   return JSON.stringify(paths.sort().map((path) => [path, describe(join(root, path))]));
 }
 
+/** @param {string} before */
 function checkSameAs(before) {
   if (picture() !== before) fail("the root is not as it was.");
   console.log("The root is exactly as it was.");

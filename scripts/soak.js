@@ -5,18 +5,29 @@ import { isMainThread, parentPort, Worker, workerData } from "node:worker_thread
 import { buildModules } from "./compile.js";
 import { fail } from "./project.js";
 
-const histories = () => import("../test/simulation/random-history.js");
+const MODEL = new URL("../test/simulation/random-history.js", import.meta.url);
+
+/** @returns {Promise<{ playHistory: (seed: number) => number }>} */
+const histories = () => import(MODEL.href);
 
 function readOptions() {
-  const options = Object.fromEntries(["states", "jobs", "from", "seed"].map((name) => [name, { type: "string" }]));
+  const text = /** @type {const} */ ({ type: "string" });
   try {
-    const given = Object.entries(parseArgs({ options }).values).map(([name, text]) => [
-      name,
-      /^\d+$/.test(text) ? Number(text) : fail(`--${name} takes a whole number.`),
-    ]);
-    return { states: 1e6, jobs: availableParallelism(), from: Date.now() % 2 ** 31, ...Object.fromEntries(given) };
+    const { values } = parseArgs({ options: { states: text, jobs: text, from: text, seed: text } });
+    /** @param {keyof typeof values} name */
+    const given = (name) => {
+      const value = values[name];
+      if (value === undefined) return undefined;
+      return /^\d+$/.test(value) ? Number(value) : fail(`--${name} takes a whole number.`);
+    };
+    return {
+      states: given("states") ?? 10_000_000,
+      jobs: Math.max(1, given("jobs") ?? availableParallelism()),
+      from: given("from") ?? Date.now() % 2 ** 31,
+      seed: given("seed"),
+    };
   } catch (error) {
-    return fail(error.message);
+    return fail(error instanceof Error ? error.message : String(error));
   }
 }
 
@@ -29,9 +40,9 @@ if (isMainThread) {
   }
   console.log(`Checking ${states} crash states from seed ${from}`);
   let [checked, seeds] = [0, 0];
-  for (let job = 0; job < Math.max(1, jobs); job++) {
+  for (let job = 0; job < jobs; job++) {
     const worker = new Worker(new URL(import.meta.url), {
-      workerData: { first: from + job, stride: Math.max(1, jobs) },
+      workerData: { first: from + job, stride: jobs },
     });
     worker.on("error", (error) => fail(error.message));
     worker.on("message", (count) => {
@@ -44,5 +55,5 @@ if (isMainThread) {
   }
 } else {
   const { playHistory } = await histories();
-  for (let seed = workerData.first; ; seed += workerData.stride) parentPort.postMessage(playHistory(seed));
+  for (let seed = workerData.first; ; seed += workerData.stride) parentPort?.postMessage(playHistory(seed));
 }

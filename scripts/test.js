@@ -1,12 +1,15 @@
-/** npm test [-- FOLDER|FILE...]: builds, then runs the tests under test/. */
+/** npm test [-- FOLDER|FILE...], npm run test:quick: builds, then runs the tests under test/. */
 import { spawnSync } from "node:child_process";
-import { readdirSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { availableParallelism } from "node:os";
 import { buildExecutable, buildModules, defaultNode } from "./compile.js";
 import { objectionTo } from "./executable.js";
-import { at, fail, top } from "./project.js";
+import { at, fail, pathsBelow, top } from "./project.js";
 
-const words = process.argv.slice(2);
+/** The tier for every commit: whole folders, so that a new test joins it, and the short simulations. */
+const QUICK = ["unit", "formats", "executable", "simulation/deleting.test.js", "simulation/maintscript.test.js"];
+
+const words = process.argv.slice(2).flatMap((word) => (word === "--quick" ? QUICK : [word]));
 const options = words.filter((word) => word.startsWith("--"));
 const chosen = words
   .filter((word) => !word.startsWith("--"))
@@ -14,7 +17,7 @@ const chosen = words
 const files = (chosen.length > 0 ? chosen : ["test"]).flatMap((path) => {
   const stat = statSync(at(path), { throwIfNoEntry: false }) ?? fail(`there are no tests at ${path}.`);
   if (stat.isFile()) return [path];
-  return readdirSync(at(path), { recursive: true })
+  return pathsBelow(at(path))
     .filter((name) => name.endsWith(".test.js"))
     .map((name) => `${path}/${name}`);
 });
@@ -26,15 +29,16 @@ else await buildModules();
 const env = { ...process.env, MOTHBALL_NO_EXECUTABLE: objection ?? "" };
 
 // In a mount namespace of their own, tests cannot leave a mount behind, however they end.
-const unshare = ["unshare", "--mount", "--propagation", "private"];
-const isolated = process.getuid() === 0 && spawnSync(unshare[0], [...unshare.slice(1), "true"]).status === 0;
+const namespace = ["--mount", "--propagation", "private"];
+const isolated = process.getuid?.() === 0 && spawnSync("unshare", [...namespace, "true"]).status === 0;
 const runner = [
-  process.execPath,
   "--test",
   `--test-concurrency=${availableParallelism()}`,
   "--test-reporter=spec",
   ...options,
   ...files.sort(),
 ];
-const [program, ...args] = isolated ? [...unshare, ...runner] : runner;
+const [program, args] = isolated
+  ? ["unshare", [...namespace, process.execPath, ...runner]]
+  : [process.execPath, runner];
 process.exit(spawnSync(program, args, { cwd: top, env, stdio: "inherit" }).status ?? 1);
