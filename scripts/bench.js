@@ -29,7 +29,7 @@ function emptyExecutable() {
     at("build", "empty.json"),
     JSON.stringify({ main: "build/empty.js", output: "build/empty.blob", disableExperimentalSEAWarning: true }),
   );
-  makeExecutable(defaultNode, "build/empty.json", join(work, "empty"));
+  makeExecutable(defaultNode, "build/empty.json", join(work, "empty"), () => null);
   return join(work, "empty");
 }
 

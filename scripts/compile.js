@@ -1,9 +1,10 @@
 /** The steps of the build, each skipped when its inputs have not changed. */
 import { createHash } from "node:crypto";
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { checkCompiler, compileAddon } from "./addon.js";
+import { leakOf } from "./closure.js";
 import { makeExecutable, objectionTo } from "./executable.js";
-import { at, ensureTools, executable, fail, tool, top, version } from "./project.js";
+import { at, ensureTools, executable, fail, pathsBelow, tool, top, version } from "./project.js";
 
 const SOURCES = ["src", "journal", "recovery"];
 const INPUT_FOLDERS = [...SOURCES, "scripts"];
@@ -14,10 +15,9 @@ export const BUILD_INPUTS = [...INPUT_FILES, ...INPUT_FOLDERS];
 
 export const defaultNode = process.env.MOTHBALL_NODE || process.execPath;
 
+/** @param {string} node */
 export function digestOfInputs(node) {
-  const files = INPUT_FOLDERS.flatMap((folder) =>
-    readdirSync(at(folder), { recursive: true }).map((name) => at(folder, name)),
-  );
+  const files = INPUT_FOLDERS.flatMap((folder) => pathsBelow(at(folder)).map((name) => at(folder, name)));
   const { size, mtimeMs } = statSync(node);
   const hash = createHash("sha256").update(`${node} ${size} ${mtimeMs}`);
   for (const file of [...files, ...INPUT_FILES.map((name) => at(name))].sort()) {
@@ -26,6 +26,12 @@ export function digestOfInputs(node) {
   return hash.digest("hex");
 }
 
+/**
+ * @param {string} name
+ * @param {string} output
+ * @param {string} node
+ * @param {() => void | Promise<void>} make
+ */
 async function unlessFresh(name, output, node, make) {
   const stamp = at("build", `${name}.stamp`);
   const inputs = digestOfInputs(node);
@@ -44,6 +50,7 @@ export async function buildModules(node = process.execPath) {
     compileAddon(at("build", "addon.node"), node);
     process.chdir(top);
     const { build } = await import("tsup");
+    /** @type {import("tsup").Options & { config: false }} */
     const common = { config: false, silent: true, target: "node20", platform: "node", removeNodeProtocol: false };
     await build({
       ...common,
@@ -72,6 +79,6 @@ export async function buildExecutable(node = defaultNode) {
   await unlessFresh("executable", executable, node, () => {
     // A fixed seed makes the cache, and so the executable, the same bytes every time. Any V8 flag of the caller's would void it.
     tool(node, ["--random-seed=1", "scripts/code-cache.js"], { env: { ...process.env, NODE_OPTIONS: "" } });
-    makeExecutable(node);
+    makeExecutable(node, "sea-config.json", executable, leakOf);
   });
 }

@@ -1,13 +1,26 @@
 /** Makes the single executable: a copy of Node with the bundle and the addon injected. */
 import { spawnSync } from "node:child_process";
-import { chmodSync, copyFileSync, existsSync, mkdirSync, readFileSync, realpathSync, renameSync } from "node:fs";
+import {
+  chmodSync,
+  existsSync,
+  mkdirSync,
+  readFileSync,
+  realpathSync,
+  renameSync,
+  rmSync,
+  writeFileSync,
+} from "node:fs";
 import { dirname, join } from "node:path";
-import { at, executable, fail, tool } from "./project.js";
+import { closedCopyOf } from "./closure.js";
+import { at, fail, tool } from "./project.js";
 
 const FUSE = "NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2";
 const ANOTHER = "pass one of the Node project's own builds with: npm run build -- --node PATH";
 
-/** One sentence on why this Node cannot be embedded, or null if it can. */
+/**
+ * One sentence on why this Node cannot be embedded, or null if it can.
+ * @param {string} node
+ */
 export function objectionTo(node) {
   const probe = "JSON.stringify([process.versions.node, String(process.config.variables.node_shared)])";
   const ran = spawnSync(node, ["-p", probe], {
@@ -17,7 +30,7 @@ export function objectionTo(node) {
   });
   const [, version, shared] = /^\["([\d.]+)","(\w+)"\]$/.exec(ran.stdout?.trim() ?? "") ?? [];
   if (version === undefined) return `${node} is not a Node that runs here; ${ANOTHER}`;
-  const [major, minor] = version.split(".").map(Number);
+  const [major = 0, minor = 0] = version.split(".").map(Number);
   if (major < 20 || (major === 20 && minor < 19) || major === 21 || (major === 22 && minor < 3)) {
     return `${node} is Node ${version}, and 20.19 or later (22.3 or later on 22) is needed; ${ANOTHER}`;
   }
@@ -27,12 +40,19 @@ export function objectionTo(node) {
     : `${node} was built without single-executable support; ${ANOTHER}`;
 }
 
-export function makeExecutable(node, config = "sea-config.json", output = executable) {
+/**
+ * @param {string} node
+ * @param {string} config
+ * @param {string} output
+ * @param {(draft: string) => string | null} faultOf Nothing is put at `output` unless this gives null.
+ */
+export function makeExecutable(node, config, output, faultOf) {
   const draft = `${output}.${process.pid}`;
   const blob = at(JSON.parse(readFileSync(at(config), "utf8")).output);
   tool(node, ["--experimental-sea-config", config], { stdio: ["ignore", "ignore", "pipe"] });
   mkdirSync(dirname(output), { recursive: true });
-  copyFileSync(node, draft);
+  process.on("exit", () => rmSync(draft, { force: true }));
+  writeFileSync(draft, closedCopyOf(node));
   chmodSync(draft, 0o755);
   // Now or never: stripping after the injection breaks the executable. Without strip it is only larger.
   spawnSync("strip", [draft]);
@@ -41,10 +61,15 @@ export function makeExecutable(node, config = "sea-config.json", output = execut
   tool(process.execPath, [injector, draft, "NODE_SEA_BLOB", blob, "--sentinel-fuse", FUSE], {
     stdio: ["ignore", "ignore", "pipe"],
   });
+  const fault = faultOf(draft);
+  if (fault !== null) fail(`with ${node} inside, the executable ${fault}; ${ANOTHER}`);
   renameSync(draft, output);
 }
 
-/** One file, with the licences of Node and of every library inside it. */
+/**
+ * One file, with the licences of Node and of every library inside it.
+ * @param {string} node
+ */
 export function nodeLicence(node) {
   const prefix = dirname(dirname(realpathSync(node)));
   const places = ["LICENSE", "share/doc/nodejs/LICENSE", "share/doc/node/LICENSE", "share/licenses/nodejs/LICENSE"].map(

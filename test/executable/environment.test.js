@@ -1,0 +1,88 @@
+/** The settings of Node, OpenSSL, libuv and ICU, which a caller may have for programs of its own. */
+import assert from "node:assert/strict";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
+import { leakOf, rename } from "../../scripts/closure.js";
+import { testWith } from "../support/needs.js";
+import { picture } from "../support/picture.js";
+import { MOTHBALL, plant, SAMPLE, SAMPLE_TARGETS, scratchDirectory, scratchRoot, sh } from "../support/scratch.js";
+
+const RETIRE = ["--quiet", "retire-notifier", "old", ...SAMPLE_TARGETS];
+
+/** Files for the settings to name. Code from any of them leaves a file in `traces`. */
+function bait(t) {
+  const at = scratchDirectory(t);
+  plant(at, {
+    "/traces": null,
+    "/code.cjs": `require("node:fs").writeFileSync("${at}/traces/node", "");`,
+    "/code.c": `int creat(const char *, unsigned);\n__attribute__((constructor)) static void run(void) { creat("${at}/traces/openssl", 0600); }`,
+    "/broken.cnf": "[unclosed\n",
+    "/provider.cnf": `nodejs_conf = start\nopenssl_conf = start\n[start]\nproviders = all\n[all]\nbait = bait\n[bait]\nmodule = ${at}/code.so\nactivate = 1\n`,
+  });
+  sh(process.env.CC || "cc", "-shared", "-fPIC", "-o", `${at}/code.so`, `${at}/code.c`);
+  return at;
+}
+
+const SETTINGS = {
+  "a flag of a newer Node": () => ({ NODE_OPTIONS: "--flag-of-a-newer-node" }),
+  "a module to preload": (at) => ({ NODE_OPTIONS: `--require=${at}/code.cjs`, NODE_PATH: at }),
+  "a broken OpenSSL configuration": (at) => ({ OPENSSL_CONF: `${at}/broken.cnf` }),
+  "an OpenSSL provider to load": (at) => ({ OPENSSL_CONF: `${at}/provider.cnf`, OPENSSL_MODULES: at }),
+  "certificates that are missing": (at) => ({ NODE_EXTRA_CA_CERTS: `${at}/none`, SSL_CERT_FILE: `${at}/none` }),
+  "the channel of a parent Node": () => ({ NODE_CHANNEL_FD: "x", NODE_UNIQUE_ID: "1" }),
+  "debugging output": () => ({ NODE_DEBUG: "*", NODE_DEBUG_NATIVE: "SEA,CODE_CACHE,MKSNAPSHOT" }),
+  "a directory for coverage": (at) => ({ NODE_V8_COVERAGE: `${at}/traces`, NODE_COMPILE_CACHE: `${at}/traces` }),
+  "other ICU data and an unknown locale": (at) => ({ NODE_ICU_DATA: at, ICU_TIMEZONE_FILES_DIR: at, LC_ALL: "xx_@=;" }),
+  "processor features that are not there": () => ({ OPENSSL_ia32cap: "-1:-1", SIMDUTF_FORCE_IMPLEMENTATION: "none" }),
+  "settings for libuv": () => ({ UV_THREADPOOL_SIZE: "1024", UV_USE_IO_URING: "1" }),
+};
+
+function checkUnaffected(t, at, wrapper, env) {
+  const root = scratchRoot(t, SAMPLE);
+  const before = picture(root);
+  root.wrapper = wrapper;
+  for (const args of [RETIRE, ["--quiet", "restore", "old"]]) {
+    const { status, output } = root.text(args, { env });
+    assert.deepEqual([status, output], [0, ""]);
+  }
+  assert.match(root.text(["--version"], { env }).output, /^mothball \S+\n$/);
+  assert.deepEqual(picture(root), before);
+  assert.deepEqual(readdirSync(`${at}/traces`), []);
+}
+
+for (const [what, settings] of Object.entries(SETTINGS)) {
+  testWith(["executable"], `an environment with ${what} changes nothing`, (t) => {
+    const at = bait(t);
+    checkUnaffected(t, at, [], settings(at));
+  });
+}
+
+testWith(["executable", "mount", "unshare"], "the machine's own OpenSSL configuration is not read", (t) => {
+  const at = bait(t);
+  const script = 'mount -t tmpfs none /etc/ssl && cp "$0" /etc/ssl/openssl.cnf && exec "$@"';
+  for (const file of ["broken.cnf", "provider.cnf"])
+    checkUnaffected(t, at, ["unshare", "--mount", "--propagation", "private", "sh", "-c", script, `${at}/${file}`], {});
+});
+
+testWith(["executable"], "the build's proof fails for an executable that reads one setting", (t) => {
+  const closed = readFileSync(MOTHBALL[0]);
+  const copy = `${scratchDirectory(t)}/mothball`;
+  for (const name of ["NODE_PENDING_DEPRECATION", "openssl.cnf"]) {
+    const [image, renamed] = [Buffer.from(closed), `$${name.slice(1)}`];
+    for (let found = image.indexOf(renamed); found >= 0; found = image.indexOf(renamed, found))
+      image.write(name, found);
+    writeFileSync(copy, image, { mode: 0o755 });
+    assert.match(leakOf(copy), new RegExp(`^still reads \\S*${name}`));
+  }
+});
+
+test("a name is changed in each form that Node keeps it in, and a longer name is not", () => {
+  const forms = (name) =>
+    Buffer.concat([
+      Buffer.from(`\0${name}\0env.${name};NODE_AB\0\x06\0\0\0${name}X`),
+      Buffer.from(`${name};NODE_AB`, "utf16le"),
+    ]);
+  const image = forms("NODE_A");
+  rename(image, "NODE_A");
+  assert.deepEqual(image, forms("$ODE_A"));
+});
