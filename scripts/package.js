@@ -1,30 +1,29 @@
-/** npm run package [-- DIRECTORY]: a .deb, an .rpm, a tarball and their checksums, in dist/ by default. */
+/** npm run package [-- DIRECTORY]: two .debs, an .rpm, its macros, a tarball and checksums, in dist/ by default. */
 
 import { spawnSync } from "node:child_process";
 import { createHash } from "node:crypto";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { buildExecutable, defaultNode } from "./compile.js";
 import { at, fail, temporaryDirectory, tool, top, version } from "./project.js";
 
-for (const [program, from] of [
-  ["dpkg-deb", "dpkg"],
-  ["rpmbuild", "rpm"],
-  ["tar", "tar"],
-]) {
+for (const [program, from] of Object.entries({ "dpkg-deb": "dpkg", rpmbuild: "rpm", tar: "tar" })) {
   if (spawnSync(program, ["--version"]).status !== 0) fail(`packaging needs ${program}: install the package ${from}.`);
 }
 await buildExecutable();
 // These import the table of commands, which exists only after the build.
 const { buildDeb } = await import("./packaging/deb.js");
-const { buildRpm } = await import("./packaging/rpm.js");
+const { buildDebhelperAddOn } = await import("./packaging/debhelper.js");
+const { buildRpm, RPM_MACROS } = await import("./packaging/rpm.js");
 const { stage } = await import("./packaging/stage.js");
 
+/** @param {string} format */
 const lastCommit = (format) =>
   spawnSync("git", ["log", "-1", `--format=${format}`], { cwd: top, encoding: "utf8" }).stdout?.trim();
 process.env.SOURCE_DATE_EPOCH ||= lastCommit("%ct") || String(Math.floor(Date.now() / 1000));
 process.umask(0o022);
 
+/** @type {import("./packaging/stage.js").Release} */
 const release = {
   node: defaultNode,
   date: new Date(Number(process.env.SOURCE_DATE_EPOCH) * 1000),
@@ -56,7 +55,9 @@ function buildTarball() {
   return `${folder}.tar.gz`;
 }
 
-const names = [buildDeb(work, output, release), buildRpm(work, output, release), buildTarball()];
+copyFileSync(at("scripts", "packaging", RPM_MACROS), join(output, RPM_MACROS));
+const packages = [buildDeb, buildDebhelperAddOn, buildRpm].map((build) => build(work, output, release));
+const names = [...packages, RPM_MACROS, buildTarball()];
 const sums = names.map(
   (name) =>
     `${createHash("sha256")

@@ -1,14 +1,23 @@
 /** Shell completions, from the table of commands. */
-import { COMMANDS, FLAGS, GLOBAL_FLAGS } from "#src/cli/table";
+import { COMMANDS, FLAGS, flagOf, GLOBAL_FLAGS } from "#src/cli/table";
 
+/** @import { Command, Flag, FlagName } from "#src/cli/table" */
+
+/** @type {[string, Command][]} */
 const commands = Object.entries(COMMANDS);
-const valued = Object.entries(FLAGS).filter(([, { value }]) => value !== undefined);
+/** @type {[string, Flag][]} */
+const flags = Object.entries(FLAGS);
+const valued = flags.filter(([, { value }]) => value !== undefined);
+/** @param {readonly FlagName[]} names */
 const dashed = (names) => names.map((name) => `--${name}`).join(" ");
+/** @param {Command} command */
 const takesPaths = ({ operands }) => operands.includes("TARGET");
+/** @param {string} text */
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 export function bashCompletion() {
-  const generator = ({ value, choices }) =>
+  /** @param {Flag} flag */
+  const generator = ({ value = "", choices }) =>
     choices ? `-W '${choices.join(" ")}'` : ({ DIR: "-d", FILE: "-f" }[value] ?? "-W ''");
   return `# bash completion for mothball
 
@@ -38,13 +47,15 @@ complete -o filenames -F _mothball mothball retire-notifier
 }
 
 export function zshCompletion() {
+  /** @param {FlagName} name */
   const spec = (name) => {
-    const { help, value, choices } = FLAGS[name];
+    const { help, value = "", choices } = flagOf(name);
     const action = choices ? `(${choices.join(" ")})` : ({ DIR: "_files -/", FILE: "_files" }[value] ?? " ");
     return quoted(
       `--${name}${value ? "=" : ""}[${help.replace(/[[\]:]/g, "\\$&")}]${value ? `:${value}:${action}` : ""}`,
     );
   };
+  /** @param {[string, Command]} entry */
   const arm = ([name, command]) =>
     `    ${name}) _arguments $common ${command.flags.map(spec).join(" ")} '*:operand:${takesPaths(command) ? "_files" : "( )"}' ;;`;
   return `#compdef mothball retire-notifier
@@ -67,9 +78,11 @@ esac
 }
 
 export function fishCompletion() {
+  /** @param {string} words */
   const text = (words) => `'${words.replace(/[\\']/g, "\\$&")}'`;
+  /** @param {FlagName} name */
   const option = (name) => {
-    const { help, value, choices } = FLAGS[name];
+    const { help, value, choices } = flagOf(name);
     const takes = choices
       ? ` -x -a '${choices.join(" ")}'`
       : value === "FILE" || value === "DIR"

@@ -1,16 +1,27 @@
 /** The man page, from the table of commands. */
-import { COMMANDS, EXIT_CODES, FLAGS, GLOBAL_FLAGS, TAGLINE } from "#src/cli/table";
+import { COMMANDS, EXIT_CODES, flagOf, GLOBAL_FLAGS, TAGLINE } from "#src/cli/table";
 
+/** @param {string} text */
 const roff = (text) =>
   text.replaceAll("\\", "\\e").replaceAll("-", "\\-").replaceAll('"', "\\(dq").replace(/^[.']/gm, "\\&$&");
+/** @type {(term: string, text: string) => string[]} */
 const item = (term, text) => [".TP", `\\fB${roff(term)}\\fR`, roff(text)];
-const flagItems = (names) =>
-  names.flatMap((name) => item(`--${name} ${FLAGS[name].value ?? ""}`.trim(), FLAGS[name].help));
 
+/** @param {readonly import("#src/cli/table").FlagName[]} names */
+const flagItems = (names) =>
+  names.flatMap((name) => {
+    const { value = "", help } = flagOf(name);
+    return item(`--${name} ${value}`.trim(), help);
+  });
+
+/**
+ * @param {string} version
+ * @param {string} date
+ */
 export function manPage(version, date) {
   const commands = Object.entries(COMMANDS).flatMap(([name, { operands, flags, summary, description, example }]) => [
     `.SS "${roff(`${name} ${operands}`.trim())}"`,
-    roff(`${summary[0].toUpperCase()}${summary.slice(1)}. ${description}`),
+    roff(`${summary.charAt(0).toUpperCase()}${summary.slice(1)}. ${description}`),
     ...flagItems(flags),
     ".PP",
     `Example: \\fB${roff(example)}\\fR`,
@@ -44,7 +55,7 @@ export function manPage(version, date) {
     ...item(".mothball-ID", "A claim: the hidden directory, beside the originals, that they are parked in."),
     ...item("/usr/share/doc/mothball", "The plan format, the packager's guide and the guarantees."),
     '.SH "SEE ALSO"',
-    "\\fBsystemctl\\fR(1), \\fBdpkg\\-maintscript\\-helper\\fR(1)",
+    "\\fBsystemctl\\fR(1), \\fBdh_mothball\\fR(1), \\fBdpkg\\-maintscript\\-helper\\fR(1)",
     "",
   ].join("\n");
 }

@@ -1,11 +1,21 @@
-import { copyFileSync, readdirSync, writeFileSync } from "node:fs";
+/** The .rpm, which also holds the macros for other packages' spec files. */
+import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { tool, version } from "../project.js";
+import { at, fail, tool, version } from "../project.js";
+import { plant } from "../sample.js";
 import { BOOT_UNIT, stage } from "./stage.js";
 
+export const RPM_MACROS = "macros.mothball";
+
+/**
+ * @param {string} work
+ * @param {string} output
+ * @param {import("./stage.js").Release} release
+ */
 export function buildRpm(work, output, release) {
   const tree = join(work, "rpm-tree");
   stage(join(tree, "usr"), release);
+  plant(tree, { [`usr/lib/rpm/macros.d/${RPM_MACROS}`]: readFileSync(at("scripts", "packaging", RPM_MACROS), "utf8") });
   const spec = `# rpmbuild strips by default, which breaks an executable after injection.
 %global __os_install_post %{nil}
 %global debug_package %{nil}
@@ -29,6 +39,7 @@ cp -a '${tree}/usr' '%{buildroot}/'
 
 %files
 /usr/bin/*
+/usr/lib/rpm/macros.d/${RPM_MACROS}
 /usr/lib/systemd/system/${BOOT_UNIT}
 /usr/lib/systemd/system/sysinit.target.wants/${BOOT_UNIT}
 /usr/share/bash-completion/completions/*
@@ -53,7 +64,7 @@ cp -a '${tree}/usr' '%{buildroot}/'
     ...defines.flatMap((define) => ["--define", define]),
     join(work, "mothball.spec"),
   ]);
-  const [name] = readdirSync(join(work, "rpm-out"));
+  const name = readdirSync(join(work, "rpm-out"))[0] ?? fail("rpmbuild wrote no package.");
   copyFileSync(join(work, "rpm-out", name), join(output, name));
   return name;
 }

@@ -10,9 +10,23 @@ import { manPage } from "./manual.js";
 
 export const BOOT_UNIT = "mothball-recover.service";
 
+/**
+ * @typedef {object} Release
+ * @property {string} node The Node that the executable embeds.
+ * @property {Date} date
+ * @property {string} maintainer
+ * @property {string} summary
+ * @property {string[]} description Its lines.
+ */
+
+/** @param {string} text */
 export const gzipped = (text) => ({ text: gzipSync(text, { level: 9 }) });
 
-/** `relocatable` leaves systemd to find the executable, in /usr/local/bin or /usr/bin. */
+/**
+ * `relocatable` leaves systemd to find the executable, in /usr/local/bin or /usr/bin.
+ * @param {string} prefix
+ * @param {Release & { zshDirectory?: string, relocatable?: boolean }} release
+ */
 export function stage(prefix, { node, date, zshDirectory = "site-functions", relocatable = false }) {
   const unit = readFileSync(at("scripts", "packaging", BOOT_UNIT), "utf8");
   const docs = readdirSync(at("docs")).filter((name) => name.endsWith(".md"));

@@ -28,7 +28,7 @@ testWith(["executable", "dpkg-deb", "rpmbuild"], "npm run package", async (t) =>
   const built = attempt([process.execPath, at("scripts", "package.js"), output], { env: process.env });
   assert.equal(built.status, 0, built.output);
   const [deb, rpm, tarball] = [".deb", ".rpm", ".tar.gz"].map(
-    (ending) => `${output}/${readdirSync(output).find((name) => name.endsWith(ending))}`,
+    (ending) => `${output}/${readdirSync(output).find((name) => name.startsWith("mothball") && name.endsWith(ending))}`,
   );
   const unpacked = scratchDirectory(t);
   sh("dpkg-deb", "--extract", deb, unpacked);
@@ -46,7 +46,7 @@ testWith(["executable", "dpkg-deb", "rpmbuild"], "npm run package", async (t) =>
         [],
       );
     }
-    assert.equal(sh("sh", "-c", 'cd "$0" && sha256sum --check SHA256SUMS', output).match(/: OK$/gm).length, 3);
+    assert.equal(sh("sh", "-c", 'cd "$0" && sha256sum --check SHA256SUMS', output).match(/: OK$/gm).length, 5);
     sh("cmp", MOTHBALL[0], `${unpacked}/usr/bin/mothball`);
     assert.match(readFileSync(shipped("licenses/mothball/LICENSE.node"), "utf8"), /Node\.js[\s\S]*OpenSSL/);
   });
