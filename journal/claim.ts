@@ -1,7 +1,6 @@
 /** A claim is the hidden sibling directory that entries are parked in. The journal records each before it is made. */
-import { isTransactionId, type TransactionId } from "../src/base/names.js";
-import { type FileName, fileName, isResolvedPath, join, type RootedPath } from "../src/base/path.js";
-import { isCount, isMode, isUserId, listOf, objectOf } from "./shape.js";
+import type { TransactionId } from "../src/base/names.js";
+import { type FileName, fileName, join, type RootedPath } from "../src/base/path.js";
 
 export type Claim = {
   /** The directory that holds the claim, and the entries' own names. */
@@ -20,21 +19,6 @@ export type JournalRecord = {
   readonly owner: number;
   readonly claims: readonly Claim[];
 };
-
-export const isJournalRecord = objectOf<JournalRecord>({
-  id: isTransactionId,
-  number: isCount,
-  owner: isUserId,
-  claims: listOf(
-    objectOf<Claim>({
-      directory: isResolvedPath,
-      mountPoint: isResolvedPath,
-      mode: isMode,
-      uid: isUserId,
-      gid: isUserId,
-    }),
-  ),
-});
 
 /** No target may have a name that starts so, which keeps these names free inside a claim. */
 export const RESERVED_PREFIX = ".mothball-";

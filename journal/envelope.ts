@@ -4,45 +4,43 @@
  */
 import { sha256 } from "../src/base/digest.js";
 import { err, ok, type Result } from "../src/base/result.js";
-import type { Shape } from "./shape.js";
 
+/** The newest format that this release reads. */
 export const FORMAT_VERSION = 1;
 
-export type Unreadable = { readonly code: "record-damaged" | "newer-format"; readonly why: string };
+export type Unreadable = "checksum" | "syntax" | "fields" | { readonly newer: number };
 
-const head = (digest: string): string => `{"schemaVersion":${FORMAT_VERSION},"sha256":"${digest}","body":`;
-const HEAD_BYTES = head("0".repeat(64)).length;
+const head = (version: number, digest: string): string => `{"schemaVersion":${version},"sha256":"${digest}","body":`;
+const HEAD_BYTES = head(1, "0".repeat(64)).length;
 const TAIL = "}\n";
 
-export function encodeEnvelope(body: unknown): Buffer {
+export function encodeEnvelope(body: unknown, version = 1): Buffer {
   // JSON.stringify escapes lone surrogates, so names that are not UTF-8 come out as \udc80 to \udcff.
   const json = JSON.stringify(body);
   const length = Buffer.byteLength(json);
   const bytes = Buffer.allocUnsafe(HEAD_BYTES + length + TAIL.length);
   bytes.write(json, HEAD_BYTES);
-  bytes.write(head(sha256(bytes.subarray(HEAD_BYTES, HEAD_BYTES + length))));
+  bytes.write(head(version, sha256(bytes.subarray(HEAD_BYTES, HEAD_BYTES + length))));
   bytes.write(TAIL, HEAD_BYTES + length);
   return bytes;
 }
 
-export function damaged(why: string): Result<never, Unreadable> {
-  return err({ code: "record-damaged", why });
-}
-
-export function decodeEnvelope<T>(bytes: Buffer, check: Shape<T>): Result<T, Unreadable> {
+/** The header is checked against the record's own version, and so is the body, by `check`. */
+export function decodeEnvelope<T>(
+  bytes: Buffer,
+  check: (body: unknown, version: number) => body is T,
+): Result<T, Unreadable> {
   const start = bytes.toString("latin1", 0, HEAD_BYTES);
-  const version = Number(/^\{\s*"schemaVersion":\s*(\d{1,9})\b/.exec(start)?.[1]);
-  if (version > FORMAT_VERSION)
-    return err({ code: "newer-format", why: `has format ${version}, from a newer mothball` });
+  const version = Number(/^\{\s*"schemaVersion":\s*([1-9]\d{0,8})\b/.exec(start)?.[1]);
+  if (version > FORMAT_VERSION) return err({ newer: version });
   const body = bytes.subarray(HEAD_BYTES, -TAIL.length);
-  if (start !== head(sha256(body)) || bytes.subarray(-TAIL.length).toString("latin1") !== TAIL) {
-    return damaged("does not match its checksum");
-  }
+  if (start !== head(version, sha256(body)) || bytes.subarray(-TAIL.length).toString("latin1") !== TAIL)
+    return err("checksum");
   let parsed: unknown;
   try {
     parsed = JSON.parse(body.toString("utf8"));
   } catch {
-    return damaged("is not JSON");
+    return err("syntax");
   }
-  return check(parsed) ? ok(parsed) : damaged("does not have the fields of its format");
+  return check(parsed, version) ? ok(parsed) : err("fields");
 }

@@ -1,12 +1,15 @@
 /** The names in the state directory. One listing of it tells every NAME and its order, with no file read. */
+
 import { isNotifierName, type NotifierName, type TransactionId } from "../src/base/names.js";
-import { type FileName, fileName, join, type RootedPath, rooted } from "../src/base/path.js";
+import { type FileName, fileName, type RootedPath, rooted } from "../src/base/path.js";
+import type { Directory } from "../src/disk/directory.js";
+
+export type Shelves = Readonly<Record<"pending" | "transactions" | "seals", Directory>>;
 
 export const STATE_PATH = rooted("/var/lib/mothball");
 export const LOCK = fileName("lock");
-export const PENDING = fileName("pending");
-export const TRANSACTIONS = fileName("transactions");
-export const SEALS = fileName("seals");
+export const SHELVES = ["pending", "transactions", "seals"] as (keyof Shelves & FileName)[];
+export const PENDING_PATH = rooted(`${STATE_PATH}/pending`);
 export const MANIFEST = fileName("manifest.json");
 
 export function journalName(number: number): FileName {
@@ -29,7 +32,7 @@ export function transactionName({ sequence, id, name }: Identity): FileName {
 }
 
 export function transactionPath(identity: Identity): RootedPath {
-  return join(join(STATE_PATH, TRANSACTIONS), transactionName(identity));
+  return `${STATE_PATH}/transactions/${transactionName(identity)}` as RootedPath;
 }
 
 export function parseTransactionName(file: FileName): Identity | null {

@@ -26,12 +26,6 @@ const MARKER = new RegExp(
   `^([0-9a-f]{16})\\.(${[...WORKING, ...RESTING].join("|")})((?:\\+(?:${PERMITS.join("|")}))*)\\.(0|[1-9]\\d{0,14})$`,
 );
 
-const AT_REST = new RegExp(`^[0-9a-f]{16}\\.(?:${RESTING.join("|")})\\.(?:0|[1-9]\\d{0,14})$`);
-
-export function isRestingMarkerName(name: FileName): boolean {
-  return AT_REST.test(name);
-}
-
 export function isResting(phase: Phase): phase is RestingPhase {
   return RESTING.includes(phase as RestingPhase);
 }

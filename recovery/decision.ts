@@ -1,30 +1,64 @@
+/** The words that every kind of change decides in. No I/O happens in this folder. */
+
 import type { Entry } from "../journal/manifest.js";
-import type { Sighting } from "./evidence.js";
+
+/** `foreign`: something else has the claim's name. `unmounted`: missing, but so is its file system. */
+export type ClaimState = "present" | "missing" | "foreign" | "unmounted";
+
+/** Where a change stands on the disk. Each kind adds its own findings. */
+export type Sighting<E extends Entry = Entry> = { readonly entry: E; readonly claim: ClaimState };
+
+export type Situation = {
+  /**
+   * `at-rest`: the retirement is complete, so every entry should be parked.
+   * `interrupted`: some may have been moved, by a process that is gone.
+   * `firsthand`: this process is undoing its own moves. What it parked goes back, changed or not.
+   */
+  readonly from: "at-rest" | "interrupted" | "firsthand";
+  readonly replace: boolean;
+  readonly partial: boolean;
+};
+
+export type Direction =
+  | ({ readonly go: "undo" } & Situation)
+  /** `whole` is whether every entry should still be parked: not so after a restore, or once deletion has begun. */
+  | { readonly go: "discard"; readonly whole: boolean }
+  /** Only whether what should be parked is. */
+  | { readonly go: "inspect" };
 
 /** Why an entry cannot be dealt with. Each is also the code that reports it. */
 export type Obstacle = "not-mounted" | "claim-foreign" | "parked-missing" | "parked-altered" | "path-occupied";
 
-export type Row<Action> = { readonly action: Action } | { readonly obstacle: Obstacle };
+/** Every kind has the actions `none`, and `skip`: lost or altered, and `--partial` says to go on without it. */
+export type Row<Action> = { readonly action: Action | "none" | "skip" } | { readonly obstacle: Obstacle };
 
-export type Step<Action> = Sighting & { readonly action: Action };
+export type Step<S extends Sighting = Sighting> = {
+  readonly entry: S["entry"];
+  readonly sighting: S;
+  readonly action: string;
+};
 export type Blocked = { readonly entry: Entry; readonly obstacle: Obstacle };
 
 /** All or nothing: with any obstacle there are no steps. */
-export type Decision<Action> =
-  | { readonly go: true; readonly steps: readonly Step<Action>[] }
-  | { readonly go: false; readonly blocked: readonly Blocked[] };
+export type Decision =
+  { readonly go: true; readonly steps: readonly Step[] } | { readonly go: false; readonly blocked: readonly Blocked[] };
 
-export function decideEach<Action>(
-  sightings: readonly Sighting[],
-  rowFor: (sighting: Sighting) => Row<Action>,
-): Decision<Action> {
-  const steps: Step<Action>[] = [];
+/** `sightings` are in manifest order. An undo takes them in reverse, so a trigger returns after what it runs. */
+export function decideAll<S extends Sighting>(
+  sightings: readonly S[],
+  direction: Direction,
+  decide: (sighting: S, direction: Direction) => Row<string>,
+): Decision {
+  const steps: Step[] = [];
   const blocked: Blocked[] = [];
-  for (const sighting of sightings) {
-    const row = rowFor(sighting);
-    const { entry, claim, parked, home, drifted } = sighting;
-    if ("action" in row) steps.push({ entry, claim, parked, home, drifted, action: row.action });
-    else blocked.push({ entry, obstacle: row.obstacle });
+  for (const sighting of direction.go === "undo" ? sightings.toReversed() : sightings) {
+    const row = decide(sighting, direction);
+    if ("action" in row) steps.push({ entry: sighting.entry, sighting, action: row.action });
+    else blocked.push({ entry: sighting.entry, obstacle: row.obstacle });
   }
   return blocked.length === 0 ? { go: true, steps } : { go: false, blocked };
+}
+
+export function lost(obstacle: Obstacle, { partial }: Situation): Row<never> {
+  return partial ? { action: "skip" } : { obstacle };
 }

@@ -1,23 +1,24 @@
 /** The process: arguments in, one report out, an exit code. */
+
 import { readFileSync } from "node:fs";
 import { getRawAsset, isSea } from "node:sea";
-import type { Addon } from "./addon/addon.js";
-import { loadAddon } from "./addon/load.js";
 import { hashWith } from "./base/digest.js";
-import { EXIT, type Outcome, refused } from "./base/problem.js";
-import { ok } from "./base/result.js";
+import { fail, type Outcome, ok } from "./base/result.js";
 import { helpText } from "./cli/help.js";
 import { type Invocation, parseArguments } from "./cli/parse.js";
 import { renderJson } from "./cli/render-json.js";
 import { renderText } from "./cli/render-text.js";
 import { crashed, exitCodeOf, type Finished, run, type World } from "./cli/run.js";
+import { EXIT } from "./cli/words/wording.js";
+import { loadPlanFile } from "./discover/plan/load-plan.js";
+import type { Addon } from "./disk/addon/addon.js";
+import { loadAddon } from "./disk/addon/load.js";
 import { nativeDisk } from "./disk/native-disk.js";
-import { loadPlanFile } from "./plan/load-plan.js";
-import { Report } from "./report/report.js";
-import { commandLine } from "./system/arguments.js";
-import { realHost, SIGUSR1 } from "./system/real-host.js";
-import { isTerminal, ProgressLine, sleep, write } from "./system/terminal.js";
-import { Systemd } from "./systemd/services.js";
+import { Report } from "./engine/report.js";
+import { commandLine } from "./host/arguments.js";
+import { realHost, SIGUSR1 } from "./host/real-host.js";
+import { Systemd } from "./host/systemd/services.js";
+import { isTerminal, ProgressLine, sleep, write } from "./host/terminal.js";
 
 /** Filled in by the build, from package.json. */
 declare const VERSION: string;
@@ -31,12 +32,7 @@ function absolute(path: string): Outcome<string> {
   try {
     return ok(path.startsWith("/") ? path : `${process.cwd()}/${path}`);
   } catch {
-    return refused({
-      code: "bad-root",
-      path,
-      message: `The root ${path} is relative, and the working directory is gone.`,
-      advice: "Give --root an absolute path",
-    });
+    return fail({ is: "bad-root/relative", path });
   }
 }
 

@@ -1,5 +1,5 @@
 /** Groups items by key, keeping the order of both. */
-import { isDirectlyIn, parentOf, ROOT, type RootedPath } from "./path.js";
+import { parentOf, type RootedPath } from "./path.js";
 
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
@@ -12,20 +12,8 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   return groups;
 }
 
-/** Groups items by the directory that holds them. Neighbours mostly share one, which is then not worked out again. */
 export function groupByParent<T extends { readonly path: RootedPath }>(items: readonly T[]): Map<RootedPath, T[]> {
-  const groups = new Map<RootedPath, T[]>();
-  let parent = ROOT;
-  let group: T[] | undefined;
-  for (const item of items) {
-    if (group === undefined || !isDirectlyIn(item.path, parent)) {
-      parent = parentOf(item.path);
-      group = groups.get(parent) ?? [];
-      groups.set(parent, group);
-    }
-    group.push(item);
-  }
-  return groups;
+  return groupBy(items, ({ path }) => parentOf(path));
 }
 
 export function totalSize(items: readonly { readonly size: number }[]): number {

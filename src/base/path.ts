@@ -15,7 +15,6 @@ export const ROOT = "/" as RootedPath;
 
 /** A component can only be too long in bytes if it has this many characters. */
 const SURELY_SHORT = Math.floor(MAX_FILE_NAME_BYTES / 3);
-const SLASH = 0x2f;
 const ALREADY_CLEAN = /^(?:\/(?!\.\.?(?:\/|$))[ -.0-~]{1,255})+$/;
 
 export function isFileName(value: unknown): value is FileName {
@@ -63,15 +62,8 @@ export function join(parent: RootedPath, name: FileName): RootedPath {
   return (parent === ROOT ? `/${name}` : `${parent}/${name}`) as RootedPath;
 }
 
-/** V8 leaves JavaScript for `lastIndexOf`, which costs more than this loop does over a name. */
-function lastSlash(text: string): number {
-  let at = text.length - 1;
-  while (at >= 0 && text.charCodeAt(at) !== SLASH) at--;
-  return at;
-}
-
 export function parentOf(path: RootedPath): RootedPath {
-  return (path.slice(0, lastSlash(path)) || ROOT) as RootedPath;
+  return (path.slice(0, path.lastIndexOf("/")) || ROOT) as RootedPath;
 }
 
 /** The last component of any path but the root. */
@@ -81,19 +73,11 @@ export function nameOf(path: RootedPath): FileName {
 
 /** What follows the last slash of a link's target or a command. */
 export function lastPart(text: string): string {
-  return text.slice(lastSlash(text) + 1);
+  return text.slice(text.lastIndexOf("/") + 1);
 }
 
 export function isInside(path: string, directory: string): boolean {
-  return (
-    path.length > directory.length &&
-    (directory === ROOT || path.charCodeAt(directory.length) === SLASH) &&
-    path.startsWith(directory)
-  );
-}
-
-export function isDirectlyIn(path: RootedPath, directory: RootedPath): boolean {
-  return lastSlash(path) === (directory === ROOT ? 0 : directory.length) && path.startsWith(directory);
+  return path.length > directory.length && path.startsWith(directory === ROOT ? ROOT : `${directory}/`);
 }
 
 /** Every directory above `path`, nearest first, without the root. */

@@ -15,3 +15,8 @@ export function readableSize(bytes: number): string {
 export function counted(count: number, one: string, many = `${one}s`): string {
   return `${count} ${count === 1 ? one : many}`;
 }
+
+/** The units of time, as systemd spells and counts them. */
+export const MILLISECONDS: ReadonlyMap<string, number> = new Map(
+  Object.entries({ us: 0.001, ms: 1, s: 1e3, min: 6e4, h: 36e5, d: 864e5, w: 6048e5, month: 26298e5, y: 315576e5 }),
+);

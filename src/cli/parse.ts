@@ -1,6 +1,6 @@
 /** From words to a command, its flags and its operands. What they mean is decided in request.ts. */
-import { type Failure, type Outcome, refused } from "../base/problem.js";
-import { OK } from "../base/result.js";
+
+import { fail, OK, type Outcome, type Problem } from "../base/result.js";
 import { suggestion } from "../base/suggest.js";
 import { COMMANDS, type CommandName, FLAGS, type FlagName, flagOf, GLOBAL_FLAGS } from "./table.js";
 
@@ -12,21 +12,16 @@ export type Invocation = {
   /** For maintscript: what follows `--`. Null if there is no `--`. */
   readonly passed: readonly string[] | null;
   /** The first thing wrong. The rest is read anyway, so that `--json` is honoured wherever it stands. */
-  readonly mistake: Failure | null;
+  readonly mistake: Problem | null;
 };
 
-const SHORT: Readonly<Record<string, string>> = {
-  "-h": "--help",
-  "-q": "--quiet",
-  "-n": "--dry-run",
-  "-V": "--version",
-};
+const SHORT: Record<string, string> = { "-h": "--help", "-q": "--quiet", "-n": "--dry-run", "-V": "--version" };
 
 const isCommand = (word: string): word is CommandName => Object.hasOwn(COMMANDS, word);
 const isFlag = (word: string): word is FlagName => Object.hasOwn(FLAGS, word);
 
 export function usage(command: CommandName | null, message: string): Outcome<never> {
-  return refused({ code: "usage", message, command: `${command ?? ""} --help`.trim() });
+  return fail({ is: "usage", command, message });
 }
 
 function checkFlag(

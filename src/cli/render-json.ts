@@ -1,16 +1,28 @@
-import type { Problem } from "../base/problem.js";
 import { nextStep } from "./next-step.js";
 import { safeJson } from "./quote.js";
 import type { Finished } from "./run.js";
+import { describe } from "./words/describe.js";
+import type { Described } from "./words/wording.js";
 
 const REPORT_VERSION = 1;
 
-export function reportData({ invocation, rootPath, report, error }: Finished): object {
-  const shaped = (problem: Problem): object => ({
-    code: problem.code,
-    message: problem.message,
-    path: problem.path ?? null,
-    next: nextStep(problem, rootPath),
+export function checksOf({
+  report,
+  rootPath,
+}: Finished): { name: string; ok: boolean; detail: string; remedy: string | null }[] {
+  return (report.checks ?? []).map(({ name, ok, finding }) => {
+    const words = describe(finding);
+    return { name, ok, detail: words.message, remedy: nextStep(words, rootPath, "") };
+  });
+}
+
+export function reportData(finished: Finished): object {
+  const { invocation, rootPath, report, error } = finished;
+  const shaped = (words: Described): object => ({
+    code: words.code,
+    message: words.message,
+    path: words.path ?? null,
+    next: nextStep(words, rootPath),
   });
   return {
     schemaVersion: REPORT_VERSION,
@@ -23,9 +35,10 @@ export function reportData({ invocation, rootPath, report, error }: Finished): o
       state,
       entries: entries.map(({ path, kind, sha256 }) => ({ path, kind, sha256 })),
     })),
-    warnings: report.remarks().map(shaped),
+    warnings: report.remarks().map(({ problem }) => shaped(describe(problem))),
     error: error === null ? null : shaped(error),
     ...report.extras,
+    ...(report.checks && { checks: checksOf(finished) }),
   };
 }
 

@@ -1,14 +1,16 @@
 /** The report for people. Results and notes go to standard output; warnings and errors to standard error. */
 
 import { MAX_ROWS_SHOWN } from "../base/limits.js";
-import { EXIT, type Problem } from "../base/problem.js";
 import { counted, readableSize } from "../base/text.js";
-import type { Listed, State } from "../report/report.js";
+import type { Listed, Shown } from "../engine/report.js";
 import { columns } from "./columns.js";
 import { nextStep } from "./next-step.js";
 import { isPreview } from "./parse.js";
 import { printable, safeJson } from "./quote.js";
+import { checksOf } from "./render-json.js";
 import type { Finished } from "./run.js";
+import { describe } from "./words/describe.js";
+import { type Described, EXIT } from "./words/wording.js";
 
 export type Rendered = { readonly stdout: string; readonly stderr: string };
 
@@ -21,14 +23,13 @@ const painter =
     coloured ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text;
 
 const WOULD: Readonly<Record<string, string>> = {
-  restore: "restore",
-  seal: "seal",
-  discard: "discard",
   gc: "discard",
   "retire-notifier": "retire",
+  maintscript: "change",
+  recover: "change",
 };
 
-function colourOf(state: State): keyof typeof COLOURS {
+function colourOf(state: Shown): keyof typeof COLOURS {
   return state === "damaged" ? "red" : state === "planned" ? "cyan" : state.endsWith("ing") ? "yellow" : "green";
 }
 
@@ -37,7 +38,7 @@ function transactionLines({ invocation, report }: Finished, paint: Paint): strin
   const all = report.transactions();
   const detailed = all.length === 1 || operands.length > 0;
   const labelOf = ({ state }: Listed): string =>
-    state === "planned" ? `would ${WOULD[command ?? ""] ?? "change"}` : state;
+    state === "planned" ? `would ${WOULD[command ?? ""] ?? command}` : state;
   const widest = (text: (listed: Listed) => string): number =>
     all.reduce((most, listed) => Math.max(most, text(listed).length), 0);
   const [labelWidth, nameWidth] = [widest(labelOf), widest(({ name }) => name ?? "?")];
@@ -58,7 +59,7 @@ function transactionLines({ invocation, report }: Finished, paint: Paint): strin
   });
 }
 
-function problemLines(label: string, problem: Problem, rootPath: string, between: readonly string[] = []): string[] {
+function problemLines(label: string, problem: Described, rootPath: string, between: readonly string[] = []): string[] {
   const next = nextStep(problem, rootPath);
   return [
     `${label} ${printable(problem.message)}`,
@@ -80,22 +81,21 @@ function spaceLines(finished: Finished): string[] {
   ];
 }
 
-function checkLines({ report }: Finished, paint: Paint): string[] {
-  return (report.extras.checks ?? []).flatMap(({ name, ok, detail, remedy }) => [
+function checkLines(finished: Finished, paint: Paint): string[] {
+  return checksOf(finished).flatMap(({ name, ok, detail, remedy }) => [
     `${ok ? paint("green", "ok   ") : paint("red", "fault")}  ${name.padEnd(12)}  ${printable(detail)}`,
     ...(remedy === null ? [] : [`${"".padEnd(21)}Remedy: ${printable(remedy)}`]),
   ]);
 }
 
-function whetherChanged(finished: Finished): string {
-  if (finished.report.changed && !isPreview(finished.invocation))
-    return finished.error?.exit === EXIT.attention
+function whetherChanged({ report, invocation, error }: Finished): string {
+  const attention = error?.exit === EXIT.attention;
+  if (report.changed && !isPreview(invocation))
+    return attention
       ? "Some changes were made; nothing was thrown away."
       : "Only earlier, interrupted work was finished.";
-  return finished.report.transactions().some(({ state }) => state === "rolled-back") &&
-    finished.error?.exit === EXIT.failed
-    ? "Everything was put back."
-    : "Nothing was changed.";
+  const undone = report.transactions().some(({ state }) => state === "rolled-back") && error?.exit === EXIT.failed;
+  return undone ? "Everything was put back." : "Nothing was changed.";
 }
 
 export function renderText(
@@ -107,10 +107,10 @@ export function renderText(
   const quiet = invocation.flags.has("quiet");
   const stdout: string[] = quiet ? [] : transactionLines(finished, out);
   const stderr: string[] = [];
-  for (const remark of report.remarks()) {
-    if (remark.level === "warning")
-      stderr.push(...problemLines(`mothball: ${warn("yellow", "warning:")}`, remark, rootPath));
-    else if (!quiet) stdout.push(...problemLines(out("cyan", "note:"), remark, rootPath));
+  for (const { level, problem } of report.remarks()) {
+    if (level === "warning")
+      stderr.push(...problemLines(`mothball: ${warn("yellow", "warning:")}`, describe(problem), rootPath));
+    else if (!quiet) stdout.push(...problemLines(out("cyan", "note:"), describe(problem), rootPath));
   }
   if (!quiet) stdout.push(...spaceLines(finished), ...checkLines(finished, out));
   for (const { included, path, reason } of quiet ? [] : (report.extras.findings ?? [])) {

@@ -2,21 +2,20 @@
 
 import type { Permit } from "../../journal/marker.js";
 import { MAX_ENTRIES } from "../base/limits.js";
-import { type Failure, type Outcome, type Problem, refused } from "../base/problem.js";
-import { ok } from "../base/result.js";
+import { fail, type Outcome, ok, type Problem } from "../base/result.js";
+import type { IfModified } from "../changes/kind.js";
 import { discardCommand } from "../commands/discard.js";
 import { doctorCommand } from "../commands/doctor.js";
 import { gcCommand } from "../commands/gc.js";
 import { excuseFor, maintscriptCommand, parseCall } from "../commands/maintscript.js";
 import { recoverCommand } from "../commands/recover.js";
 import { restoreCommand } from "../commands/restore.js";
-import { type RetireRequest, retireCommand } from "../commands/retire.js";
+import { retireCommand, type Wanted } from "../commands/retire.js";
 import { scanCommand } from "../commands/scan.js";
 import { sealCommand } from "../commands/seal.js";
 import { statusCommand } from "../commands/status.js";
-import type { Context } from "../owner/context.js";
-import type { Plan } from "../plan/target.js";
-import type { IfModified } from "../survey/survey.js";
+import type { Plan } from "../discover/plan/target.js";
+import type { Context } from "../engine/context.js";
 import { type Given, parseAge, parseId, parseName, parseSelector, parseTargets } from "./operands.js";
 import { usage } from "./parse.js";
 import { COMMANDS } from "./table.js";
@@ -24,7 +23,7 @@ import { COMMANDS } from "./table.js";
 export type Action = {
   run(context: Context): Outcome<void>;
   /** The warning that a failure becomes, if it is not to fail the command. */
-  excuse?(failure: Failure): Problem | null;
+  excuse?(failure: Problem): Problem | null;
 };
 
 /** What a request may ask of its surroundings. */
@@ -33,12 +32,7 @@ export type Caller = {
   loadPlan(file: string): Outcome<Plan>;
 };
 
-function parseRetirement(
-  given: Given,
-  caller: Caller,
-  fallback: IfModified,
-  readPlan: boolean,
-): Outcome<Omit<RetireRequest, "whenSealed" | "oldVersion">> {
+function parseRetirement(given: Given, caller: Caller, fallback: IfModified, readPlan: boolean): Outcome<Wanted> {
   const name = parseName(given, given.operands[0] ?? "");
   if (!name.ok) return name;
   const named = parseTargets(given.operands.slice(1));
@@ -48,18 +42,9 @@ function parseRetirement(
   if (!plan.ok) return plan;
   const targets =
     plan.value === null && named.value.length === 0 ? null : named.value.concat(plan.value?.targets ?? []);
-  if (targets !== null && targets.length > MAX_ENTRIES) {
-    return refused({
-      code: "limit-exceeded",
-      message: `There are more targets than the limit of ${MAX_ENTRIES}.`,
-      advice: "Retire them in parts, under several names",
-    });
-  }
-  return ok({
-    name: name.value,
-    targets,
-    ifModified: (given.flags.get("if-modified") as IfModified | undefined) ?? fallback,
-  });
+  if (targets !== null && targets.length > MAX_ENTRIES) return fail({ is: "limit-exceeded/targets" });
+  const ifModified = (given.flags.get("if-modified") as IfModified | undefined) ?? fallback;
+  return ok({ name: name.value, targets, ifModified });
 }
 
 function maintscriptAction(given: Given, caller: Caller): Outcome<Action> {

@@ -1,13 +1,17 @@
 /** One run, from parsed arguments to a finished report. Nothing here touches the process, so tests run it on a simulated disk. */
-import { EXIT, type Failure, type Outcome, unfinished, type Warnings } from "../base/problem.js";
-import { err, OK } from "../base/result.js";
+
+import { err, OK, type Outcome, unfinished, type Warnings } from "../base/result.js";
 import type { Disk } from "../disk/disk.js";
 import { Root } from "../disk/root.js";
-import type { Context, Host, Services } from "../owner/context.js";
-import { Report } from "../report/report.js";
+import { Access } from "../engine/access.js";
+import { Report } from "../engine/report.js";
+import type { Host } from "../host/host.js";
+import type { Services } from "../host/services.js";
 import { parseWait } from "./operands.js";
 import { type Invocation, isPreview, usage } from "./parse.js";
-import { type Action, actionFor, type Caller } from "./request.js";
+import { actionFor, type Caller } from "./request.js";
+import { describe } from "./words/describe.js";
+import { type Described, EXIT } from "./words/wording.js";
 
 export type World = Caller & {
   machine(): Outcome<{ readonly disk: Disk; readonly host: Host }>;
@@ -20,17 +24,8 @@ export type Finished = {
   /** Absolute. The commands that the report suggests must name it too. */
   readonly rootPath: string;
   readonly report: Report;
-  readonly error: Failure | null;
+  readonly error: Described | null;
 };
-
-function perform(action: Action, world: World, settings: Omit<Context, "root" | "host" | "services">): Outcome<void> {
-  const machine = world.machine();
-  if (!machine.ok) return machine;
-  const opened = Root.open(machine.value.disk, settings.rootPath);
-  if (!opened.ok) return opened;
-  using root = opened.value;
-  return action.run({ ...settings, root, host: machine.value.host, services: world.services(root, settings.report) });
-}
 
 function execute(invocation: Invocation, world: World, rootPath: string, report: Report): Outcome<void> {
   const { command } = invocation;
@@ -39,13 +34,24 @@ function execute(invocation: Invocation, world: World, rootPath: string, report:
   if (!waitSeconds.ok) return waitSeconds;
   const action = actionFor({ ...invocation, command }, world);
   if (!action.ok) return action;
-  const done = perform(action.value, world, {
-    rootPath,
-    report,
-    dryRun: isPreview(invocation),
-    waitSeconds: waitSeconds.value,
-  });
-  const excuse = done.ok || done.error.code === "bad-root" ? null : action.value.excuse?.(done.error);
+  const perform = (): Outcome<void> => {
+    const machine = world.machine();
+    if (!machine.ok) return machine;
+    const { disk, host } = machine.value;
+    const opened = Root.open(disk, rootPath);
+    if (!opened.ok) return opened;
+    using root = opened.value;
+    const settings = { rootPath, report, dryRun: isPreview(invocation), waitSeconds: waitSeconds.value };
+    return action.value.run({
+      ...settings,
+      root,
+      host,
+      access: new Access(disk),
+      services: world.services(root, report),
+    });
+  };
+  const done = perform();
+  const excuse = done.ok || done.error.is === "bad-root" ? null : action.value.excuse?.(done.error);
   if (!excuse) return done;
   report.warn(excuse);
   return OK;
@@ -59,8 +65,8 @@ export function run(invocation: Invocation, world: World): Finished {
   const finished = { invocation, rootPath: rootPath.ok ? rootPath.value : "/", report };
   if (outcome.ok) return { ...finished, error: null };
   // Exit 1 says that everything is as it was, whichever step it was that changed something.
-  const untrue = outcome.error.exit === EXIT.failed && report.changed && !isPreview(invocation);
-  return { ...finished, error: untrue ? unfinished(outcome.error).error : outcome.error };
+  const untrue = describe(outcome.error).exit === EXIT.failed && report.changed && !isPreview(invocation);
+  return { ...finished, error: describe(untrue ? unfinished(outcome.error) : outcome.error) };
 }
 
 export function exitCodeOf({ error }: Finished): number {
@@ -69,15 +75,8 @@ export function exitCodeOf({ error }: Finished): number {
 
 /** A bug must not pass for "everything is as it was". */
 export function crashed(invocation: Invocation, thrown: unknown): Finished {
-  const message = `mothball met an internal error: ${thrown instanceof Error ? thrown.message : String(thrown)}.`;
-  const error: Failure = {
-    code: "internal-error",
-    exit: EXIT.attention,
-    message,
-    advice: "Please report it",
-    command: "recover",
-  };
+  const error = describe({ is: "internal-error", reason: thrown instanceof Error ? thrown.message : String(thrown) });
   const report = new Report();
-  report.changed = true;
+  report.noteChange();
   return { invocation, rootPath: invocation.flags.get("root") || "/", report, error };
 }

@@ -1,10 +1,10 @@
 /** One line for preinst, postinst and postrm: what dpkg passes says which step of the transaction this is. */
+
 import type { NotifierName } from "../base/names.js";
-import { EXIT, type Failure, type Outcome, type Problem, refused } from "../base/problem.js";
-import { OK, ok } from "../base/result.js";
-import type { Context } from "../owner/context.js";
+import { fail, OK, type Outcome, ok, type Problem } from "../base/result.js";
+import type { Context } from "../engine/context.js";
 import { restoreCommand } from "./restore.js";
-import { type RetireRequest, retireCommand } from "./retire.js";
+import { retireCommand, type Wanted } from "./retire.js";
 import { sealCommand } from "./seal.js";
 
 export type MaintscriptCall =
@@ -14,27 +14,18 @@ export type MaintscriptCall =
 
 const SCRIPTS = ["preinst", "postinst", "prerm", "postrm"];
 
-function badCall(message: string): Outcome<never> {
-  return refused({
-    code: "usage",
-    message,
-    advice: 'MaintscriptCall it from a dpkg maintainer script, ending the line with -- "$@"',
-  });
-}
-
 /** `script` is $DPKG_MAINTSCRIPT_NAME: `upgrade` and `abort-upgrade` each reach several scripts, and mean something in one. */
 export function parseCall(
   script: string | undefined,
   [action, oldVersion = ""]: readonly string[],
   restoreOnRemove: boolean,
 ): Outcome<MaintscriptCall> {
-  if (action === undefined) return badCall("The maintainer script's arguments are missing.");
-  if (script === undefined || !SCRIPTS.includes(script))
-    return badCall("DPKG_MAINTSCRIPT_NAME does not name a maintainer script.");
-  if (!/^[a-z]+(?:-[a-z]+)*$/.test(action)) return badCall(`"${action}" is not an action that dpkg passes.`);
+  if (action === undefined) return fail({ is: "usage/maintscript-arguments" });
+  if (script === undefined || !SCRIPTS.includes(script)) return fail({ is: "usage/maintscript-name" });
+  if (!/^[a-z]+(?:-[a-z]+)*$/.test(action)) return fail({ is: "usage/maintscript-action", action });
   const call = `${script} ${action}`;
   if ((call === "preinst upgrade" || call === "postrm abort-upgrade") && oldVersion === "") {
-    return badCall(`${call} comes with the old version, which is missing.`);
+    return fail({ is: "usage/maintscript-version", call });
   }
   if (call === "preinst install" || call === "preinst upgrade")
     return ok({ step: "retire", installing: action === "install", oldVersion });
@@ -47,22 +38,13 @@ export function parseCall(
  * A failing postrm would stop dpkg half-way, which is worse than a notifier that is still parked.
  * So for the calls that restore, any failure becomes this warning. Null for the other calls.
  */
-export function excuseFor({ step }: MaintscriptCall, name: NotifierName, failure: Failure): Problem | null {
-  if (step !== "abort" && step !== "hand-back") return null;
-  const message = `The old notifier was not ${failure.exit === EXIT.attention ? "fully " : ""}restored. ${failure.message}`;
-  return {
-    command: `restore ${name}${step === "abort" ? "" : " --sealed"}`,
-    ...failure,
-    code: "restore-skipped",
-    message,
-  };
+export function excuseFor({ step }: MaintscriptCall, name: NotifierName, cause: Problem): Problem | null {
+  return step === "abort" || step === "hand-back"
+    ? { is: "restore-skipped", cause, name, sealed: step === "hand-back" }
+    : null;
 }
 
-export function maintscriptCommand(
-  context: Context,
-  call: MaintscriptCall,
-  request: Omit<RetireRequest, "whenSealed" | "oldVersion">,
-): Outcome<void> {
+export function maintscriptCommand(context: Context, call: MaintscriptCall, request: Wanted): Outcome<void> {
   const selector = { name: request.name };
   switch (call.step) {
     case "retire":

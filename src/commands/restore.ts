@@ -1,12 +1,11 @@
 import type { Permit } from "../../journal/marker.js";
-import type { Outcome } from "../base/problem.js";
-import { OK } from "../base/result.js";
-import { recoverFirst } from "../history/recover-first.js";
-import { newestRetirement, type Selector, selectorText } from "../history/selection.js";
-import type { Context } from "../owner/context.js";
-import { Owner, openState } from "../owner/owner.js";
-import { ensureSealed } from "../owner/phase.js";
-import { restore } from "../owner/restore.js";
+import { PHASES } from "../../recovery/phases.js";
+import { OK, type Outcome, ok } from "../base/result.js";
+import { type State, withState } from "../engine/access.js";
+import type { Context } from "../engine/context.js";
+import { afterRecovery } from "../engine/recover.js";
+import { newestRetirement, type Selector, selectorText } from "../engine/selection.js";
+import { undo } from "../engine/undo.js";
 
 export type RestoreRequest = {
   readonly selector: Selector;
@@ -16,49 +15,32 @@ export type RestoreRequest = {
   readonly onlyFor?: string;
 };
 
-export function restoreCommand(
-  context: Context,
-  { selector, sealed, permits, onlyFor }: RestoreRequest,
-): Outcome<void> {
-  const { report } = context;
-  const opened = openState(context);
-  if (!opened.ok) return opened;
-  using state = opened.value;
-  const recovered = recoverFirst(state, selector, permits);
-  if (!recovered.ok || recovered.value.previewEnds) return recovered.ok ? OK : recovered;
+export function restoreIn(state: State, { selector, sealed, permits, onlyFor }: RestoreRequest): Outcome<void> {
+  const { report } = state.context;
   const newest = newestRetirement(state, selector);
   if (!newest.ok) return newest;
   const standing = newest.value;
-  const text = selectorText(selector);
-  if (state === null || standing?.marker.phase !== "retired") {
-    const why = standing === null ? "nothing is retired under it" : `its newest retirement is ${standing.marker.phase}`;
-    report.note({ code: "nothing-to-do", message: `Nothing to restore for ${text}: ${why}.` });
-    return OK;
-  }
-  const durable =
-    standing.sealed && state instanceof Owner ? ensureSealed(state, standing.name, standing.sequence) : OK;
+  const subject = selectorText(selector);
+  if (standing === null || PHASES[standing.marker.phase].restore === null)
+    return ok(report.note({ is: "nothing-to-do/restore", subject, phase: standing?.marker.phase ?? null }));
+  const durable = standing.sealed ? (state.owner?.ensureSealed(standing.name, standing.sequence) ?? OK) : OK;
   if (!durable.ok) return durable;
   if (standing.sealed && !sealed) {
     const manifest = state.store.manifest(standing);
     if (manifest.ok) report.list(standing, "sealed", manifest.value.entries);
-    report.note({
-      code: "sealed",
-      message: `${text} is sealed, so it stays retired.`,
-      advice: "If it really should come back",
-      command: `restore ${text} --sealed`,
-    });
-    return OK;
+    return ok(report.note({ is: "sealed/restore", subject }));
   }
   if (onlyFor !== undefined) {
     const manifest = state.store.manifest(standing);
     if (!manifest.ok) return manifest;
-    if ((manifest.value.oldVersion ?? onlyFor) !== onlyFor) {
-      report.note({
-        code: "nothing-to-do",
-        message: `${text} stays retired: an earlier package retired it, and was unpacked.`,
-      });
-      return OK;
-    }
+    if ((manifest.value.oldVersion ?? onlyFor) !== onlyFor)
+      return ok(report.note({ is: "nothing-to-do/unpacked", subject }));
   }
-  return restore(state, standing, permits, `restore ${text}${standing.sealed ? " --sealed" : ""}`);
+  return undo(state, standing, permits, ["restore", subject, ...(standing.sealed ? ["--sealed"] : [])]);
+}
+
+export function restoreCommand(context: Context, request: RestoreRequest): Outcome<void> {
+  return withState(context, "own", (state) =>
+    afterRecovery(state, request.selector, request.permits, () => restoreIn(state, request)),
+  );
 }

@@ -1,9 +1,8 @@
-import { type Outcome, refused } from "../base/problem.js";
-import { OK } from "../base/result.js";
-import type { Context } from "../owner/context.js";
-import type { Plan, Target } from "../plan/target.js";
-import { planDocument } from "../plan/write-plan.js";
-import { scan } from "../scan/scan.js";
+import { fail, OK, type Outcome } from "../base/result.js";
+import type { Plan, Target } from "../discover/plan/target.js";
+import { planDocument } from "../discover/plan/write-plan.js";
+import { scan } from "../discover/scan/scan.js";
+import type { Context } from "../engine/context.js";
 
 /** `earlier` is a plan to add this release's digests to. */
 export function scanCommand(
@@ -17,13 +16,7 @@ export function scanCommand(
   const { targets, findings } = scanned.value;
   report.extras.findings = findings;
   // An empty plan that looks like a result would retire nothing, silently, on every machine it ships to.
-  if (targets.length === 0) {
-    return refused({
-      code: "target-absent",
-      message: "The scan found nothing to put in a plan.",
-      advice: "Check the names, and --root",
-    });
-  }
+  if (targets.length === 0) return fail({ is: "target-absent/scan" });
   report.extras.plan = planDocument({
     description: earlier?.description ?? null,
     targets: [...(earlier?.targets ?? []), ...targets],

@@ -1,53 +1,45 @@
 import type { NotifierName } from "../base/names.js";
-import type { Outcome } from "../base/problem.js";
-import { expect, OK, ok } from "../base/result.js";
-import { recoverFirst } from "../history/recover-first.js";
-import { isOpen, newestRetirement, type Selector, type Standing, selected } from "../history/selection.js";
-import type { Context } from "../owner/context.js";
-import { Owner, openState, type Reader } from "../owner/owner.js";
-import { ensureSealed } from "../owner/phase.js";
+import { expect, OK, type Outcome, ok } from "../base/result.js";
+import { type State, withState } from "../engine/access.js";
+import type { Context } from "../engine/context.js";
+import { afterRecovery } from "../engine/recover.js";
+import { isOpen, newestRetirement, type Selector, type Standing, selected } from "../engine/selection.js";
 
 /** Seals `open` if there is one, and closes the name either way. Without an owner it is a preview. */
-export function sealName(
-  context: Context,
-  state: Reader | null,
-  name: NotifierName,
-  open: Standing | null,
-): Outcome<void> {
-  const { report } = context;
-  const manifest = state === null || open === null ? ok(null) : state.store.manifest(open);
+export function sealName({ context, store, owner }: State, name: NotifierName, open: Standing | null): Outcome<void> {
+  const { report, dryRun } = context;
+  const manifest = open === null ? ok(null) : store.manifest(open);
   if (!manifest.ok) return manifest;
   const through = open?.sequence ?? 0;
-  const existing = state?.store.sealCovering(name, through) ?? ok(null);
+  const existing = store.sealCovering(name, through);
   if (!existing.ok) return existing;
-  const sealed = state instanceof Owner ? ensureSealed(state, name, through) : OK;
+  const sealed = owner?.ensureSealed(name, through) ?? OK;
   if (!sealed.ok) return sealed;
-  report.changed ||= existing.value === null;
-  if (open !== null) report.list(open, context.dryRun ? "planned" : "sealed", manifest.value?.entries);
-  else if (existing.value !== null) report.note({ code: "sealed", message: `${name} is sealed already.` });
+  if (existing.value === null) report.noteChange();
+  if (open !== null) report.list(open, dryRun ? "planned" : "sealed", manifest.value?.entries);
   else
-    report.note({
-      code: "sealed",
-      message: `${name} has no open retirement; the name ${context.dryRun ? "would be" : "is now"} closed.`,
-    });
+    report.note(
+      existing.value === null ? { is: "sealed/closed", name, preview: dryRun } : { is: "sealed/already", name },
+    );
   return OK;
 }
 
-export function sealCommand(context: Context, selector: Selector): Outcome<void> {
-  const opened = context.dryRun || "id" in selector ? openState(context) : Owner.ofAny(context);
-  if (!opened.ok) return opened;
-  using state: Reader | null = opened.value;
+export function sealIn(state: State, selector: Selector): Outcome<void> {
   const identities = selected(state, selector);
   if (!identities.ok) return identities;
   const name = "name" in selector ? selector.name : expect(identities.value[0], "a selected ID exists").name;
-  const recovered = recoverFirst(state, selector);
-  if (!recovered.ok || recovered.value.previewEnds) return recovered.ok ? OK : recovered;
   const newest = newestRetirement(state, selector);
   if (!newest.ok) return newest;
   const standing = newest.value;
   if (standing?.marker.phase === "retired" && standing.sealed) {
-    const manifest = state?.store.manifest(standing);
-    if (manifest?.ok) context.report.list(standing, "sealed", manifest.value.entries);
+    const manifest = state.store.manifest(standing);
+    if (manifest.ok) state.context.report.list(standing, "sealed", manifest.value.entries);
   }
-  return sealName(context, state, name, isOpen(standing) ? standing : null);
+  return sealName(state, name, isOpen(standing) ? standing : null);
+}
+
+export function sealCommand(context: Context, selector: Selector): Outcome<void> {
+  return withState(context, "id" in selector ? "own" : "create", (state) =>
+    afterRecovery(state, selector, [], () => sealIn(state, selector)),
+  );
 }

@@ -1,67 +1,44 @@
 /** `status` and `verify`: the same look at every transaction, one at a glance and one with every byte hashed. */
 
-import { isUnreadable, strayFile } from "../../journal/damage.js";
-import type { Identity } from "../../journal/layout.js";
-import type { Intent } from "../../journal/store.js";
-import { damageTo } from "../../recovery/discard.js";
-import type { Sighting } from "../../recovery/evidence.js";
+import { type Identity, SHELVES } from "../../journal/layout.js";
+import { type Intent, isUnreadable } from "../../journal/store.js";
 import { totalSize } from "../base/group.js";
-import { type Failure, firstOf, needsAttention, type Outcome, unfinished, type Warnings } from "../base/problem.js";
-import { OK, ok } from "../base/result.js";
-import { type Selector, type Standing, selected, selects, standingOf } from "../history/selection.js";
-import type { Context } from "../owner/context.js";
-import { type Depth, gather } from "../owner/gather.js";
-import { blockedBy } from "../owner/obstacles.js";
-import { Reader } from "../owner/owner.js";
-import { pendingIn, recoverPending, settledAmong } from "../owner/recover.js";
-import { Sites } from "../owner/sites.js";
-import { leftoversOf, reportStrangers } from "../owner/strangers.js";
-import { Report } from "../report/report.js";
+import { fail, firstOf, OK, type Outcome, ok, type Problem, tryMap, unfinished } from "../base/result.js";
+import type { Depth } from "../changes/kind.js";
+import { Sites } from "../changes/sites.js";
+import { type State, withState } from "../engine/access.js";
+import type { Context } from "../engine/context.js";
+import { kindOf } from "../engine/kinds.js";
+import { decide, observeAll } from "../engine/observe.js";
+import { blockedBy } from "../engine/obstacles.js";
+import { recoverPending, settledAmong } from "../engine/recover.js";
+import { Report } from "../engine/report.js";
+import { type Selector, type Standing, selects, standingOf } from "../engine/selection.js";
+import { findStrangers, leftoversOf, reportStrangers } from "../engine/strangers.js";
 
-function remarkOn({ entry, parked, home, drifted }: Sighting, warnings: Warnings): void {
-  const { path } = entry;
-  if (home !== "absent") {
-    const what = home === "identical" ? "The original is back at" : "Something else is now at";
-    warnings.warn({
-      code: home === "identical" ? "back-in-place" : "replacement-present",
-      path,
-      message: `${what} ${path}.`,
-    });
-  }
-  if (parked === "absent" && entry.type === "link" && home !== "identical") {
-    warnings.warn({
-      code: "parked-missing",
-      path,
-      message: `The parked link ${path} is gone; a restore makes it again from the manifest.`,
-    });
-  }
-  if (drifted)
-    warnings.warn({ code: "metadata-changed", path, message: `The mode or owner of the parked ${path} has changed.` });
-}
-
-function inspectParked({ context }: Reader, standing: Standing, intent: Intent, depth: Depth): Outcome<number> {
+function inspectParked({ context }: State, standing: Standing, intent: Intent, depth: Depth): Outcome<number> {
   const { report } = context;
+  const { id, name, sealed } = standing;
   const { entries } = intent.manifest;
-  report.list(standing, standing.sealed ? "sealed" : "retired", entries);
+  report.list(standing, sealed ? "sealed" : "retired", entries);
   using sites = new Sites(context.root, intent);
-  const evidence = gather(sites, context.host, depth);
-  if (!evidence.ok) return evidence;
-  if (depth === "hash") for (const sighting of evidence.value.sightings) remarkOn(sighting, report);
-  const extra = reportStrangers(standing.id, evidence.value.strangers, report);
-  const blocked = evidence.value.sightings.flatMap((sighting) => {
-    const obstacle = damageTo(sighting);
-    return obstacle === null ? [] : [{ entry: sighting.entry, obstacle }];
-  });
-  if (blocked.length === 0) return ok(extra + totalSize(entries));
-  if (blocked.some(({ obstacle }) => obstacle !== "not-mounted")) report.list(standing, "damaged", entries);
-  const repair = standing.sealed ? `recover --abandon ${standing.id}` : `restore ${standing.name} --partial`;
-  const wayOut = (flags: string[]): string =>
-    flags.length === 0 ? `${depth === "hash" ? "verify" : "status"} ${standing.name}` : repair;
-  return blockedBy(intent, blocked, { warnings: report, untouched: false, wayOut });
+  const sightings = observeAll(sites, context.host.progress, depth);
+  if (!sightings.ok) return sightings;
+  const strangers = findStrangers(sites);
+  if (!strangers.ok) return strangers;
+  for (const sighting of depth === "hash" ? sightings.value : [])
+    kindOf(sighting.entry).announce({ entry: sighting.entry, sighting, action: "none" }, "verify", report);
+  const extra = reportStrangers(id, strangers.value, report);
+  const decision = decide(sightings.value, { go: "inspect" });
+  if (decision.go) return ok(extra + totalSize(entries));
+  if (decision.blocked.some(({ obstacle }) => obstacle !== "not-mounted")) report.list(standing, "damaged", entries);
+  const repair = sealed ? ["recover", "--abandon", id] : ["restore", name, "--partial"];
+  const again = [depth === "hash" ? "verify" : "status", name];
+  return fail(blockedBy(intent, decision.blocked, report, (flags) => (flags.length === 0 ? again : repair)));
 }
 
 /** Gives the bytes that it holds. */
-function inspectSettled(state: Reader, identity: Identity, depth: Depth): Outcome<number> {
+function inspectSettled(state: State, identity: Identity, depth: Depth): Outcome<number> {
   const { context, store } = state;
   const standing = standingOf(state, identity);
   const intent = standing.ok ? store.intent(identity) : standing;
@@ -80,74 +57,61 @@ function inspectSettled(state: Reader, identity: Identity, depth: Depth): Outcom
 }
 
 /** The command named is the one that a preview of recovery says will work. */
-function inspectPending(state: Reader, selector: Selector | null): Outcome<Failure[]> {
-  const pending = pendingIn(state);
-  if (!pending.ok) return pending;
-  const stuck = recoverPending(state.reportingTo(new Report()), () => []);
-  if (!stuck.ok) return stuck;
-  const failures: Failure[] = [];
-  for (const { id, identity } of pending.value.filter(({ identity }) => selects(selector, identity))) {
-    const failure = stuck.value.find((one) => one.id === id)?.failure;
+function inspectPending(state: State, selector: Selector | null): Outcome<Problem[]> {
+  const context = { ...state.context, report: new Report(), dryRun: true };
+  const recovery = recoverPending({ ...state, context });
+  if (!recovery.ok) return recovery;
+  const failures: Problem[] = [];
+  for (const { id, identity } of recovery.value.pending.filter(({ identity }) => selects(selector, identity))) {
+    const name = identity?.name ?? null;
+    const failure = recovery.value.stuck.find((one) => one.id === id)?.failure;
     const marker = state.store.markerOf(id, identity);
     const readable = marker.ok && (failure === undefined || !isUnreadable(failure));
     const phase = readable ? marker.value.phase : "damaged";
     const manifest = identity === null || phase === "preparing" ? null : state.store.manifest(identity);
     state.context.report.list(
-      { id, name: identity?.name ?? null },
+      { id, name },
       phase === "preparing" ? "retiring" : phase,
       manifest?.ok ? manifest.value.entries : [],
     );
-    const message = `Transaction ${id}${identity ? ` (${identity.name})` : ""} was interrupted.`;
-    failures.push(failure ?? needsAttention({ code: "interrupted", message, command: "recover" }).error);
+    failures.push(failure ?? { is: "interrupted", id, name });
   }
   return ok(failures);
 }
 
-function noteClosedNames(
-  { store, context }: Reader,
-  selector: Selector | null,
-  known: readonly Identity[],
-): Outcome<void> {
-  const seals = store.allSeals();
+function noteClosedNames(state: State, selector: Selector | null): Outcome<void> {
+  const { report } = state.context;
+  const seals = state.store.seals();
   if (!seals.ok) return seals;
-  const listed = new Set(
-    context.report.transactions().flatMap(({ name, state }) => (state === "sealed" ? [name] : [])),
-  );
-  const wanted = selector === null ? null : "name" in selector ? selector.name : known[0]?.name;
-  for (const name of new Set(seals.value.map(({ name }) => name))) {
-    if (!listed.has(name) && (wanted === null || wanted === name))
-      context.report.note({ code: "sealed", message: `The name ${name} is sealed.` });
-  }
+  const listed = new Set(report.transactions().flatMap(({ name, state }) => (state === "sealed" ? [name] : [])));
+  const wanted = selector === null ? null : "name" in selector ? selector.name : report.transactions()[0]?.name;
+  for (const name of seals.value.keys())
+    if (!listed.has(name) && (wanted === null || wanted === name)) report.note({ is: "sealed", name });
   return OK;
 }
 
 export function statusCommand(context: Context, selector: Selector | null, depth: Depth): Outcome<void> {
   const { report } = context;
-  const opened = Reader.view(context);
-  if (!opened.ok) return opened;
-  using state = opened.value;
-  const identities = selected(state, selector);
-  if (!identities.ok) return identities;
-  const failures: Failure[] = [];
-  let heldBytes = 0;
-  if (state !== null) {
-    const settled = settledAmong(state, identities.value);
+  return withState(context, "read", (state) => {
+    const settled = settledAmong(state, selector);
     if (!settled.ok) return settled;
+    const failures: Problem[] = [];
+    let heldBytes = 0;
     for (const identity of settled.value) {
       const held = inspectSettled(state, identity, depth);
       if (held.ok) heldBytes += held.value;
-      else failures.push(unfinished({ ...held.error, command: held.error.command ?? "status" }).error);
+      else failures.push(unfinished(held.error, ["status"]));
     }
     const interrupted = inspectPending(state, selector);
     if (!interrupted.ok) return interrupted;
-    const strays = selector === null ? state.store.strays() : ok([]);
-    if (!strays.ok) return strays;
     failures.unshift(...interrupted.value);
-    failures.push(...strays.value.map(strayFile));
-    const noted = noteClosedNames(state, selector, identities.value);
+    const strays = tryMap(selector === null ? SHELVES : [], (shelf) => state.store.strays(shelf));
+    if (!strays.ok) return strays;
+    failures.push(...strays.value.flat());
+    const noted = noteClosedNames(state, selector);
     if (!noted.ok) return noted;
-  }
-  report.extras.space = { heldBytes, freedBytes: 0 };
-  if (report.transactions().length === 0) report.note({ code: "nothing-to-do", message: "Nothing is retired." });
-  return firstOf(failures, report);
+    report.extras.space = { heldBytes, freedBytes: 0 };
+    if (report.transactions().length === 0) report.note({ is: "nothing-to-do/status" });
+    return firstOf(failures, report);
+  });
 }

@@ -31,11 +31,11 @@ export type Stat = {
   readonly frozen: boolean;
 };
 
-/** `create` makes a new file, mode 0600. `link` pins a link itself, for `stat` and `readLink`. */
-export type OpenAs = "directory" | "read" | "update" | "create" | "link";
+/** `link` pins a link itself, for `stat` and `readLink`. `update` is only for taking a lock on NFS. */
+export type OpenAs = "directory" | "read" | "update" | "link";
 
-/** A null name means the descriptor itself. */
-export interface Disk {
+/** The calls that change nothing. A null name means the descriptor itself. */
+export interface ReadDisk {
   /** The user that calls are made as. */
   readonly uid: number;
   /** The only call that takes a path. */
@@ -46,8 +46,20 @@ export interface Disk {
   list(directory: Fd, name: FileName | null): Call<FileName[]>;
   readLink(directory: Fd, name: FileName | null): Call<string>;
   read(fd: Fd, into: Uint8Array): Call<number>;
+  listAttributes(fd: Fd): Call<string[]>;
+  getAttribute(fd: Fd, name: string): Call<Uint8Array>;
+  /** Does not wait: a held lock is `EAGAIN`. */
+  lock(fd: Fd, exclusive: boolean): Call<void>;
+  checkWritable(directory: Fd): Call<void>;
+  freeBytes(fd: Fd): Call<number>;
+}
+
+export interface Disk extends ReadDisk {
+  /** `create` makes a new file, mode 0600. */
+  open(directory: Fd, name: FileName | null, as: OpenAs | "create"): Call<Fd>;
   write(fd: Fd, bytes: Uint8Array): Call<number>;
-  sync(fd: Fd): Call<void>;
+  /** `purpose` says what relies on it. The tests drop each purpose in turn, to show that it is needed. */
+  sync(fd: Fd, purpose: string): Call<void>;
   makeDirectory(directory: Fd, name: FileName, mode: number): Call<void>;
   makeSymlink(directory: Fd, name: FileName, target: string): Call<void>;
   link(from: Fd, name: FileName, to: Fd, newName: FileName): Call<void>;
@@ -58,11 +70,5 @@ export interface Disk {
   setOwner(directory: Fd, name: FileName | null, uid: number, gid: number): Call<void>;
   setMode(fd: Fd, mode: number): Call<void>;
   setMtime(directory: Fd, name: FileName | null, mtime: Mtime): Call<void>;
-  listAttributes(fd: Fd): Call<string[]>;
-  getAttribute(fd: Fd, name: string): Call<Uint8Array>;
   setAttribute(fd: Fd, name: string, value: Uint8Array): Call<void>;
-  /** Does not wait: a held lock is `EAGAIN`. */
-  lock(fd: Fd, exclusive: boolean): Call<void>;
-  checkWritable(directory: Fd): Call<void>;
-  freeBytes(fd: Fd): Call<number>;
 }

@@ -5,8 +5,7 @@ import { hasher, type Sha256, sha256 } from "../base/digest.js";
 import { totalSize } from "../base/group.js";
 import { MAX_PATH_BYTES, MAX_TREE_DEPTH, MAX_TREE_MEMBERS, READ_CHUNK_BYTES } from "../base/limits.js";
 import { type FileName, join, type RootedPath } from "../base/path.js";
-import { failed, type Outcome, refused } from "../base/problem.js";
-import { ok } from "../base/result.js";
+import { errnoOf, fail, type Outcome, ok } from "../base/result.js";
 import { compareText } from "../base/text.js";
 import type { Directory } from "./directory.js";
 import type { FileType, Mtime, Stat } from "./disk.js";
@@ -40,24 +39,6 @@ let chunk: Buffer | undefined;
 
 function factsOf(stat: Stat, digest: Sha256, size: number): Facts {
   return { type: stat.type, sha256: digest, mode: stat.mode, uid: stat.uid, gid: stat.gid, size, mtime: stat.mtime };
-}
-
-export function changedUnderfoot(path: RootedPath): Outcome<never> {
-  return failed({
-    code: "entry-changed",
-    path,
-    message: `${path} changed while mothball was working on it.`,
-    advice: "Stop whatever is changing it, and try again",
-  });
-}
-
-export function mountPointRefusal(path: RootedPath): Outcome<never> {
-  return refused({
-    code: "unsupported-type",
-    path,
-    message: `${path} is a mount point, which cannot be moved.`,
-    advice: "Unmount it, or leave it out of the plan",
-  });
 }
 
 /** False where the kernel does not say. */
@@ -98,23 +79,17 @@ function hashFile(parent: Directory, name: FileName, stat: Stat): Outcome<Facts>
 function factsAt(parent: Directory, name: FileName, stat: Stat): Outcome<Facts> {
   if (stat.type === "file") {
     const hashed = hashFile(parent, name, stat);
-    return hashed.ok || !SWAPPED.includes(hashed.error.errno ?? "")
+    return hashed.ok || !SWAPPED.includes(errnoOf(hashed.error))
       ? hashed
-      : changedUnderfoot(join(parent.path, name));
+      : fail({ is: "entry-changed", path: join(parent.path, name) });
   }
   if (stat.type !== "link") return ok(factsOf(stat, NOTHING, 0));
   const target = parent.readLink(name);
   return target.ok ? ok({ ...factsOf(stat, sha256(bytesOf(target.value)), 0), target: target.value }) : target;
 }
 
-function tooLarge(path: RootedPath, limit: string): Outcome<never> {
-  return refused({
-    code: "limit-exceeded",
-    path,
-    message: `The directory ${path} is past the limit of ${limit}.`,
-    advice: "Name smaller parts of it instead",
-  });
-}
+const tooLarge = (path: RootedPath, limit: number, of: "levels" | "files" | "bytes a path"): Outcome<never> =>
+  fail({ is: "limit-exceeded/tree", path, limit, of });
 
 /** Each subdirectory is opened anew from the top, so a tree of any depth needs three descriptors. */
 function listMembers(top: Directory, mount: number): Outcome<Member[]> {
@@ -122,20 +97,21 @@ function listMembers(top: Directory, mount: number): Outcome<Member[]> {
   const waiting = [""];
   for (let prefix = waiting.pop(); prefix !== undefined; prefix = waiting.pop()) {
     const components = componentsOf(prefix);
-    if (components.length > MAX_TREE_DEPTH) return tooLarge(top.path, `${MAX_TREE_DEPTH} levels`);
+    if (components.length > MAX_TREE_DEPTH) return tooLarge(top.path, MAX_TREE_DEPTH, "levels");
     const opened = top.descend(components);
     if (!opened.ok) return opened;
     using directory = opened.value;
     const names = directory.list();
     if (!names.ok) return names;
-    if (members.length + names.value.length > MAX_TREE_MEMBERS) return tooLarge(top.path, `${MAX_TREE_MEMBERS} files`);
+    if (members.length + names.value.length > MAX_TREE_MEMBERS) return tooLarge(top.path, MAX_TREE_MEMBERS, "files");
     for (const name of names.value) {
       const path = prefix + name;
-      if (byteLength(path) > MAX_PATH_BYTES) return tooLarge(top.path, `${MAX_PATH_BYTES} bytes a path`);
+      if (byteLength(path) > MAX_PATH_BYTES) return tooLarge(top.path, MAX_PATH_BYTES, "bytes a path");
       const stat = directory.stat(name);
       if (!stat.ok) return stat;
       if (stat.value === null) continue;
-      if (isOtherMount(stat.value, mount)) return mountPointRefusal(join(directory.path, name));
+      if (isOtherMount(stat.value, mount))
+        return fail({ is: "unsupported-type/mount", path: join(directory.path, name) });
       const facts = factsAt(directory, name, stat.value);
       if (!facts.ok) return facts;
       members.push({ path, ...facts.value });
@@ -157,7 +133,8 @@ export function fingerprint(parent: Directory, name: FileName, stat: Stat): Outc
   if (stat.type !== "directory") return factsAt(parent, name, stat);
   const above = parent.describe();
   if (!above.ok) return above;
-  if (isOtherMount(stat, above.value.mount)) return mountPointRefusal(join(parent.path, name));
+  if (isOtherMount(stat, above.value.mount))
+    return fail({ is: "unsupported-type/mount", path: join(parent.path, name) });
   const opened = parent.openDirectory(name);
   if (!opened.ok) return opened;
   using top = opened.value;

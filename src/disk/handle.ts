@@ -1,57 +1,56 @@
-import type { RootedPath } from "../base/path.js";
-import type { Outcome } from "../base/problem.js";
-import { err, OK } from "../base/result.js";
-import type { Call, Disk, Fd, Stat } from "./disk.js";
-import { ioFailure } from "./io-failure.js";
+import { type FileName, join, type RootedPath } from "../base/path.js";
+import { errnoOf, fail, type Outcome, ok } from "../base/result.js";
+import type { Call, Fd, ReadDisk, Stat } from "./disk.js";
 
-export function isInterrupted<T>(result: Call<T>): boolean {
-  return !result.ok && result.error === "EINTR";
-}
-
-export function retrying<T>(call: () => Call<T>): Call<T> {
+/** Makes one call, and repeats it if a signal cut it short. `name` is in the directory at `path`. */
+export function attempt<T>(action: string, path: RootedPath, name: FileName | null, call: () => Call<T>): Outcome<T> {
   for (;;) {
     const result = call();
-    if (!isInterrupted(result)) return result;
+    if (result.ok) return result;
+    if (result.error !== "EINTR")
+      return fail({ is: "io-error", errno: result.error, action, path: name === null ? path : join(path, name) });
   }
 }
 
-/** Makes one call, repeating it if a signal cut it short, and words its failure. */
-export function attempt<T>(action: string, path: string, call: () => Call<T>): Outcome<T> {
-  const result = retrying(call);
-  return result.ok ? result : err(ioFailure(result.error, action, path));
+/** Gives `value` in place of a failure with one of these errnos. */
+export function unless<T, U>(result: Outcome<T>, errnos: readonly string[], value: U): Outcome<T | U> {
+  return !result.ok && errnos.includes(errnoOf(result.error)) ? ok(value) : result;
 }
 
-/** Owns one descriptor. Declare it with `using`. */
+/** Owns one descriptor, and only reads through it. Declare it with `using`. */
 export class Handle implements Disposable {
   #open = true;
 
   constructor(
-    readonly disk: Disk,
+    readonly disk: ReadDisk,
     readonly fd: Fd,
     readonly path: RootedPath,
   ) {}
 
   describe(): Outcome<Stat> {
-    return attempt("examine", this.path, () => this.disk.stat(this.fd, null));
-  }
-
-  sync(): Outcome<void> {
-    const synced = attempt("sync", this.path, () => this.disk.sync(this.fd));
-    return synced.ok ? synced : err({ ...synced.error, syncFailed: true });
+    return attempt("examine", this.path, null, () => this.disk.stat(this.fd, null));
   }
 
   read(into: Uint8Array): Outcome<number> {
-    return attempt("read", this.path, () => this.disk.read(this.fd, into));
+    return attempt("read", this.path, null, () => this.disk.read(this.fd, into));
   }
 
-  writeAll(bytes: Uint8Array): Outcome<void> {
-    for (let rest = bytes; rest.length > 0; ) {
-      const written = attempt("write", this.path, () => this.disk.write(this.fd, rest));
-      if (!written.ok) return written;
-      if (written.value === 0) return err(ioFailure("ENOSPC", "write", this.path));
-      rest = rest.subarray(written.value);
+  /** Its extended attributes. A file system without them has none. */
+  attributes(): Outcome<Map<string, Uint8Array>> {
+    const { disk, fd, path } = this;
+    const names = unless(
+      attempt("read the attributes of", path, null, () => disk.listAttributes(fd)),
+      ["ENOTSUP"],
+      [],
+    );
+    if (!names.ok) return names;
+    const attributes = new Map<string, Uint8Array>();
+    for (const name of names.value) {
+      const value = attempt("read the attributes of", path, null, () => disk.getAttribute(fd, name));
+      if (!value.ok) return value;
+      attributes.set(name, value.value);
     }
-    return OK;
+    return ok(attributes);
   }
 
   /** Whatever must be durable has been synced by now, so an error from `close` carries no news. */

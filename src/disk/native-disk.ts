@@ -1,29 +1,21 @@
 import { constants } from "node:fs";
-import type { Addon } from "../addon/addon.js";
 import { fromBinary, toBinary } from "../base/bytes.js";
 import type { FileName } from "../base/path.js";
 import { type Err, err, OK, ok } from "../base/result.js";
+import type { Addon } from "./addon/addon.js";
 import type { Call, Disk, Fd, FileType, OpenAs, Stat } from "./disk.js";
 
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOATIME, O_NONBLOCK, O_RDONLY, O_RDWR, O_WRONLY } = constants;
 const { S_IFDIR, S_IFLNK, S_IFMT, S_IFREG } = constants;
 
-/**
- * Starts with the errors of an ordinary run, which have these numbers on every architecture and spare
- * loading node:os. Others are added as they come: `EPERM` can come once for each file.
- */
+/** The errors of an ordinary run have these numbers on every architecture, which spares loading node:os. */
 const errnoNames: Record<number, string> = { 2: "ENOENT", 17: "EEXIST", 20: "ENOTDIR", 22: "EINVAL" };
 
 /** Of two names for one number the first wins: EAGAIN, not EWOULDBLOCK. */
-function errnoName(number: number): string {
-  const known = Object.entries(process.getBuiltinModule("node:os").constants.errno);
-  return known.find((entry) => entry[1] === number)?.[0] ?? `errno ${number}`;
-}
-
 function fault(negated: number): Err<string> {
-  const name = errnoNames[-negated] ?? errnoName(-negated);
-  errnoNames[-negated] = name;
-  return err(name);
+  const known = (): [string, number][] => Object.entries(process.getBuiltinModule("node:os").constants.errno);
+  errnoNames[-negated] ??= known().find(([, number]) => number === -negated)?.[0] ?? `errno ${-negated}`;
+  return err(errnoNames[-negated] ?? "");
 }
 
 const done = (result: number): Call<void> => (result < 0 ? fault(result) : OK);
@@ -40,22 +32,20 @@ function typeOf(format: number): FileType {
   return format === S_IFREG ? "file" : format === S_IFDIR ? "directory" : format === S_IFLNK ? "link" : "special";
 }
 
-/** The fields are whole already. Truncating them has V8 store them inline rather than each in a box. */
 function statFrom(fields: Float64Array): Stat {
-  const { trunc } = Math;
   const mode = fields[0] ?? 0;
   const type = typeOf(mode & S_IFMT);
-  const device = trunc(fields[6] ?? 0);
-  const mount = trunc(fields[8] ?? -1);
+  const device = fields[6] ?? 0;
+  const mount = fields[8] ?? -1;
   return {
     type,
     mode: mode & 0o7777,
-    uid: trunc(fields[1] ?? 0),
-    gid: trunc(fields[2] ?? 0),
-    size: trunc(fields[3] ?? 0),
-    mtime: [trunc(fields[4] ?? 0), trunc(fields[5] ?? 0)],
+    uid: fields[1] ?? 0,
+    gid: fields[2] ?? 0,
+    size: fields[3] ?? 0,
+    mtime: [fields[4] ?? 0, fields[5] ?? 0],
     device,
-    inode: trunc(fields[7] ?? 0),
+    inode: fields[7] ?? 0,
     // Kernels before 5.8 report no mount ID. There a device stands in for it, and only for a
     // directory, since a file on overlayfs reports the device of its layer.
     mount: mount >= 0 ? mount : type === "directory" ? device : Number.NaN,
@@ -66,7 +56,7 @@ function statFrom(fields: Float64Array): Stat {
 /** The real disk. */
 export function nativeDisk(addon: Addon): Disk {
   const fields = new Float64Array(10);
-  const flags: Record<OpenAs, number> = {
+  const flags: Record<OpenAs | "create", number> = {
     directory: O_RDONLY | O_DIRECTORY,
     // O_NONBLOCK: a FIFO swapped in after the caller looked must not hang the open.
     read: O_RDONLY | O_NONBLOCK,

@@ -4,13 +4,13 @@
  * `..` is never opened either. It is answered by walking again from the root, so a directory that
  * someone moves meanwhile cannot carry the walk outside, and a deep path holds two descriptors.
  */
+
 import { MAX_LINK_HOPS } from "../base/limits.js";
 import { type FileName, isFileName, join, nameOf, parentOf, parsePath, ROOT, type RootedPath } from "../base/path.js";
-import { type Outcome, refused } from "../base/problem.js";
-import { ok } from "../base/result.js";
+import { errnoOf, fail, type Outcome, ok, type Problem } from "../base/result.js";
 import { Directory } from "./directory.js";
-import type { Disk, Stat } from "./disk.js";
-import { attempt } from "./handle.js";
+import type { ReadDisk, Stat } from "./disk.js";
+import { attempt, unless } from "./handle.js";
 
 type Budget = { hops: number };
 
@@ -18,35 +18,26 @@ export function componentsOf(path: string): FileName[] {
   return path.split("/").filter((part) => part !== "") as FileName[];
 }
 
-function unsafe(path: RootedPath, why: string): Outcome<never> {
-  return refused({
-    code: "unsafe-path",
-    path,
-    message: `The link ${path} is not followed: ${why}.`,
-    advice: "Check who made that link, and name the target by its real path if it is meant",
-  });
-}
-
 /** Reads a link and its owner through one descriptor, so that both are of the same link. */
 function readOwnedLink(parent: Directory, name: FileName): Outcome<{ target: string; uid: number } | null> {
   const opened = parent.open(name, "link");
-  if (!opened.ok) return opened.error.errno === "ENOENT" ? ok(null) : opened;
+  if (!opened.ok) return unless(opened, ["ENOENT"], null);
   using link = opened.value;
   const stat = link.describe();
   if (!stat.ok) return stat;
   if (stat.value.type !== "link") return ok(null);
-  const target = attempt("read the link", link.path, () => link.disk.readLink(link.fd, null));
+  const target = attempt("read the link", link.path, null, () => link.disk.readLink(link.fd, null));
   return target.ok ? ok({ target: target.value, uid: stat.value.uid }) : target;
 }
 
 export class Root implements Disposable {
   private constructor(readonly top: Directory) {}
 
-  static open(disk: Disk, path: string): Outcome<Root> {
-    const opened = attempt("open the root", path, () => disk.openRoot(path));
+  static open(disk: ReadDisk, path: string): Outcome<Root> {
+    const opened = attempt("open the root", path as RootedPath, null, () => disk.openRoot(path));
     if (opened.ok) return ok(new Root(new Directory(disk, opened.value, ROOT)));
-    if (!["ENOENT", "ENOTDIR", "ELOOP", "ENAMETOOLONG"].includes(opened.error.errno ?? "")) return opened;
-    return refused({ ...opened.error, code: "bad-root", advice: "Give --root a directory that exists" });
+    const errno = errnoOf(opened.error);
+    return isMissing(opened.error) || errno === "ENAMETOOLONG" ? fail({ is: "bad-root", path, errno }) : opened;
   }
 
   get uid(): number {
@@ -116,7 +107,7 @@ export class Root implements Disposable {
     let mount: number | null = null;
     let reached = this.top.openDirectory(null);
     for (const name of [...componentsOf(path), null]) {
-      if (!reached.ok) return isMissing(reached.error.errno) ? ok(mountPoint) : reached;
+      if (!reached.ok) return isMissing(reached.error) ? ok(mountPoint) : reached;
       using directory = reached.value;
       const stat = directory.describe();
       if (!stat.ok) return stat;
@@ -143,13 +134,13 @@ export class Root implements Disposable {
 
   #enter(parent: Directory, name: FileName, budget: Budget): Outcome<Directory | null> {
     const opened = parent.openDirectory(name);
-    if (opened.ok || !isMissing(opened.error.errno)) return opened;
-    if (opened.error.errno === "ENOENT") return ok(null);
+    if (opened.ok || !isMissing(opened.error)) return opened;
+    if (errnoOf(opened.error) === "ENOENT") return ok(null);
     const link = readOwnedLink(parent, name);
     if (!link.ok) return link;
     if (link.value === null) return ok(null);
     const { target, uid } = link.value;
-    if (--budget.hops < 0) return unsafe(join(parent.path, name), `it leads through more than ${MAX_LINK_HOPS} links`);
+    if (--budget.hops < 0) return fail({ is: "unsafe-path/loop", path: join(parent.path, name) });
     const reached = this.#walk(parent, target, budget);
     if (!reached.ok || reached.value === null || uid === 0 || uid === this.uid) return reached;
     // Another user's link may only lead to what that user could have changed anyway.
@@ -157,7 +148,7 @@ export class Root implements Disposable {
     if (stat.ok && stat.value.uid === uid) return reached;
     reached.value[Symbol.dispose]();
     if (!stat.ok) return stat;
-    return unsafe(join(parent.path, name), `user ${uid} owns it, but not ${reached.value.path}, where it leads`);
+    return fail({ is: "unsafe-path/owner", path: join(parent.path, name), uid, leadsTo: reached.value.path });
   }
 
   [Symbol.dispose](): void {
@@ -166,6 +157,16 @@ export class Root implements Disposable {
 }
 
 /** Whether opening a directory failed because the name is absent or is something else. */
-export function isMissing(errno: string | undefined): boolean {
-  return errno === "ENOENT" || errno === "ENOTDIR" || errno === "ELOOP";
+export function isMissing(failure: Problem): boolean {
+  return ["ENOENT", "ENOTDIR", "ELOOP"].includes(errnoOf(failure));
+}
+
+/** Whether a path was not followed because of a link that cannot be trusted. */
+export function isUntrusted({ is }: Problem): boolean {
+  return is === "unsafe-path/loop" || is === "unsafe-path/owner";
+}
+
+/** Whether a path is closed to us, by such a link or by its permissions. */
+export function isClosed(failure: Problem): boolean {
+  return isUntrusted(failure) || errnoOf(failure) === "EACCES";
 }

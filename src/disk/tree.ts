@@ -2,13 +2,12 @@
 
 import { groupBy } from "../base/group.js";
 import { type FileName, lastPart } from "../base/path.js";
-import type { Outcome } from "../base/problem.js";
-import { OK } from "../base/result.js";
+import { fail, OK, type Outcome, tryEach } from "../base/result.js";
 import { compareText } from "../base/text.js";
 import type { Directory } from "./directory.js";
-import { type Fingerprint, isOtherMount, type Member, mountPointRefusal } from "./fingerprint.js";
-import { attempt } from "./handle.js";
+import { type Fingerprint, isOtherMount, type Member } from "./fingerprint.js";
 import { componentsOf, isMissing } from "./root.js";
+import type { WriteRoot } from "./write-root.js";
 
 type Level = { readonly names: readonly FileName[]; readonly members: readonly Member[] };
 
@@ -23,105 +22,100 @@ function levelsOf(tree: Fingerprint): Level[] {
   }));
 }
 
+type Visit = (directory: Directory, level: Level) => Outcome<unknown>;
+
 const leaf = (member: Member): FileName => lastPart(member.path) as FileName;
 
-function removeOne(parent: Directory, name: FileName, isDirectory: boolean): Outcome<unknown> {
-  return isDirectory ? parent.removeIfEmpty(name) : parent.remove(name);
-}
-
-/** Deletes what `listed` lists at `name`. Anything else stays, with the directories that hold it. */
-export function deleteListed(parent: Directory, name: FileName, listed: Fingerprint): Outcome<unknown> {
-  if (listed.type !== "directory") return parent.remove(name);
-  const home = parent.describe();
-  if (!home.ok) return home;
-  for (const level of levelsOf(listed).reverse()) {
+/** Calls `visit` with each directory of the tree at `name`, open. */
+function eachLevel(parent: Directory, name: FileName, levels: readonly Level[], visit: Visit): Outcome<void> {
+  return tryEach(levels, (level) => {
     const opened = parent.descend([name, ...level.names]);
-    if (!opened.ok && isMissing(opened.error.errno)) continue;
     if (!opened.ok) return opened;
     using directory = opened.value;
-    const stat = directory.describe();
-    if (!stat.ok) return stat;
-    if (isOtherMount(stat.value, home.value.mount)) return mountPointRefusal(directory.path);
-    // Only root can delete from a read-only directory.
-    const writable = parent.disk.uid === 0 || stat.value.mode & 0o200 ? OK : directory.setMode(stat.value.mode | 0o700);
-    if (!writable.ok) return writable;
-    for (const member of level.members) {
-      const removed = removeOne(directory, leaf(member), member.type === "directory");
-      if (!removed.ok) return removed;
-    }
-  }
-  return removeOne(parent, name, true);
+    return visit(directory, level);
+  });
 }
 
-function syncFile(parent: Directory, name: FileName): Outcome<void> {
+/** Deletes what `tree` lists at `name`. Anything else stays, with the directories that hold it. */
+export function deleteListed(root: WriteRoot, parent: Directory, name: FileName, tree: Fingerprint): Outcome<unknown> {
+  if (tree.type !== "directory") return root.remove(parent, name);
+  const home = parent.describe();
+  if (!home.ok) return home;
+  const empty = (directory: Directory, { members }: Level): Outcome<void> => {
+    const stat = directory.describe();
+    if (!stat.ok) return stat;
+    if (isOtherMount(stat.value, home.value.mount)) return fail({ is: "unsupported-type/mount", path: directory.path });
+    // Only root can delete from a read-only directory.
+    const writable =
+      parent.disk.uid === 0 || stat.value.mode & 0o200 ? OK : root.setMode(directory, stat.value.mode | 0o700);
+    if (!writable.ok) return writable;
+    return tryEach(
+      members,
+      (member): Outcome<unknown> =>
+        member.type === "directory"
+          ? root.removeIfEmpty(directory, leaf(member))
+          : root.remove(directory, leaf(member)),
+    );
+  };
+  for (const level of levelsOf(tree).reverse()) {
+    const emptied = eachLevel(parent, name, [level], empty);
+    if (!emptied.ok && !isMissing(emptied.error)) return emptied;
+  }
+  return root.removeIfEmpty(parent, name);
+}
+
+function syncFile(root: WriteRoot, purpose: string, parent: Directory, name: FileName): Outcome<void> {
   const opened = parent.open(name, "read");
   if (!opened.ok) return opened;
   using file = opened.value;
-  return file.sync();
+  return root.sync(purpose, file);
 }
 
-function syncLevel(directory: Directory, { members }: Level): Outcome<void> {
-  for (const member of members) {
-    const synced = member.type === "file" ? syncFile(directory, leaf(member)) : OK;
-    if (!synced.ok) return synced;
-  }
-  return directory.sync();
+function syncFiles(root: WriteRoot, purpose: string, directory: Directory, { members }: Level): Outcome<void> {
+  return tryEach(members, (one) => (one.type === "file" ? syncFile(root, purpose, directory, leaf(one)) : OK));
 }
 
 /** Makes the content at `name` durable. The name itself is its parent's to sync. */
-export function syncListed(parent: Directory, name: FileName, listed: Fingerprint): Outcome<void> {
-  if (listed.type !== "directory") return listed.type === "file" ? syncFile(parent, name) : OK;
-  for (const level of levelsOf(listed)) {
-    const opened = parent.descend([name, ...level.names]);
-    if (!opened.ok) return opened;
-    using directory = opened.value;
-    const synced = syncLevel(directory, level);
-    if (!synced.ok) return synced;
-  }
-  return OK;
+export function syncListed(root: WriteRoot, parent: Directory, name: FileName, listed: Fingerprint): Outcome<void> {
+  if (listed.type === "file") return syncFile(root, "a file that stands in", parent, name);
+  return eachLevel(parent, name, listed.type === "directory" ? levelsOf(listed) : [], (directory, level) => {
+    const files = syncFiles(root, "a tree that stands in", directory, level);
+    return files.ok ? root.sync("a tree that stands in", directory) : files;
+  });
 }
 
-function copyMetadata(from: Directory, to: Directory): Outcome<void> {
-  const { disk } = from;
+function copyMetadata(root: WriteRoot, from: Directory, to: Directory): Outcome<void> {
   const stat = from.describe();
   if (!stat.ok) return stat;
-  const owned = to.setOwner(null, stat.value);
-  if (!owned.ok) return owned;
-  const names = attempt("read the attributes of", from.path, () => disk.listAttributes(from.fd));
-  if (!names.ok && names.error.errno !== "ENOTSUP") return names;
-  for (const name of names.ok ? names.value : []) {
-    const value = attempt("read the attributes of", from.path, () => disk.getAttribute(from.fd, name));
-    if (!value.ok) return value;
-    const set = attempt("set the attributes of", to.path, () => disk.setAttribute(to.fd, name, value.value));
-    if (!set.ok) return set;
-  }
-  const moded = to.setMode(stat.value.mode);
-  return moded.ok ? to.setMtime(null, stat.value.mtime) : moded;
+  const attributes = from.attributes();
+  if (!attributes.ok) return attributes;
+  let step = root.setOwner(to, null, stat.value);
+  if (step.ok) step = tryEach(attributes.value, ([name, value]) => root.setAttribute(to, name, value));
+  if (step.ok) step = root.setMode(to, stat.value.mode);
+  return step.ok ? root.setMtime(to, null, stat.value.mtime) : step;
 }
 
 /**
  * Builds a durable twin of the directory `name` beside it: new directories, hard links to the same
  * files. overlayfs refuses to rename a directory of a lower layer, but it will rename the twin.
  */
-export function buildTwin(parent: Directory, name: FileName, twin: FileName, listed: Fingerprint): Outcome<void> {
-  const made = parent.makeDirectory(twin);
+export function buildTwin(
+  root: WriteRoot,
+  parent: Directory,
+  name: FileName,
+  twin: FileName,
+  listed: Fingerprint,
+): Outcome<void> {
+  const made = root.makeDirectory(parent, twin);
   if (!made.ok) return made;
-  for (const level of levelsOf(listed)) {
-    const source = parent.descend([name, ...level.names]);
-    if (!source.ok) return source;
-    using from = source.value;
-    const destination = parent.descend([twin, ...level.names]);
-    if (!destination.ok) return destination;
-    using to = destination.value;
-    for (const member of level.members) {
-      const added =
-        member.type === "directory" ? to.makeDirectory(leaf(member)) : from.link(leaf(member), to, leaf(member));
-      if (!added.ok) return added;
-    }
-    const copied = copyMetadata(from, to);
-    // On overlayfs, linking a file copies it to the upper layer, so the files are synced too.
-    const synced = copied.ok ? syncLevel(to, level) : copied;
-    if (!synced.ok) return synced;
-  }
-  return OK;
+  return eachLevel(parent, name, levelsOf(listed), (from, level) =>
+    eachLevel(parent, twin, [level], (to) => {
+      let step = tryEach(level.members, (member) =>
+        member.type === "directory" ? root.makeDirectory(to, leaf(member)) : root.link(from, leaf(member), to),
+      );
+      if (step.ok) step = copyMetadata(root, from, to);
+      if (step.ok) step = syncFiles(root, "overlayfs: linking a file copies it to the upper layer", to, level);
+      return step.ok ? root.sync("a twin", to) : step;
+    }),
+  );
 }

@@ -5,8 +5,8 @@ import { Checker } from "./checker.js";
 import { cutWithUnsyncedTwin, killThenOtherWork } from "./interplay.js";
 import { SCENARIOS } from "./scenarios.js";
 
-/** The simulation has no need of these. The real power cuts on btrfs do: see the comment in journal/writer.ts. */
-const FOR_BTRFS = / syncBetweenRenames /;
+/** The simulation has no need of these. Each purpose names the real file system that does, and says why. */
+const FOR_ONE_FILE_SYSTEM = /^(?:btrfs|overlayfs): /;
 
 function roleOf({ path, inode }, { storage }) {
   const inState = /^\/var\/lib\/mothball\/(\w+)(\/[^/]+)?(?:\/([a-z]+))?/.exec(path);
@@ -15,16 +15,9 @@ function roleOf({ path, inode }, { storage }) {
   return /\.mothball-\w{16}$/.test(path) ? "claim" : storage.live[inode].type;
 }
 
-/** A sync is known by the code that asked for it, and by what it is of. */
-function siteOf(args, disk) {
-  const frames = [...new Error().stack.matchAll(/at (?:(\S+) )?.*\/lib\/(?:src\/)?(\S+)\.js:(\d+)/g)].filter(
-    (frame) => !/^disk\/(?:handle|directory|root)/.test(frame[2]),
-  );
-  const [first] = frames;
-  const named = frames
-    .map((frame) => frame[1]?.replace(/^\w+\./, ""))
-    .filter((name) => name && !/^(?:#|each|<|moveFrom)/.test(name));
-  return `${first[2]}:${first[3]} ${named.slice(0, named[0] === "makeStateDirectory" ? 1 : 2).join(" < ")} of ${roleOf(disk.descriptors.get(args[0]), disk)}`;
+/** A sync is known by the purpose that the code gives, and by what it is of. */
+function siteOf([fd, purpose], disk) {
+  return `${purpose}, of ${roleOf(disk.descriptors.get(fd), disk)}`;
 }
 
 const CHECKS = [
@@ -37,12 +30,11 @@ const CHECKS = [
 ];
 
 test("dropping any one sync of the protocol breaks the promise, unless its reason is stated", (t) => {
-  Error.stackTraceLimit = 25;
   const users = new Map();
   for (const check of CHECKS) {
     check[1]((call, args, disk) => {
       const site = call === "sync" && siteOf(args, disk);
-      if (site && !FOR_BTRFS.test(site)) users.set(site, (users.get(site) ?? new Set()).add(check));
+      if (site && !FOR_ONE_FILE_SYSTEM.test(site)) users.set(site, (users.get(site) ?? new Set()).add(check));
     });
   }
   const unneeded = [];

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { parseArguments } from "#src/cli/parse";
 import { reportData } from "#src/cli/render-json";
 import { exitCodeOf, run } from "#src/cli/run";
-import { readPlan } from "#src/plan/read-plan";
+import { readPlan } from "#src/discover/plan/read-plan";
 import { newInode, SimulatedDisk } from "./simulated-disk.js";
 import { Storage } from "./storage.js";
 
@@ -154,7 +154,10 @@ export class Machine {
       return OK;
     };
     return {
-      running: () => ({ ok: true, value: this.timer === false ? [] : [{ name: "old.timer", manager: "system" }] }),
+      look: () => ({
+        ok: true,
+        value: { running: this.timer === false ? [] : [{ name: "old.timer", manager: "system" }] },
+      }),
       stop: () => set(false),
       afterRetire: () => OK,
       afterPutBack: ({ running }) => set(running.length > 0 ? true : this.timer),

@@ -1,6 +1,6 @@
 /** Pictures of a real tree, for comparing before and after. Names are bytes, shown one character a byte. */
 import { closeSync, lstatSync, openSync, readdirSync, readFileSync, readlinkSync } from "node:fs";
-import { openAddon } from "#src/addon/load";
+import { openAddon } from "#src/disk/addon/load";
 import { at } from "../../scripts/project.js";
 import { digest } from "./scratch.js";
 

@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
-import { openAddon } from "#src/addon/load";
+import { openAddon } from "#src/disk/addon/load";
 import { at } from "../../scripts/project.js";
 import { digest, scratchDirectory } from "../support/scratch.js";
 

@@ -2,8 +2,9 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
-import { CODES } from "#src/base/problem";
+import { PHASES } from "#recovery/phases";
 import { COMMANDS, FLAGS } from "#src/cli/table";
+import { CODES } from "#src/cli/words/describe";
 import { at } from "../../scripts/project.js";
 
 const read = (...path) => readFileSync(at(...path), "utf8");
@@ -23,11 +24,26 @@ const LAYERS = [...read("docs", "architecture.md").matchAll(/^\| `((?:src|journa
   (match) => match[1],
 );
 
+const layerOf = (path) => LAYERS.findIndex((layer) => path.startsWith(`${layer}/`));
+
 test("the folders are those of the architecture page, and imports run only down its table", () => {
-  assert.deepEqual([...new Set(files.map(dirname))].sort(), LAYERS.toSorted());
+  assert.deepEqual(
+    [
+      ...new Set(
+        files.map((file) =>
+          file
+            .split("/")
+            .slice(0, file.startsWith("src") ? 2 : 1)
+            .join("/")
+            .replace(/\/\w+\.ts$/, ""),
+        ),
+      ),
+    ].sort(),
+    LAYERS.toSorted(),
+  );
   for (const file of files) {
     for (const { from } of importsOf(file).filter((one) => !one.from.startsWith("node:"))) {
-      const [own, theirs] = [file, from].map((path) => LAYERS.indexOf(dirname(path)));
+      const [own, theirs] = [file, from].map(layerOf);
       assert.ok(theirs >= 0 && theirs <= own, `${file} imports ${from}`);
     }
   }
@@ -39,28 +55,49 @@ test("recovery takes only types from the disk, and nothing from Node", () => {
 });
 
 test("files in the root are reached only through the disk interface", () => {
-  const users = files.filter(
-    (file) => /"node:(?:fs|child_process)"/.test(read(file)) && !/^src\/(?:system|systemd)\//.test(file),
-  );
+  const users = files.filter((file) => /"node:(?:fs|child_process)"/.test(read(file)) && !/^src\/host\//.test(file));
   assert.deepEqual(users.sort(), [
-    "src/addon/load.ts",
+    "src/discover/plan/load-plan.ts",
+    "src/disk/addon/load.ts",
     "src/disk/native-disk.ts",
     "src/main.ts",
-    "src/plan/load-plan.ts",
   ]);
   assert.equal(JSON.parse(read("package.json")).dependencies, undefined);
 });
 
 test("every code is in use, and the manual has every code, command and flag", () => {
   const source = files
-    .filter((file) => file !== "src/base/problem.ts")
+    .filter((file) => !/^src\/(?:base\/problems|cli\/words)\//.test(file))
     .map((file) => read(file))
     .join("");
   const manual = read("docs", "commands.md");
-  for (const code of CODES) assert.ok(source.includes(`"${code}"`) && manual.includes(`\`${code}\``), code);
+  for (const code of CODES) assert.ok(new RegExp(`"${code}["/]`).test(source) && manual.includes(`\`${code}\``), code);
   for (const word of [
     ...Object.keys(COMMANDS).map((name) => `mothball ${name}`),
     ...Object.keys(FLAGS).map((name) => `--${name}`),
   ])
     assert.ok(manual.includes(word), word);
+});
+
+test("only the owner's access makes a root that writes, and nothing asks what class a thing is", () => {
+  const having = (pattern) => files.filter((file) => pattern.test(read(file)));
+  assert.deepEqual(having(/new (?:WriteRoot|Owner)\(/), ["src/engine/access.ts"]);
+  assert.deepEqual(having(/instanceof (?!Error|Map)/), []);
+});
+
+test("below the CLI, nothing reads whether something changed, an exit code or a message", () => {
+  const below = files.filter((file) => !/^src\/(?:cli\/|\w+\.ts|disk\/addon\/)/.test(file));
+  assert.deepEqual(
+    below.filter((file) => /\.(?:changed|exit|message)\b|\bEXIT\b/.test(read(file))),
+    [],
+  );
+});
+
+test("the architecture page has every transition between phases", () => {
+  const rows = read("docs", "architecture.md").split("\n");
+  for (const [phase, { course: _, ...events }] of Object.entries(PHASES)) {
+    const row = rows.find((line) => line.startsWith(`| \`${phase}\``));
+    for (const next of Object.values(events).filter((next) => next !== null && next !== phase))
+      assert.ok(row.includes(`\`${next}\``), `${phase} to ${next}`);
+  }
 });

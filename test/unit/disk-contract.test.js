@@ -1,7 +1,7 @@
 /** One suite for both disks: what the simulation does, the kernel does. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { openAddon } from "#src/addon/load";
+import { openAddon } from "#src/disk/addon/load";
 import { nativeDisk } from "#src/disk/native-disk";
 import { at } from "../../scripts/project.js";
 import { Machine } from "../simulation/machine.js";

@@ -1,9 +1,9 @@
-/** The path helpers take short cuts for speed. Node's own are the reference. */
+/** Node's own path functions are the reference. */
 import assert from "node:assert/strict";
 import { posix } from "node:path";
 import { test } from "node:test";
 import { groupByParent } from "#src/base/group";
-import { isDirectlyIn, isInside, lastPart, parentOf } from "#src/base/path";
+import { isInside, lastPart, parentOf } from "#src/base/path";
 
 const NAMES = ["a", "ab", "b", "é\udce9"];
 const below = (parents) => parents.flatMap((parent) => NAMES.map((name) => `${parent}/${name}`));
@@ -18,7 +18,7 @@ test("a path splits where node:path splits it", () => {
 test("a shared prefix does not put a path in a directory", () => {
   for (const path of PATHS) {
     for (const directory of ["/", ...PATHS]) {
-      assert.equal(isDirectlyIn(path, directory), posix.dirname(path) === directory, `${path} ${directory}`);
+      assert.equal(parentOf(path) === directory, posix.dirname(path) === directory, `${path} ${directory}`);
       assert.equal(isInside(path, directory), /^[^.]/.test(posix.relative(directory, path)), `${path} ${directory}`);
     }
   }

@@ -1,9 +1,10 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { parseJson } from "#src/plan/json";
-import { readPlan, SECTIONS } from "#src/plan/read-plan";
-import { planDocument } from "#src/plan/write-plan";
+import { describe } from "#src/cli/words/describe";
+import { parseJson } from "#src/discover/plan/json";
+import { readPlan as readPlanFacts, SECTIONS } from "#src/discover/plan/read-plan";
+import { planDocument } from "#src/discover/plan/write-plan";
 import { at } from "../../scripts/project.js";
 import { seeded } from "../support/random.js";
 
@@ -21,6 +22,12 @@ const LONG = JSON.stringify(
   null,
   1,
 );
+/** A failure comes as the CLI words it. */
+function readPlan(bytes, path) {
+  const plan = readPlanFacts(bytes, path);
+  return plan.ok ? plan : { ok: false, error: describe(plan.error) };
+}
+
 const read = (text) => readPlan(Buffer.from(text), "plan.json");
 const utf16 = (text) => Buffer.from(text, "utf16le");
 

@@ -1,8 +1,13 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { checkProtected } from "#src/survey/protected";
+import { describe } from "#src/cli/words/describe";
+import { checkProtected } from "#src/discover/survey/protected";
 
-const refusal = (path, type) => checkProtected(path, type, "/srv/state/mothball").error?.message ?? null;
+function refusal(path, type) {
+  const checked = checkProtected(path, type, "/srv/state/mothball");
+  return checked.ok ? null : describe(checked.error).message;
+}
+
 const paths = (text) => text.trim().split(/\s+/);
 
 test("a shared directory is refused under every prefix and in every home, as is a link or a gap in its place", () => {

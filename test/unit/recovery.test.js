@@ -1,10 +1,12 @@
 /** The decision tables, row by row. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { courseFor } from "#recovery/course";
-import { discardRow } from "#recovery/discard";
-import { decidePutBack, putBackRow } from "#recovery/put-back";
+import { decideAll } from "#recovery/decision";
+import { decidePark, discardRow, putBackRow } from "#recovery/park";
+import { PHASES } from "#recovery/phases";
 
+const courseFor = (phase) => PHASES[phase].course;
+const decidePutBack = (sightings, situation) => decideAll(sightings, { go: "undo", ...situation }, decidePark);
 const answer = (row) => row.action ?? row.obstacle;
 const sighting = (type, claim, parked, home) => ({ entry: { type, path: `/${type}` }, claim, parked, home });
 

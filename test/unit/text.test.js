@@ -4,9 +4,9 @@ import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import { bytesOf, textOf } from "#src/base/bytes";
 import { printable, shellWord } from "#src/cli/quote";
-import { commandsIn, programsOf } from "#src/references/shell";
-import { parseSpan } from "#src/systemd/systemctl";
-import { expandSpecifiers, parseUnitFile, splitValue, withoutPrefixes } from "#src/units/unit-file";
+import { commandsIn, programsOf } from "#src/discover/references/shell";
+import { expandSpecifiers, parseUnitFile, splitValue, withoutPrefixes } from "#src/discover/units/unit-file";
+import { parseSpan } from "#src/host/systemd/systemctl";
 import { testWith } from "../support/needs.js";
 import { seeded } from "../support/random.js";
 

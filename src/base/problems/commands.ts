@@ -1,0 +1,45 @@
+import type { Problem } from "../result.js";
+import type { AtPath } from "./disk.js";
+
+/** The NAME or `uid:ID` that the command was given. */
+type Subject = { subject: string };
+type Name = { name: string };
+type Named = Name & { id: string };
+
+export type CommandProblems = {
+  /** The CLI's own finding, already in its words. */
+  usage: { command: string | null; message: string };
+  "limit-exceeded/targets": object;
+  "bad-root/relative": AtPath;
+  "internal-error": { reason: string };
+  "path-in-use": AtPath & Named & { cause: Problem };
+  interrupted: { id: string; name: string | null };
+  "only-copy": AtPath & Subject & { others: number };
+  "only-copy/kept": AtPath & Named;
+  unsealed: Named;
+  "too-recent": Named & { age: number };
+  abandoned: AtPath;
+  "abandoned/somewhere": { id: string };
+  "abandoned/kept": Named;
+  sealed: Name;
+  "sealed/already": Name;
+  "sealed/closed": Name & { preview: boolean };
+  "sealed/retire": Name & { byHand: boolean };
+  "sealed/restore": Subject;
+  "nothing-to-do/retire": Name;
+  "nothing-to-do/restore": Subject & { phase: string | null };
+  "nothing-to-do/unpacked": Subject;
+  "nothing-to-do/discard": Subject;
+  "nothing-to-do/abandon": { id: string };
+  "nothing-to-do/recover": object;
+  "nothing-to-do/status": object;
+  "check-failed": { names: readonly string[]; cause: Problem };
+  "check/addon": object;
+  "check/rename": { noReplace: boolean };
+  "check/systemd": { version: string };
+  "check/no-systemd": { reason: string };
+  "check/boot-unit": { state: "enabled" | "disabled" | "masked" | "missing" | "needless" };
+  "check/space": AtPath & { free: number; enough: boolean };
+  "check/transactions": { count: number };
+  "check/claims": { orphans: readonly string[] };
+};

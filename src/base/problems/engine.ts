@@ -1,0 +1,62 @@
+import type { RootedPath } from "../path.js";
+import type { Problem, WayOut } from "../result.js";
+import type { AtPath } from "./disk.js";
+
+type Id = { id: string };
+type Parked = AtPath & { parked: string };
+
+export type Damage =
+  | "checksum"
+  | "syntax"
+  | "fields"
+  | "missing"
+  | "foreign"
+  | "misnamed"
+  | "disordered"
+  | "unclaimed"
+  | "orphaned"
+  | { markers: readonly string[] };
+
+export type EngineProblems = {
+  /** Changes had begun. `wayOut` serves if the cause has none of its own. */
+  "cause/unfinished": { cause: Problem; wayOut: WayOut };
+  /** Changes had begun, and all were taken back. */
+  "cause/undone": { cause: Problem };
+  "cause/blocked": { cause: Problem; wayOut: WayOut };
+  /** Left out by `--partial`. The first says how many were. */
+  "cause/skipped": { cause: Problem; name: string; outOf: number | null };
+  "record-damaged": AtPath & Id & { why: Damage };
+  "record-damaged/stray": AtPath;
+  "record-damaged/shelf": AtPath & { cause: Problem };
+  "newer-format": AtPath & Id & { version: number };
+  "limit-exceeded/manifest": object;
+  "unsafe-path/state": AtPath & { why: "shared" | "type" };
+  "lock-busy": AtPath & { holder: string | null };
+  "io-error/immovable": AtPath & { paths: readonly RootedPath[] };
+  signalled: object;
+  "not-mounted": AtPath & { mountPoint: string };
+  "claim-foreign": Parked;
+  "parked-missing": Parked;
+  "parked-missing/link": AtPath;
+  "parked-altered": Parked;
+  "path-occupied": AtPath;
+  "link-rebuilt": AtPath;
+  "occupant-kept": AtPath & { identical: boolean };
+  "occupant-parked": AtPath & Id & { from: string | null };
+  "occupant-parked/preview": AtPath;
+  "metadata-changed": AtPath;
+  "metadata-changed/parked": AtPath;
+  "back-in-place": AtPath;
+  "replacement-present": AtPath;
+  "replacement-present/repeat": AtPath;
+  "left-in-claim": AtPath;
+  recovered: Id & {
+    name: string | null;
+    course: "erase" | "roll-back" | "finish-retire" | "finish-restore" | "finish-discard" | "settle";
+  };
+  "unknown-transaction": Id;
+  "already-open": { name: string; what: string; path: string | null };
+  "already-retired": { name: string };
+  more: { count: number; of: "transactions" | "entries" };
+  "more/remarks": { count: number; code: string };
+};

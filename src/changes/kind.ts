@@ -1,0 +1,73 @@
+/** What a kind of change must answer. The engine asks these questions, and never which kind it has. */
+
+import type { Manifest } from "../../journal/manifest.js";
+import type { ClaimState, Direction, Row, Sighting, Step } from "../../recovery/decision.js";
+import type { Sha256 } from "../base/digest.js";
+import type { FileName, RootedPath } from "../base/path.js";
+import type { Progress } from "../base/progress.js";
+import type { Outcome, Warnings } from "../base/result.js";
+import type { Target } from "../discover/plan/target.js";
+import type { Root } from "../disk/root.js";
+import type { WriteRoot } from "../disk/write-root.js";
+import type { Host } from "../host/host.js";
+import type { Site, Sites } from "./sites.js";
+
+export type IfModified = "refuse" | "keep" | "retire";
+
+export type SurveyRequest = {
+  readonly targets: readonly Target[];
+  readonly ifModified: IfModified;
+  /** If given, only what matches a pin or has one of these digests is taken. */
+  readonly recognised: ReadonlySet<Sha256> | null;
+  /** Entries that an earlier attempt answered with `resurvey`. */
+  readonly immovable: readonly RootedPath[];
+};
+
+export type Surveying = SurveyRequest & {
+  readonly root: Root;
+  readonly progress: Progress;
+  readonly warnings: Warnings;
+};
+
+/** What would change. */
+export type Changes = Pick<Manifest, "entries" | "otherTargets" | "audiences" | "units" | "emptied">;
+
+export const NO_CHANGES: Changes = { entries: [], otherTargets: [], audiences: [], units: [], emptied: [] };
+
+/** `glance` may trust a file of the right type and size, and need not look inside a directory. */
+export type Depth = "hash" | "glance";
+
+/** Every entry goes through one stage before any starts the next, and all claims are synced in between. */
+export type Stage = "prepare" | "move" | "tidy";
+export const STAGES: readonly Stage[] = ["prepare", "move", "tidy"];
+
+/** What `perform` works with. */
+export type Work = {
+  readonly root: WriteRoot;
+  readonly host: Host;
+  readonly sites: Sites;
+  readonly warnings: Warnings;
+  /** What this run has put into a claim and reported, besides the entries. */
+  readonly setAside: Set<string>;
+};
+
+/** What is left of an action for a later stage. After `resurvey`, the retirement rolls back and is surveyed again. */
+export type Left<Action> = Outcome<Action | "none" | "resurvey">;
+
+export interface ChangeKind<S extends Sighting, Action extends string> {
+  /** Adds what this kind would change to what the kinds before it found. */
+  survey(surveying: Surveying, earlier: Changes): Outcome<Changes>;
+  observe(entry: S["entry"], site: Site, claim: ClaimState, depth: Depth): Outcome<S>;
+  decide(sighting: S, direction: Direction): Row<Action>;
+  /** What applies an entry. The survey was its observation. */
+  readonly apply: Action;
+  /** An action that has no stage changes nothing. */
+  readonly stages: Readonly<Partial<Record<Action, Stage>>>;
+  perform(work: Work, entry: S["entry"], action: Action): Left<Action>;
+  /** Tells what a reader should know of a step, before it is taken or in its place. */
+  announce(step: Step<S>, occasion: "preview" | "undo" | "verify", warnings: Warnings): void;
+  /** Its names in the claim. The first is the parked original's. */
+  namesInClaim(entry: S["entry"]): readonly FileName[];
+  /** The paths of what it holds that exists nowhere else. */
+  onlyCopies(entry: S["entry"]): readonly string[];
+}

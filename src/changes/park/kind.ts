@@ -1,0 +1,129 @@
+/** Parking: an entry is renamed into the claim beside it, and keeps its inode and all that goes with it. */
+
+import type { ParkEntry } from "../../../journal/manifest.js";
+import type { ClaimState } from "../../../recovery/decision.js";
+import { decidePark, type ParkAction } from "../../../recovery/park.js";
+import {
+  classifyHome,
+  classifyParked,
+  type Found,
+  isIdentical,
+  type ParkSighting,
+} from "../../../recovery/park-evidence.js";
+import { nameOf, parentOf } from "../../base/path.js";
+import { errnoOf, fail, type Outcome, ok } from "../../base/result.js";
+import type { Directory } from "../../disk/directory.js";
+import { fingerprint } from "../../disk/fingerprint.js";
+import { deleteListed, syncListed } from "../../disk/tree.js";
+import type { WriteRoot } from "../../disk/write-root.js";
+import type { ChangeKind, Depth, Left, Work } from "../kind.js";
+import type { ClaimedSite, Site } from "../sites.js";
+import { moveHome, parkOccupant, rebuildClaim, rebuildLink } from "./moves.js";
+import { surveyParking } from "./survey.js";
+
+/** Reads only what could be the entry, so a huge or hostile occupant costs nothing. */
+function lookFor(entry: ParkEntry, directory: Directory | null, depth: Depth = "hash"): Outcome<Found> {
+  const name = nameOf(entry.path);
+  const stat = directory === null ? ok(null) : directory.stat(name);
+  if (!stat.ok) return stat;
+  if (directory === null || stat.value === null) return ok(null);
+  const { type, size, mode, uid, gid } = stat.value;
+  if (type !== "link" && (type !== entry.type || (type === "file" && size !== entry.size))) return ok("opaque");
+  if (type !== "link" && depth === "glance") return ok({ ...entry, mode, uid, gid });
+  const found = fingerprint(directory, name, stat.value);
+  return found.ok || found.error.is === "io-error" ? found : ok("opaque");
+}
+
+function observe(entry: ParkEntry, site: Site, claim: ClaimState, depth: Depth): Outcome<ParkSighting> {
+  const inClaim = lookFor(entry, site.claim, depth);
+  if (!inClaim.ok) return inClaim;
+  const atHome = lookFor(entry, site.parent, depth);
+  if (!atHome.ok) return atHome;
+  const parked = classifyParked(entry, inClaim.value);
+  const drifted = parked === "intact" && !isIdentical(entry, inClaim.value);
+  return ok({ entry, claim, parked, home: classifyHome(entry, atHome.value), drifted });
+}
+
+/** The check comes after the move: inside the claim, nobody else can swap what was checked. */
+function park(root: WriteRoot, { parent, claim }: ClaimedSite, entry: ParkEntry): Left<never> {
+  const moved = root.move(parent, nameOf(entry.path), claim);
+  // overlayfs will not rename a directory of a lower layer.
+  if (!moved.ok && errnoOf(moved.error) === "EXDEV" && entry.type === "directory") return ok("resurvey");
+  if (!moved.ok) return errnoOf(moved.error) === "ENOENT" ? fail({ is: "entry-changed", path: entry.path }) : moved;
+  const found = lookFor(entry, claim);
+  if (!found.ok) return found;
+  return isIdentical(entry, found.value) ? ok("none") : fail({ is: "entry-changed", path: entry.path });
+}
+
+const STAGE_OF = {
+  rebuild: "prepare",
+  replace: "prepare",
+  "replace-and-rebuild": "prepare",
+  park: "move",
+  move: "move",
+  drop: "move",
+  delete: "tidy",
+} as const;
+
+function perform(work: Work, entry: ParkEntry, action: keyof typeof STAGE_OF): Left<ParkAction> {
+  const { root, sites } = work;
+  const { path } = entry;
+  const site = STAGE_OF[action] === "prepare" ? rebuildClaim(work, parentOf(path)) : sites.claimed(parentOf(path));
+  if (!site.ok) return site;
+  const then = (done: Outcome<unknown>, next: ParkAction | "none"): Left<ParkAction> => (done.ok ? ok(next) : done);
+  switch (action) {
+    case "park":
+      return park(root, site.value, entry);
+    case "rebuild":
+      return then(rebuildLink(root, site.value, entry), "move");
+    case "replace":
+      return then(parkOccupant(work, path), "move");
+    case "replace-and-rebuild": {
+      const rebuilt = rebuildLink(root, site.value, entry);
+      return rebuilt.ok ? perform(work, entry, "replace") : rebuilt;
+    }
+    case "move": {
+      const moved = moveHome(root, site.value, entry);
+      return !moved.ok && errnoOf(moved.error) === "EEXIST" ? fail({ is: "path-occupied", path }) : moved;
+    }
+    case "drop":
+      // An occupant that stands in for the parked copy may have been written a moment ago.
+      return then(syncListed(root, site.value.parent, nameOf(path), entry), "delete");
+    case "delete":
+      return then(deleteListed(root, site.value.claim, nameOf(path), entry), "none");
+  }
+}
+
+export const PARK: ChangeKind<ParkSighting, ParkAction> = {
+  survey: surveyParking,
+  observe,
+  decide: decidePark,
+  apply: "park",
+  stages: STAGE_OF,
+  perform,
+  announce({ entry: { path, type }, sighting: { parked, home, drifted }, action }, occasion, warnings) {
+    if (occasion === "verify") {
+      if (home !== "absent")
+        warnings.warn({ is: home === "identical" ? "back-in-place" : "replacement-present", path });
+      if (parked === "absent" && type === "link" && home !== "identical")
+        warnings.warn({ is: "parked-missing/link", path });
+      if (drifted) warnings.warn({ is: "metadata-changed/parked", path });
+      return;
+    }
+    if (action.endsWith("rebuild")) warnings.note({ is: "link-rebuilt", path });
+    if (action === "drop" || action === "keep")
+      warnings.note({ is: "occupant-kept", path, identical: home === "identical" });
+    else if (drifted) warnings.warn({ is: "metadata-changed", path });
+    if (occasion === "preview" && action.startsWith("replace")) warnings.warn({ is: "occupant-parked/preview", path });
+  },
+  namesInClaim: ({ path }) => [nameOf(path)],
+  /** The regular files in it that matched no pin. */
+  onlyCopies(entry) {
+    if (entry.pinned || entry.type === "link") return [];
+    if (entry.members === undefined) return [entry.path];
+    const pinned = new Set(entry.pinnedMembers);
+    return entry.members
+      .filter(({ type, path }) => type === "file" && !pinned.has(path))
+      .map(({ path }) => `${entry.path}/${path}`);
+  },
+};

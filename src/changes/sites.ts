@@ -1,0 +1,129 @@
+/**
+ * A site is a directory that holds entries, together with its claim. The first few stay open for the
+ * whole run, so a rollback finds them even if someone renames a directory above. The rest are opened
+ * one at a time, which bounds the descriptors in use.
+ */
+
+import { CLAIM_MODE, type Claim, claimName } from "../../journal/claim.js";
+import type { Intent } from "../../journal/store.js";
+import { MAX_OPEN_CLAIMS } from "../base/limits.js";
+import { type FileName, join, type RootedPath } from "../base/path.js";
+import { errnoOf, expect, fail, type Outcome, ok, tryEach } from "../base/result.js";
+import type { Directory } from "../disk/directory.js";
+import { isMissing, type Root } from "../disk/root.js";
+import type { WriteRoot } from "../disk/write-root.js";
+
+/** The directories belong to `Sites`, and are valid until it is next asked for a site. */
+export type Site = {
+  readonly parent: Directory | null;
+  readonly claim: Directory | null;
+  /** Something that is not our claim has its name. */
+  readonly foreign: boolean;
+};
+
+export type ClaimedSite = { readonly parent: Directory; readonly claim: Directory };
+
+export class Sites implements Disposable {
+  readonly claimName: FileName;
+  readonly #open = new Map<RootedPath, Site>();
+  #transient: RootedPath | null = null;
+
+  /** With `strict`, a link anywhere in a recorded path is a failure rather than a way there. */
+  constructor(
+    readonly root: Root,
+    readonly intent: Intent,
+    private readonly strict = false,
+  ) {
+    this.claimName = claimName(intent.manifest.id);
+  }
+
+  #openClaim(parent: Directory): Outcome<Site> {
+    const opened = parent.openDirectory(this.claimName);
+    if (!opened.ok)
+      return isMissing(opened.error)
+        ? ok({ parent, claim: null, foreign: errnoOf(opened.error) !== "ENOENT" })
+        : opened;
+    const stat = opened.value.describe();
+    // Inode numbers do not survive a reboot or a copy. What proves a claim is that nobody else could
+    // have made it or can enter it; it may have inherited setgid.
+    const owners = [this.intent.owner, this.root.uid];
+    if (stat.ok && owners.includes(stat.value.uid) && (stat.value.mode & 0o777) === CLAIM_MODE) {
+      return ok({ parent, claim: opened.value, foreign: false });
+    }
+    opened.value[Symbol.dispose]();
+    return stat.ok ? ok({ parent, claim: null, foreign: true }) : stat;
+  }
+
+  #remember(directory: RootedPath, parent: Directory | null): Outcome<Site> {
+    const site = parent === null ? ok({ parent, claim: null, foreign: false }) : this.#openClaim(parent);
+    if (site.ok) this.#open.set(directory, site.value);
+    else parent?.[Symbol.dispose]();
+    return site;
+  }
+
+  at(directory: RootedPath): Outcome<Site> {
+    const known = this.#open.get(directory);
+    if (known !== undefined) return ok(known);
+    if (this.#open.size >= MAX_OPEN_CLAIMS) {
+      if (this.#transient !== null) this.forget(this.#transient);
+      this.#transient = directory;
+    }
+    const parent = this.strict ? this.root.openResolved(directory) : this.root.openDirectory(directory);
+    if (!parent.ok && !isMissing(parent.error)) return parent;
+    return this.#remember(directory, parent.ok ? parent.value : null);
+  }
+
+  /** A site whose claim is known to exist. */
+  claimed(directory: RootedPath): Outcome<ClaimedSite> {
+    const site = this.at(directory);
+    if (!site.ok) return site;
+    const { parent, claim } = site.value;
+    if (parent !== null && claim !== null) return site as Outcome<ClaimedSite>;
+    return fail({ is: "entry-changed", path: parent === null ? directory : join(directory, this.claimName) });
+  }
+
+  /** Makes the claim if it is missing, durably: an entry must never be moved into a directory that a power cut can take. */
+  makeClaim(root: WriteRoot, purpose: string, directory: RootedPath): Outcome<ClaimedSite> {
+    const site = this.at(directory);
+    if (!site.ok) return site;
+    const { parent, claim } = site.value;
+    if (parent === null || claim !== null) return this.claimed(directory);
+    const made = root.makeDirectory(parent, this.claimName, CLAIM_MODE);
+    if (!made.ok) return made;
+    this.#open.delete(directory);
+    const reopened = this.#remember(directory, parent);
+    const synced = reopened.ok ? root.sync(purpose, parent) : reopened;
+    return synced.ok ? this.claimed(directory) : synced;
+  }
+
+  /** Calls `visit` for each claim in the journal, stopping at the first failure. */
+  each(visit: (site: Site, claim: Claim) => Outcome<unknown>): Outcome<void> {
+    return tryEach(this.intent.claims, (claim) => {
+      const site = this.at(claim.directory);
+      return site.ok ? visit(site.value, claim) : site;
+    });
+  }
+
+  /** Makes every move into or out of a claim durable. */
+  syncAll(root: WriteRoot, purpose: string): Outcome<void> {
+    return this.each(({ parent, claim }) => root.sync(purpose, claim, parent));
+  }
+
+  recordOf(directory: RootedPath): Claim {
+    return expect(
+      this.intent.claims.find((claim) => claim.directory === directory),
+      "every entry has a claim",
+    );
+  }
+
+  forget(directory: RootedPath): void {
+    const site = this.#open.get(directory);
+    site?.claim?.[Symbol.dispose]();
+    site?.parent?.[Symbol.dispose]();
+    this.#open.delete(directory);
+  }
+
+  [Symbol.dispose](): void {
+    for (const directory of [...this.#open.keys()]) this.forget(directory);
+  }
+}

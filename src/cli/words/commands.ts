@@ -1,0 +1,96 @@
+import { MAX_ENTRIES } from "../../base/limits.js";
+import type { CommandProblems } from "../../base/problems/commands.js";
+import { counted, readableSize } from "../../base/text.js";
+import { BOOT_UNIT } from "../../base/units.js";
+import { transactionWords } from "./engine.js";
+import { say, type Wording } from "./wording.js";
+
+const FOR_GOOD = "If it can go for good";
+
+const BOOT_STATES = {
+  enabled: say(`${BOOT_UNIT} is enabled`),
+  disabled: say(`${BOOT_UNIT} is not enabled`, `systemctl enable ${BOOT_UNIT}`),
+  masked: say(`${BOOT_UNIT} is masked`, `systemctl unmask ${BOOT_UNIT}`),
+  missing: say(
+    `${BOOT_UNIT} is not installed, so nothing recovers at boot`,
+    "Install mothball's package, or the unit from its tarball",
+  ),
+  needless: say("systemd is not installed here; run mothball recover after a crash"),
+};
+
+export const COMMAND_WORDS: Wording<CommandProblems> = {
+  usage: ({ command, message }) => say(message, undefined, command === null ? ["--help"] : [command, "--help"]),
+  "limit-exceeded/targets": () =>
+    say(`There are more targets than the limit of ${MAX_ENTRIES}.`, "Retire them in parts, under several names"),
+  "bad-root/relative": ({ path }) =>
+    say(`The root ${path} is relative, and the working directory is gone.`, "Give --root an absolute path"),
+  "internal-error": ({ reason }) => say(`mothball met an internal error: ${reason}.`, "Please report it", ["recover"]),
+  "path-in-use": ({ path, id, name, cause }, describe) =>
+    say(`${path} is part of the unfinished transaction ${id} (${name}).`, undefined, describe(cause).command),
+  interrupted: ({ id, name }) => say(`${transactionWords(id, name)} was interrupted.`, undefined, ["recover"]),
+  "only-copy": ({ path, others, subject }) =>
+    say(
+      `What is parked for ${path} is an only copy${others > 0 ? `, like ${counted(others, "other file")}` : ""}: it matched no pin.`,
+      FOR_GOOD,
+      ["discard", subject, "--force"],
+    ),
+  "only-copy/kept": ({ name, id, path }) =>
+    say(`${name} (${id}) is kept: it holds the only copy of ${path}, which matched no pin.`, FOR_GOOD, [
+      "discard",
+      `uid:${id}`,
+      "--force",
+    ]),
+  unsealed: ({ name, id }) => `${name} (${id}) is kept: it is not sealed, so a rollback may still need it.`,
+  "too-recent": ({ name, id, age }) =>
+    `${name} (${id}) is kept: it was sealed ${age < 0 ? "at a time that is still in the future" : `only ${counted(Math.floor(age / 86_400_000), "day")} ago`}.`,
+  abandoned: ({ path }) => say(`Its files stay in ${path}.`, "Move back or delete them yourself"),
+  "abandoned/somewhere": ({ id }) =>
+    say(`Whatever it parked is in directories named .mothball-${id}.`, `Find them with find / -name .mothball-${id}`),
+  "abandoned/kept": ({ name, id }) => `${name} (${id}) is kept: it was abandoned.`,
+  sealed: ({ name }) => `The name ${name} is sealed.`,
+  "sealed/already": ({ name }) => `${name} is sealed already.`,
+  "sealed/closed": ({ name, preview }) =>
+    `${name} has no open retirement; the name ${preview ? "would be" : "is now"} closed.`,
+  "sealed/retire": ({ name, byHand }) =>
+    say(`${name} is sealed, so nothing is retired.`, byHand ? "To retire what is there now, add --again" : undefined),
+  "sealed/restore": ({ subject }) =>
+    say(`${subject} is sealed, so it stays retired.`, "If it really should come back", [
+      "restore",
+      subject,
+      "--sealed",
+    ]),
+  "nothing-to-do/retire": ({ name }) => `Nothing is retired for ${name}.`,
+  "nothing-to-do/restore": ({ subject, phase }) =>
+    `Nothing to restore for ${subject}: ${phase === null ? "nothing is retired under it" : `its newest retirement is ${phase}`}.`,
+  "nothing-to-do/unpacked": ({ subject }) =>
+    `${subject} stays retired: an earlier package retired it, and was unpacked.`,
+  "nothing-to-do/discard": ({ subject }) => `Nothing is parked for ${subject}.`,
+  "nothing-to-do/abandon": ({ id }) => `Transaction ${id} holds no retirement to give up.`,
+  "nothing-to-do/recover": () => "Nothing to recover.",
+  "nothing-to-do/status": () => "Nothing is retired.",
+  "check-failed": ({ names, cause }, describe) =>
+    say(
+      `${counted(names.length, "check")} failed: ${names.join(", ")}.`,
+      describe(cause).advice,
+      describe(cause).command,
+    ),
+  "check/addon": () => "loaded",
+  "check/rename": ({ noReplace }) =>
+    `the kernel ${noReplace ? "has RENAME_NOREPLACE; on a file system without it," : "lacks RENAME_NOREPLACE;"} hard links stand in`,
+  "check/systemd": ({ version }) => `version ${version} answers`,
+  "check/no-systemd": ({ reason }) => `services are left alone: ${reason}`,
+  "check/boot-unit": ({ state }) => BOOT_STATES[state],
+  "check/space": ({ path, free, enough }) =>
+    say(
+      `${readableSize(free)} free in ${path}`,
+      enough ? undefined : "Free some space before retiring; restore and recover need none",
+    ),
+  "check/transactions": ({ count }) => `${counted(count, "transaction")}, none needing attention`,
+  "check/claims": ({ orphans }) =>
+    orphans.length === 0
+      ? "every claim in the usual places has its record"
+      : say(
+          `no record of ${orphans.slice(0, 20).join(", ")}`,
+          "Mount /var if it is separate; otherwise move the files back, or delete them, by hand",
+        ),
+};

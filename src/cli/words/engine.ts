@@ -1,0 +1,129 @@
+import { MAX_RECORD_BYTES } from "../../base/limits.js";
+import { parentOf, type RootedPath } from "../../base/path.js";
+import type { Damage, EngineProblems } from "../../base/problems/engine.js";
+import { counted } from "../../base/text.js";
+import { EXIT, say, type Wording } from "./wording.js";
+
+const DAMAGE = {
+  checksum: "does not match its checksum",
+  syntax: "is not JSON",
+  fields: "does not have the fields of its format",
+  missing: "is missing",
+  foreign: "belongs to another transaction",
+  misnamed: "is not named as its manifest says",
+  disordered: "has records out of order",
+  unclaimed: "has an entry that no claim covers",
+  orphaned: "has a marker for it, but its records are missing",
+};
+
+const COURSES = {
+  erase: "retirement: nothing had moved, so its records go",
+  "roll-back": "retirement: it was not committed, so it goes back",
+  "finish-retire": "retirement: it was committed, so it is finished",
+  "finish-restore": "restore: it is finished",
+  "finish-discard": "discard: it is finished",
+  settle: "command: only its marker was left to move",
+};
+
+function damageIn(why: Damage): string {
+  if (typeof why === "string") return DAMAGE[why];
+  return why.markers.length === 1
+    ? `has a marker that makes no sense, ${why.markers[0]}`
+    : `has ${why.markers.length} markers`;
+}
+
+const claimOf = (parked: string): string => parentOf(parked as RootedPath);
+
+export const transactionWords = (id: string, name: string | null): string =>
+  `Transaction ${id}${name === null ? "" : ` (${name})`}`;
+
+export const ENGINE_WORDS: Wording<EngineProblems> = {
+  "cause/unfinished": ({ cause, wayOut }, describe) => ({
+    ...describe(cause),
+    command: describe(cause).command ?? wayOut,
+    exit: EXIT.attention,
+  }),
+  "cause/undone": ({ cause }, describe) => ({ ...describe(cause), exit: EXIT.failed }),
+  "cause/blocked": ({ cause, wayOut }, describe) => ({ ...describe(cause), command: wayOut }),
+  "cause/skipped"({ cause, name, outOf }, describe) {
+    const words = { ...describe(cause), advice: "Get it from a backup or its package", exit: EXIT.attention };
+    if (outOf === null) return words;
+    return {
+      ...words,
+      message: `${words.message} All but ${counted(outOf, "entry", "entries")} could be restored.`,
+      command: ["status", name],
+    };
+  },
+  "record-damaged": ({ id, path, why }) =>
+    say(`Transaction ${id} is left untouched: ${path} ${damageIn(why)}.`, undefined, ["recover", "--abandon", id]),
+  "record-damaged/stray": ({ path }) =>
+    say(
+      `${path} is not a record that this mothball knows; it is left as it is.`,
+      "Upgrade mothball if a newer one wrote it, or else move it away",
+    ),
+  "record-damaged/shelf": ({ cause }, describe) => say(describe(cause).message, undefined, ["recover"]),
+  "newer-format": ({ id, path, version }) =>
+    say(
+      `Transaction ${id} is left untouched: ${path} has format ${version}, from a newer mothball.`,
+      "Upgrade mothball",
+      ["recover"],
+    ),
+  "limit-exceeded/manifest": () =>
+    say(
+      `The manifest would be past the limit of ${MAX_RECORD_BYTES} bytes.`,
+      "Retire it in parts, under several names",
+    ),
+  "unsafe-path/state": ({ path, why }) =>
+    why === "shared"
+      ? say(
+          `State cannot be kept in ${path}: another user can write to it.`,
+          "Check what is in it, then give it to root with mode 0700",
+        )
+      : say(`State cannot be kept in ${path}: it is not a directory.`, "Move what is there out of the way"),
+  "lock-busy": ({ path, holder }) =>
+    say(
+      `${holder ?? "Another process"} holds the lock ${path}.`,
+      "Try again when it has finished, or allow longer with --wait SECONDS",
+    ),
+  "io-error/immovable": ({ path }, describe) => describe({ is: "io-error", errno: "EXDEV", action: "move", path }),
+  signalled: () => say("A signal ended the retirement before it was committed.", "Run it again"),
+  "not-mounted": ({ path, mountPoint }) =>
+    say(
+      `${path} was parked on the file system at ${mountPoint}, which is not mounted as it was.`,
+      `Mount ${mountPoint}`,
+    ),
+  "claim-foreign": ({ path, parked }) =>
+    `${claimOf(parked)}, where ${path} was parked, is not the claim that mothball made.`,
+  "parked-missing": ({ path, parked }) => `The parked copy of ${path} is missing from ${claimOf(parked)}.`,
+  "parked-missing/link": ({ path }) => `The parked link ${path} is gone; a restore makes it again from the manifest.`,
+  "parked-altered": ({ path, parked }) => `The parked copy of ${path} has been altered; it is at ${parked}.`,
+  "path-occupied": ({ path }) => `Something else is now at ${path}, and mothball never overwrites.`,
+  "link-rebuilt": ({ path }) => `The parked link ${path} is gone; the manifest has all it takes to make it again.`,
+  "occupant-kept": ({ path, identical }) =>
+    `What is at ${path} stays, since it ${identical ? "is identical" : "enables the same unit"}.`,
+  "occupant-parked": ({ id, path, from }) =>
+    say(
+      `What ${from === null ? "--replace moved aside" : `was at ${from}`} is kept at ${path}.`,
+      "When it is not needed",
+      ["discard", `uid:${id}`, "--force"],
+    ),
+  "occupant-parked/preview": ({ path }) => `What is at ${path} would be moved aside and kept.`,
+  "metadata-changed": ({ path }) => say(`The mode or owner of ${path} changed while it was parked.`, "Check them"),
+  "metadata-changed/parked": ({ path }) => `The mode or owner of the parked ${path} has changed.`,
+  "back-in-place": ({ path }) => `The original is back at ${path}.`,
+  "replacement-present": ({ path }) => `Something else is now at ${path}.`,
+  "replacement-present/repeat": ({ path }) => `What is at ${path} now is taken to be the replacement, and stays.`,
+  "left-in-claim": ({ path }) =>
+    say(`${path} stays: it is not something that mothball may delete.`, "Look at it, then move or delete it yourself"),
+  recovered: ({ id, name, course }) => `${transactionWords(id, name)} is an interrupted ${COURSES[course]}.`,
+  "unknown-transaction": ({ id }) => say(`There is no transaction ${id}.`, undefined, ["status"]),
+  "already-open": ({ name, what }) =>
+    say(
+      `${name} has an open retirement that does not cover ${what}.`,
+      "Use another NAME for it, or undo the open retirement first",
+      ["restore", name],
+    ),
+  "already-retired": ({ name }) => `${name} is retired already; nothing moves.`,
+  more: ({ count, of }) => `${count} more ${of} are not listed.`,
+  "more/remarks": ({ count, code }) => `${count} more with the code ${code} are not listed.`,
+};

@@ -1,0 +1,55 @@
+import type { Protection, SurveyProblems } from "../../base/problems/survey.js";
+import { say, type Wording } from "./wording.js";
+
+const PROTECTIONS: Record<Protection, string> = {
+  root: "it is the root",
+  claim: "it is, or is inside, a claim of mothball's",
+  records: "mothball keeps its records there",
+  kernel: "it belongs to the kernel",
+  vital: "the system cannot work without it",
+  shared: "it is a shared system directory",
+};
+
+const OWN_FILES = "Name only the notifier's own files and directories";
+const LEAVE_OUT = "Leave it out of the plan";
+
+export const SURVEY_WORDS: Wording<SurveyProblems> = {
+  "protected-path": ({ path, why }) => say(`${path} cannot be retired: ${PROTECTIONS[why]}.`, OWN_FILES),
+  "protected-path/holds-claim": ({ path, claim }) =>
+    say(`${path} cannot be retired: it holds a claim of mothball's, ${claim}.`, OWN_FILES),
+  "unsupported-type": ({ path }) =>
+    say(`${path} is a FIFO, socket or device; only files, links and directories can be retired.`, LEAVE_OUT),
+  "limit-exceeded/path": ({ path }) => say(`${path} leads to a path that is too long.`, LEAVE_OUT),
+  "io-error/frozen": ({ path }) =>
+    say(`${path} is immutable or append-only, so it cannot be moved.`, "Clear the flag with chattr -ia, and try again"),
+  "wrong-kind": ({ path, named, found }) =>
+    say(`${path} is named as a ${named}, but it is a ${found}.`, "Correct the plan, or look at what is there"),
+  "digest-mismatch": ({ path, sha256, target }) =>
+    say(
+      `${path} matches none of its pins: ${target === undefined ? `its digest is ${sha256}` : `it is a link to ${target}`}.`,
+      "Add it to the plan's pins, or pass --if-modified keep or --if-modified retire",
+    ),
+  "modified-kept": ({ cause }, describe) =>
+    say(
+      `${describe(cause).message} The whole notifier is left alone.`,
+      "Look at it, and retire it yourself if it is not wanted",
+    ),
+  "modified-retired": ({ cause }, describe) => `${describe(cause).message} It is parked anyway.`,
+  "unrecognised-kept": ({ path }) =>
+    `${path} stays: it matches no pin, and is not what was retired under this name before.`,
+  "target-absent": ({ path }) => `${path} is not there; skipped.`,
+  "target-absent/unit": ({ unit }) => `${unit} has no file in the administrator's unit directories; skipped.`,
+  "vendor-unit-stays": ({ path, unit }) => `The packaged ${unit} at ${path} stays; naming it by path would retire it.`,
+  "linked-file-stays": ({ path, link }) =>
+    `${link} is a link; the file it leads to, ${path}, stays unless it is named by path.`,
+  "drop-in-stays": ({ path }) => `The drop-in ${path} stays unless it is named by path.`,
+  "mask-stays": ({ path }) => `The mask ${path} stays unless it is named by path.`,
+  "directory-stays": ({ path }) =>
+    `${path} cannot be renamed on this file system, so its files are parked one by one and the empty directories stay.`,
+  "directory-stays/special": ({ path }) => `The special file ${path} stays.`,
+  "links-not-searched": ({ path, cause }, describe) =>
+    say(
+      `Links under ${path} were not looked for. ${describe(cause).message}`,
+      "Have that user run systemctl --user disable",
+    ),
+};

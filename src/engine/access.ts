@@ -1,0 +1,84 @@
+/** Opening the state directory. This is the only place that turns the disk into something that writes. */
+
+import { RESERVED_PREFIX } from "../../journal/claim.js";
+import { LOCK, SHELVES, type Shelves } from "../../journal/layout.js";
+import { Store } from "../../journal/store.js";
+import { fileName } from "../base/path.js";
+import { errnoOf, fail, OK, type Outcome, ok } from "../base/result.js";
+import type { Directory } from "../disk/directory.js";
+import type { Disk } from "../disk/disk.js";
+import type { Root } from "../disk/root.js";
+import { lacksNoReplace, WriteRoot } from "../disk/write-root.js";
+import type { Context } from "./context.js";
+import { takeLock } from "./lock.js";
+import { Owner } from "./owner.js";
+import { findStateDirectory, layoutOf, makeStateDirectory } from "./state-directory.js";
+
+/** The records, which nobody else is changing. Without an owner they can only be looked at. */
+export type State = { readonly context: Context; readonly store: Store; readonly owner: Owner | null };
+
+/** `own` makes nothing where nothing was ever recorded. In a preview, every wish is to `read`. */
+type Wish = "read" | "own" | "create";
+
+export class Access {
+  readonly #root: WriteRoot;
+
+  constructor(disk: Disk) {
+    this.#root = new WriteRoot(disk);
+  }
+
+  /** Renames a name that cannot exist: the kernel checks the flag before the name. */
+  hasNoReplace({ top }: Root): boolean {
+    const absent = fileName(`${RESERVED_PREFIX}doctor`);
+    const present = top.stat(absent);
+    const tried = present.ok && present.value === null ? this.#root.rename(top, absent, top) : OK;
+    return tried.ok || !lacksNoReplace(tried.error);
+  }
+
+  /** Holds the lock while `use` runs. */
+  with<T>(context: Context, wish: Wish, use: (state: State) => Outcome<T>): Outcome<T> {
+    const owning = wish !== "read" && !context.dryRun;
+    const found = findStateDirectory(context.root);
+    if (!found.ok) return found;
+    using state = found.value;
+    const layout = layoutOf(state);
+    if (!layout.ok) return layout;
+    if (layout.value === "none" && !(owning && wish === "create"))
+      return use({ context, store: new Store(null), owner: null });
+    const made = owning && layout.value !== "whole" ? makeStateDirectory(context.root, this.#root) : OK;
+    if (!made.ok) return made;
+    if (state === null) return this.with(context, wish, use);
+    // A reader may not make a missing lock file, and without one there is no owner to wait for.
+    const present = owning ? ok(true) : state.stat(LOCK);
+    if (!present.ok) return present;
+    const locked = present.value === null ? ok(null) : takeLock(context, state, owning);
+    if (!locked.ok) return locked;
+    using _lock = locked.value;
+    return withShelves(state, (shelves) => {
+      const store = new Store(shelves);
+      return use({ context, store, owner: owning ? new Owner(context, store, shelves, this.#root) : null });
+    });
+  }
+}
+
+function withShelves<T>(state: Directory, use: (shelves: Shelves) => Outcome<T>): Outcome<T> {
+  const opened: Directory[] = [];
+  try {
+    for (const name of SHELVES) {
+      const shelf = state.openDirectory(name);
+      if (!shelf.ok)
+        return errnoOf(shelf.error) === "ENOENT"
+          ? fail({ is: "record-damaged/shelf", path: state.path, cause: shelf.error })
+          : shelf;
+      opened.push(shelf.value);
+    }
+    const [pending, transactions, seals] = opened as [Directory, Directory, Directory];
+    return use({ pending, transactions, seals });
+  } finally {
+    for (const shelf of opened) shelf[Symbol.dispose]();
+  }
+}
+
+export function withState<T>(context: Context, wish: Wish, use: (state: State) => Outcome<T>): Outcome<T> {
+  return context.access.with(context, wish, use);
+}

@@ -1,0 +1,104 @@
+/** Deleting what is parked, for good. Assessing writes nothing; the decision is durable before the first deletion. */
+
+import { isOccupantName } from "../../journal/claim.js";
+import type { Intent, Transaction } from "../../journal/store.js";
+import type { Step } from "../../recovery/decision.js";
+import { totalSize } from "../base/group.js";
+import { nameOf } from "../base/path.js";
+import { fail, OK, type Outcome, ok, tryEach, unfinished, type WayOut } from "../base/result.js";
+import { deleteFromClaim } from "../changes/delete-from-claim.js";
+import type { Work } from "../changes/kind.js";
+import { Sites } from "../changes/sites.js";
+import type { State } from "./access.js";
+import { kindOf } from "./kinds.js";
+import { decide, observeAll } from "./observe.js";
+import { blockedBy } from "./obstacles.js";
+import { perform, removeClaims, workOn } from "./perform.js";
+import { findStrangers, reportStrangers, type Stranger } from "./strangers.js";
+import { tasksOf } from "./undo.js";
+
+export type Assessment = {
+  readonly transaction: Transaction;
+  readonly intent: Intent;
+  readonly deletions: readonly Step[];
+  /** What `--replace` moved aside. */
+  readonly occupants: readonly Stranger[];
+  /** Anything else in a claim that the manifest does not list. It is never deleted. */
+  readonly unlisted: readonly Stranger[];
+};
+
+/** Fails if what should be parked is damaged or cannot be seen. */
+export function assess({ context, store }: State, transaction: Transaction): Outcome<Assessment> {
+  const { id, marker } = transaction;
+  const intent = store.intent(transaction);
+  if (!intent.ok) return intent;
+  using sites = new Sites(context.root, intent.value);
+  const sightings = observeAll(sites, context.host.progress);
+  if (!sightings.ok) return sightings;
+  const strangers = findStrangers(sites);
+  if (!strangers.ok) return strangers;
+  const decision = decide(sightings.value, { go: "discard", whole: marker.phase === "retired" });
+  if (!decision.go) {
+    const again = marker.pending ? ["recover"] : ["discard", `uid:${id}`];
+    const wayOutWith = (flags: string[]): WayOut => (flags.length === 0 ? again : ["recover", "--abandon", id]);
+    return fail(unfinished(blockedBy(intent.value, decision.blocked, context.report, wayOutWith)));
+  }
+  const isOccupant = ({ path }: Stranger): boolean => isOccupantName(nameOf(path));
+  return ok({
+    transaction,
+    intent: intent.value,
+    deletions: decision.steps.filter(({ action }) => action !== "none"),
+    occupants: strangers.value.filter(isOccupant),
+    unlisted: strangers.value.filter((stranger) => !isOccupant(stranger)),
+  });
+}
+
+/** The paths of what it would delete that exists nowhere else. */
+export function onlyCopiesOf({ deletions, occupants }: Assessment): string[] {
+  return [...deletions.flatMap(({ entry }) => kindOf(entry).onlyCopies(entry)), ...occupants.map(({ path }) => path)];
+}
+
+/** Gives the bytes of the occupants that went. */
+function deleteAll(work: Work, steps: readonly Step[], occupants: readonly Stranger[]): Outcome<number> {
+  let freed = 0;
+  let step = perform(work, "discard", tasksOf(steps));
+  if (step.ok)
+    step = tryEach(occupants, ({ directory, path }) => {
+      const site = work.sites.claimed(directory);
+      const deleted = site.ok ? deleteFromClaim(work.root, site.value.claim, nameOf(path)) : site;
+      if (deleted.ok) freed += deleted.value;
+      return deleted;
+    });
+  if (step.ok) step = removeClaims(work, "the claims' removal after a discard");
+  return step.ok ? ok(freed) : step;
+}
+
+/** Carries out an assessment, or finishes one that a crash left `discarding`. Gives the bytes freed. */
+export function discard({ context, owner }: State, assessment: Assessment, force: boolean): Outcome<number> {
+  const { transaction, intent, deletions, occupants, unlisted } = assessment;
+  const { entries } = intent.manifest;
+  const { report, root } = context;
+  const { phase } = transaction.marker;
+  const bytes = totalSize(deletions.map(({ entry }) => entry));
+  if (owner === null) {
+    report.plan(transaction, entries);
+    reportStrangers(transaction.id, unlisted, report);
+    return ok(bytes + (force ? totalSize(occupants) : 0));
+  }
+  using sites = new Sites(root, intent);
+  // The seal comes first: once the files are gone, nothing else says that the name is closed.
+  let step = phase === "retired" ? owner.ensureSealed(transaction.name, transaction.sequence) : OK;
+  if (step.ok)
+    step = sites.each(({ parent, claim }) => (parent !== null && claim !== null ? parent.checkWritable() : OK));
+  const working = step.ok ? owner.begin(transaction, "discard", force ? ["force"] : []) : step;
+  if (!working.ok) return working;
+  report.list(transaction, "discarding", entries);
+  if (phase === "discarding")
+    step = sites.each(({ parent, claim }) =>
+      claim === null ? owner.root.sync("a killed owner's removal of a claim", parent) : OK,
+    );
+  const freed = step.ok ? deleteAll(workOn(owner, sites), deletions, force ? occupants : []) : step;
+  if (!freed.ok) return fail(unfinished(freed.error));
+  const settled = owner.finish(working.value, entries);
+  return settled.ok ? ok(bytes + freed.value) : fail(unfinished(settled.error));
+}

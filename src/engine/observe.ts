@@ -1,0 +1,55 @@
+/** The first half of the engine's one loop: observe every change, then decide. It writes nothing. */
+
+import { type ClaimState, type Decision, type Direction, decideAll, type Sighting } from "../../recovery/decision.js";
+import { parentOf, type RootedPath } from "../base/path.js";
+import type { Progress } from "../base/progress.js";
+import { OK, type Outcome, ok, tryMap } from "../base/result.js";
+import type { Depth } from "../changes/kind.js";
+import type { Sites } from "../changes/sites.js";
+import { kindOf } from "./kinds.js";
+
+/**
+ * A missing claim proves nothing unless the file system it was made on is there. That is so if the
+ * directory is under the mount point recorded for it, or if another claim recorded under that mount
+ * point is found beside it, as in a root that was copied onto one disk.
+ */
+function claimStates(sites: Sites): Outcome<Map<RootedPath, ClaimState>> {
+  const states = new Map<RootedPath, ClaimState>();
+  const looked = sites.each(({ claim, foreign }, { directory }) => {
+    states.set(directory, claim !== null ? "present" : foreign ? "foreign" : "missing");
+    return OK;
+  });
+  if (!looked.ok) return looked;
+  if (![...states.values()].includes("missing")) return ok(states);
+  const routes: { directory: RootedPath; moved: boolean; route: string }[] = [];
+  const traced = sites.each(({ parent }, { directory, mountPoint }) => {
+    const now = sites.root.mountPointOf(parent?.path ?? directory);
+    if (now.ok) routes.push({ directory, moved: now.value !== mountPoint, route: `${mountPoint}\0${now.value}` });
+    return now;
+  });
+  if (!traced.ok) return traced;
+  const proven = new Set(
+    routes.filter(({ directory }) => states.get(directory) === "present").map(({ route }) => route),
+  );
+  for (const { directory, moved, route } of routes) {
+    if (states.get(directory) === "missing" && moved && !proven.has(route)) states.set(directory, "unmounted");
+  }
+  return ok(states);
+}
+
+export function observeAll(sites: Sites, progress: Progress, depth: Depth = "hash"): Outcome<Sighting[]> {
+  const states = claimStates(sites);
+  if (!states.ok) return states;
+  const { entries } = sites.intent.manifest;
+  let done = 0;
+  return tryMap(entries, (entry) => {
+    progress("Verifying", done++, entries.length, depth === "hash" ? entry.size : 0);
+    const site = sites.at(parentOf(entry.path));
+    const claim = states.value.get(parentOf(entry.path)) ?? "missing";
+    return site.ok ? kindOf(entry).observe(entry, site.value, claim, depth) : site;
+  });
+}
+
+export function decide(sightings: readonly Sighting[], direction: Direction): Decision {
+  return decideAll(sightings, direction, (sighting) => kindOf(sighting.entry).decide(sighting, direction));
+}

@@ -1,0 +1,62 @@
+/** The second half of the engine's one loop: the steps that were decided on, stage by stage. */
+
+import { SCRATCH } from "../../journal/claim.js";
+import type { Entry } from "../../journal/manifest.js";
+import { join } from "../base/path.js";
+import { fail, OK, type Outcome, tryEach } from "../base/result.js";
+import { deleteFromClaim } from "../changes/delete-from-claim.js";
+import { STAGES, type Work } from "../changes/kind.js";
+import type { Sites } from "../changes/sites.js";
+import type { Host } from "../host/host.js";
+import { kindOf } from "./kinds.js";
+import type { Owner } from "./owner.js";
+import { leftInClaim } from "./strangers.js";
+
+/** A step on its way through the stages. */
+export type Task = { readonly entry: Entry; action: string };
+
+const DOING = { apply: "Parking", undo: "Restoring", discard: "Deleting" };
+
+export function workOn(owner: Owner, sites: Sites): Work {
+  return { root: owner.root, host: owner.context.host, sites, warnings: owner.context.report, setAside: new Set() };
+}
+
+/** Only what has not been committed yet gives way to a signal. */
+export function checkSignal(host: Host): Outcome<void> {
+  return host.signalled() ? fail({ is: "signalled" }) : OK;
+}
+
+/** Leaves each task with the action that is left of it. Nothing is tidied away until what replaces it is durable. */
+export function perform(work: Work, go: keyof typeof DOING, tasks: readonly Task[], stages = STAGES): Outcome<void> {
+  return tryEach(stages, (stage) => {
+    const due = tasks.filter(({ entry, action }) => kindOf(entry).stages[action] === stage);
+    for (const [done, task] of due.entries()) {
+      const { entry, action } = task;
+      work.host.progress(DOING[go], done, due.length, go === "apply" ? entry.size : 0);
+      const calm = go === "apply" ? checkSignal(work.host) : OK;
+      const left = calm.ok ? kindOf(entry).perform(work, entry, action) : calm;
+      if (!left.ok) return left;
+      task.action = left.value;
+    }
+    return due.length > 0 && stage !== "tidy" ? work.sites.syncAll(work.root, `${go}: ${stage}`) : OK;
+  });
+}
+
+/** Removes every claim that is empty, durably, and reports what is in the others. */
+export function removeClaims({ root, sites, warnings, setAside }: Work, purpose: string): Outcome<void> {
+  return sites.each(({ parent, claim, foreign }) => {
+    if (parent === null) return OK;
+    // Some file systems do not give a new directory the owner or mode asked for. If it is empty, it goes.
+    if (foreign) return root.removeIfEmpty(parent, sites.claimName).ok ? root.sync(purpose, parent) : OK;
+    if (claim === null) return OK;
+    const cleared = deleteFromClaim(root, claim, SCRATCH);
+    const removed = cleared.ok ? root.removeIfEmpty(parent, sites.claimName) : cleared;
+    if (!removed.ok) return removed;
+    if (removed.value) return root.sync(purpose, parent);
+    const names = claim.list();
+    if (!names.ok) return names;
+    for (const path of names.value.sort().map((name) => join(claim.path, name)))
+      if (!setAside.has(path)) warnings.warn(leftInClaim(sites.intent.manifest.id, path));
+    return root.sync("a claim that stays", claim);
+  });
+}

@@ -1,0 +1,128 @@
+/** Finishing what a crash left. Every writing command does this first. Without an owner it is a preview. */
+
+import { type Identity, PENDING_PATH } from "../../journal/layout.js";
+import { idOfMarkerFile, type Marker, type Permit } from "../../journal/marker.js";
+import { damage, isUnreadable } from "../../journal/store.js";
+import { PHASES } from "../../recovery/phases.js";
+import type { TransactionId } from "../base/names.js";
+import { firstOf, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
+import type { State } from "./access.js";
+import { finishRetire } from "./apply.js";
+import { assess, discard } from "./discard.js";
+import { type Selector, selected, selects } from "./selection.js";
+import { undo } from "./undo.js";
+
+/** A transaction with a marker in `pending/`. Its identity is null if it has no directory. */
+export type Pending = { readonly id: TransactionId; readonly identity: Identity | null };
+
+/** One that recovery could not finish, or finished without some entries. */
+export type Stuck = Pending & { readonly failure: Problem };
+
+/** Oldest first. */
+export function pendingIn(state: State): Outcome<Pending[]> {
+  const names = state.store.pendingNames();
+  if (!names.ok || names.value.length === 0) return names.ok ? ok([]) : names;
+  const identities = state.store.identities();
+  if (!identities.ok) return identities;
+  const ids = new Set(names.value.map(idOfMarkerFile).filter((id) => id !== null));
+  const pending = [...ids].map((id) => ({ id, identity: identities.value.find((known) => known.id === id) ?? null }));
+  return ok(pending.sort((a, b) => (a.identity?.sequence ?? 0) - (b.identity?.sequence ?? 0)));
+}
+
+/** The selected transactions that have no work outstanding. */
+export function settledAmong(state: State, selector: Selector | null): Outcome<Identity[]> {
+  const identities = selected(state, selector);
+  if (!identities.ok) return identities;
+  const pending = pendingIn(state);
+  return pending.ok ? ok(identities.value.filter(({ id }) => !pending.value.some((one) => one.id === id))) : pending;
+}
+
+/** Takes the course that the marker calls for. */
+function follow(state: State, marker: Marker, identity: Identity | null, permits: readonly Permit[]): Outcome<unknown> {
+  const { store, owner, context } = state;
+  const { phase } = marker;
+  if (phase === "preparing") return owner?.writer.erase(marker, identity) ?? OK;
+  if (identity === null) return damage(marker.id, PENDING_PATH, "orphaned");
+  const transaction = { ...identity, marker };
+  context.report.list(identity, phase);
+  const synced = owner?.writer.syncMarker(identity) ?? OK;
+  if (!synced.ok) return synced;
+  switch (PHASES[phase].course) {
+    case "roll-back":
+    case "finish-restore":
+      return undo(state, transaction, permits, ["recover"]);
+    case "finish-discard": {
+      const assessed = assess(state, transaction);
+      return assessed.ok && owner !== null
+        ? discard(state, assessed.value, marker.permits.includes("force"))
+        : assessed;
+    }
+    case "finish-retire": {
+      const manifest = store.manifest(identity);
+      return manifest.ok && owner !== null ? finishRetire(owner, transaction, manifest.value) : manifest;
+    }
+    case "erase":
+    case "settle": {
+      if (owner === null) return OK;
+      const manifest = store.manifest(identity);
+      // An abandoned transaction's manifest may be the very thing that is damaged.
+      return manifest.ok || phase === "abandoned"
+        ? owner.finish(transaction, manifest.ok ? manifest.value.entries : [])
+        : manifest;
+    }
+  }
+}
+
+export type Recovery = {
+  readonly pending: readonly Pending[];
+  readonly stuck: readonly Stuck[];
+};
+
+/** One stuck transaction does not hold up the others. `permitsFor` gives the flags that apply to each. */
+export function recoverPending(
+  state: State,
+  permitsFor: (identity: Identity) => readonly Permit[] = () => [],
+  except: TransactionId | null = null,
+): Outcome<Recovery> {
+  const { report } = state.context;
+  const all = pendingIn(state);
+  if (!all.ok) return all;
+  const pending = all.value.filter(({ id }) => id !== except);
+  const stuck: Stuck[] = [];
+  for (const { id, identity } of pending) {
+    const name = identity?.name ?? null;
+    const marker = state.store.markerOf(id, identity);
+    const done = marker.ok ? follow(state, marker.value, identity, identity ? permitsFor(identity) : []) : marker;
+    if (done.ok && marker.ok) {
+      report.noteChange();
+      report.note({ is: "recovered", id, name, course: PHASES[marker.value.phase].course });
+    } else if (!done.ok) {
+      if (isUnreadable(done.error)) report.list({ id, name }, "damaged");
+      stuck.push({ id, identity, failure: isUnreadable(done.error) ? done.error : unfinished(done.error) });
+    }
+  }
+  return ok({ pending, stuck });
+}
+
+/**
+ * Finishes what a crash left, then goes on with other names' stuck transactions, which have been reported.
+ * It fails if the selected ones are stuck. A preview ends if they need recovery: what comes after cannot be foreseen.
+ */
+export function afterRecovery(
+  state: State,
+  selector: Selector,
+  permits: readonly Permit[],
+  proceed: (stuck: readonly Stuck[]) => Outcome<void>,
+): Outcome<void> {
+  const { report, dryRun } = state.context;
+  const recovery = recoverPending(state, (identity) => (selects(selector, identity) ? permits : []));
+  if (!recovery.ok) return recovery;
+  const { pending, stuck } = recovery.value;
+  const isOwn = ({ identity }: Pending): boolean => selects(selector, identity);
+  for (const other of stuck) if (!isOwn(other)) report.warn(other.failure);
+  const own = firstOf(
+    stuck.filter(isOwn).map(({ failure }) => failure),
+    report,
+  );
+  return own.ok && !(dryRun && pending.some(isOwn)) ? proceed(stuck) : own;
+}

@@ -1,0 +1,112 @@
+/** What happened in a run, as facts. The CLI turns it into words and an exit code. */
+
+import type { Entry } from "../../journal/manifest.js";
+import type { Phase } from "../../journal/marker.js";
+import { MAX_WARNINGS_PER_CODE } from "../base/limits.js";
+import { codeOf, type Problem, type Warnings } from "../base/result.js";
+
+export type Shown = Exclude<Phase, "preparing"> | "planned" | "sealed" | "damaged";
+
+export type Listed = {
+  /** Null in a preview of a retirement. */
+  readonly id: string | null;
+  /** Null for a marker that has lost its transaction. */
+  readonly name: string | null;
+  readonly state: Shown;
+  readonly entries: readonly Entry[];
+};
+
+export type Remark = { readonly level: "note" | "warning"; readonly problem: Problem };
+
+export type Check = { readonly name: string; readonly ok: boolean; readonly finding: Problem };
+
+/** Fields that only some commands fill in. They go into the JSON as they are. */
+export type Extras = {
+  space?: { readonly heldBytes: number; readonly freedBytes: number };
+  plan?: object;
+  findings?: readonly { readonly path: string; readonly included: boolean; readonly reason: string }[];
+  help?: string;
+  version?: string;
+};
+
+/** Keeps a bounded number of remarks of each code, and counts the rest. */
+export class Remarks implements Warnings {
+  readonly #kept: Remark[] = [];
+  readonly #counts = new Map<string, number>();
+
+  #add(remark: Remark): void {
+    const code = codeOf(remark.problem);
+    const count = (this.#counts.get(code) ?? 0) + 1;
+    this.#counts.set(code, count);
+    if (count <= MAX_WARNINGS_PER_CODE) this.#kept.push(remark);
+  }
+
+  note(problem: Problem): void {
+    this.#add({ problem, level: "note" });
+  }
+
+  warn(problem: Problem): void {
+    this.#add({ problem, level: "warning" });
+  }
+
+  adopt(other: Remarks): void {
+    for (const remark of other.#kept) this.#add(remark);
+    for (const [code, count] of other.#counts) {
+      this.#counts.set(code, (this.#counts.get(code) ?? 0) + Math.max(0, count - MAX_WARNINGS_PER_CODE));
+    }
+  }
+
+  remarks(): Remark[] {
+    const all = [...this.#kept];
+    for (const [code, count] of this.#counts) {
+      const more = count - MAX_WARNINGS_PER_CODE;
+      if (more > 0) all.push({ level: "note", problem: { is: "more/remarks", count: more, code } });
+    }
+    return all;
+  }
+}
+
+export class Report extends Remarks {
+  #changed = false;
+  checks: readonly Check[] | null = null;
+  readonly extras: Extras = {};
+  readonly #listed = new Map<string | null, Listed>();
+
+  /** Whether anything changed; in a preview, whether it would. Only the CLI asks. */
+  get changed(): boolean {
+    return this.#changed;
+  }
+
+  noteChange(): void {
+    this.#changed = true;
+  }
+
+  /** In a preview: this is what would change. */
+  plan(transaction: Pick<Listed, "id" | "name">, entries: readonly Entry[]): void {
+    this.list(transaction, "planned", entries);
+    this.noteChange();
+  }
+
+  /** A transaction is listed once, in the last state it reached. */
+  list({ id, name }: Pick<Listed, "id" | "name">, state: Shown, entries: readonly Entry[] = []): void {
+    this.#listed.set(id, { id, name, state, entries });
+  }
+
+  unlist(id: string): void {
+    this.#listed.delete(id);
+  }
+
+  /** Keeps the first `most` transactions and the first `most` entries of each, and says how much that leaves out. */
+  abridge(most: number): void {
+    const all = this.transactions();
+    const entries = all.slice(0, most).reduce((sum, { entries }) => sum + Math.max(0, entries.length - most), 0);
+    this.#listed.clear();
+    for (const listed of all.slice(0, most)) this.list(listed, listed.state, listed.entries.slice(0, most));
+    if (all.length > most) this.note({ is: "more", count: all.length - most, of: "transactions" });
+    if (entries > 0) this.note({ is: "more", count: entries, of: "entries" });
+  }
+
+  transactions(): Listed[] {
+    return [...this.#listed.values()];
+  }
+}

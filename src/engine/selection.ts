@@ -1,0 +1,52 @@
+/** Which transactions a NAME or `uid:ID` means, and how they stand. */
+
+import type { Identity } from "../../journal/layout.js";
+import type { Transaction } from "../../journal/store.js";
+import type { NotifierName, TransactionId } from "../base/names.js";
+import { fail, type Outcome, ok } from "../base/result.js";
+import type { State } from "./access.js";
+
+export type Selector = { readonly name: NotifierName } | { readonly id: TransactionId };
+
+export function selectorText(selector: Selector): string {
+  return "id" in selector ? `uid:${selector.id}` : selector.name;
+}
+
+export function selects(selector: Selector | null, identity: Identity | null): boolean {
+  if (selector === null) return true;
+  return "id" in selector ? identity?.id === selector.id : identity?.name === selector.name;
+}
+
+/** Oldest first. A NAME may have none, but an ID must exist. */
+export function selected({ store }: State, selector: Selector | null): Outcome<Identity[]> {
+  const all = store.identities();
+  if (!all.ok) return all;
+  const chosen = all.value.filter((identity) => selects(selector, identity));
+  return chosen.length === 0 && selector !== null && "id" in selector
+    ? fail({ is: "unknown-transaction", id: selector.id })
+    : ok(chosen);
+}
+
+export type Standing = Transaction & { readonly sealed: boolean };
+
+export function standingOf({ store }: State, identity: Identity): Outcome<Standing> {
+  const marker = store.markerOf(identity.id, identity);
+  if (!marker.ok) return marker;
+  const seal = store.sealCovering(identity.name, identity.sequence);
+  return seal.ok ? ok({ ...identity, marker: marker.value, sealed: seal.value !== null }) : seal;
+}
+
+/** The newest of them that was ever committed. Only that one can be open. */
+export function newestRetirement(state: State, selector: Selector): Outcome<Standing | null> {
+  const identities = selected(state, selector);
+  if (!identities.ok) return identities;
+  for (const identity of identities.value.reverse()) {
+    const standing = standingOf(state, identity);
+    if (!standing.ok || standing.value.marker.phase !== "rolled-back") return standing;
+  }
+  return ok(null);
+}
+
+export function isOpen(standing: Standing | null): standing is Standing {
+  return standing?.marker.phase === "retired" && !standing.sealed;
+}

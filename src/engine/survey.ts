@@ -1,0 +1,57 @@
+/** The first phase of a retirement: what each kind would change, and the claims that this needs. It writes nothing. */
+
+import type { Claim } from "../../journal/claim.js";
+import type { Entry } from "../../journal/manifest.js";
+import { groupByParent } from "../base/group.js";
+import { parentOf } from "../base/path.js";
+import { fail, type Outcome, ok, tryMap } from "../base/result.js";
+import type { Audience } from "../base/units.js";
+import { type Changes, NO_CHANGES, type Surveying } from "../changes/kind.js";
+import { scopeOf } from "../discover/units/directories.js";
+import type { Root } from "../disk/root.js";
+import { KINDS } from "./kinds.js";
+
+export type Survey = Changes & {
+  readonly claims: readonly Claim[];
+  /** Of the entries. */
+  readonly paths: ReadonlySet<string>;
+};
+
+/** Also finds out now, before anything is written, whether a directory is read-only. */
+function claimsFor(root: Root, entries: readonly Entry[]): Outcome<Claim[]> {
+  return tryMap(groupByParent(entries).keys(), (directory) => {
+    const opened = root.openResolved(directory);
+    if (!opened.ok) return opened;
+    using parent = opened.value;
+    const stat = parent.describe();
+    if (!stat.ok) return stat;
+    const writable = stat.value.frozen ? fail({ is: "io-error/frozen", path: directory }) : parent.checkWritable();
+    if (!writable.ok) return writable;
+    const mountPoint = root.mountPointOf(directory);
+    if (!mountPoint.ok) return mountPoint;
+    const { mode, uid, gid } = stat.value;
+    return ok({ directory, mountPoint: mountPoint.value, mode, uid, gid });
+  });
+}
+
+/** The managers that read any of these directories, as a unit directory or as one directly in it. */
+function audiencesOf(root: Root, claims: readonly Claim[]): Outcome<Audience[]> {
+  const directories = new Set(claims.flatMap(({ directory }) => [directory, parentOf(directory)]));
+  const scopes = tryMap(directories, (directory) => scopeOf(root, directory, directory));
+  return scopes.ok ? ok(scopes.value.flatMap((scope) => (scope === null ? [] : [scope.audience]))) : scopes;
+}
+
+export function survey(surveying: Surveying): Outcome<Survey> {
+  let changes = NO_CHANGES;
+  for (const kind of KINDS) {
+    const found = kind.survey(surveying, changes);
+    if (!found.ok) return found;
+    changes = found.value;
+  }
+  const claims = claimsFor(surveying.root, changes.entries);
+  if (!claims.ok) return claims;
+  const readers = audiencesOf(surveying.root, claims.value);
+  if (!readers.ok) return readers;
+  const audiences = [...new Set([...changes.audiences, ...readers.value])];
+  return ok({ ...changes, audiences, claims: claims.value, paths: new Set(changes.entries.map(({ path }) => path)) });
+}
