@@ -51,6 +51,6 @@ TIME(write, others)
 long watch_exit(PARAMETERS) __asm__("_exit");
 long watch_exit(PARAMETERS) {
   static void *next;
-  fprintf(stderr, "%f %f %f %f\n", loaded - began, syncs, others, now() - loaded - syncs - others);
+  fprintf(stderr, "clocked %f %f %f %f\n", loaded - began, syncs, others, now() - loaded - syncs - others);
   return PASS_ON(_exit);
 }
