@@ -6,7 +6,7 @@ import { sha256 } from "../src/base/digest.js";
 import { err, ok, type Result } from "../src/base/result.js";
 
 /** The newest format that this release reads. */
-export const FORMAT_VERSION = 1;
+export const FORMAT_VERSION = 2;
 
 export type Unreadable = "checksum" | "syntax" | "fields" | { readonly newer: number };
 
@@ -14,13 +14,18 @@ const head = (version: number, digest: string): string => `{"schemaVersion":${ve
 const HEAD_BYTES = head(1, "0".repeat(64)).length;
 const TAIL = "}\n";
 
+/** From format 2 on the digest covers the version, so that one changed byte cannot turn one format into another. */
+function digestOf(version: number, body: Uint8Array): string {
+  return version === 1 ? sha256(body) : sha256(Buffer.from(`${version} ${sha256(body)}`));
+}
+
 export function encodeEnvelope(body: unknown, version = 1): Buffer {
   // JSON.stringify escapes lone surrogates, so names that are not UTF-8 come out as \udc80 to \udcff.
   const json = JSON.stringify(body);
   const length = Buffer.byteLength(json);
   const bytes = Buffer.allocUnsafe(HEAD_BYTES + length + TAIL.length);
   bytes.write(json, HEAD_BYTES);
-  bytes.write(head(version, sha256(bytes.subarray(HEAD_BYTES, HEAD_BYTES + length))));
+  bytes.write(head(version, digestOf(version, bytes.subarray(HEAD_BYTES, HEAD_BYTES + length))));
   bytes.write(TAIL, HEAD_BYTES + length);
   return bytes;
 }
@@ -34,7 +39,7 @@ export function decodeEnvelope<T>(
   const version = Number(/^\{\s*"schemaVersion":\s*([1-9]\d{0,8})\b/.exec(start)?.[1]);
   if (version > FORMAT_VERSION) return err({ newer: version });
   const body = bytes.subarray(HEAD_BYTES, -TAIL.length);
-  if (start !== head(version, sha256(body)) || bytes.subarray(-TAIL.length).toString("latin1") !== TAIL)
+  if (start !== head(version, digestOf(version, body)) || bytes.subarray(-TAIL.length).toString("latin1") !== TAIL)
     return err("checksum");
   let parsed: unknown;
   try {

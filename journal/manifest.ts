@@ -2,7 +2,7 @@
 
 import type { NotifierName, TransactionId } from "../src/base/names.js";
 import type { RootedPath } from "../src/base/path.js";
-import type { ServiceRecord, UnitFootprint } from "../src/base/units.js";
+import type { Audience, RetiredUnit, ServiceRecord } from "../src/base/units.js";
 import type { Mtime } from "../src/disk/disk.js";
 import type { Fingerprint } from "../src/disk/fingerprint.js";
 
@@ -21,20 +21,28 @@ export type ParkEntry = Fingerprint & {
 /** One change of a transaction. Its `kind` says which kind of change it is. */
 export type Entry = ParkEntry;
 
+export function isParked(entry: Entry): entry is ParkEntry {
+  return ["unit", "script", "symlink", "directory"].includes(entry.kind);
+}
+
 /** A directory that could not be moved whole, and so stays, without its files. */
 export type EmptiedDirectory = { readonly path: RootedPath; readonly mtime: Mtime };
 
-export type Manifest = UnitFootprint &
-  ServiceRecord & {
-    readonly id: TransactionId;
-    readonly name: NotifierName;
-    readonly sequence: number;
-    /** The old-version argument of the preinst that made it; null if no preinst did. */
-    readonly oldVersion: string | null;
-    /** Targets that are not the path of an entry: unit names, other routes, and what was absent. */
-    readonly otherTargets: readonly string[];
-    readonly emptied: readonly EmptiedDirectory[];
-    readonly journalRecords: number;
-    /** In the order they move. */
-    readonly entries: readonly Entry[];
-  };
+export type Manifest = ServiceRecord & {
+  readonly id: TransactionId;
+  readonly name: NotifierName;
+  readonly sequence: number;
+  /** The old-version argument of the preinst that made it; null if no preinst did. */
+  readonly oldVersion: string | null;
+  /** `PACKAGE:ARCHITECTURE`, of that preinst. */
+  readonly instance?: string | null;
+  /** Targets that are not the path of an entry: unit names, other routes, and what was absent. */
+  readonly otherTargets: readonly string[];
+  /** Who must reload once the entries have moved. */
+  readonly audiences: readonly Audience[];
+  readonly units: readonly RetiredUnit[];
+  readonly emptied: readonly EmptiedDirectory[];
+  readonly journalRecords: number;
+  /** In the order they move. */
+  readonly entries: readonly Entry[];
+};

@@ -9,8 +9,8 @@ import { expect, fail, type Outcome, ok, type Problem } from "../src/base/result
 import { isMissing } from "../src/disk/root.js";
 import type { Claim } from "./claim.js";
 import { decodeEnvelope } from "./envelope.js";
-import type { Shape } from "./formats/shape.js";
-import { isJournalRecord, isManifest } from "./formats/v1.js";
+import { isManifest } from "./formats/manifest.js";
+import { isJournalRecord } from "./formats/v1.js";
 import type { Identity, Seal, Shelves } from "./layout.js";
 import * as layout from "./layout.js";
 import type { Manifest } from "./manifest.js";
@@ -120,7 +120,11 @@ export class Store {
     });
   }
 
-  #record<T extends { id: TransactionId }>(identity: Identity, name: FileName, check: Shape<T>): Outcome<T> {
+  #record<T extends { id: TransactionId }>(
+    identity: Identity,
+    name: FileName,
+    check: (body: unknown, version: number) => body is T,
+  ): Outcome<T> {
     const { id } = identity;
     const path = join(layout.transactionPath(identity), name);
     const opened = expect(this.shelves, "a transaction is on a shelf").transactions.openDirectory(

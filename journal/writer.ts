@@ -13,6 +13,7 @@ import { isMissing } from "../src/disk/root.js";
 import type { WriteRoot } from "../src/disk/write-root.js";
 import type { JournalRecord } from "./claim.js";
 import { encodeEnvelope } from "./envelope.js";
+import { formatOf } from "./formats/manifest.js";
 import type { Identity, Shelves } from "./layout.js";
 import * as layout from "./layout.js";
 import { type Marker, markerName, type Permit, type Phase, type RestingPhase } from "./marker.js";
@@ -62,7 +63,7 @@ export class Writer {
     const { id, name, sequence } = manifest;
     const record: JournalRecord = { id, number: 1, owner, claims };
     const files = [
-      [layout.MANIFEST, encodeEnvelope(manifest)],
+      [layout.MANIFEST, encodeEnvelope(manifest, formatOf(manifest))],
       [layout.journalName(1), encodeEnvelope(record)],
     ] as const;
     if (files.some(([, bytes]) => bytes.length > MAX_RECORD_BYTES)) return fail({ is: "limit-exceeded/manifest" });

@@ -6,7 +6,12 @@ import type { Entry } from "../journal/manifest.js";
 export type ClaimState = "present" | "missing" | "foreign" | "unmounted";
 
 /** Where a change stands on the disk. Each kind adds its own findings. */
-export type Sighting<E extends Entry = Entry> = { readonly entry: E; readonly claim: ClaimState };
+export type Sighting<E extends Entry = Entry> = {
+  readonly entry: E;
+  readonly claim: ClaimState;
+  /** Undoing it leaves its path empty. */
+  readonly vacates?: boolean;
+};
 
 export type Situation = {
   /**

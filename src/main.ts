@@ -3,7 +3,7 @@
 import { readFileSync } from "node:fs";
 import { getRawAsset, isSea } from "node:sea";
 import { hashWith } from "./base/digest.js";
-import { fail, type Outcome, ok } from "./base/result.js";
+import { expect, fail, type Outcome, ok } from "./base/result.js";
 import { helpText } from "./cli/help.js";
 import { type Invocation, parseArguments } from "./cli/parse.js";
 import { renderJson } from "./cli/render-json.js";
@@ -48,7 +48,8 @@ function runOnThisMachine(invocation: Invocation, addon: Outcome<Addon>): Finish
     absolute,
     loadPlan: (file) => loadPlanFile(file, () => sleep(1)),
     machine: () => (addon.ok ? ok({ disk: nativeDisk(addon.value), host: realHost(addon.value, progress) }) : addon),
-    services: (root, warnings) => new Systemd(root, warnings),
+    services: (root, rootPath, warnings) =>
+      new Systemd({ root, rootPath, warnings, addon: expect(addon.ok ? addon.value : null, "the addon has loaded") }),
   };
   try {
     return run(invocation, world);

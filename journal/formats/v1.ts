@@ -30,11 +30,11 @@ const isMtime: Shape<Mtime> = (value): value is Mtime =>
   Array.isArray(value) && value.length === 2 && isInteger(value[0]) && isNanoseconds(value[1]);
 const isTarget: Shape<string> = (value): value is string => isText(value) && value !== "" && !value.includes("\0");
 const isRelative: Shape<string> = (value): value is string => isText(value) && value.split("/").every(isFileName);
-const isEntryPath: Shape<RootedPath> = (value): value is RootedPath => isResolvedPath(value) && value !== ROOT;
-const isManager = either(oneOf("system"), isUserId);
-const isAudience = either(oneOf("users"), isManager);
+export const isEntryPath: Shape<RootedPath> = (value): value is RootedPath => isResolvedPath(value) && value !== ROOT;
+export const isManager = either(oneOf("system"), isUserId);
+export const isAudience = either(oneOf("users"), isManager);
 
-const FACTS: Fields<Facts> = {
+export const FACTS: Fields<Facts> = {
   type: oneOf("file", "link", "directory", "special"),
   sha256: isSha256,
   mode: isMode,
@@ -54,13 +54,28 @@ const hasEntryFields = objectOf<ParkEntry>({
   pinnedMembers: optional(listOf(isRelative)),
 });
 
-const isEntry: Shape<ParkEntry> = (value): value is ParkEntry =>
+export const isParkEntry: Shape<ParkEntry> = (value): value is ParkEntry =>
   hasEntryFields(value) &&
   value.type !== "special" &&
   (value.type === "link") === (value.target !== undefined) &&
   (value.type === "directory") === (value.members !== undefined);
 
-export const isManifest = objectOf<Manifest>({
+type Head = Pick<
+  Manifest,
+  | "id"
+  | "name"
+  | "sequence"
+  | "oldVersion"
+  | "otherTargets"
+  | "audiences"
+  | "units"
+  | "running"
+  | "emptied"
+  | "journalRecords"
+>;
+
+/** All of a manifest but its entries. */
+export const isManifestHead = objectOf<Head>({
   id: isTransactionId,
   name: isNotifierName,
   sequence: isCount,
@@ -71,7 +86,6 @@ export const isManifest = objectOf<Manifest>({
   running: listOf(objectOf<RunningUnit>({ name: isUnitName, manager: isManager })),
   emptied: listOf(objectOf<EmptiedDirectory>({ path: isEntryPath, mtime: isMtime })),
   journalRecords: upTo(999_999),
-  entries: listOf(isEntry),
 });
 
 export const isJournalRecord = objectOf<JournalRecord>({

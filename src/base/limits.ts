@@ -48,3 +48,13 @@ export const DEFAULT_JOB_DEADLINE_MS = 90_000;
 export const MAX_CHILD_OUTPUT_BYTES = 16 * MIB;
 /** Names passed to one child: at the longest path, still within the kernel's limit on arguments. */
 export const MAX_NAMES_PER_CALL = 400;
+/** One match under `~/`, or one user's unit directories. Far above any notifier; it bounds what a user can cost an install. */
+export const MAX_HOME_FILES = 10_000;
+/** Hashed in a few seconds, where a sparse file could take years. */
+export const MAX_HOME_BYTES = 1024 * MIB;
+/** The paths and link targets in one such match, which all go into the manifest. */
+export const MAX_HOME_NAME_BYTES = 2 * MIB;
+/** Room for half a million accounts. */
+export const MAX_PASSWD_BYTES = 64 * MIB;
+/** A file that lines are taken from is held in memory, with its edited twin. */
+export const MAX_SHARED_FILE_BYTES = 64 * MIB;

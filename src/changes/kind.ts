@@ -1,43 +1,17 @@
 /** What a kind of change must answer. The engine asks these questions, and never which kind it has. */
 
-import type { Manifest } from "../../journal/manifest.js";
-import type { ClaimState, Direction, Row, Sighting, Step } from "../../recovery/decision.js";
-import type { Sha256 } from "../base/digest.js";
-import type { FileName, RootedPath } from "../base/path.js";
-import type { Progress } from "../base/progress.js";
+import type { ClaimState, Direction, Row, Sighting, Situation, Step } from "../../recovery/decision.js";
+import type { FileName } from "../base/path.js";
 import type { Outcome, Warnings } from "../base/result.js";
-import type { Target } from "../discover/plan/target.js";
-import type { Root } from "../disk/root.js";
 import type { WriteRoot } from "../disk/write-root.js";
 import type { Host } from "../host/host.js";
 import type { Site, Sites } from "./sites.js";
-
-export type IfModified = "refuse" | "keep" | "retire";
-
-export type SurveyRequest = {
-  readonly targets: readonly Target[];
-  readonly ifModified: IfModified;
-  /** If given, only what matches a pin or has one of these digests is taken. */
-  readonly recognised: ReadonlySet<Sha256> | null;
-  /** Entries that an earlier attempt answered with `resurvey`. */
-  readonly immovable: readonly RootedPath[];
-};
-
-export type Surveying = SurveyRequest & {
-  readonly root: Root;
-  readonly progress: Progress;
-  readonly warnings: Warnings;
-};
-
-/** What would change. */
-export type Changes = Pick<Manifest, "entries" | "otherTargets" | "audiences" | "units" | "emptied">;
-
-export const NO_CHANGES: Changes = { entries: [], otherTargets: [], audiences: [], units: [], emptied: [] };
+import type { Changes, Surveying } from "./survey.js";
 
 /** `glance` may trust a file of the right type and size, and need not look inside a directory. */
 export type Depth = "hash" | "glance";
 
-/** Every entry goes through one stage before any starts the next, and all claims are synced in between. */
+/** The earliest stage that any entry has an action in comes next, and all claims are synced after it. */
 export type Stage = "prepare" | "move" | "tidy";
 export const STAGES: readonly Stage[] = ["prepare", "move", "tidy"];
 
@@ -47,8 +21,10 @@ export type Work = {
   readonly host: Host;
   readonly sites: Sites;
   readonly warnings: Warnings;
+  /** Null unless it is an undo. */
+  readonly situation: Situation | null;
   /** What this run has put into a claim and reported, besides the entries. */
-  readonly setAside: Set<string>;
+  readonly keptAside: Set<string>;
 };
 
 /** What is left of an action for a later stage. After `resurvey`, the retirement rolls back and is surveyed again. */

@@ -8,6 +8,8 @@ export type Invocation = {
   readonly command: CommandName | null;
   /** A flag without a value has the empty string. */
   readonly flags: ReadonlyMap<FlagName, string>;
+  /** Every value of each flag that may be repeated. */
+  readonly repeated: ReadonlyMap<FlagName, readonly string[]>;
   readonly operands: readonly string[];
   /** For maintscript: what follows `--`. Null if there is no `--`. */
   readonly passed: readonly string[] | null;
@@ -36,9 +38,9 @@ function checkFlag(
     const known = allowed.map((flag) => `--${flag}`);
     return usage(command, `${command ?? "mothball"} has no option ${typed}.${suggestion(typed, known)}`);
   }
-  const { value: placeholder, choices } = flagOf(name);
+  const { value: placeholder, choices, repeats } = flagOf(name);
   if (placeholder === undefined) return value === undefined ? OK : usage(command, `${typed} takes no value.`);
-  if (repeated) return usage(command, `${typed} is given twice.`);
+  if (repeated && !repeats) return usage(command, `${typed} is given twice.`);
   // An unset variable in `--root "$DIR"` must not mean the running system.
   if (!value) return usage(command, `${typed} needs a value: ${placeholder}.`);
   if (choices === undefined || choices.includes(value)) return OK;
@@ -68,15 +70,17 @@ export function parseArguments(words: readonly string[]): Invocation {
   if (first !== undefined && command === null)
     checked = usage(null, `There is no command "${first}".${suggestion(first, Object.keys(COMMANDS))}`);
   const flags = new Map<FlagName, string>();
+  const repeated = new Map<FlagName, string[]>();
   for (const [typed, value] of given) {
     const name = typed.slice(2);
     if (checked.ok) checked = checkFlag(command, typed, value, isFlag(name) && flags.has(name));
     if (isFlag(name) && typed.startsWith("--")) flags.set(name, value ?? "");
+    if (isFlag(name) && flagOf(name).repeats) repeated.set(name, [...(repeated.get(name) ?? []), value ?? ""]);
   }
   const mistake = checked.ok ? null : checked.error;
   return command === "maintscript"
-    ? { command, flags, operands, passed, mistake }
-    : { command, flags, operands: [...operands, ...(passed ?? [])], passed: null, mistake };
+    ? { command, flags, repeated, operands, passed, mistake }
+    : { command, flags, repeated, operands: [...operands, ...(passed ?? [])], passed: null, mistake };
 }
 
 export function isPreview({ command, flags }: Invocation): boolean {

@@ -1,6 +1,7 @@
 import { nextStep } from "./next-step.js";
 import { safeJson } from "./quote.js";
 import type { Finished } from "./run.js";
+import { scanData } from "./scan.js";
 import { describe } from "./words/describe.js";
 import type { Described } from "./words/wording.js";
 
@@ -23,6 +24,7 @@ export function reportData(finished: Finished): object {
     message: words.message,
     path: words.path ?? null,
     next: nextStep(words, rootPath),
+    ...words.details,
   });
   return {
     schemaVersion: REPORT_VERSION,
@@ -33,11 +35,15 @@ export function reportData(finished: Finished): object {
       id,
       name,
       state,
-      entries: entries.map(({ path, kind, sha256 }) => ({ path, kind, sha256 })),
+      entries: entries.map(({ path, kind, sha256 }) => {
+        const excerpt = id === null ? report.excerpts.get(path) : undefined;
+        return { path, kind, sha256, ...(excerpt && { lines: excerpt.shown, moreLines: excerpt.more }) };
+      }),
     })),
     warnings: report.remarks().map(({ problem }) => shaped(describe(problem))),
     error: error === null ? null : shaped(error),
     ...report.extras,
+    ...scanData(finished),
     ...(report.checks && { checks: checksOf(finished) }),
   };
 }

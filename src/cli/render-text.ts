@@ -2,25 +2,20 @@
 
 import { MAX_ROWS_SHOWN } from "../base/limits.js";
 import { counted, readableSize } from "../base/text.js";
+import type { Excerpt } from "../changes/survey.js";
 import type { Listed, Shown } from "../engine/report.js";
 import { columns } from "./columns.js";
 import { nextStep } from "./next-step.js";
+import { type Colour, type Paint, painter } from "./paint.js";
 import { isPreview } from "./parse.js";
 import { printable, safeJson } from "./quote.js";
 import { checksOf } from "./render-json.js";
 import type { Finished } from "./run.js";
+import { scanLines } from "./scan.js";
 import { describe } from "./words/describe.js";
 import { type Described, EXIT } from "./words/wording.js";
 
 export type Rendered = { readonly stdout: string; readonly stderr: string };
-
-const COLOURS = { red: 31, green: 32, yellow: 33, cyan: 36 };
-type Paint = (colour: keyof typeof COLOURS, text: string) => string;
-
-const painter =
-  (coloured: boolean): Paint =>
-  (colour, text) =>
-    coloured ? `\x1b[${COLOURS[colour]}m${text}\x1b[0m` : text;
 
 const WOULD: Readonly<Record<string, string>> = {
   gc: "discard",
@@ -29,8 +24,13 @@ const WOULD: Readonly<Record<string, string>> = {
   recover: "change",
 };
 
-function colourOf(state: Shown): keyof typeof COLOURS {
+function colourOf(state: Shown): Colour {
   return state === "damaged" ? "red" : state === "planned" ? "cyan" : state.endsWith("ing") ? "yellow" : "green";
+}
+
+function excerptLines({ shown, more }: Excerpt = { shown: [], more: 0 }): string[] {
+  const lines = shown.map(({ line, text }) => `${String(line).padStart(8)}: ${printable(text)}`);
+  return more === 0 ? lines : [...lines, `    … and ${counted(more, "more line")}`];
 }
 
 function transactionLines({ invocation, report }: Finished, paint: Paint): string[] {
@@ -55,7 +55,12 @@ function transactionLines({ invocation, report }: Finished, paint: Paint): strin
     const shown = state === "planned" ? entries : entries.slice(0, MAX_ROWS_SHOWN);
     const more =
       entries.length > shown.length ? [`  … and ${entries.length - shown.length} more; --json lists them all`] : [];
-    return [head, ...columns(shown.map(({ kind, path }) => [kind, printable(path)])), ...more];
+    const rows = columns(shown.map(({ kind, path }) => [kind, printable(path)]));
+    return [
+      head,
+      ...rows.flatMap((row, at) => [row, ...excerptLines(report.excerpts.get(shown[at]?.path ?? ""))]),
+      ...more,
+    ];
   });
 }
 
@@ -104,7 +109,9 @@ export function renderText(
 ): Rendered {
   const { report, error, rootPath, invocation } = finished;
   const [out, warn] = [painter(coloured.stdout), painter(coloured.stderr)];
-  const quiet = invocation.flags.has("quiet");
+  // A maintainer script calls at every upgrade, and mostly has nothing to do.
+  const isIdle = invocation.command === "maintscript" && (!report.changed || report.transactions().length === 0);
+  const quiet = invocation.flags.has("quiet") || isIdle;
   const stdout: string[] = quiet ? [] : transactionLines(finished, out);
   const stderr: string[] = [];
   for (const { level, problem } of report.remarks()) {
@@ -113,8 +120,10 @@ export function renderText(
     else if (!quiet) stdout.push(...problemLines(out("cyan", "note:"), describe(problem), rootPath));
   }
   if (!quiet) stdout.push(...spaceLines(finished), ...checkLines(finished, out));
-  for (const { included, path, reason } of quiet ? [] : (report.extras.findings ?? [])) {
-    stderr.push(`${included ? warn("green", "in ") : warn("yellow", "out")}  ${printable(`${path}: ${reason}`)}`);
+  if (!quiet) {
+    const scan = scanLines(finished, { stdout: out, stderr: warn });
+    stdout.push(...scan.stdout);
+    stderr.push(...scan.stderr);
   }
   if (report.extras.plan !== undefined) stdout.push(safeJson(report.extras.plan, 2));
   if (error !== null)

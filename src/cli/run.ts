@@ -7,15 +7,16 @@ import { Access } from "../engine/access.js";
 import { Report } from "../engine/report.js";
 import type { Host } from "../host/host.js";
 import type { Services } from "../host/services.js";
+import type { Caller } from "./action.js";
 import { parseWait } from "./operands.js";
 import { type Invocation, isPreview, usage } from "./parse.js";
-import { actionFor, type Caller } from "./request.js";
+import { actionFor } from "./request.js";
 import { describe } from "./words/describe.js";
 import { type Described, EXIT } from "./words/wording.js";
 
 export type World = Caller & {
   machine(): Outcome<{ readonly disk: Disk; readonly host: Host }>;
-  services(root: Root, warnings: Warnings): Services;
+  services(root: Root, rootPath: string, warnings: Warnings): Services;
   absolute(path: string): Outcome<string>;
 };
 
@@ -41,13 +42,19 @@ function execute(invocation: Invocation, world: World, rootPath: string, report:
     const opened = Root.open(disk, rootPath);
     if (!opened.ok) return opened;
     using root = opened.value;
-    const settings = { rootPath, report, dryRun: isPreview(invocation), waitSeconds: waitSeconds.value };
+    const settings = {
+      rootPath,
+      report,
+      environment: world.environment,
+      dryRun: isPreview(invocation),
+      waitSeconds: waitSeconds.value,
+    };
     return action.value.run({
       ...settings,
       root,
       host,
       access: new Access(disk),
-      services: world.services(root, report),
+      services: world.services(root, rootPath, report),
     });
   };
   const done = perform();

@@ -6,6 +6,8 @@ export type Flag = {
   /** The placeholder of its value, if it takes one. */
   readonly value?: string;
   readonly choices?: readonly string[];
+  /** It may be given more than once. */
+  readonly repeats?: true;
 };
 
 export const FLAGS = {
@@ -22,6 +24,14 @@ export const FLAGS = {
     choices: ["refuse", "keep", "retire"],
     help: "if a pinned file matches no pin: refuse, keep or retire",
   },
+  "if-running": {
+    value: "CHOICE",
+    choices: ["warn", "refuse", "stop"],
+    help: "if the notifier would go on running: warn, refuse or stop",
+  },
+  "cron-lines": { help: "also take its jobs out of the crontabs that stay" },
+  mask: { value: "UNIT", repeats: true, help: "stop and mask a unit whose package stays" },
+  successor: { value: "OLD=NEW", repeats: true, help: "at the seal, give the unit NEW the state that OLD had" },
   again: { help: "retire even though NAME is sealed" },
   sealed: { help: "restore the newest retirement even if it is sealed" },
   replace: { help: "move aside, and keep, whatever is in the way" },
@@ -32,11 +42,14 @@ export const FLAGS = {
   "older-than": { value: "AGE", help: "only what was sealed longer ago than this: 30d, 12h, 2w" },
   apply: { help: "delete, rather than preview" },
   "restore-on-remove": { help: "hand the old notifier back at postrm remove" },
+  "discard-on-purge": { help: "delete what NAME has parked at postrm purge, only copies too" },
 } as const satisfies Record<string, Flag>;
 
 export type FlagName = keyof typeof FLAGS;
 
 export const GLOBAL_FLAGS: readonly FlagName[] = ["root", "json", "dry-run", "quiet", "wait", "help", "version"];
+
+const RETIRING = ["plan", "cron-lines", "mask", "successor", "if-modified", "if-running"] as const;
 
 export type Command = {
   readonly operands: string;
@@ -52,7 +65,7 @@ export const COMMANDS = {
   "retire-notifier": {
     operands: "NAME [TARGET...]",
     count: [1, Infinity],
-    flags: ["plan", "if-modified", "again"],
+    flags: [...RETIRING, "again"],
     summary: "take a notifier out of service, all of it or none",
     description:
       "Stops the units, then parks every target and the links that enable it. A TARGET is a unit name or an absolute path. With no TARGET and no --plan, the plan is NAME.json in /etc/mothball/notifiers.d, else in /usr/share/mothball/notifiers.d. The default for --if-modified is refuse.",
@@ -101,12 +114,12 @@ export const COMMANDS = {
     example: "mothball verify",
   },
   scan: {
-    operands: "TARGET...",
+    operands: "[TARGET...]",
     count: [0, Infinity],
     flags: ["merge"],
     summary: "print a plan, with digests, for a notifier's whole footprint",
     description:
-      "Follows timers to services, services to scripts, and scripts to the cron entries, hooks and links that refer to them. The plan goes to standard output, and the reason for each entry to standard error. With --merge and no TARGET, it scans that plan's own entries.",
+      "Follows timers to services, services to scripts, and scripts to the cron entries, hooks and links that refer to them. The plan goes to standard output, and the reason for each entry to standard error. With --merge and no TARGET, it scans that plan's own entries. With neither, it lists the notifiers that no installed package owns.",
     example: "mothball scan old.timer > old-updates.json",
   },
   discard: {
@@ -129,10 +142,10 @@ export const COMMANDS = {
   maintscript: {
     operands: 'NAME [TARGET...] -- "$@"',
     count: [1, Infinity],
-    flags: ["plan", "if-modified", "restore-on-remove"],
+    flags: [...RETIRING, "restore-on-remove", "discard-on-purge"],
     summary: "retire, seal or restore, as a dpkg maintainer script requires",
     description:
-      "Put the same line in preinst, postinst and postrm. Preinst retires, postinst configure seals, and postrm abort-install and abort-upgrade restore. The default for --if-modified is keep.",
+      "Put the same line in preinst, postinst and postrm, or let dh_mothball write it. Preinst retires, postinst configure hands over and seals, and postrm restores a retirement that was never sealed. The default for --if-modified is keep.",
     example: 'mothball maintscript old-updates old.timer old.service -- "$@"',
   },
   doctor: {

@@ -1,10 +1,11 @@
 import type { NotifierName } from "../base/names.js";
 import { coveredBy, type RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok } from "../base/result.js";
-import type { IfModified, SurveyRequest } from "../changes/kind.js";
-import { loadDefaultPlan } from "../discover/plan/load-plan.js";
-import type { Target } from "../discover/plan/target.js";
+import type { IfRunning } from "../base/units.js";
+import type { IfModified, SurveyRequest } from "../changes/survey.js";
+import type { Plan } from "../discover/plan/plan.js";
 import { warnOfHarm } from "../discover/references/warn-of-harm.js";
+import type { Root } from "../disk/root.js";
 import { type State, withState } from "../engine/access.js";
 import { apply, type Retirement } from "../engine/apply.js";
 import type { Context } from "../engine/context.js";
@@ -13,6 +14,7 @@ import { afterRecovery, type Stuck } from "../engine/recover.js";
 import { repeatRetire } from "../engine/repeat.js";
 import { Remarks } from "../engine/report.js";
 import { retiredBefore } from "../engine/retired-before.js";
+import { takenBy } from "../engine/running.js";
 import { isOpen, newestRetirement } from "../engine/selection.js";
 import { type Survey, survey } from "../engine/survey.js";
 import { sealName } from "./seal.js";
@@ -20,9 +22,10 @@ import { sealName } from "./seal.js";
 /** What the command line says of a retirement. */
 export type Wanted = {
   readonly name: NotifierName;
-  /** Null means NAME's default plan. */
-  readonly targets: readonly Target[] | null;
+  /** NAME's default plan is read only if it is needed. */
+  readonly plan: (root: Root) => Outcome<Plan>;
   readonly ifModified: IfModified;
+  readonly ifRunning: IfRunning;
 };
 
 export type RetireRequest = Wanted & {
@@ -30,6 +33,8 @@ export type RetireRequest = Wanted & {
   readonly whenSealed: "nothing" | "again" | "recognised";
   /** A preinst's old-version argument. */
   readonly oldVersion: string | null;
+  /** The `PACKAGE:ARCHITECTURE` of that preinst. */
+  readonly instance?: string | null;
 };
 
 /** A survey with its remarks, which are held back in case the survey has to be made again. */
@@ -38,12 +43,6 @@ type Look = { readonly request: SurveyRequest; readonly found: Outcome<Survey>; 
 function look({ root, host }: Context, request: SurveyRequest): Look {
   const remarks = new Remarks();
   return { request, remarks, found: survey({ ...request, root, progress: host.progress, warnings: remarks }) };
-}
-
-function targetsOf(context: Context, { name, targets }: RetireRequest): Outcome<readonly Target[]> {
-  if (targets !== null) return ok(targets);
-  const plan = loadDefaultPlan(context.root, name);
-  return plan.ok ? ok(plan.value.targets) : plan;
 }
 
 /** A stuck transaction still has a say over its paths. */
@@ -66,19 +65,34 @@ function checkUnrelated(state: State, stuck: readonly Stuck[], { entries }: Surv
 }
 
 /** The last look before the first write. Null if there is nothing to carry out. */
-function approve(context: Context, request: RetireRequest, { found, remarks }: Look): Outcome<Retirement | null> {
-  const { name, oldVersion } = request;
+function approve(
+  context: Context,
+  request: RetireRequest,
+  { request: surveyed, found, remarks }: Look,
+): Outcome<Retirement | null> {
+  const { root, rootPath, environment, dryRun, report } = context;
+  const { name, oldVersion, instance = null, ifRunning } = request;
   if (!found.ok) return found;
-  const { entries } = found.value;
-  if (entries.length === 0) {
+  const changes = found.value;
+  const services = context.services.inspect({
+    ...takenBy(changes),
+    ...changes.inquiry,
+    ifRunning,
+    preview: dryRun,
+  });
+  if (!services.ok) return services;
+  // What is only recognised was handed over when it was first retired.
+  const handsOver = changes.predecessors.length > 0 && surveyed.recognised === null;
+  if (changes.entries.length === 0 && !handsOver) {
     remarks.note({ is: "nothing-to-do/retire", name });
     return ok(null);
   }
-  const services = context.services.look(found.value);
-  if (!services.ok) return services;
-  warnOfHarm(context.root, context.rootPath, found.value, remarks);
-  if (!context.dryRun) return ok({ name, oldVersion, survey: found.value, services: services.value });
-  context.report.plan({ id: null, name }, entries);
+  const warnOfTheRest = warnOfHarm({ root, rootPath, environment, changes }, remarks);
+  const meanwhile = (): void => warnOfTheRest(!dryRun, remarks);
+  if (!dryRun) return ok({ name, oldVersion, instance, survey: changes, services: services.value, meanwhile });
+  meanwhile();
+  report.excerpts = changes.excerpts;
+  report.plan({ id: null, name }, changes.entries);
   return ok(null);
 }
 
@@ -112,11 +126,11 @@ function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | "s
   const manifest = store.manifest(newest.value);
   if (!manifest.ok) return manifest;
   if (oldVersion !== null && (manifest.value.oldVersion ?? oldVersion) !== oldVersion) {
-    const sealed = sealName(state, name, newest.value);
+    const sealed = sealName(state, name, newest.value, "lenient");
     return sealed.ok ? ok("sealed") : sealed;
   }
-  const targets = targetsOf(context, request);
-  const repeated = targets.ok ? repeatRetire(context, manifest.value, targets.value) : targets;
+  const plan = request.plan(context.root);
+  const repeated = plan.ok ? repeatRetire(context, manifest.value, plan.value) : plan;
   return repeated.ok ? ok("done") : repeated;
 }
 
@@ -132,10 +146,10 @@ export function retireIn(state: State, request: RetireRequest, stuck: readonly S
   const cautious = standing.value === "sealed" && whenSealed === "recognised";
   const before = cautious ? retiredBefore(state, name) : ok(null);
   if (!before.ok) return before;
-  const named = targetsOf(context, request);
-  if (!named.ok) return named;
-  const targets = named.value.filter(({ what }) => !before.value?.emptied.has(what));
-  const seen = look(context, { targets, ifModified, recognised: before.value?.digests ?? null, immovable: [] });
+  const plan = request.plan(context.root);
+  if (!plan.ok) return plan;
+  const { digests: recognised = null, emptied = new Set<string>() } = before.value ?? {};
+  const seen = look(context, { plan: plan.value, ifModified, recognised, emptied, immovable: [] });
   const unrelated = seen.found.ok ? checkUnrelated(state, stuck, seen.found.value) : OK;
   const approved = unrelated.ok ? approve(context, request, seen) : unrelated;
   if (approved.ok && approved.value !== null && state.owner !== null)
@@ -161,14 +175,10 @@ function recoverAndRetire(state: State, request: RetireRequest): Outcome<void> {
  * first. It stands only if, once the lock is held, nobody else has recorded anything.
  */
 function retireFirstEver(context: Context, request: RetireRequest): Outcome<void> {
-  const targets = targetsOf(context, request);
-  if (!targets.ok) return targets;
-  const seen = look(context, {
-    targets: targets.value,
-    ifModified: request.ifModified,
-    recognised: null,
-    immovable: [],
-  });
+  const plan = request.plan(context.root);
+  if (!plan.ok) return plan;
+  const { ifModified } = request;
+  const seen = look(context, { plan: plan.value, ifModified, recognised: null, emptied: new Set(), immovable: [] });
   const approved = approve(context, request, seen);
   const retirement = approved.ok ? approved.value : null;
   return withState(context, retirement === null ? "own" : "create", (state) => {

@@ -1,20 +1,46 @@
+import type { Manifest } from "../../journal/manifest.js";
 import type { NotifierName } from "../base/names.js";
-import { expect, OK, type Outcome, ok } from "../base/result.js";
+import { expect, fail, OK, type Outcome, ok, unfinished } from "../base/result.js";
 import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
+import type { Owner } from "../engine/owner.js";
 import { afterRecovery } from "../engine/recover.js";
+import { recordedIn, syncLinks } from "../engine/running.js";
 import { isOpen, newestRetirement, type Selector, type Standing, selected } from "../engine/selection.js";
 
+/** `lenient` is for a package: enabled means running, and a handover that fails is a warning, since dpkg will not unwind. */
+export type Handing = "strict" | "lenient" | "none";
+
+function handOver(owner: Owner, manifest: Manifest, handing: Handing): Outcome<void> {
+  const { host, services, report } = owner.context;
+  if (handing === "none" || (manifest.handovers ?? []).length === 0) return OK;
+  host.holdSignals();
+  const linked = services.handOver(recordedIn(manifest), handing === "lenient");
+  if (!linked.ok) return handing === "lenient" ? ok(report.warn(linked.error)) : linked;
+  const synced = syncLinks(owner, "a successor's links", linked.value);
+  if (synced.ok) return OK;
+  report.noteChange();
+  return fail(unfinished(synced.error, ["seal", manifest.name]));
+}
+
 /** Seals `open` if there is one, and closes the name either way. Without an owner it is a preview. */
-export function sealName({ context, store, owner }: State, name: NotifierName, open: Standing | null): Outcome<void> {
+export function sealName(
+  { context, store, owner }: State,
+  name: NotifierName,
+  open: Standing | null,
+  handing: Handing,
+): Outcome<void> {
   const { report, dryRun } = context;
   const manifest = open === null ? ok(null) : store.manifest(open);
   if (!manifest.ok) return manifest;
   const through = open?.sequence ?? 0;
   const existing = store.sealCovering(name, through);
   if (!existing.ok) return existing;
+  const handed = owner === null || manifest.value === null ? OK : handOver(owner, manifest.value, handing);
+  if (!handed.ok) return handed;
   const sealed = owner?.ensureSealed(name, through) ?? OK;
-  if (!sealed.ok) return sealed;
+  // The successor has taken over, so a seal that could not be written no longer leaves all as it was.
+  if (!sealed.ok) return manifest.value?.handovers?.length ? fail(unfinished(sealed.error, ["seal", name])) : sealed;
   if (existing.value === null) report.noteChange();
   if (open !== null) report.list(open, dryRun ? "planned" : "sealed", manifest.value?.entries);
   else
@@ -24,7 +50,7 @@ export function sealName({ context, store, owner }: State, name: NotifierName, o
   return OK;
 }
 
-export function sealIn(state: State, selector: Selector): Outcome<void> {
+export function sealIn(state: State, selector: Selector, handing: Handing): Outcome<void> {
   const identities = selected(state, selector);
   if (!identities.ok) return identities;
   const name = "name" in selector ? selector.name : expect(identities.value[0], "a selected ID exists").name;
@@ -35,11 +61,11 @@ export function sealIn(state: State, selector: Selector): Outcome<void> {
     const manifest = state.store.manifest(standing);
     if (manifest.ok) state.context.report.list(standing, "sealed", manifest.value.entries);
   }
-  return sealName(state, name, isOpen(standing) ? standing : null);
+  return sealName(state, name, isOpen(standing) ? standing : null, handing);
 }
 
-export function sealCommand(context: Context, selector: Selector): Outcome<void> {
+export function sealCommand(context: Context, selector: Selector, handing: Handing = "strict"): Outcome<void> {
   return withState(context, "id" in selector ? "own" : "create", (state) =>
-    afterRecovery(state, selector, [], () => sealIn(state, selector)),
+    afterRecovery(state, selector, [], () => sealIn(state, selector, handing)),
   );
 }

@@ -1,5 +1,5 @@
 import { type FileName, join } from "../base/path.js";
-import { type Outcome, ok } from "../base/result.js";
+import { fail, type Outcome, ok } from "../base/result.js";
 import type { OpenAs, Stat } from "./disk.js";
 import { attempt, Handle, unless } from "./handle.js";
 
@@ -54,6 +54,10 @@ export class Directory extends Handle {
     return attempt("write to", this.path, null, () => this.disk.checkWritable(this.fd));
   }
 
+  mayExchange(): Outcome<boolean> {
+    return attempt("examine", this.path, null, () => this.disk.mayExchange(this.fd));
+  }
+
   freeBytes(): Outcome<number> {
     return attempt("measure", this.path, null, () => this.disk.freeBytes(this.fd));
   }
@@ -66,22 +70,15 @@ export class Directory extends Handle {
     return file.read(into);
   }
 
-  /** A regular file's bytes; null if there is none of that name, or it is larger than `limit`. */
+  /** A regular file's bytes; null if there is none of that name. One that is larger than `limit` is a failure. */
   readFile(name: FileName, limit: number): Outcome<Buffer | null> {
     const found = this.stat(name);
     if (!found.ok) return found;
-    if (found.value?.type !== "file" || found.value.size > limit) return ok(null);
+    if (found.value?.type !== "file") return ok(null);
+    if (found.value.size > limit) return fail({ is: "limit-exceeded/file", path: join(this.path, name), limit });
     const opened = this.open(name, "read");
     if (!opened.ok) return opened;
     using file = opened.value;
-    const bytes = Buffer.allocUnsafe(found.value.size);
-    let filled = 0;
-    while (filled < bytes.length) {
-      const read = file.read(bytes.subarray(filled));
-      if (!read.ok) return read;
-      if (read.value === 0) break;
-      filled += read.value;
-    }
-    return ok(bytes.subarray(0, filled));
+    return file.readUpTo(found.value.size);
   }
 }

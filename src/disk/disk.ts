@@ -23,6 +23,7 @@ export type Stat = {
   readonly gid: number;
   readonly size: number;
   readonly mtime: Mtime;
+  readonly links: number;
   /** These three tell files and mounts apart within one run. They are never stored. */
   readonly device: number;
   readonly inode: number;
@@ -52,6 +53,10 @@ export interface ReadDisk {
   lock(fd: Fd, exclusive: boolean): Call<void>;
   checkWritable(directory: Fd): Call<void>;
   freeBytes(fd: Fd): Call<number>;
+  /** Whether some process has the file open for writing. False where the file system cannot tell. */
+  hasWriters(fd: Fd): Call<boolean>;
+  /** False on a file system that is known to lack `exchange`. */
+  mayExchange(fd: Fd): Call<boolean>;
 }
 
 export interface Disk extends ReadDisk {
@@ -66,9 +71,12 @@ export interface Disk extends ReadDisk {
   /** Never overwrites. File systems that cannot promise that answer `EINVAL`. */
   rename(from: Fd, name: FileName, to: Fd, newName: FileName): Call<void>;
   renameOver(from: Fd, name: FileName, to: Fd, newName: FileName): Call<void>;
+  /** Swaps two names, atomically. File systems that cannot answer `EINVAL`. */
+  exchange(from: Fd, name: FileName, to: Fd, otherName: FileName): Call<void>;
   remove(directory: Fd, name: FileName, isDirectory: boolean): Call<void>;
   setOwner(directory: Fd, name: FileName | null, uid: number, gid: number): Call<void>;
   setMode(fd: Fd, mode: number): Call<void>;
   setMtime(directory: Fd, name: FileName | null, mtime: Mtime): Call<void>;
   setAttribute(fd: Fd, name: string, value: Uint8Array): Call<void>;
+  removeAttribute(fd: Fd, name: string): Call<void>;
 }

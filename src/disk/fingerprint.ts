@@ -5,7 +5,7 @@ import { hasher, type Sha256, sha256 } from "../base/digest.js";
 import { totalSize } from "../base/group.js";
 import { MAX_PATH_BYTES, MAX_TREE_DEPTH, MAX_TREE_MEMBERS, READ_CHUNK_BYTES } from "../base/limits.js";
 import { type FileName, join, type RootedPath } from "../base/path.js";
-import { errnoOf, fail, type Outcome, ok } from "../base/result.js";
+import { errnoOf, fail, OK, type Outcome, ok } from "../base/result.js";
 import { compareText } from "../base/text.js";
 import type { Directory } from "./directory.js";
 import type { FileType, Mtime, Stat } from "./disk.js";
@@ -31,6 +31,9 @@ export type Fingerprint = Facts & {
   /** For a directory: everything in it, in byte order of path, so parents come before their contents. */
   readonly members?: readonly Member[];
 };
+
+/** Asked before each member of a directory is hashed. It may end the walk. */
+export type Admit = (path: string, stat: Stat) => Outcome<void>;
 
 const NOTHING = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855" as Sha256;
 /** How opening or reading fails when a regular file has just become something else. */
@@ -92,7 +95,7 @@ const tooLarge = (path: RootedPath, limit: number, of: "levels" | "files" | "byt
   fail({ is: "limit-exceeded/tree", path, limit, of });
 
 /** Each subdirectory is opened anew from the top, so a tree of any depth needs three descriptors. */
-function listMembers(top: Directory, mount: number): Outcome<Member[]> {
+function listMembers(top: Directory, mount: number, admit: Admit | undefined): Outcome<Member[]> {
   const members: Member[] = [];
   const waiting = [""];
   for (let prefix = waiting.pop(); prefix !== undefined; prefix = waiting.pop()) {
@@ -112,7 +115,8 @@ function listMembers(top: Directory, mount: number): Outcome<Member[]> {
       if (stat.value === null) continue;
       if (isOtherMount(stat.value, mount))
         return fail({ is: "unsupported-type/mount", path: join(directory.path, name) });
-      const facts = factsAt(directory, name, stat.value);
+      const admitted = admit?.(path, stat.value) ?? OK;
+      const facts = admitted.ok ? factsAt(directory, name, stat.value) : admitted;
       if (!facts.ok) return facts;
       members.push({ path, ...facts.value });
       if (stat.value.type === "directory") waiting.push(`${path}/`);
@@ -129,7 +133,7 @@ function treeDigest(members: readonly Member[]): Sha256 {
 }
 
 /** `stat` is what the caller just saw at that name. Only what it showed as a regular file is opened. */
-export function fingerprint(parent: Directory, name: FileName, stat: Stat): Outcome<Fingerprint> {
+export function fingerprint(parent: Directory, name: FileName, stat: Stat, admit?: Admit): Outcome<Fingerprint> {
   if (stat.type !== "directory") return factsAt(parent, name, stat);
   const above = parent.describe();
   if (!above.ok) return above;
@@ -138,7 +142,7 @@ export function fingerprint(parent: Directory, name: FileName, stat: Stat): Outc
   const opened = parent.openDirectory(name);
   if (!opened.ok) return opened;
   using top = opened.value;
-  const members = listMembers(top, stat.mount);
+  const members = listMembers(top, stat.mount, admit);
   if (!members.ok) return members;
   const size = totalSize(members.value);
   return ok({ ...factsOf(stat, treeDigest(members.value), size), members: members.value });

@@ -35,6 +35,23 @@ export class Handle implements Disposable {
     return attempt("read", this.path, null, () => this.disk.read(this.fd, into));
   }
 
+  /** The next `size` bytes, or as many as there are. */
+  readUpTo(size: number): Outcome<Buffer> {
+    const bytes = Buffer.allocUnsafe(size);
+    let filled = 0;
+    while (filled < size) {
+      const read = this.read(bytes.subarray(filled));
+      if (!read.ok) return read;
+      if (read.value === 0) break;
+      filled += read.value;
+    }
+    return ok(bytes.subarray(0, filled));
+  }
+
+  hasWriters(): Outcome<boolean> {
+    return attempt("examine", this.path, null, () => this.disk.hasWriters(this.fd));
+  }
+
   /** Its extended attributes. A file system without them has none. */
   attributes(): Outcome<Map<string, Uint8Array>> {
     const { disk, fd, path } = this;

@@ -8,6 +8,9 @@ import type { Call, Disk, Fd, FileType, OpenAs, Stat } from "./disk.js";
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOATIME, O_NONBLOCK, O_RDONLY, O_RDWR, O_WRONLY } = constants;
 const { S_IFDIR, S_IFLNK, S_IFMT, S_IFREG } = constants;
 
+/** The magic numbers of NFS, SMB (two), 9p, Ceph, eCryptfs and exFAT. */
+const WITHOUT_EXCHANGE = [0x6969, 0xff534d42, 0xfe534d42, 0x01021997, 0x00c36400, 0xf15f, 0x2011bab0];
+
 /** The errors of an ordinary run have these numbers on every architecture, which spares loading node:os. */
 const errnoNames: Record<number, string> = { 2: "ENOENT", 17: "EEXIST", 20: "ENOTDIR", 22: "EINVAL" };
 
@@ -20,6 +23,8 @@ function fault(negated: number): Err<string> {
 
 const done = (result: number): Call<void> => (result < 0 ? fault(result) : OK);
 const count = (result: number): Call<number> => (result < 0 ? fault(result) : ok(result));
+const tested = (result: number, test: (value: number) => boolean): Call<boolean> =>
+  result < 0 ? fault(result) : ok(test(result));
 const descriptor = (result: number): Call<Fd> => (result < 0 ? fault(result) : ok(result as Fd));
 const optional = (name: FileName | null): string | null => (name === null ? null : toBinary(name));
 
@@ -44,6 +49,7 @@ function statFrom(fields: Float64Array): Stat {
     gid: fields[2] ?? 0,
     size: fields[3] ?? 0,
     mtime: [fields[4] ?? 0, fields[5] ?? 0],
+    links: fields[10] ?? 1,
     device,
     inode: fields[7] ?? 0,
     // Kernels before 5.8 report no mount ID. There a device stands in for it, and only for a
@@ -55,7 +61,7 @@ function statFrom(fields: Float64Array): Stat {
 
 /** The real disk. */
 export function nativeDisk(addon: Addon): Disk {
-  const fields = new Float64Array(10);
+  const fields = new Float64Array(11);
   const flags: Record<OpenAs | "create", number> = {
     directory: O_RDONLY | O_DIRECTORY,
     // O_NONBLOCK: a FIFO swapped in after the caller looked must not hang the open.
@@ -92,6 +98,7 @@ export function nativeDisk(addon: Addon): Disk {
     link: (from, name, to, newName) => done(addon.link(from, toBinary(name), to, toBinary(newName))),
     rename: (from, name, to, newName) => done(addon.rename(from, toBinary(name), to, toBinary(newName))),
     renameOver: (from, name, to, newName) => done(addon.renameOver(from, toBinary(name), to, toBinary(newName))),
+    exchange: (from, name, to, otherName) => done(addon.exchange(from, toBinary(name), to, toBinary(otherName))),
     remove: (directory, name, isDirectory) => done(addon.remove(directory, toBinary(name), Number(isDirectory))),
     setOwner: (directory, name, uid, gid) => done(addon.setOwner(directory, optional(name), uid, gid)),
     setMode: (fd, mode) => done(addon.setMode(fd, mode)),
@@ -102,6 +109,9 @@ export function nativeDisk(addon: Addon): Disk {
       return typeof result === "number" ? fault(result) : ok(Buffer.from(result, "latin1"));
     },
     setAttribute: (fd, name, value) => done(addon.setAttribute(fd, toBinary(name), value)),
+    removeAttribute: (fd, name) => done(addon.removeAttribute(fd, toBinary(name))),
+    hasWriters: (fd) => tested(addon.hasWriters(fd), (answer) => answer === 1),
+    mayExchange: (fd) => tested(addon.fileSystemType(fd), (type) => !WITHOUT_EXCHANGE.includes(type)),
     lock: (fd, exclusive) => done(addon.lock(fd, Number(exclusive))),
     checkWritable: (directory) => done(addon.checkWritable(directory)),
     freeBytes: (fd) => count(addon.freeBytes(fd)),

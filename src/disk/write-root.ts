@@ -85,6 +85,10 @@ export class WriteRoot {
     return attempt("move", from.path, name, () => this.disk.renameOver(from.fd, name, to.fd, newName));
   }
 
+  exchange(from: Directory, name: FileName, to: Directory, otherName: FileName): Outcome<void> {
+    return attempt("exchange", from.path, name, () => this.disk.exchange(from.fd, name, to.fd, otherName));
+  }
+
   /** Removing what is already gone succeeds. */
   remove({ fd, path }: Directory, name: FileName, isDirectory = false): Outcome<void> {
     return unless(
@@ -116,5 +120,9 @@ export class WriteRoot {
 
   setAttribute({ fd, path }: Handle, name: string, value: Uint8Array): Outcome<void> {
     return attempt("set the attributes of", path, null, () => this.disk.setAttribute(fd, name, value));
+  }
+
+  removeAttribute({ fd, path }: Handle, name: string): Outcome<void> {
+    return attempt("set the attributes of", path, null, () => this.disk.removeAttribute(fd, name));
   }
 }

@@ -15,6 +15,7 @@ import { decide, observeAll } from "./observe.js";
 import { blockedBy } from "./obstacles.js";
 import type { Owner } from "./owner.js";
 import { checkSignal, perform, workOn } from "./perform.js";
+import { recordedIn } from "./running.js";
 import type { Survey } from "./survey.js";
 import { putBack, tasksOf } from "./undo.js";
 
@@ -23,29 +24,26 @@ type DurableIntent = Proof<"the manifest, the journal and the marker are durable
 type Stopped = Proof<"nothing of the notifier is running">;
 type Applied = Proof<"every change is durable, and is what was surveyed">;
 
-export type Retirement = Pick<Manifest, "name" | "oldVersion"> & {
+export type Retirement = Pick<Manifest, "name" | "oldVersion" | "instance"> & {
+  /** Work that can be done while systemd reloads. */
+  readonly meanwhile: () => void;
   readonly survey: Survey;
   readonly services: ServiceRecord;
 };
 
-function intentOf({ store, context }: Owner, { name, oldVersion, survey, services }: Retirement): Outcome<Intent> {
+function intentOf(
+  { store, context }: Owner,
+  { survey, services, meanwhile: _, ...origin }: Retirement,
+): Outcome<Intent> {
   const identities = store.identities();
   if (!identities.ok) return identities;
   const seals = store.seals();
   if (!seals.ok) return seals;
   const sealed = [...seals.value.values()].flat().reduce((most, { through }) => Math.max(most, through), 0);
   const sequence = 1 + Math.max(identities.value.at(-1)?.sequence ?? 0, sealed);
-  const { claims, paths: _, entries, ...changes } = survey;
-  const manifest = {
-    id: context.host.randomId(),
-    name,
-    sequence,
-    oldVersion,
-    ...changes,
-    ...services,
-    journalRecords: 1,
-    entries,
-  };
+  const { claims, otherTargets, audiences, units, emptied, entries } = survey;
+  const head = { id: context.host.randomId(), sequence, ...origin, journalRecords: 1 };
+  const manifest = { ...head, otherTargets, audiences, units, emptied, ...services, entries };
   return ok({ manifest, claims, owner: context.root.uid });
 }
 
@@ -58,7 +56,7 @@ function recordIntent(owner: Owner, intent: Intent): Outcome<DurableIntent> {
 
 function stopUnits(owner: Owner, { transaction }: DurableIntent, manifest: Manifest): Outcome<Stopped> {
   const calm = checkSignal(owner.context.host);
-  const stopped = calm.ok ? owner.context.services.stop(manifest) : calm;
+  const stopped = calm.ok ? owner.context.services.stop(recordedIn(manifest)) : calm;
   return stopped.ok ? ok({ proves: "nothing of the notifier is running", transaction }) : stopped;
 }
 
@@ -78,9 +76,14 @@ function commit(owner: Owner, { transaction }: Applied): Outcome<Transaction> {
 }
 
 /** What is left after the commit. Recovery enters here too. */
-export function finishRetire(owner: Owner, transaction: Transaction, manifest: Manifest): Outcome<void> {
+export function finishRetire(
+  owner: Owner,
+  transaction: Transaction,
+  manifest: Manifest,
+  meanwhile = (): void => {},
+): Outcome<void> {
   owner.context.report.list(transaction, "retired", manifest.entries);
-  const reloaded = owner.context.services.afterRetire(manifest);
+  const reloaded = owner.context.services.afterRetire(recordedIn(manifest), meanwhile);
   return reloaded.ok ? owner.finish(transaction, manifest.entries) : reloaded;
 }
 
@@ -100,16 +103,18 @@ function rollBack(owner: Owner, sites: Sites, cause: Problem): Outcome<void> {
   if (course !== "roll-back") return fail(cause);
   const sightings = observeAll(sites, host.progress);
   if (!sightings.ok) return sightings;
-  const decision = decide(sightings.value, { go: "undo", from: "firsthand", replace: false, partial: false });
+  const situation = { from: "firsthand", replace: false, partial: false } as const;
+  const work = workOn(owner, sites, situation);
+  const decision = decide(sightings.value, { go: "undo", ...situation });
   // A later run cannot tell what changed before its move from what was altered after, so it needs --partial too.
   const wayOut = ["restore", name, "--partial", "--replace"];
   if (!decision.go) return fail(blockedBy(sites.intent, decision.blocked, report, () => wayOut));
   if (cause.is !== "io-error/sync")
-    return putBack(owner, { id, name, sequence, marker: marker.value }, sites, decision.steps, wayOut);
+    return putBack(owner, { id, name, sequence, marker: marker.value }, work, decision.steps, wayOut);
   // After a failed sync no later one is believed. The notifier gets its files back, but the claims
   // and the marker stay for recovery.
-  if (perform(workOn(owner, sites), "undo", tasksOf(decision.steps), ["prepare", "move"]).ok)
-    services.afterPutBack(manifest);
+  if (perform(work, "undo", tasksOf(decision.steps), ["prepare", "move"]).ok)
+    services.afterPutBack(recordedIn(manifest));
   return fail(cause);
 }
 
@@ -127,7 +132,7 @@ export function apply(owner: Owner, retirement: Retirement): Outcome<readonly Ro
   const committed = applied.ok ? commit(owner, applied.value) : applied;
   if (committed.ok) {
     report.noteChange();
-    const finished = finishRetire(owner, committed.value, manifest);
+    const finished = finishRetire(owner, committed.value, manifest, retirement.meanwhile);
     return finished.ok ? ok([]) : fail(unfinished(finished.error));
   }
   const cause = committed.error;

@@ -1,5 +1,5 @@
 import type { Root } from "../disk/root.js";
-import type { Host } from "../host/host.js";
+import type { Environment, Host } from "../host/host.js";
 import type { Services } from "../host/services.js";
 import type { Access } from "./access.js";
 import type { Report } from "./report.js";
@@ -9,6 +9,7 @@ export type Context = {
   readonly root: Root;
   /** The root as the caller named it, for the programs that take a `--root` of their own. */
   readonly rootPath: string;
+  readonly environment: Environment;
   readonly host: Host;
   readonly services: Services;
   readonly access: Access;

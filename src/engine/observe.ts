@@ -42,12 +42,23 @@ export function observeAll(sites: Sites, progress: Progress, depth: Depth = "has
   if (!states.ok) return states;
   const { entries } = sites.intent.manifest;
   let done = 0;
-  return tryMap(entries, (entry) => {
+  const vacated = new Set<RootedPath>();
+  // Last first, as an undo would meet them: a later change may hold the path of an earlier one.
+  const sightings = tryMap(entries.toReversed(), (entry) => {
     progress("Verifying", done++, entries.length, depth === "hash" ? entry.size : 0);
     const site = sites.at(parentOf(entry.path));
     const claim = states.value.get(parentOf(entry.path)) ?? "missing";
-    return site.ok ? kindOf(entry).observe(entry, site.value, claim, depth) : site;
+    if (!site.ok) return site;
+    const seen = kindOf(entry).observe(
+      entry,
+      vacated.has(entry.path) ? { ...site.value, parent: null } : site.value,
+      claim,
+      depth,
+    );
+    if (seen.ok && seen.value.vacates) vacated.add(entry.path);
+    return seen;
   });
+  return sightings.ok ? ok(sightings.value.reverse()) : sightings;
 }
 
 export function decide(sightings: readonly Sighting[], direction: Direction): Decision {

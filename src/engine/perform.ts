@@ -2,10 +2,11 @@
 
 import { SCRATCH } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
+import type { Situation } from "../../recovery/decision.js";
 import { join } from "../base/path.js";
-import { fail, OK, type Outcome, tryEach } from "../base/result.js";
+import { fail, OK, type Outcome } from "../base/result.js";
 import { deleteFromClaim } from "../changes/delete-from-claim.js";
-import { STAGES, type Work } from "../changes/kind.js";
+import { STAGES, type Stage, type Work } from "../changes/kind.js";
 import type { Sites } from "../changes/sites.js";
 import type { Host } from "../host/host.js";
 import { kindOf } from "./kinds.js";
@@ -17,8 +18,15 @@ export type Task = { readonly entry: Entry; action: string };
 
 const DOING = { apply: "Parking", undo: "Restoring", discard: "Deleting" };
 
-export function workOn(owner: Owner, sites: Sites): Work {
-  return { root: owner.root, host: owner.context.host, sites, warnings: owner.context.report, setAside: new Set() };
+export function workOn(owner: Owner, sites: Sites, situation: Situation | null = null): Work {
+  return {
+    root: owner.root,
+    host: owner.context.host,
+    sites,
+    situation,
+    warnings: owner.context.report,
+    keptAside: new Set(),
+  };
 }
 
 /** Only what has not been committed yet gives way to a signal. */
@@ -28,22 +36,29 @@ export function checkSignal(host: Host): Outcome<void> {
 
 /** Leaves each task with the action that is left of it. Nothing is tidied away until what replaces it is durable. */
 export function perform(work: Work, go: keyof typeof DOING, tasks: readonly Task[], stages = STAGES): Outcome<void> {
-  return tryEach(stages, (stage) => {
-    const due = tasks.filter(({ entry, action }) => kindOf(entry).stages[action] === stage);
-    for (const [done, task] of due.entries()) {
+  const stageOf = ({ entry, action }: Task): Stage | undefined => kindOf(entry).stages[action];
+  for (let left = tasks; ; ) {
+    left = left.filter((task) => stageOf(task) !== undefined);
+    const stage = stages.find((one) => left.some((task) => stageOf(task) === one));
+    if (stage === undefined) return OK;
+    const due = left.filter((task) => stageOf(task) === stage);
+    let done = 0;
+    for (const task of due) {
       const { entry, action } = task;
-      work.host.progress(DOING[go], done, due.length, go === "apply" ? entry.size : 0);
+      work.host.progress(DOING[go], done++, due.length, go === "apply" ? entry.size : 0);
       const calm = go === "apply" ? checkSignal(work.host) : OK;
-      const left = calm.ok ? kindOf(entry).perform(work, entry, action) : calm;
-      if (!left.ok) return left;
-      task.action = left.value;
+      const next = calm.ok ? kindOf(entry).perform(work, entry, action) : calm;
+      if (!next.ok) return next;
+      task.action = next.value;
     }
-    return due.length > 0 && stage !== "tidy" ? work.sites.syncAll(work.root, `${go}: ${stage}`) : OK;
-  });
+    // After an undo or a discard, removing the claims syncs what was tidied.
+    const synced = stage === "tidy" && go !== "apply" ? OK : work.sites.syncAll(work.root, `${go}: ${stage}`);
+    if (!synced.ok) return synced;
+  }
 }
 
 /** Removes every claim that is empty, durably, and reports what is in the others. */
-export function removeClaims({ root, sites, warnings, setAside }: Work, purpose: string): Outcome<void> {
+export function removeClaims({ root, sites, warnings, keptAside }: Work, purpose: string): Outcome<void> {
   return sites.each(({ parent, claim, foreign }) => {
     if (parent === null) return OK;
     // Some file systems do not give a new directory the owner or mode asked for. If it is empty, it goes.
@@ -56,7 +71,7 @@ export function removeClaims({ root, sites, warnings, setAside }: Work, purpose:
     const names = claim.list();
     if (!names.ok) return names;
     for (const path of names.value.sort().map((name) => join(claim.path, name)))
-      if (!setAside.has(path)) warnings.warn(leftInClaim(sites.intent.manifest.id, path));
+      if (!keptAside.has(path)) warnings.warn(leftInClaim(sites.intent.manifest.id, path));
     return root.sync("a claim that stays", claim);
   });
 }

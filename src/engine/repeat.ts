@@ -4,6 +4,7 @@ import type { Manifest } from "../../journal/manifest.js";
 import { groupByParent } from "../base/group.js";
 import { coveredBy, join, nameOf } from "../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach } from "../base/result.js";
+import type { Plan } from "../discover/plan/plan.js";
 import { isPath, type Target } from "../discover/plan/target.js";
 import { ADMIN_DIRECTORIES } from "../discover/units/directories.js";
 import type { Root } from "../disk/root.js";
@@ -31,7 +32,7 @@ function noteReplacements({ root, report }: Context, { entries }: Manifest): Out
   });
 }
 
-export function repeatRetire(context: Context, manifest: Manifest, targets: readonly Target[]): Outcome<void> {
+export function repeatRetire(context: Context, manifest: Manifest, { targets }: Plan): Outcome<void> {
   const { name, entries, otherTargets } = manifest;
   const known = new Set<string>([...otherTargets, ...entries.map(({ path }) => path)]);
   for (const { what } of targets) {

@@ -4,6 +4,8 @@ import type { Entry } from "../../journal/manifest.js";
 import type { Phase } from "../../journal/marker.js";
 import { MAX_WARNINGS_PER_CODE } from "../base/limits.js";
 import { codeOf, type Problem, type Warnings } from "../base/result.js";
+import type { Excerpt } from "../changes/survey.js";
+import type { ScanReport } from "../discover/scan/scan.js";
 
 export type Shown = Exclude<Phase, "preparing"> | "planned" | "sealed" | "damaged";
 
@@ -24,7 +26,6 @@ export type Check = { readonly name: string; readonly ok: boolean; readonly find
 export type Extras = {
   space?: { readonly heldBytes: number; readonly freedBytes: number };
   plan?: object;
-  findings?: readonly { readonly path: string; readonly included: boolean; readonly reason: string }[];
   help?: string;
   version?: string;
 };
@@ -68,6 +69,9 @@ export class Remarks implements Warnings {
 
 export class Report extends Remarks {
   #changed = false;
+  /** In the preview of a retirement, by path. */
+  excerpts: ReadonlyMap<string, Excerpt> = new Map();
+  scanned: ScanReport | null = null;
   checks: readonly Check[] | null = null;
   readonly extras: Extras = {};
   readonly #listed = new Map<string | null, Listed>();

@@ -3,18 +3,20 @@
 import type { Claim } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
 import { groupByParent } from "../base/group.js";
+import { isUnitName } from "../base/names.js";
 import { parentOf } from "../base/path.js";
 import { fail, type Outcome, ok, tryMap } from "../base/result.js";
 import type { Audience } from "../base/units.js";
-import { type Changes, NO_CHANGES, type Surveying } from "../changes/kind.js";
+import { type Changes, NO_CHANGES, type Surveying } from "../changes/survey.js";
 import { scopeOf } from "../discover/units/directories.js";
 import type { Root } from "../disk/root.js";
+import type { Inquiry } from "../host/services.js";
 import { KINDS } from "./kinds.js";
 
 export type Survey = Changes & {
   readonly claims: readonly Claim[];
-  /** Of the entries. */
-  readonly paths: ReadonlySet<string>;
+  /** For the running side. */
+  readonly inquiry: Pick<Inquiry, "named" | "predecessors" | "everyHome">;
 };
 
 /** Also finds out now, before anything is written, whether a directory is read-only. */
@@ -53,5 +55,7 @@ export function survey(surveying: Surveying): Outcome<Survey> {
   const readers = audiencesOf(surveying.root, claims.value);
   if (!readers.ok) return readers;
   const audiences = [...new Set([...changes.audiences, ...readers.value])];
-  return ok({ ...changes, audiences, claims: claims.value, paths: new Set(changes.entries.map(({ path }) => path)) });
+  const named = surveying.recognised === null ? surveying.plan.targets.map(({ what }) => what).filter(isUnitName) : [];
+  const inquiry = { named, predecessors: changes.predecessors, everyHome: false };
+  return ok({ ...changes, audiences, claims: claims.value, inquiry });
 }

@@ -9,6 +9,7 @@ import {
   firstOf,
   OK,
   type Outcome,
+  ok,
   type Problem,
   tryEach,
   unfinished,
@@ -23,6 +24,7 @@ import { decide, observeAll } from "./observe.js";
 import { blockedBy, problemOf } from "./obstacles.js";
 import type { Owner } from "./owner.js";
 import { perform, removeClaims, type Task, workOn } from "./perform.js";
+import { recordedIn, syncLinks } from "./running.js";
 
 export const tasksOf = (steps: readonly Step[]): Task[] => steps.map(({ entry, action }) => ({ entry, action }));
 
@@ -51,17 +53,16 @@ function resetEmptied({ root, sites }: Work): Outcome<void> {
 export function putBack(
   owner: Owner,
   transaction: Transaction,
-  sites: Sites,
+  work: Work,
   steps: readonly Step[],
   wayOut: WayOut,
 ): Outcome<void> {
-  const { manifest } = sites.intent;
-  const work = workOn(owner, sites);
+  const { manifest } = work.sites.intent;
   let step = perform(work, "undo", tasksOf(steps));
   if (!step.ok && step.error.is === "path-occupied") return fail({ is: "cause/blocked", cause: step.error, wayOut });
   if (step.ok) step = removeClaims(work, "the claims' removal after an undo");
   if (step.ok) step = resetEmptied(work);
-  if (step.ok) step = owner.context.services.afterPutBack(manifest);
+  if (step.ok) step = owner.context.services.afterPutBack(recordedIn(manifest));
   return step.ok ? owner.finish(transaction, manifest.entries) : step;
 }
 
@@ -80,30 +81,51 @@ export function undo(state: State, transaction: Transaction, permits: readonly P
   const granted = [...new Set([...transaction.marker.permits, ...permits])].sort();
   using sites = new Sites(root, intent.value);
 
-  const sightings = observeAll(sites, host.progress);
-  if (!sightings.ok) return sightings;
-  const [replace, partial] = [granted.includes("replace"), granted.includes("partial")];
-  const decision = decide(sightings.value, { go: "undo", from: atRest ? "at-rest" : "interrupted", replace, partial });
-  if (!decision.go) {
+  const situation = {
+    from: atRest ? "at-rest" : "interrupted",
+    replace: granted.includes("replace"),
+    partial: granted.includes("partial"),
+  } as const;
+  const look = (untouched: boolean): Outcome<readonly Step[]> => {
+    const sightings = observeAll(sites, host.progress);
+    if (!sightings.ok) return sightings;
+    const decision = decide(sightings.value, { go: "undo", ...situation });
+    if (decision.go) return ok(decision.steps);
     const blocked = blockedBy(intent.value, decision.blocked, report, (needed) => {
       const flags = new Set([...needed, ...permits.map((permit) => `--${permit}`)]);
-      return [...(atRest ? again : flags.has("--partial") ? ["restore", name] : ["recover"]), ...flags];
+      return [...(untouched ? again : flags.has("--partial") ? ["restore", name] : ["recover"]), ...flags];
     });
-    return fail(atRest ? blocked : unfinished(blocked));
-  }
-  const { steps } = decision;
+    return fail(untouched ? blocked : unfinished(blocked));
+  };
+  const announce = (steps: readonly Step[]): void => {
+    for (const step of steps) kindOf(step.entry).announce(step, owner === null ? "preview" : "undo", report);
+  };
+  let steps = look(atRest);
+  if (!steps.ok) return steps;
   const writable = sites.each(({ parent }) => parent?.checkWritable() ?? OK);
   if (!writable.ok) return writable;
-  for (const step of steps) kindOf(step.entry).announce(step, owner === null ? "preview" : "undo", report);
   if (owner === null) {
+    announce(steps.value);
     report.plan(transaction, entries);
-    return reportSkipped(intent.value, steps, report);
+    return reportSkipped(intent.value, steps.value, report);
   }
   const working = owner.begin(transaction, "restore", granted);
   if (!working.ok) return working;
   report.list(transaction, after(phase, "restore"), entries);
+  const skipped = steps.value.filter(({ action }) => action === "skip").map(({ entry }) => entry.path);
+  const relinked = context.services.beforePutBack(recordedIn(intent.value.manifest), skipped);
+  if (relinked.length > 0) {
+    // Taking a successor back may have removed a link that was in the way, or that was to stand in.
+    const synced = syncLinks(owner, "a successor's links, taken back", relinked);
+    sites[Symbol.dispose]();
+    steps = synced.ok ? look(false) : synced;
+  }
+  if (!steps.ok) return fail(unfinished(steps.error));
+  announce(steps.value);
   // A killed owner's moves may be only in the cache, and the steps rely on them.
   const synced = atRest ? OK : sites.syncAll(owner.root, "a killed owner's moves");
-  const done = synced.ok ? putBack(owner, working.value, sites, steps, ["recover", "--replace"]) : synced;
-  return done.ok ? reportSkipped(intent.value, steps, report) : fail(unfinished(done.error));
+  const done = synced.ok
+    ? putBack(owner, working.value, workOn(owner, sites, situation), steps.value, ["recover", "--replace"])
+    : synced;
+  return done.ok ? reportSkipped(intent.value, steps.value, report) : fail(unfinished(done.error));
 }

@@ -15,3 +15,5 @@ export interface Host {
   /** Describes the process that holds a lock on this file, if it can be told. */
   lockHolder(lock: Stat): string | null;
 }
+
+export type Environment = Readonly<Record<string, string | undefined>>;

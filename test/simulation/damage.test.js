@@ -1,7 +1,7 @@
 /** Damaged records give a correct recovery or exit 3, and never a wrong move. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { decodeEnvelope, encodeEnvelope } from "#journal/envelope";
+import { decodeEnvelope, encodeEnvelope, FORMAT_VERSION } from "#journal/envelope";
 import { seeded } from "../support/random.js";
 import { fresh, RETIRE, SCRIPT } from "./scenarios.js";
 
@@ -84,7 +84,11 @@ test("the reader refuses every other value of every byte of a manifest and of a 
 
 for (const [what, code, change] of [
   ["damaged", "record-damaged", (data) => data.replace("old.timer", "odd.timer")],
-  ["from a newer release", "newer-format", (data) => data.replace('"schemaVersion":1', '"schemaVersion":2')],
+  [
+    "from a newer release",
+    "newer-format",
+    (data) => data.replace('"schemaVersion":1', `"schemaVersion":${FORMAT_VERSION + 1}`),
+  ],
 ]) {
   test(`a record that is ${what} is left byte for byte, and other names still work`, () => {
     const machine = killed(fresh(), RETIRE, 6);

@@ -11,7 +11,7 @@ const OK = { ok: true, value: undefined };
 const CALLS = Object.getOwnPropertyNames(SimulatedDisk.prototype).filter(
   (name) => name !== "constructor" && name !== "close",
 );
-const CHANGING = /^(?:write|sync|make|link|rename|remove|set)/;
+const CHANGING = /^(?:write|sync|make|link|rename|exchange|remove|set)/;
 
 export const isWriting = (call, args) => CHANGING.test(call) || (call === "open" && args[2] === "create");
 
@@ -154,13 +154,15 @@ export class Machine {
       return OK;
     };
     return {
-      look: () => ({
+      inspect: () => ({
         ok: true,
         value: { running: this.timer === false ? [] : [{ name: "old.timer", manager: "system" }] },
       }),
       stop: () => set(false),
-      afterRetire: () => OK,
+      afterRetire: (_, meanwhile) => meanwhile() ?? OK,
+      beforePutBack: () => [],
       afterPutBack: ({ running }) => set(running.length > 0 ? true : this.timer),
+      handOver: () => ({ ok: true, value: [] }),
     };
   }
 

@@ -118,6 +118,7 @@ export class SimulatedDisk {
       gid,
       size,
       mtime,
+      links: inode.links ?? 1,
       device: mount,
       inode: this.#number(fd, name),
       mount,
@@ -189,6 +190,25 @@ export class SimulatedDisk {
     return this.#rename(from, name, to, newName, true);
   }
 
+  exchange(from, name, to, otherName) {
+    const [inode, other] = [this.#number(from, name), this.#number(to, otherName)];
+    if (this.#inode(from).mount !== this.#inode(to).mount) return fail("EXDEV");
+    if (inode === undefined || other === undefined) return fail("ENOENT");
+    if (this.quirks.noReplace === false || this.quirks.exchange === false) return fail("EINVAL");
+    const [source, destination] = [this.#number(from), this.#number(to)];
+    this.storage.change(
+      {
+        kind: "name",
+        inode,
+        other,
+        from: { directory: source, name },
+        to: { directory: destination, name: otherName },
+      },
+      [source, destination],
+    );
+    return OK;
+  }
+
   remove(fd, name, isDirectory) {
     const inode = this.#inode(fd, name);
     if (inode === undefined) return fail("ENOENT");
@@ -224,6 +244,19 @@ export class SimulatedDisk {
     return this.#set(fd, null, {
       attributes: { ...this.#inode(fd).attributes, [name]: Buffer.from(value).toString("latin1") },
     });
+  }
+
+  removeAttribute(fd, name) {
+    const { [name]: value, ...attributes } = this.#inode(fd).attributes;
+    return value === undefined ? fail("ENODATA") : this.#set(fd, null, { attributes });
+  }
+
+  hasWriters(fd) {
+    return ok(this.#inode(fd).writers === true);
+  }
+
+  mayExchange() {
+    return ok(this.quirks.noReplace !== false);
   }
 
   lock(fd, exclusive) {

@@ -5,7 +5,7 @@
  *   to be synced, so its directory's sync stands in.
  * - A name is durable after its directory's sync. A rename between two directories is durable only
  *   after both have been synced.
- * - A rename is atomic, and cannot survive unless its source had arrived.
+ * - A rename is atomic, and cannot survive unless its source had arrived. So is an exchange, of both its names.
  *
  * Every other unsynced change survives or not, each on its own and on any file system. Unsynced data
  * may also tear or come back as zeros. Data whose sync failed is never made durable by a later one.
@@ -33,12 +33,19 @@ function apply(inodes, change, fate = "whole") {
   } else if (change.kind === "fields") {
     inodes[change.inode] = { ...inodes[change.inode], ...change.fields, serial: undefined };
   } else {
-    const { from, to, inode } = change;
+    const { from, to, inode, other } = change;
+    if (other !== undefined && inodes[to.directory].names.get(to.name) !== other) return;
     if (from && inodes[from.directory].names.get(from.name) !== inode) return;
     if (from) namesToEdit(inodes, from.directory).delete(from.name);
+    if (other !== undefined) namesToEdit(inodes, from.directory).set(from.name, other);
     if (to) namesToEdit(inodes, to.directory).set(to.name, inode);
   }
 }
+
+/** The names that a change empties or fills, each with its inode. An exchange has the `other` inode too. */
+const placed = (...pairs) => pairs.filter(([place, inode]) => place !== undefined && inode !== undefined);
+const departuresOf = ({ from, to, inode, other }) => placed([from, inode], [to, other]);
+const arrivalsOf = ({ from, to, inode, other }) => placed([to, inode], [from, other]);
 
 export class Storage {
   /** `live` is what programs see. It is `base` with every change in `log` applied. Inode 0 is the root. */
@@ -68,12 +75,12 @@ export class Storage {
   sync(inode) {
     for (const change of this.log) change.waits = change.waits.filter((waiting) => waiting !== inode);
     for (let at = this.log.length - 1; at >= 0; at--) {
-      const { from, waits, inode: moved } = this.log[at];
-      if (!from || waits.length > 0) continue;
-      const arrival = this.log
-        .slice(0, at)
-        .findLast(({ to, inode }) => inode === moved && to?.directory === from.directory && to.name === from.name);
-      if (arrival) arrival.waits = [];
+      const { waits, ...change } = this.log[at];
+      for (const [place, moved] of waits.length > 0 ? [] : departuresOf(change)) {
+        const brings = ([to, inode]) => inode === moved && to.directory === place.directory && to.name === place.name;
+        const arrival = this.log.slice(0, at).findLast((earlier) => arrivalsOf(earlier).some(brings));
+        if (arrival) arrival.waits = [];
+      }
     }
     while (this.log[0]?.waits.length === 0) apply(this.base, this.log.shift());
   }
@@ -95,7 +102,7 @@ export class Storage {
     const reached = new Set([0]);
     for (const directory of reached) {
       for (const inode of live[directory].names?.values() ?? []) reached.add(inode);
-      for (const { to, inode } of this.log) if (to?.directory === directory) reached.add(inode);
+      for (const [to, inode] of this.log.flatMap(arrivalsOf)) if (to.directory === directory) reached.add(inode);
     }
     return reached;
   }

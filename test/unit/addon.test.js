@@ -17,7 +17,7 @@ const BAD = {
   text: [...WRONG, null, 3, "", "a\0b", "\u0100", "x".repeat(4096)],
   number: [...WRONG, null, "1", 0.5, Number.NaN, 2 ** 60],
   bytes: [...WRONG, null, "text", 3],
-  fields: [...WRONG, null, new Float64Array(9), Buffer.alloc(200)],
+  fields: [...WRONG, null, new Float64Array(10), Buffer.alloc(200)],
 };
 
 const SIGNATURES = {
@@ -35,6 +35,7 @@ const SIGNATURES = {
   link: "fd name fd name",
   rename: "fd name fd name",
   renameOver: "fd name fd name",
+  exchange: "fd name fd name",
   remove: "fd name number",
   setOwner: "fd name number number",
   setMode: "fd number",
@@ -42,6 +43,9 @@ const SIGNATURES = {
   listAttributes: "fd",
   getAttribute: "fd text",
   setAttribute: "fd text bytes",
+  removeAttribute: "fd text",
+  hasWriters: "fd",
+  fileSystemType: "fd",
   lock: "fd number",
   checkWritable: "fd",
   freeBytes: "fd",
@@ -67,7 +71,7 @@ test("a wrong type, a NUL byte or a slash in any argument of any function is a T
     text: "text",
     number: 0,
     bytes: Buffer.alloc(4),
-    fields: new Float64Array(10),
+    fields: new Float64Array(11),
   };
   const before = openDescriptors();
   for (const [name, signature] of Object.entries(SIGNATURES)) {

@@ -127,6 +127,7 @@ test("both disks give the same answers to the same random calls", (t) => {
       () => opened(disk.open(...place(), random.pick(["create", "read", "directory", "link", "update"]))),
       () => disk.rename(...place(), ...place()),
       () => disk.renameOver(places[0], "a", places[1], random.pick(["a", "b"])),
+      () => disk.exchange(places[0], random.pick(["a", "b"]), places[1], "a"),
       () => disk.link(places[0], "c", places[1], "c"),
       () => disk.remove(...place(), random.chance(0.5)),
       () => disk.remove(...place(), random.chance(0.5)),

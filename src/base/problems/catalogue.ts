@@ -10,12 +10,14 @@ import type { CommandProblems } from "./commands.js";
 import type { DiskProblems } from "./disk.js";
 import type { EngineProblems } from "./engine.js";
 import type { HostProblems } from "./host.js";
+import type { LinesProblems } from "./lines.js";
 import type { MaintscriptProblems } from "./maintscript.js";
 import type { PlanProblems } from "./plan.js";
 import type { ReferenceProblems } from "./references.js";
 import type { SurveyProblems } from "./survey.js";
 
-export type Catalogue = DiskProblems &
+export type Catalogue = LinesProblems &
+  DiskProblems &
   HostProblems &
   PlanProblems &
   SurveyProblems &

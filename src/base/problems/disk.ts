@@ -10,6 +10,7 @@ export type DiskProblems = {
   "entry-changed": AtPath;
   "unsupported-type/mount": AtPath;
   "limit-exceeded/tree": AtPath & { of: "levels" | "files" | "bytes a path"; limit: number };
+  "limit-exceeded/file": AtPath & { limit: number };
   "unsafe-path/loop": AtPath;
   "unsafe-path/owner": AtPath & { uid: number; leadsTo: string };
 };

@@ -6,7 +6,7 @@ import { isTrigger } from "../../base/names.js";
 import { ancestorsOf, isResolvedPath, lastPart } from "../../base/path.js";
 import { fail, type Outcome, ok } from "../../base/result.js";
 import { compareText } from "../../base/text.js";
-import type { Surveying } from "../kind.js";
+import type { Surveying } from "../survey.js";
 
 const SCHEDULING = /^(?:cron\.\w+|apt\.conf\.d|update-motd\.d|autostart|post(?:inst|rm)\.d)$/;
 

@@ -17,8 +17,9 @@ import { fingerprint } from "../../disk/fingerprint.js";
 import { deleteListed, syncListed } from "../../disk/tree.js";
 import type { WriteRoot } from "../../disk/write-root.js";
 import type { ChangeKind, Depth, Left, Work } from "../kind.js";
+import { setAside } from "../set-aside.js";
 import type { ClaimedSite, Site } from "../sites.js";
-import { moveHome, parkOccupant, rebuildClaim, rebuildLink } from "./moves.js";
+import { moveHome, rebuildClaim, rebuildLink } from "./moves.js";
 import { surveyParking } from "./survey.js";
 
 /** Reads only what could be the entry, so a huge or hostile occupant costs nothing. */
@@ -76,8 +77,12 @@ function perform(work: Work, entry: ParkEntry, action: keyof typeof STAGE_OF): L
       return park(root, site.value, entry);
     case "rebuild":
       return then(rebuildLink(root, site.value, entry), "move");
-    case "replace":
-      return then(parkOccupant(work, path), "move");
+    case "replace": {
+      const aside = setAside(work, site.value.parent, nameOf(path), site.value.claim);
+      if (aside.ok)
+        work.warnings.warn({ is: "occupant-parked", id: sites.intent.manifest.id, path: aside.value, from: path });
+      return then(aside, "move");
+    }
     case "replace-and-rebuild": {
       const rebuilt = rebuildLink(root, site.value, entry);
       return rebuilt.ok ? perform(work, entry, "replace") : rebuilt;

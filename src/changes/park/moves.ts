@@ -1,8 +1,8 @@
 /** The ways an entry gets from a claim back to its path. None overwrites. */
 
-import { type Claim, occupantName, SCRATCH } from "../../../journal/claim.js";
+import { type Claim, SCRATCH } from "../../../journal/claim.js";
 import type { ParkEntry } from "../../../journal/manifest.js";
-import { ancestorsOf, type FileName, fileName, join, nameOf, parentOf, type RootedPath } from "../../base/path.js";
+import { ancestorsOf, type FileName, fileName, nameOf, type RootedPath } from "../../base/path.js";
 import { errnoOf, expect, fail, type Outcome, ok, tryEach } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import { buildTwin } from "../../disk/tree.js";
@@ -30,21 +30,6 @@ export function moveHome(root: WriteRoot, { parent, claim }: ClaimedSite, entry:
   if (!["EPERM", "ENOTSUP", "ENOSYS", "EMLINK"].includes(errnoOf(linked.error))) return linked;
   const moved = root.move(claim, name, parent);
   return moved.ok ? ok("none") : moved;
-}
-
-/** Moves what is at `path` into the claim, and says where. */
-export function parkOccupant({ root, sites, setAside, warnings }: Work, path: RootedPath): Outcome<void> {
-  const site = sites.claimed(parentOf(path));
-  if (!site.ok) return site;
-  const { parent, claim } = site.value;
-  for (let number = setAside.size + 1; ; number++) {
-    const moved = root.move(parent, nameOf(path), claim, occupantName(number));
-    if (!moved.ok && errnoOf(moved.error) === "EEXIST") continue;
-    if (!moved.ok) return moved;
-    const aside = join(claim.path, occupantName(number));
-    setAside.add(aside);
-    return ok(warnings.warn({ is: "occupant-parked", id: sites.intent.manifest.id, path: aside, from: path }));
-  }
 }
 
 /**

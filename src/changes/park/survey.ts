@@ -9,7 +9,7 @@ import { locateAll } from "../../discover/survey/locate.js";
 import { judge } from "../../discover/survey/pins.js";
 import { coverUnits, type UnitCover } from "../../discover/survey/unit-cover.js";
 import type { Fingerprint } from "../../disk/fingerprint.js";
-import { type Changes, NO_CHANGES, type Surveying } from "../kind.js";
+import { type Changes, NO_CHANGES, type Surveying } from "../survey.js";
 import { absorbNested, expand, inMovingOrder } from "./arrange.js";
 
 type Chosen = {
@@ -73,11 +73,12 @@ function addLinks(request: Surveying, chosen: Chosen, cover: UnitCover): Outcome
 
 export function surveyParking(request: Surveying): Outcome<Changes> {
   const { root, progress, warnings } = request;
-  const candidates = findCandidates(root, request.targets, progress, warnings);
+  const targets = request.plan.targets.filter(({ what }) => !request.emptied.has(what));
+  const candidates = findCandidates(root, targets, progress, warnings);
   if (!candidates.ok) return candidates;
   const chosen = choose(request, candidates.value.found.values());
   if (!chosen.ok) return chosen;
-  if (chosen.value === null) return ok(NO_CHANGES);
+  if (chosen.value === null) return ok({ ...NO_CHANGES, kept: true });
   const { passedOver } = chosen.value;
   const { found } = candidates.value;
   const taken = passedOver.size === 0 ? found : new Map([...found].filter(([path]) => !passedOver.has(path)));
@@ -94,10 +95,11 @@ export function surveyParking(request: Surveying): Outcome<Changes> {
   const paths = new Set<string>(entries.map(({ path }) => path));
   const { units } = cover.value;
   return ok({
+    ...NO_CHANGES,
     entries,
     units,
     emptied: expanded.value.emptied,
     audiences: units.map(({ audience }) => audience),
-    otherTargets: [...new Set(request.targets.filter(({ what }) => !paths.has(what)).map(({ what }) => what))],
+    otherTargets: [...new Set(targets.filter(({ what }) => !paths.has(what)).map(({ what }) => what))],
   });
 }

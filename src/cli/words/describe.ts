@@ -5,6 +5,7 @@ import { COMMAND_WORDS } from "./commands.js";
 import { DISK_WORDS } from "./disk.js";
 import { ENGINE_WORDS } from "./engine.js";
 import { HOST_WORDS } from "./host.js";
+import { LINES_WORDS } from "./lines.js";
 import { MAINTSCRIPT_WORDS } from "./maintscript.js";
 import { PLAN_WORDS } from "./plan.js";
 import { REFERENCE_WORDS } from "./references.js";
@@ -13,6 +14,7 @@ import { type Described, EXIT, type Wording } from "./wording.js";
 
 const WORDS: Wording<{ [P in Problem as P["is"]]: P }> = {
   ...DISK_WORDS,
+  ...LINES_WORDS,
   ...HOST_WORDS,
   ...PLAN_WORDS,
   ...SURVEY_WORDS,

@@ -1,5 +1,6 @@
 import { MAX_LINK_HOPS } from "../../base/limits.js";
 import type { DiskProblems } from "../../base/problems/disk.js";
+import { readableSize } from "../../base/text.js";
 import { say, type Wording, type Words } from "./wording.js";
 
 const CHECK_DISK = "Check the disk and the kernel log";
@@ -49,6 +50,8 @@ export const DISK_WORDS: Wording<DiskProblems> = {
     say(`${path} is a mount point, which cannot be moved.`, "Unmount it, or leave it out of the plan"),
   "limit-exceeded/tree": ({ path, limit, of }) =>
     say(`The directory ${path} is past the limit of ${limit} ${of}.`, "Name smaller parts of it instead"),
+  "limit-exceeded/file": ({ path, limit }) =>
+    say(`${path} was not read: it is past the limit of ${readableSize(limit)}.`, "Look at it yourself"),
   "unsafe-path/loop": ({ path }) => notFollowed(path, `it leads through more than ${MAX_LINK_HOPS} links`),
   "unsafe-path/owner": ({ path, uid, leadsTo }) =>
     notFollowed(path, `user ${uid} owns it, but not ${leadsTo}, where it leads`),

@@ -9,7 +9,12 @@ export type Words = {
   readonly command?: WayOut | undefined;
 };
 
-export type Described = Words & { readonly code: string; readonly path?: string | undefined; readonly exit: number };
+export type Described = Words & {
+  readonly code: string;
+  readonly path?: string | undefined;
+  readonly exit: number /** Further fields for the JSON report. */;
+  readonly details?: object;
+};
 
 /** The words for each member of a catalogue. Its code, path and exit follow from the member, unless given. */
 export type Wording<Problems> = {

@@ -7,8 +7,8 @@ import type { NotifierName } from "../../base/names.js";
 import { rooted } from "../../base/path.js";
 import { fail, type Outcome } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
+import type { Plan } from "./plan.js";
 import { readPlan } from "./read-plan.js";
-import type { Plan } from "./target.js";
 
 const PLAN_DIRECTORIES = ["/etc/mothball/notifiers.d", "/usr/share/mothball/notifiers.d"];
 

@@ -10,7 +10,8 @@ import { type Err, err, fail, OK, type Outcome, ok, type Result, tryMap } from "
 import { suggestion } from "../../base/suggest.js";
 import { decodeText } from "./decode.js";
 import { type Json, lineAt, type Mistake, parseJson } from "./json.js";
-import { NO_PINS, type Plan, type Target } from "./target.js";
+import { EMPTY_PLAN, type Plan } from "./plan.js";
+import { NO_PINS, type Target } from "./target.js";
 
 export const PLAN_VERSION = 1;
 
@@ -110,7 +111,7 @@ function readDocument(document: Json): Read<Plan> {
     targets = targets.concat(entries.value);
   }
   const description = fields.get("description")?.value;
-  return ok({ description: typeof description === "string" ? description : null, targets });
+  return ok({ ...EMPTY_PLAN, description: typeof description === "string" ? description : null, targets });
 }
 
 /** `path` and `label` only say which plan a failure is about. */

@@ -15,8 +15,6 @@ export type Target = {
   readonly linkTargets: readonly string[];
 };
 
-export type Plan = { readonly description: string | null; readonly targets: readonly Target[] };
-
 export const NO_PINS: readonly never[] = [];
 
 export function isPath(what: Target["what"]): what is RootedPath {

@@ -1,7 +1,8 @@
 import type { Kind } from "../../../journal/manifest.js";
 import { groupBy } from "../../base/group.js";
+import type { Plan } from "./plan.js";
 import { PLAN_VERSION, SECTIONS } from "./read-plan.js";
-import { isPath, type Plan, type Target } from "./target.js";
+import { isPath, type Target } from "./target.js";
 
 function entryOf(what: Target["what"], same: readonly Target[]): string | object {
   const digests = [...new Set(same.flatMap((target) => target.digests))];

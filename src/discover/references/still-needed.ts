@@ -1,9 +1,9 @@
 /** What stays behind and would break: a unit or hook that runs a retired file, or a unit that needs a retired one. */
 
+import type { Manifest } from "../../../journal/manifest.js";
 import { templateOf } from "../../base/names.js";
 import { coveredBy, lastPart, nameOf, type RootedPath } from "../../base/path.js";
 import { OK, type Outcome, type Problem, type Warnings } from "../../base/result.js";
-import type { UnitFootprint } from "../../base/units.js";
 import type { Root } from "../../disk/root.js";
 import { ALL_USERS, homeScope, homesIn, type Scope, SYSTEM } from "../units/directories.js";
 import { readHooks } from "./hooks.js";
@@ -14,7 +14,7 @@ import { UnitSet } from "./units.js";
 const FEW = 64;
 
 /** What a retirement takes. */
-export type Departing = UnitFootprint & { readonly paths: ReadonlySet<string> };
+export type Departing = Pick<Manifest, "audiences" | "units"> & { readonly paths: ReadonlySet<string> };
 
 function scopesOf(root: Root, { audiences }: Departing): Scope[] {
   const homes = audiences.some((audience) => typeof audience === "number") ? homesIn(root) : null;

@@ -67,3 +67,5 @@ export function scan(root: Root, rootPath: string, named: readonly Target[], pro
   const targets = pin(root, footprint, progress);
   return targets.ok ? ok({ targets: targets.value, findings: footprint.findings() }) : targets;
 }
+
+export type ScanReport = { readonly findings: readonly Finding[] };

@@ -15,6 +15,7 @@ export interface Addon {
   link(from: number, name: string, to: number, newName: string): number;
   rename(from: number, name: string, to: number, newName: string): number;
   renameOver(from: number, name: string, to: number, newName: string): number;
+  exchange(from: number, name: string, to: number, otherName: string): number;
   remove(directory: number, name: string, isDirectory: number): number;
   setOwner(directory: number, name: string | null, uid: number, gid: number): number;
   setMode(fd: number, mode: number): number;
@@ -22,6 +23,9 @@ export interface Addon {
   listAttributes(fd: number): string | number;
   getAttribute(fd: number, name: string): string | number;
   setAttribute(fd: number, name: string, value: Uint8Array): number;
+  removeAttribute(fd: number, name: string): number;
+  hasWriters(fd: number): number;
+  fileSystemType(fd: number): number;
   lock(fd: number, exclusive: number): number;
   checkWritable(directory: number): number;
   freeBytes(fd: number): number;

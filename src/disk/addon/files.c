@@ -3,17 +3,19 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statfs.h>
 #include <sys/statvfs.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/xattr.h>
 #include <unistd.h>
 
-enum { STAT_FIELDS = 10 };
+enum { STAT_FIELDS = 11 };
 /* Absent from the headers of older C libraries; the kernel's layout is fixed. */
 enum { WANT_MOUNT_ID = 0x1000, MOUNT_ID_OFFSET = 0x90 };
 
@@ -58,6 +60,7 @@ WRAP(stat) {
   out[7] = (double)s.stx_ino;
   out[8] = s.stx_mask & WANT_MOUNT_ID ? (double)mount : -1;
   out[9] = (s.stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND)) != 0;
+  out[10] = s.stx_nlink;
   return number(&a, 0);
 }
 
@@ -173,6 +176,12 @@ WRAP(renameOver) {
   RETURN(renameat(m.from, m.from_name, m.to, m.to_name));
 }
 
+WRAP(exchange) {
+  Move m;
+  take_move(&a, &m);
+  RETURN(syscall(SYS_renameat2, m.from, m.from_name, m.to, m.to_name, RENAME_EXCHANGE));
+}
+
 WRAP(remove) {
   Name name;
   int directory = take_int(&a);
@@ -230,6 +239,29 @@ WRAP(setAttribute) {
   RETURN(fsetxattr(fd, name, value, length, 0));
 }
 
+WRAP(removeAttribute) {
+  Name name;
+  int fd = take_int(&a);
+  take_bytes(&a, name, sizeof name);
+  RETURN(fremovexattr(fd, name));
+}
+
+/* The kernel grants a read lease only while nobody has the file open for writing. It is given back at once. */
+WRAP(hasWriters) {
+  int fd = take_int(&a);
+  if (!a.valid) return reject(&a);
+  /* A lease that is broken in that instant sends a signal. This one is ignored by default, where SIGIO kills. */
+  if (fcntl(fd, F_SETSIG, SIGURG) < 0) return number(&a, -1);
+  if (fcntl(fd, F_SETLEASE, F_RDLCK) < 0) return number(&a, errno == EAGAIN);
+  return number(&a, fcntl(fd, F_SETLEASE, F_UNLCK));
+}
+
+WRAP(fileSystemType) {
+  struct statfs s;
+  int fd = take_int(&a);
+  RETURN(fstatfs(fd, &s) < 0 ? -1 : (long)(unsigned)s.f_type);
+}
+
 WRAP(lock) {
   int fd = take_int(&a);
   int exclusive = take_int(&a);
@@ -257,6 +289,7 @@ bool define_files(napi_env env, napi_value exports) {
       FUNCTION(rename),       FUNCTION(renameOver),    FUNCTION(remove),         FUNCTION(setOwner),
       FUNCTION(setMode),      FUNCTION(setMtime),      FUNCTION(listAttributes), FUNCTION(getAttribute),
       FUNCTION(setAttribute), FUNCTION(lock),          FUNCTION(checkWritable),  FUNCTION(freeBytes),
+      FUNCTION(exchange),     FUNCTION(hasWriters),    FUNCTION(fileSystemType), FUNCTION(removeAttribute),
       {"O_PATH", NULL, NULL, NULL, NULL, o_path, napi_enumerable, NULL},
   };
   return DEFINE(properties);

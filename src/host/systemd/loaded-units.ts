@@ -4,7 +4,7 @@ import { DEFAULT_JOB_DEADLINE_MS } from "../../base/limits.js";
 import { isTemplate, isUnitName, templateOf, type UnitName } from "../../base/names.js";
 import { parsePath } from "../../base/path.js";
 import { type Outcome, ok } from "../../base/result.js";
-import type { Audience, Manager, RetiredUnit } from "../../base/units.js";
+import { type Audience, hears, type Manager, type RetiredUnit } from "../../base/units.js";
 import type { Root } from "../../disk/root.js";
 import { type Properties, parseSpan, show } from "./systemctl.js";
 
@@ -60,10 +60,6 @@ function loadedUnit(properties: Properties): LoadedUnit[] {
 
 export function isUp({ activeState }: LoadedUnit): boolean {
   return activeState !== "inactive" && activeState !== "failed";
-}
-
-export function hears(manager: Manager, audience: Audience): boolean {
-  return audience === manager || (audience === "users" && manager !== "system");
 }
 
 /** A template stands for its loaded instances. */

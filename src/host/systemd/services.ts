@@ -2,12 +2,13 @@
 
 import { readFileSync } from "node:fs";
 import { DEFAULT_JOB_DEADLINE_MS } from "../../base/limits.js";
-import { isInside } from "../../base/path.js";
+import { isInside, type RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach, type Warnings } from "../../base/result.js";
-import type { Manager, RunningUnit, ServiceRecord, UnitFootprint } from "../../base/units.js";
+import { hears, type Manager, type RunningUnit, type ServiceRecord } from "../../base/units.js";
+import type { Addon } from "../../disk/addon/addon.js";
 import type { Root } from "../../disk/root.js";
-import type { Services } from "../services.js";
-import { hears, isOurs, isUp, type LoadedUnit, loadedUnits, runningManagers } from "./loaded-units.js";
+import type { Footprint, Recorded, Services } from "../services.js";
+import { isOurs, isUp, type LoadedUnit, loadedUnits, runningManagers } from "./loaded-units.js";
 import { whyForbidden, whyNoSystemd } from "./presence.js";
 import { startUnits } from "./start.js";
 import { stopUnits } from "./stop.js";
@@ -38,13 +39,16 @@ export class Systemd implements Services {
   readonly #said = new Set<string>();
   #stopFailed = false;
 
-  constructor(
-    private readonly root: Root,
-    private readonly warnings: Warnings,
-  ) {}
+  private readonly root: Root;
+  private readonly warnings: Warnings;
+
+  constructor({ root, warnings }: { root: Root; rootPath: string; addon: Addon; warnings: Warnings }) {
+    this.root = root;
+    this.warnings = warnings;
+  }
 
   /** No managers where services are left alone. Not even a reload then: it would fail a timer whose file is gone. */
-  #managers({ audiences, units }: UnitFootprint, action: "stop" | "start"): Outcome<Manager[]> {
+  #managers({ audiences, units }: Footprint, action: "stop" | "start"): Outcome<Manager[]> {
     if (audiences.length === 0) return ok([]);
     const names = [...new Set(units.map(({ name }) => name))];
     const question = [action, ...names].join(" ");
@@ -57,30 +61,26 @@ export class Systemd implements Services {
     return ok([]);
   }
 
-  #each(
-    footprint: UnitFootprint,
-    action: "stop" | "start",
-    visit: (manager: Manager) => Outcome<unknown>,
-  ): Outcome<void> {
+  #each(footprint: Footprint, action: "stop" | "start", visit: (manager: Manager) => Outcome<unknown>): Outcome<void> {
     const managers = this.#managers(footprint, action);
     return managers.ok ? tryEach(managers.value, visit) : managers;
   }
 
-  #named(manager: Manager, { units }: UnitFootprint): Outcome<LoadedUnit[]> {
+  #named(manager: Manager, { units }: Footprint): Outcome<LoadedUnit[]> {
     return loadedUnits(
       manager,
       units.filter(({ audience }) => hears(manager, audience)).map(({ name }) => name),
     );
   }
 
-  #ours(manager: Manager, footprint: UnitFootprint): Outcome<LoadedUnit[]> {
+  #ours(manager: Manager, footprint: Footprint): Outcome<LoadedUnit[]> {
     const loaded = this.#named(manager, footprint);
     const units = footprint.units.filter(({ audience }) => hears(manager, audience));
     return loaded.ok ? ok(loaded.value.filter((unit) => isOurs(this.root, units, unit))) : loaded;
   }
 
   /** Gives the notifier's names as the manager now has them. */
-  #reload(manager: Manager, footprint: UnitFootprint): Outcome<LoadedUnit[]> {
+  #reload(manager: Manager, footprint: Footprint): Outcome<LoadedUnit[]> {
     const reloaded = systemctl(manager, ["daemon-reload"], [], DEFAULT_JOB_DEADLINE_MS);
     const loaded = reloaded.ok ? this.#named(manager, footprint) : reloaded;
     if (!loaded.ok) return loaded;
@@ -89,7 +89,7 @@ export class Systemd implements Services {
     return cleared.ok ? loaded : cleared;
   }
 
-  look(footprint: UnitFootprint): Outcome<ServiceRecord> {
+  inspect(footprint: Footprint): Outcome<ServiceRecord> {
     const running: RunningUnit[] = [];
     const asked = this.#each(footprint, "stop", (manager) => {
       const ours = this.#ours(manager, footprint);
@@ -108,7 +108,7 @@ export class Systemd implements Services {
     return asked.ok ? ok({ running }) : asked;
   }
 
-  stop(footprint: UnitFootprint): Outcome<void> {
+  stop(footprint: Footprint): Outcome<void> {
     const stopped = this.#each(footprint, "stop", (manager) =>
       stopUnits(manager, () => this.#ours(manager, footprint)),
     );
@@ -116,7 +116,16 @@ export class Systemd implements Services {
     return stopped;
   }
 
-  afterRetire(footprint: UnitFootprint): Outcome<void> {
+  beforePutBack(): readonly RootedPath[] {
+    return [];
+  }
+
+  handOver(): Outcome<readonly RootedPath[]> {
+    return ok([]);
+  }
+
+  afterRetire(footprint: Footprint, meanwhile: () => void): Outcome<void> {
+    meanwhile();
     return this.#each(footprint, "stop", (manager) => {
       const loaded = this.#reload(manager, footprint);
       if (!loaded.ok) return loaded;
@@ -131,7 +140,7 @@ export class Systemd implements Services {
     });
   }
 
-  afterPutBack(recorded: UnitFootprint & ServiceRecord): Outcome<void> {
+  afterPutBack(recorded: Recorded): Outcome<void> {
     return this.#each(recorded, "start", (manager) => {
       const reloaded = this.#reload(manager, recorded);
       if (!reloaded.ok) return reloaded;

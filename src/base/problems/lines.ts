@@ -1,0 +1,1 @@
+export type LinesProblems = Record<never, never>;
