@@ -1,12 +1,24 @@
 import { MAX_ENTRIES } from "../base/limits.js";
-import { fail, type Outcome, ok } from "../base/result.js";
+import { fail, type Outcome, ok, tryMap } from "../base/result.js";
 import type { IfRunning } from "../base/units.js";
 import type { IfModified } from "../changes/survey.js";
 import type { Wanted } from "../commands/retire.js";
 import { loadDefaultPlan } from "../discover/plan/load-plan.js";
-import { EMPTY_PLAN } from "../discover/plan/plan.js";
+import { EMPTY_PLAN, joinPlans, type Plan, parseMask, parseSuccessor } from "../discover/plan/plan.js";
+import type { Root } from "../disk/root.js";
 import type { Caller } from "./action.js";
 import { type Given, parseName, parseTargets } from "./operands.js";
+
+function parsePlanFlags(given: Given): Outcome<Plan> {
+  const targets = parseTargets(given.operands.slice(1));
+  if (!targets.ok) return targets;
+  const masks = tryMap(given.repeated.get("mask") ?? [], parseMask);
+  if (!masks.ok) return masks;
+  const successors = tryMap(given.repeated.get("successor") ?? [], parseSuccessor);
+  if (!successors.ok) return successors;
+  const cronLines = given.flags.has("cron-lines");
+  return ok({ ...EMPTY_PLAN, targets: targets.value, cronLines, masks: masks.value, successors: successors.value });
+}
 
 /** What the command line says of a retirement. Without `readPlan`, no plan file is opened. */
 export function parseRetirement(
@@ -17,17 +29,25 @@ export function parseRetirement(
 ): Outcome<Wanted> {
   const name = parseName(given, given.operands[0] ?? "");
   if (!name.ok) return name;
-  const named = parseTargets(given.operands.slice(1));
+  const named = parsePlanFlags(given);
   if (!named.ok) return named;
   const file = given.flags.get("plan");
   const plan = file === undefined || !readPlan ? ok(null) : caller.loadPlan(file);
   if (!plan.ok) return plan;
-  const targets = named.value.concat(plan.value?.targets ?? []);
+  const joined = joinPlans(named.value, plan.value ?? EMPTY_PLAN);
+  if (!joined.ok) return joined;
+  const { targets, masks, successors } = joined.value;
   if (targets.length > MAX_ENTRIES) return fail({ is: "limit-exceeded/targets" });
   const isDefault = plan.value === null && targets.length === 0;
+  const withDefault = (root: Root): Outcome<Plan> => {
+    const stored = loadDefaultPlan(root, name.value);
+    if (stored.ok) return joinPlans(joined.value, stored.value);
+    // A mask or a successor names something to retire by itself.
+    return stored.error.is === "plan-not-found/default" && masks.length + successors.length > 0 ? joined : stored;
+  };
   return ok({
     name: name.value,
-    plan: (root) => (isDefault ? loadDefaultPlan(root, name.value) : ok({ ...EMPTY_PLAN, targets })),
+    plan: isDefault ? withDefault : () => joined,
     ifModified: (given.flags.get("if-modified") as IfModified | undefined) ?? fallback,
     ifRunning: (given.flags.get("if-running") as IfRunning | undefined) ?? "warn",
   });

@@ -2,20 +2,39 @@
 
 import type { Manifest } from "../../journal/manifest.js";
 import { groupByParent } from "../base/group.js";
+import { isUnitName } from "../base/names.js";
 import { coveredBy, join, nameOf } from "../base/path.js";
-import { fail, OK, type Outcome, ok, tryEach } from "../base/result.js";
-import type { Plan } from "../discover/plan/plan.js";
+import { fail, OK, type Outcome, ok, tryEach, tryMap } from "../base/result.js";
+import { type Plan, targetsOf } from "../discover/plan/plan.js";
 import { isPath, type Target } from "../discover/plan/target.js";
+import { Homes, homeSpellings, type Match } from "../discover/survey/homes.js";
 import { ADMIN_DIRECTORIES } from "../discover/units/directories.js";
 import type { Root } from "../disk/root.js";
 import type { Context } from "./context.js";
 
-function isCovered(root: Root, known: ReadonlySet<string>, what: Target["what"]): Outcome<boolean> {
-  if (known.has(what)) return ok(true);
-  if (!isPath(what)) return ok(ADMIN_DIRECTORIES.some((directory) => known.has(join(directory, what))));
-  const resolved = root.withParent(what, (parent, name) => ok(join(parent.path, name)));
-  if (!resolved.ok) return resolved;
-  return ok(coveredBy(known, resolved.value ?? what) !== undefined);
+/** What an open retirement was asked for, by every spelling that it recorded. */
+type Known = { readonly root: Root; readonly homes: Homes; readonly keys: ReadonlySet<string> };
+
+function coversMatch({ root, keys }: Known, { path, home }: Match): Outcome<boolean> {
+  if (keys.has(path) || (home !== null && homeSpellings(home, path).some((key) => keys.has(key)))) return ok(true);
+  const found = root.withParent(path, (parent, name) => {
+    const stat = parent.stat(name);
+    return stat.ok ? ok({ resolved: join(parent.path, name), present: stat.value !== null }) : stat;
+  });
+  if (!found.ok) return found;
+  const { resolved = path, present = false } = found.value ?? {};
+  // Most homes never had it, and that is no reason to refuse.
+  return ok(coveredBy(keys, resolved) !== undefined || (home !== null && !present));
+}
+
+function isCovered(known: Known, what: Target["what"]): Outcome<boolean> {
+  const { homes, keys } = known;
+  if (keys.has(what)) return ok(true);
+  if (isUnitName(what)) return ok(ADMIN_DIRECTORIES.some((directory) => keys.has(join(directory, what))));
+  const matches = homes.expand(what);
+  if (!matches.ok) return matches;
+  const covered = tryMap(matches.value, (match) => homes.excuse(match, coversMatch(known, match)));
+  return covered.ok ? ok(!covered.value.includes(false)) : covered;
 }
 
 function noteReplacements({ root, report }: Context, { entries }: Manifest): Outcome<void> {
@@ -32,11 +51,12 @@ function noteReplacements({ root, report }: Context, { entries }: Manifest): Out
   });
 }
 
-export function repeatRetire(context: Context, manifest: Manifest, { targets }: Plan): Outcome<void> {
+export function repeatRetire(context: Context, manifest: Manifest, plan: Plan): Outcome<void> {
   const { name, entries, otherTargets } = manifest;
-  const known = new Set<string>([...otherTargets, ...entries.map(({ path }) => path)]);
-  for (const { what } of targets) {
-    const covered = isCovered(context.root, known, what);
+  const keys = new Set<string>([...otherTargets, ...entries.map(({ path }) => path)]);
+  const known = { root: context.root, homes: new Homes(context.root, context.report), keys };
+  for (const { what } of targetsOf(plan)) {
+    const covered = isCovered(known, what);
     if (!covered.ok) return covered;
     if (!covered.value) return fail({ is: "already-open", name, what, path: isPath(what) ? what : null });
   }

@@ -8,6 +8,7 @@ import { parentOf } from "../base/path.js";
 import { fail, type Outcome, ok, tryMap } from "../base/result.js";
 import type { Audience } from "../base/units.js";
 import { type Changes, NO_CHANGES, type Surveying } from "../changes/survey.js";
+import { targetsOf } from "../discover/plan/plan.js";
 import { scopeOf } from "../discover/units/directories.js";
 import type { Root } from "../disk/root.js";
 import type { Inquiry } from "../host/services.js";
@@ -56,6 +57,7 @@ export function survey(surveying: Surveying): Outcome<Survey> {
   if (!readers.ok) return readers;
   const audiences = [...new Set([...changes.audiences, ...readers.value])];
   const named = surveying.recognised === null ? surveying.plan.targets.map(({ what }) => what).filter(isUnitName) : [];
-  const inquiry = { named, predecessors: changes.predecessors, everyHome: false };
+  const everyHome = targetsOf(surveying.plan).some(({ what }) => what.startsWith("~/"));
+  const inquiry = { named, predecessors: changes.predecessors, everyHome };
   return ok({ ...changes, audiences, claims: claims.value, inquiry });
 }

@@ -3,6 +3,7 @@ import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { describe } from "#src/cli/words/describe";
 import { parseJson } from "#src/discover/plan/json";
+import { EMPTY_PLAN, joinPlans, parseMask, parseSuccessor } from "#src/discover/plan/plan";
 import { readPlan as readPlanFacts, SECTIONS } from "#src/discover/plan/read-plan";
 import { planDocument } from "#src/discover/plan/write-plan";
 import { at } from "../../scripts/project.js";
@@ -15,6 +16,23 @@ const CLEAN = `{
   "scripts": [{"path": "/usr/local/bin/café", "sha256": ["${PIN}"]}],
   "symlinks": [{"path": "/usr/bin/old", "target": "../local/bin/old"}],
   "directories": ["/opt/old"]
+}
+`;
+const FULL = `{
+  "schemaVersion": 1,
+  "units": ["~/.config/systemd/user/old.timer"],
+  "scripts": [{"path": "~ann//bin/./old"}],
+  "lines": [
+    {"path": "/etc/rc.local", "equals": "\\t/opt/old/loop & \\r"},
+    {"path": "~/.bashrc", "contains": " old.env", "description": "its settings"},
+    {"path": "/etc/profile", "from": "# >>> old ", "to": " # <<< old"}
+  ],
+  "cronLines": true,
+  "masks": ["apticron.timer"],
+  "successors": {
+    "old.timer": "new.timer",
+    "/etc/cron.d/old": "new.timer"
+  }
 }
 `;
 const LONG = JSON.stringify(
@@ -86,6 +104,23 @@ for (const [what, text, line, says] of [
   ["a second document", CLEAN + CLEAN, 8, /end of the file/],
   ["its end cut off", CLEAN.slice(0, -3), 6, /it ends where/],
   ["nothing in it", " \n", 1, /empty/],
+  ["a home alone", FULL.replace("~/.bashrc", "~/"), 7, /whole home/],
+  ["a way out of a home", FULL.replace("~/.bashrc", "~/../x"), 7, /leave the home/],
+  ["a pattern for a user", FULL.replace("~ann", "~*"), 4, /~\/ or ~USER\//],
+  ["a blank selector", FULL.replace('" old.env"', '" "'), 7, /blank/],
+  ["a selector of two lines", FULL.replace(" old.env", "a\\nb"), 7, /one line/],
+  ["no selector", FULL.replace('"contains": " old.env", ', ""), 7, /"equals", "contains", or "from" with "to"/],
+  ["two selectors", FULL.replace('"description"', '"equals"'), 7, /"equals", "contains", or "from" with "to"/],
+  ["a block with no end", FULL.replace(', "to": " # <<< old"', ""), 8, /"from" with "to"/],
+  ["a misspelt selector", FULL.replace('"contains"', '"contain"'), 7, /Did you mean contains\?/],
+  ["lines with no path", FULL.replace('"path": "/etc/profile", ', ""), 8, /needs "path"/],
+  ["cronLines in quotes", FULL.replace("true", '"false"'), 10, /true or false/],
+  ["a mask with no suffix", FULL.replace("apticron.timer", "apticron"), 11, /full unit name/],
+  ["a list of successors", '{"schemaVersion": 1, "successors": ["a.timer=b.timer"]}', 1, /must be an object/],
+  ["a successor that is a path", FULL.replace('"new.timer"', '"/etc/new"'), 13, /full unit name/],
+  ["a template with a successor", FULL.replace('"old.timer"', '"old@.timer"'), 13, /template/],
+  ["two successors of one path", FULL.replace('"old.timer": "new', '"/etc//cron.d/old": "b'), 14, /two successors/],
+  ["a masked successor", FULL.replace("apticron", "new"), 13, /masked/],
   ["endless nesting", "[".repeat(1e6), 1, /nests deeper/],
 ]) {
   test(`a plan with ${what} is refused with its line`, () => {
@@ -121,7 +156,7 @@ test("under seeded fuzzing the reader never throws, and agrees with JSON.parse o
         : value;
   let accepted = 0;
   for (let round = 0; round < 20_000; round++) {
-    let text = round % 2 === 0 ? CLEAN : LONG;
+    let text = [CLEAN, LONG, FULL][round % 3];
     for (let edits = 1 + random.below(3); edits > 0; edits--) {
       const position = random.below(text.length);
       text = text.slice(0, position) + random.pick(["", ...pieces]) + text.slice(position + random.below(4));
@@ -141,11 +176,76 @@ test("the JSON Schema has the reader's sections, and its patterns accept what th
   const { properties, definitions } = JSON.parse(readFileSync(at("docs", "plan.schema.json"), "utf8"));
   assert.deepEqual(
     Object.keys(properties).sort(),
-    ["$schema", "description", "schemaVersion", ...Object.values(SECTIONS)].sort(),
+    [
+      "$schema",
+      "description",
+      "schemaVersion",
+      ...Object.values(SECTIONS),
+      "lines",
+      "cronLines",
+      "masks",
+      "successors",
+    ].sort(),
   );
   const accepts = (entry) => read(JSON.stringify({ schemaVersion: 1, units: [entry] })).ok;
   for (const name of ["a.timer", "a@.service", "a@b\\x2d.socket", "a", "a b.service", "@a.service", "a.conf"])
     assert.equal(new RegExp(definitions.unitName.pattern).test(name), accepts(name), name);
   for (const sha256 of [PIN, `SHA256:${PIN.toUpperCase()}`, PIN.slice(1), `md5:${PIN}`])
     assert.equal(new RegExp(definitions.digest.pattern).test(sha256), accepts({ name: "a.timer", sha256 }), sha256);
+});
+
+test("a plan gives its homes, lines, masks and successors, and is written back the same", () => {
+  const { targets, ...rest } = read(FULL).value;
+  assert.deepEqual(
+    targets.map(({ what }) => what),
+    ["~/.config/systemd/user/old.timer", "~ann/bin/old"],
+  );
+  assert.deepEqual(rest, {
+    description: null,
+    lines: [
+      { path: "/etc/rc.local", selector: { equals: "/opt/old/loop &" } },
+      { path: "~/.bashrc", selector: { contains: " old.env" } },
+      { path: "/etc/profile", selector: { from: "# >>> old", to: "# <<< old" } },
+    ],
+    cronLines: true,
+    masks: ["apticron.timer"],
+    successors: [
+      { old: "old.timer", new: "new.timer" },
+      { old: "/etc/cron.d/old", new: "new.timer" },
+    ],
+  });
+  assert.deepEqual(read(JSON.stringify(planDocument(read(FULL).value))), read(FULL));
+});
+
+test("a plan that uses none of those keys is written without them, so that an older mothball reads it", () => {
+  assert.deepEqual(Object.keys(planDocument(read(CLEAN).value)), ["schemaVersion", ...Object.values(SECTIONS)]);
+});
+
+test("the command line joins a plan, and what both say counts once", () => {
+  const plan = read(FULL).value;
+  const successors = ["old.timer=new.timer", "/etc/cron.daily/a=b=new.timer"].map((text) => parseSuccessor(text).value);
+  const masks = ["apticron.timer", "a@.service"].map((text) => parseMask(text).value);
+  assert.deepEqual(joinPlans(plan, { ...EMPTY_PLAN, lines: plan.lines, masks, successors }).value, {
+    ...plan,
+    masks,
+    successors: [...plan.successors, { old: "/etc/cron.daily/a=b", new: "new.timer" }],
+  });
+});
+
+test("a bad or contradictory --mask or --successor is refused, with the cause", () => {
+  const joined = (more) => joinPlans(read(FULL).value, { ...EMPTY_PLAN, ...more });
+  for (const [outcome, says] of [
+    [parseMask("apticron"), /full unit name/],
+    [parseMask("/lib/systemd/system/a.timer"), /full unit name/],
+    [parseSuccessor("old.timer"), /OLD=NEW/],
+    [parseSuccessor("old=new.timer"), /neither a unit name nor/],
+    [parseSuccessor("old.timer=/etc/cron.d/new"), /full unit name/],
+    [parseSuccessor("old@.timer=new@.timer"), /template/],
+    [joined({ successors: [{ old: "old.timer", new: "other.timer" }] }), /two successors/],
+    [joined({ masks: ["new.timer"] }), /masked/],
+  ]) {
+    const { code, message } = describe(outcome.error);
+    assert.equal(code, "usage");
+    assert.match(message, says);
+  }
 });

@@ -12,4 +12,7 @@ export type PlanProblems = {
   "plan-not-found/default": AtPath & { tried: readonly string[] };
   /** `why` completes "The path …". */
   "usage/target": { text: string; why: string };
+  "usage/unit": { flag: string; text: string };
+  "usage/successor": { text: string };
+  "usage/handover": { why: string };
 };

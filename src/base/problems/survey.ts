@@ -23,4 +23,12 @@ export type SurveyProblems = {
   "directory-stays": AtPath;
   "directory-stays/special": AtPath;
   "links-not-searched": AtPath & { cause: Problem };
+  "home-skipped": AtPath & { cause: Problem };
+  "modified-kept/home": AtPath & { cause: Problem };
+  "unsafe-path/home": AtPath & { user: string; leadsTo: string };
+  "unsafe-path/foreign-home": AtPath & { user: string };
+  "limit-exceeded/home": AtPath & { of: "files" | "bytes" | "names" };
+  "limit-exceeded/time": AtPath;
+  "target-absent/homes": { what: string };
+  "target-absent/pattern": AtPath;
 };

@@ -32,9 +32,17 @@ export const PLAN_WORDS: Wording<PlanProblems> = {
     ),
   "usage/target": ({ text, why }) =>
     say(
-      text.startsWith("/")
+      /^[/~]/.test(text)
         ? `The path ${text} ${why}.`
         : `The target "${text}" is neither a unit name nor an absolute path.`,
       "Name a unit in full, as old.timer, or give a path from the root's /",
     ),
+  "usage/unit": ({ flag, text }) =>
+    say(
+      `${flag} needs a full unit name, and "${text}" is not one.`,
+      "Name the unit with its suffix and no directory, as in apticron.timer",
+    ),
+  "usage/successor": ({ text }) =>
+    say(`--successor needs OLD=NEW, but was given "${text}".`, "Write it as in --successor old.timer=new.timer"),
+  "usage/handover": ({ why }) => say(`Cannot use that successor: ${why}.`, "Correct --successor, --mask or the plan"),
 };

@@ -1,4 +1,6 @@
+import { MAX_HOME_BYTES, MAX_HOME_FILES, MAX_HOME_NAME_BYTES } from "../../base/limits.js";
 import type { Protection, SurveyProblems } from "../../base/problems/survey.js";
+import { readableSize } from "../../base/text.js";
 import { say, type Wording } from "./wording.js";
 
 const PROTECTIONS: Record<Protection, string> = {
@@ -8,6 +10,12 @@ const PROTECTIONS: Record<Protection, string> = {
   kernel: "it belongs to the kernel",
   vital: "the system cannot work without it",
   shared: "it is a shared system directory",
+};
+
+const HOME_LIMITS = {
+  files: `${MAX_HOME_FILES} files`,
+  bytes: readableSize(MAX_HOME_BYTES),
+  names: `${readableSize(MAX_HOME_NAME_BYTES)} of names`,
 };
 
 const OWN_FILES = "Name only the notifier's own files and directories";
@@ -39,7 +47,8 @@ export const SURVEY_WORDS: Wording<SurveyProblems> = {
     `${path} stays: it matches no pin, and is not what was retired under this name before.`,
   "target-absent": ({ path }) => `${path} is not there; skipped.`,
   "target-absent/unit": ({ unit }) => `${unit} has no file in the administrator's unit directories; skipped.`,
-  "vendor-unit-stays": ({ path, unit }) => `The packaged ${unit} at ${path} stays; naming it by path would retire it.`,
+  "vendor-unit-stays": ({ path, unit }) =>
+    `The packaged ${unit} at ${path} stays; naming it by path would retire it, and a mask would keep it off.`,
   "linked-file-stays": ({ path, link }) =>
     `${link} is a link; the file it leads to, ${path}, stays unless it is named by path.`,
   "drop-in-stays": ({ path }) => `The drop-in ${path} stays unless it is named by path.`,
@@ -51,5 +60,38 @@ export const SURVEY_WORDS: Wording<SurveyProblems> = {
     say(
       `Links under ${path} were not looked for. ${describe(cause).message}`,
       "Have that user run systemctl --user disable",
+    ),
+  "home-skipped": ({ path, cause }, describe) =>
+    say(
+      `${path} is left as it is. ${describe(cause).message}`,
+      "Look at that home; if the old notifier is there, retire it under another NAME",
+    ),
+  "modified-kept/home": ({ cause }, describe) =>
+    say(
+      `${describe(cause).message} The notifier is left alone in that home.`,
+      "Look at it, and retire it yourself if it is not wanted",
+    ),
+  "unsafe-path/home": ({ path, user, leadsTo }) =>
+    say(
+      `${path} leads out of the home of ${user}, to ${leadsTo}, which is not theirs.`,
+      "Name the target by its real path if it is meant",
+    ),
+  "unsafe-path/foreign-home": ({ path, user }) =>
+    say(
+      `${user} does not own ${path}, so it does not count as a home.`,
+      "Name the target by its full path if it is meant",
+    ),
+  "limit-exceeded/home": ({ path, of }) =>
+    say(`${path} is past the limit of ${HOME_LIMITS[of]} for what is found in a home.`, "Have its user clear it out"),
+  "limit-exceeded/time": ({ path }) =>
+    say(
+      `${path} has a modification time too far off to record, or holds a file that has.`,
+      "Set it with touch, and try again",
+    ),
+  "target-absent/homes": ({ what }) => `${what} is in no home; skipped.`,
+  "target-absent/pattern": ({ path }) =>
+    say(
+      `${path} is not there; skipped. It looks like a pattern, but mothball expands none: for a path in every home, start it with ~/.`,
+      "Quote '~/PATH' from the shell, or let the shell expand the pattern",
     ),
 };

@@ -1,16 +1,16 @@
-/** From the bytes of a plan file to targets. Anything not understood is refused with its line. */
+/** From the bytes of a plan file to a plan. Anything not understood is refused with its line. */
 
 import type { Kind } from "../../../journal/manifest.js";
 import { canonical } from "../../base/bytes.js";
 import { parseSha256 } from "../../base/digest.js";
 import { MAX_ENTRIES } from "../../base/limits.js";
-import { isUnitName } from "../../base/names.js";
-import { parsePath } from "../../base/path.js";
-import { type Err, err, fail, OK, type Outcome, ok, type Result, tryMap } from "../../base/result.js";
-import { suggestion } from "../../base/suggest.js";
+import type { UnitName } from "../../base/names.js";
+import { err, fail, OK, type Outcome, ok, tryMap } from "../../base/result.js";
 import { decodeText } from "./decode.js";
+import { checkKeys, type Read, readList, readNameOrPath, readPath, readUnitName, wrong } from "./fields.js";
 import { type Json, lineAt, type Mistake, parseJson } from "./json.js";
-import { EMPTY_PLAN, type Plan } from "./plan.js";
+import { flawIn, type Plan, type Successor, withoutRepeats } from "./plan.js";
+import { readLineTarget } from "./read-lines.js";
 import { NO_PINS, type Target } from "./target.js";
 
 export const PLAN_VERSION = 1;
@@ -24,17 +24,16 @@ const ENTRY_KEYS: Record<Kind, readonly string[]> = {
   directory: ["path", "sha256", "description"],
 };
 
-type Read<T> = Result<T, Mistake>;
-
-const wrong = ({ offset }: Json, why: string): Err<Mistake> => err({ offset, why });
-const quoted = (text: string): string => `"${text.length > 100 ? `${text.slice(0, 100)}…` : text}"`;
-
-function checkKeys(fields: Map<string, Json>, known: readonly string[]): Read<void> {
-  for (const [key, field] of fields) {
-    if (!known.includes(key)) return wrong(field, `the key ${quoted(key)} is unknown.${suggestion(key, known)}`);
-  }
-  return OK;
-}
+const PLAN_KEYS = [
+  "schemaVersion",
+  ...Object.values(SECTIONS),
+  "lines",
+  "cronLines",
+  "masks",
+  "successors",
+  "description",
+  "$schema",
+];
 
 /** One pin or a list of them. An empty list is refused, since it would pin nothing. */
 function readPins<T>(field: Json | undefined, parse: (text: string) => T | null, what: string): Read<readonly T[]> {
@@ -47,22 +46,13 @@ function readPins<T>(field: Json | undefined, parse: (text: string) => T | null,
   });
 }
 
-function readWhat(field: Json, as: "name" | "path"): Read<Target["what"]> {
-  const text = field.value;
-  if (typeof text !== "string") return wrong(field, `expected a ${as}, as a string`);
-  if (as === "name")
-    return isUnitName(text) ? ok(text) : wrong(field, `${quoted(text)} is not a full unit name, such as old.timer`);
-  const path = parsePath(text);
-  return path.ok ? path : wrong(field, `the path ${quoted(text)} ${path.error}`);
-}
-
 function parseLinkTarget(text: string): string | null {
   return text === "" || text.includes("\0") ? null : canonical(text);
 }
 
 function readEntry(item: Json, kind: Kind): Read<Target> {
   if (typeof item.value === "string") {
-    const what = readWhat(item, kind === "unit" && !item.value.startsWith("/") ? "name" : "path");
+    const what = kind === "unit" ? readNameOrPath(item) : readPath(item);
     return what.ok ? ok({ what: what.value, kind, digests: NO_PINS, linkTargets: NO_PINS }) : what;
   }
   if (!(item.value instanceof Map)) return wrong(item, "an entry is a string or an object");
@@ -73,7 +63,7 @@ function readEntry(item: Json, kind: Kind): Read<Target> {
   const given = name ?? path;
   if (given === undefined) return wrong(item, `this entry needs ${kind === "unit" ? '"name" or ' : ""}"path"`);
   if (name !== undefined && path !== undefined) return wrong(path, 'a unit has "name" or "path", not both');
-  const what = readWhat(given, name === undefined ? "path" : "name");
+  const what = name === undefined ? readPath(given) : readUnitName(given);
   if (!what.ok) return what;
   const digests = readPins(
     item.value.get("sha256"),
@@ -87,6 +77,42 @@ function readEntry(item: Json, kind: Kind): Read<Target> {
     : linkTargets;
 }
 
+function readTargets(fields: Map<string, Json>): Read<Target[]> {
+  let targets: Target[] = [];
+  for (const kind of Object.keys(SECTIONS) as Kind[]) {
+    const section = readList(fields, SECTIONS[kind], (item) => readEntry(item, kind));
+    if (!section.ok) return section;
+    targets = targets.concat(section.value);
+  }
+  return ok(targets);
+}
+
+function readSuccessors(field: Json | undefined, masks: readonly UnitName[]): Read<Successor[]> {
+  if (field === undefined) return ok([]);
+  if (!(field.value instanceof Map))
+    return wrong(field, '"successors" must be an object, such as {"old.timer": "new.timer"}');
+  const successors: Successor[] = [];
+  for (const [key, value] of field.value) {
+    const old = readNameOrPath({ offset: value.offset, value: key });
+    if (!old.ok) return old;
+    const unit = readUnitName(value);
+    if (!unit.ok) return unit;
+    successors.push({ old: old.value, new: unit.value });
+  }
+  const flaw = flawIn({ masks, successors });
+  return flaw === null ? ok(successors) : wrong([...field.value.values()][flaw.at] ?? field, flaw.why);
+}
+
+function checkSize(fields: Map<string, Json>): Read<void> {
+  let entries = 0;
+  for (const [key, { offset, value }] of fields) {
+    if (key !== "description") entries += Array.isArray(value) ? value.length : value instanceof Map ? value.size : 0;
+    if (entries > MAX_ENTRIES)
+      return err({ offset, why: `it is past the limit of ${MAX_ENTRIES} entries`, limit: true });
+  }
+  return OK;
+}
+
 function readDocument(document: Json): Read<Plan> {
   const fields = document.value;
   if (!(fields instanceof Map)) return wrong(document, "a plan is one JSON object");
@@ -94,24 +120,34 @@ function readDocument(document: Json): Read<Plan> {
   if (typeof version?.value === "number" && version.value > PLAN_VERSION) {
     return wrong(version, `schemaVersion ${version.value} needs a newer mothball`);
   }
-  const keys = checkKeys(fields, ["schemaVersion", ...Object.values(SECTIONS), "description", "$schema"]);
+  const keys = checkKeys(fields, PLAN_KEYS);
   if (!keys.ok) return keys;
   if (version?.value !== PLAN_VERSION)
     return wrong(version ?? document, `it must have "schemaVersion": ${PLAN_VERSION}`);
-  let targets: Target[] = [];
-  for (const kind of Object.keys(SECTIONS) as Kind[]) {
-    const section = fields.get(SECTIONS[kind]);
-    if (section === undefined) continue;
-    if (!Array.isArray(section.value)) return wrong(section, `"${SECTIONS[kind]}" must be a list`);
-    if (targets.length + section.value.length > MAX_ENTRIES) {
-      return err({ offset: section.offset, why: `it is past the limit of ${MAX_ENTRIES} entries`, limit: true });
-    }
-    const entries = tryMap(section.value, (item) => readEntry(item, kind));
-    if (!entries.ok) return entries;
-    targets = targets.concat(entries.value);
-  }
+  const size = checkSize(fields);
+  if (!size.ok) return size;
+  const targets = readTargets(fields);
+  if (!targets.ok) return targets;
+  const lines = readList(fields, "lines", readLineTarget);
+  if (!lines.ok) return lines;
+  const cronLines = fields.get("cronLines") ?? { offset: 0, value: false };
+  if (typeof cronLines.value !== "boolean")
+    return wrong(cronLines, '"cronLines" must be true or false, without quotes');
+  const masks = readList(fields, "masks", readUnitName);
+  if (!masks.ok) return masks;
+  const successors = readSuccessors(fields.get("successors"), masks.value);
+  if (!successors.ok) return successors;
   const description = fields.get("description")?.value;
-  return ok({ ...EMPTY_PLAN, description: typeof description === "string" ? description : null, targets });
+  return ok(
+    withoutRepeats({
+      description: typeof description === "string" ? description : null,
+      targets: targets.value,
+      lines: lines.value,
+      cronLines: cronLines.value,
+      masks: masks.value,
+      successors: successors.value,
+    }),
+  );
 }
 
 /** `path` and `label` only say which plan a failure is about. */

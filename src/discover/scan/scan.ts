@@ -1,5 +1,6 @@
 /** From a few targets to a plan for the whole notifier, with digests. It reads, and never runs anything. */
 
+import { isUnitName } from "../../base/names.js";
 import { join, type RootedPath } from "../../base/path.js";
 import type { Progress } from "../../base/progress.js";
 import { OK, type Outcome, ok } from "../../base/result.js";
@@ -51,7 +52,7 @@ export function scan(root: Root, rootPath: string, named: readonly Target[], pro
   for (const { what } of named) {
     const path = isPath(what) ? resolve(root, what) : ok(null);
     if (!path.ok) return path;
-    if (!isPath(what)) units.addName(what);
+    if (isUnitName(what)) units.addName(what);
     else if (path.value === null) footprint.exclude(what, "it was named, but it is not there");
     else if (!units.addPath(path.value)) others.push(path.value);
   }

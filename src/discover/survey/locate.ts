@@ -7,8 +7,11 @@ import { type FileName, isResolvedPath, join, lastPart, nameOf, ROOT, type Roote
 import type { Progress } from "../../base/progress.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
-import { type Fingerprint, fingerprint, isOtherMount } from "../../disk/fingerprint.js";
+import type { Stat } from "../../disk/disk.js";
+import { type Facts, type Fingerprint, fingerprint, isOtherMount } from "../../disk/fingerprint.js";
 import type { Root } from "../../disk/root.js";
+import { allowanceFor } from "./allowance.js";
+import { checkWithin, type Homes, type Match } from "./homes.js";
 import { checkProtected } from "./protected.js";
 
 export type Located = {
@@ -19,12 +22,14 @@ export type Located = {
   readonly frozen: boolean;
 };
 
+/** A plain path will do. */
+type Sought = Pick<Match, "path"> & Partial<Match>;
+
 type Place = {
   readonly parent: Directory;
   /** Whether it was reached with no link or `..` on the way. */
   readonly direct: boolean;
-  readonly mount: number;
-  readonly state: RootedPath;
+  readonly stat: Stat;
 };
 
 function resolvedStatePath(root: Root): Outcome<RootedPath> {
@@ -32,14 +37,27 @@ function resolvedStatePath(root: Root): Outcome<RootedPath> {
   return followed.ok ? ok(followed.value.hops.at(-1) ?? STATE_PATH) : followed;
 }
 
-function examine(
-  { parent, direct, mount, state }: Place,
-  given: RootedPath,
-  before: (bytes: number) => void,
-): Outcome<Located> {
+/** Some file systems keep times that JSON cannot, and a manifest that held one could not be read back. */
+const hasWildTime = ({ mtime }: Facts): boolean => !Number.isSafeInteger(mtime[0]);
+
+/** What would refuse the whole retirement later is found out now, while this match alone can be left out. */
+function fingerprintOptional(place: Place, path: RootedPath, stat: Stat): Outcome<Fingerprint> {
+  const { parent } = place;
+  if (stat.frozen || place.stat.frozen) return fail({ is: "io-error/frozen", path: stat.frozen ? path : parent.path });
+  const writable = parent.checkWritable();
+  if (!writable.ok) return writable;
+  const admit = allowanceFor(path);
+  const admitted = admit(nameOf(path), stat);
+  return admitted.ok ? fingerprint(parent, nameOf(path), stat, admit) : admitted;
+}
+
+function examine(place: Place, match: Sought, state: RootedPath, before: (bytes: number) => void): Outcome<Located> {
+  const { parent, direct } = place;
+  const given = match.path;
   const name = nameOf(given);
   const path = direct ? given : join(parent.path, name);
-  const stat = parent.stat(name);
+  const within = match.home ? checkWithin(match.home, parent, given) : OK;
+  const stat = within.ok ? parent.stat(name) : within;
   if (!stat.ok) return stat;
   const type = stat.value?.type ?? null;
   let allowed = checkProtected(path, type, state);
@@ -48,12 +66,14 @@ function examine(
   if (stat.value === null) return ok({ path, name, found: null, frozen: false });
   if (!direct && !isResolvedPath(path)) return fail({ is: "limit-exceeded/path", path: given });
   if (type === "special") return fail({ is: "unsupported-type", path });
-  if (isOtherMount(stat.value, mount)) return fail({ is: "unsupported-type/mount", path });
+  if (isOtherMount(stat.value, place.stat.mount)) return fail({ is: "unsupported-type/mount", path });
   before(stat.value.size);
-  const found = fingerprint(parent, name, stat.value);
+  const found = match.optional ? fingerprintOptional(place, path, stat.value) : fingerprint(parent, name, stat.value);
   if (!found.ok) return found;
-  const claim = found.value.members?.find((member) => lastPart(member.path).startsWith(RESERVED_PREFIX));
+  const { members } = found.value;
+  const claim = members?.find((member) => lastPart(member.path).startsWith(RESERVED_PREFIX));
   if (claim !== undefined) return fail({ is: "protected-path/holds-claim", path, claim: claim.path });
+  if (hasWildTime(found.value) || members?.some(hasWildTime)) return fail({ is: "limit-exceeded/time", path });
   return ok({ path, name, found: found.value, frozen: stat.value.frozen });
 }
 
@@ -62,30 +82,37 @@ function absentWithItsDirectory(path: RootedPath, state: RootedPath): Outcome<Lo
   return allowed.ok ? ok({ path, name: nameOf(path), found: null, frozen: false }) : allowed;
 }
 
-/** Calls `visit` for each item, a directory at a time, so each directory is walked to once. */
-export function locateAll<T extends { readonly path: RootedPath }>(
+function placeOf(parent: Directory | null, given: RootedPath): Outcome<Place | null> {
+  if (parent === null) return ok(null);
+  const stat = parent.describe();
+  return stat.ok ? ok({ parent, direct: parent.path === given, stat: stat.value }) : stat;
+}
+
+/** Calls `visit` for each match that `homes` does not excuse, a directory at a time, so each directory is walked to once. */
+export function locateAll<T extends Sought>(
   root: Root,
-  items: readonly T[],
+  matches: readonly T[],
   progress: Progress,
-  visit: (item: T, located: Located) => Outcome<void>,
+  visit: (match: T, located: Located) => Outcome<void>,
+  homes?: Homes,
 ): Outcome<void> {
-  if (items.length === 0) return OK;
-  if (items.some(({ path }) => path === ROOT)) return fail({ is: "protected-path", path: ROOT, why: "root" });
+  if (matches.length === 0) return OK;
+  if (matches.some(({ path }) => path === ROOT)) return fail({ is: "protected-path", path: ROOT, why: "root" });
   const state = resolvedStatePath(root);
   if (!state.ok) return state;
   let done = 0;
-  const before = (bytes: number): void => progress("Hashing", done++, items.length, bytes);
-  for (const [directory, inside] of groupByParent(items)) {
+  const before = (bytes: number): void => progress("Hashing", done++, matches.length, bytes);
+  const locate = (place: Place | null, match: Sought): Outcome<Located> =>
+    place === null ? absentWithItsDirectory(match.path, state.value) : examine(place, match, state.value, before);
+  for (const [directory, inside] of groupByParent(matches)) {
     const opened = root.openDirectory(directory);
-    if (!opened.ok) return opened;
-    using parent = opened.value;
-    const stat = parent?.describe() ?? ok({ mount: 0 });
-    if (!stat.ok) return stat;
-    const place = parent && { parent, direct: parent.path === directory, mount: stat.value.mount, state: state.value };
-    for (const item of inside) {
-      const located = place ? examine(place, item.path, before) : absentWithItsDirectory(item.path, state.value);
-      const visited = located.ok ? visit(item, located.value) : located;
-      if (!visited.ok) return visited;
+    using parent = opened.ok ? opened.value : null;
+    const place = opened.ok ? placeOf(parent, directory) : opened;
+    for (const match of inside) {
+      const located = place.ok ? locate(place.value, match) : place;
+      const visited = located.ok ? visit(match, located.value) : located;
+      const excused = homes?.excuse(match, visited) ?? visited;
+      if (!excused.ok) return excused;
     }
   }
   return OK;

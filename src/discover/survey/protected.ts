@@ -6,7 +6,7 @@ import { isInside, parentOf, ROOT, type RootedPath } from "../../base/path.js";
 import type { Protection } from "../../base/problems/survey.js";
 import { fail, OK, type Outcome } from "../../base/result.js";
 import type { FileType } from "../../disk/disk.js";
-import { isSharedDirectory } from "./shared-directories.js";
+import { isKernelPath, isSharedDirectory } from "./shared-directories.js";
 
 const PROGRAMS = ["sh", "bash", "dash", "env", "init", "systemctl", "dpkg", "rpm", "mothball"];
 const ACCOUNTS_AND_MOUNTS = ["passwd", "shadow", "group", "gshadow", "sudoers", "nsswitch.conf", "fstab"];
@@ -19,7 +19,6 @@ const VITAL = new Set([
   "/var/lib/dpkg/status",
 ]);
 
-const KERNEL = /^\/(?:proc|sys|dev)(?:\/|$)/;
 const IN_CLAIM = `/${RESERVED_PREFIX}`;
 
 function overlaps(path: RootedPath, directory: string): boolean {
@@ -30,7 +29,7 @@ function reasonAgainst(path: RootedPath, type: FileType | null, state: RootedPat
   if (path === ROOT) return "root";
   if (path.includes(IN_CLAIM)) return "claim";
   if (overlaps(path, state) || (state !== STATE_PATH && overlaps(path, STATE_PATH))) return "records";
-  if (KERNEL.test(path)) return "kernel";
+  if (isKernelPath(path)) return "kernel";
   if (VITAL.has(path)) return "vital";
   if (type === "file") return null;
   return (type === "directory" && parentOf(path) === ROOT) || isSharedDirectory(path) ? "shared" : null;

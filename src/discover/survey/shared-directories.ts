@@ -1,6 +1,7 @@
 /** The directories that many programs keep files in, and so are no one notifier's. */
+
 import { isEnablingDirectory, isUnitDirectory } from "../../base/names.js";
-import { isInside, nameOf, parentOf, type RootedPath } from "../../base/path.js";
+import { isInside, nameOf, parentOf, ROOT, type RootedPath } from "../../base/path.js";
 
 /**
  * For each parent, patterns for the shared names in it. PREFIX is /, /usr or /usr/local, and HOME
@@ -27,13 +28,13 @@ const SHARED_IN = new Map(
     "/etc/kernel": "\\w+\\.d",
     "/etc/rc.d": "(?:init|rc\\d)\\.d",
     "/etc/ssl": "certs",
-    "/etc/systemd": "system user network",
+    "/etc/systemd": "(?:system|user)(?:\\.control|\\.attached)? network",
     "/etc/udev": "rules\\.d",
     "/etc/xdg": "autostart systemd",
     "/etc/xdg/systemd": "user",
     "/home": "[^/]+",
     "/run": "systemd user lock",
-    "/run/systemd": "system",
+    "/run/systemd": "(?:system|user)(?:\\.control|\\.attached)? transient generator(?:\\.early|\\.late)?",
     "/var": "lib log cache spool tmp run lock mail opt local backups www",
     "/var/home": "[^/]+",
     "/var/lib": "dpkg apt rpm pacman systemd",
@@ -43,7 +44,7 @@ const SHARED_IN = new Map(
     "/var/spool/cron": "crontabs",
     HOME: "\\.ssh \\.cache \\.config \\.local",
     "HOME/.config": "autostart systemd",
-    "HOME/.config/systemd": "user",
+    "HOME/.config/systemd": "user(?:\\.control)?",
     "HOME/.local": "bin lib share state",
     "HOME/.local/share": "applications systemd",
     "HOME/.local/share/systemd": "user",
@@ -52,6 +53,8 @@ const SHARED_IN = new Map(
 
 const STANDARD_TARGET =
   /^(?:default|multi-user|graphical|graphical-session|basic|sysinit|timers|sockets|paths|local-fs|remote-fs|getty|network|network-online|shutdown)\.target\.\w+$/;
+
+const KERNEL = /^\/(?:proc|sys|dev)(?:\/|$)/;
 
 const compiled = new Map<string, RegExp>();
 
@@ -83,4 +86,14 @@ export function isSharedDirectory(path: RootedPath): boolean {
   const name = nameOf(path);
   if (isUnitDirectory(parent) && isEnablingDirectory(name) && STANDARD_TARGET.test(name)) return true;
   return spellingsOf(parent).some((spelling) => isListedIn(spelling, name));
+}
+
+/** Accounts of daemons have homes such as `/`, `/bin` and `/dev`, in which nothing is theirs. */
+export function isSystemDirectory(path: RootedPath): boolean {
+  if (path === ROOT || isKernelPath(path)) return true;
+  return !/^(?:\/root|(?:\/var)?\/home\/[^/]+)$/.test(path) && isSharedDirectory(path);
+}
+
+export function isKernelPath(path: RootedPath): boolean {
+  return KERNEL.test(path);
 }

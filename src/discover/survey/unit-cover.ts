@@ -5,19 +5,32 @@ import { isUnitDirectory, templateOf, type UnitName } from "../../base/names.js"
 import { coveredBy, join, parentOf, type RootedPath } from "../../base/path.js";
 import { OK, type Outcome, ok, type Warnings } from "../../base/result.js";
 import type { RetiredUnit } from "../../base/units.js";
-import { isClosed, isMissing, type Root } from "../../disk/root.js";
-import { homeScope, homesIn, type Scope } from "../units/directories.js";
+import { isMissing, type Root } from "../../disk/root.js";
+import type { Scope } from "../units/directories.js";
 import { type Departure, findLinks } from "../units/links.js";
 import { listUnits, type UnitItem, type UnitListing } from "../units/listing.js";
 import type { Candidate, NamedUnit } from "./candidates.js";
+import { checkUnitDirectories, searchHomes } from "./home-units.js";
+import type { Homes, Match } from "./homes.js";
 
 export type UnitCover = {
-  readonly leading: UnitItem[];
-  readonly orphaned: UnitItem[];
+  /** They lead to a retired file. */
+  readonly leading: Match[];
+  /** They only bear the name of a unit that will have no file. */
+  readonly orphaned: Match[];
   readonly units: RetiredUnit[];
 };
 
-type Search = { readonly root: Root; readonly warnings: Warnings; readonly cover: UnitCover };
+export type Covering = {
+  readonly root: Root;
+  readonly homes: Homes;
+  readonly warnings: Warnings;
+  /** Units that are masked or have a successor, so that a packaged file of theirs is meant to stay. */
+  readonly silenced: ReadonlySet<string>;
+};
+
+type Search = Covering & { readonly cover: UnitCover };
+type Whose = Omit<Match, "path">;
 
 function noteDropIns({ root, warnings }: Search, listing: UnitListing, { names, isTaken }: Departure): Outcome<void> {
   for (const { unit, path, tier } of listing.dropIns) {
@@ -31,32 +44,21 @@ function noteDropIns({ root, warnings }: Search, listing: UnitListing, { names, 
   return OK;
 }
 
-/** Gives the files that stay. */
-function searchScope(search: Search, scope: Scope, departure: Departure): Outcome<readonly UnitItem[]> {
-  const listing = listUnits(search.root, scope);
-  if (!listing.ok) return listing;
-  const links = findLinks(search.root, listing.value, departure);
+/** Gives the files that stay. After a failure, nothing has been added to the cover. */
+function searchListing(
+  search: Search,
+  listing: UnitListing,
+  departure: Departure,
+  { home, optional }: Whose,
+): Outcome<readonly UnitItem[]> {
+  const links = findLinks(search.root, listing, departure);
   if (!links.ok) return links;
-  for (const item of links.value.leading) search.cover.leading.push(item);
-  for (const item of links.value.orphaned) search.cover.orphaned.push(item);
   for (const { path } of links.value.masks) search.warnings.note({ is: "mask-stays", path });
-  const noted = noteDropIns(search, listing.value, departure);
-  return noted.ok ? ok(links.value.staying) : noted;
-}
-
-/** Each user may have enabled a shared user unit at home. A home that cannot be searched stops nothing. */
-function searchHomes(search: Search, departure: Departure): Outcome<void> {
-  const homes = homesIn(search.root);
-  if (!homes.ok) return homes;
-  for (const { uid, path } of homes.value) {
-    const scope = homeScope(uid, path);
-    const own = listUnits(search.root, { ...scope, runtime: [] });
-    const searched = own.ok && own.value.items.length > 0 ? searchScope(search, scope, departure) : own;
-    if (searched.ok) continue;
-    if (!isClosed(searched.error)) return searched;
-    search.warnings.warn({ is: "links-not-searched", path, cause: searched.error });
-  }
-  return OK;
+  const noted = noteDropIns(search, listing, departure);
+  if (!noted.ok) return noted;
+  for (const { path } of links.value.leading) search.cover.leading.push({ path, home, optional });
+  for (const { path } of links.value.orphaned) search.cover.orphaned.push({ path, home, optional });
+  return ok(links.value.staying);
 }
 
 /** A link into a unit directory is only an alias: the file at its end is a unit in its own right. */
@@ -66,31 +68,42 @@ function filesOf(candidate: Candidate | undefined): RootedPath[] {
   return linkedFile === null || isUnitDirectory(parentOf(linkedFile)) ? [path] : [path, linkedFile];
 }
 
+function searchScope(search: Search, scope: Scope, departure: Departure, whose: Whose): Outcome<readonly UnitItem[]> {
+  const within = whose.home === null ? OK : checkUnitDirectories(search.root, whose.home, scope);
+  const listing = within.ok ? listUnits(search.root, scope) : within;
+  const staying = listing.ok ? searchListing(search, listing.value, departure, whose) : listing;
+  if (!staying.ok || scope.audience !== "users") return staying;
+  const homes = searchHomes(search, (home, own) => searchListing(search, own, departure, { home, optional: true }));
+  return homes.ok ? staying : homes;
+}
+
 export function coverUnits(
-  root: Root,
+  covering: Covering,
   named: readonly NamedUnit[],
   taken: ReadonlyMap<RootedPath, Candidate>,
-  warnings: Warnings,
 ): Outcome<UnitCover> {
-  const search: Search = { root, warnings, cover: { leading: [], orphaned: [], units: [] } };
+  const { warnings, silenced } = covering;
+  const search: Search = { ...covering, cover: { leading: [], orphaned: [], units: [] } };
   const isTaken = (path: RootedPath): boolean => coveredBy(taken, path) !== undefined;
   for (const inScope of groupBy(named, ({ scope }) => scope.admin.join("\0")).values()) {
-    const scope = inScope[0]?.scope;
-    if (scope === undefined) continue;
+    if (inScope[0] === undefined) continue;
+    const { scope, route } = inScope[0];
     const files = new Map<UnitName, RootedPath[]>();
     for (const { name, path } of inScope)
       files.set(name, [...new Set([...(files.get(name) ?? []), ...filesOf(taken.get(path))])]);
     const departure = { names: new Set(files.keys()), files: new Set([...files.values()].flat()), isTaken };
-    const staying = searchScope(search, scope, departure);
-    if (!staying.ok) return staying;
-    const homes = scope.audience === "users" ? searchHomes(search, departure) : OK;
-    if (!homes.ok) return homes;
-    for (const { name, path } of staying.value.filter(({ name, tier }) => tier === "vendor" && files.has(name))) {
-      warnings.note({ is: "vendor-unit-stays", path, unit: name });
+    const searched = searchScope(search, scope, departure, route);
+    if (!searched.ok && !route.optional) return searched;
+    if (!searched.ok)
+      warnings.warn({ is: "links-not-searched", path: scope.home ?? route.path, cause: searched.error });
+    const staying = searched.ok ? searched.value : [];
+    for (const { name, path, tier } of staying) {
+      if (tier === "vendor" && files.has(name) && !silenced.has(name))
+        warnings.note({ is: "vendor-unit-stays", path, unit: name });
     }
-    const stays = new Set(staying.value.map(({ name }) => name));
+    const stays = new Set(staying.map(({ name }) => name));
     for (const [name, paths] of files) {
-      if (paths.length > 0 || !stays.has(name))
+      if (paths.length > 0 || (searched.ok && !stays.has(name)))
         search.cover.units.push({ name, audience: scope.audience, files: paths });
     }
   }

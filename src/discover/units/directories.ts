@@ -1,21 +1,29 @@
-/** Where systemd looks for units. */
+/** Where systemd looks for units, as systemd.unit(5) lists it. */
 
-import { textOf } from "../../base/bytes.js";
-import { MAX_CONFIG_BYTES } from "../../base/limits.js";
 import { isUnitDirectory } from "../../base/names.js";
 import { parsePath, ROOT, type RootedPath, rooted } from "../../base/path.js";
 import { type Outcome, ok } from "../../base/result.js";
 import type { Audience } from "../../base/units.js";
 import type { Root } from "../../disk/root.js";
+import { accountsIn } from "./accounts.js";
 
-const paths = (...texts: string[]): RootedPath[] => texts.map(rooted);
+/** A directory whose path is too long can hold nothing, and is left out. */
+const paths = (...texts: string[]): RootedPath[] =>
+  texts.map(parsePath).flatMap((path) => (path.ok ? [path.value] : []));
 
 /** The only places from which a unit *name* takes a file. */
-export const ADMIN_DIRECTORIES = paths("/etc/systemd/system", "/usr/local/lib/systemd/system");
+export const ADMIN_DIRECTORIES = paths(
+  "/etc/systemd/system.control",
+  "/etc/systemd/system",
+  "/etc/systemd/system.attached",
+  "/usr/local/lib/systemd/system",
+);
 
-/** The directories that one kind of manager reads, each list in order of precedence. */
+/** The directories that one kind of manager reads. Generators' are left out: they only echo other files. */
 export type Scope = {
   readonly audience: Audience;
+  /** Set if it is one user's scope, and that user's home is known. */
+  readonly home: RootedPath | null;
   /** Where units are enabled. */
   readonly admin: readonly RootedPath[];
   /** Gone at the next boot: read, but nothing is parked there. */
@@ -25,13 +33,20 @@ export type Scope = {
 
 export const SYSTEM: Scope = {
   audience: "system",
+  home: null,
   admin: ADMIN_DIRECTORIES,
-  runtime: paths("/run/systemd/system"),
+  runtime: paths(
+    "/run/systemd/system.control",
+    "/run/systemd/transient",
+    "/run/systemd/system",
+    "/run/systemd/system.attached",
+  ),
   vendor: paths("/usr/lib/systemd/system", "/lib/systemd/system"),
 };
 
 export const ALL_USERS: Scope = {
   audience: "users",
+  home: null,
   admin: paths(
     "/etc/systemd/user",
     "/etc/xdg/systemd/user",
@@ -42,21 +57,42 @@ export const ALL_USERS: Scope = {
   vendor: paths("/usr/share/systemd/user", "/usr/lib/systemd/user", "/lib/systemd/user"),
 };
 
-const IN_HOME = /^(.*)\/\.(?:config|local\/share)\/systemd\/user$/;
+const IN_HOME = /^(.*)\/\.(?:config|local\/share)\/systemd\/user(?:\.control)?$/s;
+
+/** A directory outranks those that first match a later pattern. */
+const PRECEDENCE = [
+  /\.control$/,
+  /\/transient$/,
+  /\/\.config\//,
+  /^\/etc\//,
+  /^\/run\//,
+  /\/\.local\//,
+  /\/share\//,
+  /^/,
+];
 
 export function directoriesOf({ admin, runtime, vendor }: Scope): RootedPath[] {
   return [...admin, ...runtime, ...vendor];
 }
 
-/** One user's own directories. The shared ones are read too, but no link of this user's is in them. */
-function userScope(uid: number, admin: readonly RootedPath[]): Scope {
-  return { audience: uid, admin, runtime: directoriesOf(ALL_USERS), vendor: [] };
+/** A unit's file is the one in the first of these that has its name. */
+export function inPrecedence(
+  scope: Scope,
+): { readonly path: RootedPath; readonly tier: "admin" | "runtime" | "vendor" }[] {
+  const rankOf = (path: RootedPath): number => PRECEDENCE.findIndex((pattern) => pattern.test(path));
+  return (["admin", "runtime", "vendor"] as const)
+    .flatMap((tier) => scope[tier].map((path) => ({ path, tier })))
+    .sort((a, b) => rankOf(a.path) - rankOf(b.path));
 }
 
-export function homeScope(uid: number, home: string): Scope {
-  const parsed = [`${home}/.config/systemd/user`, `${home}/.local/share/systemd/user`].map(parsePath);
-  const admin = parsed.flatMap((path) => (path.ok ? [path.value] : []));
-  return userScope(uid, admin);
+/** One user's own directories. The shared ones are read too, but no link of this user's is in them. */
+function userScope(uid: number, home: RootedPath | null, admin: readonly RootedPath[]): Scope {
+  return { audience: uid, home, admin, runtime: directoriesOf(ALL_USERS), vendor: [] };
+}
+
+export function homeScope(uid: number, home: RootedPath): Scope {
+  const own = [".config/systemd/user.control", ".config/systemd/user", ".local/share/systemd/user"];
+  return userScope(uid, home, paths(...own.map((inside) => `${home}/${inside}`)));
 }
 
 function ownerOf(root: Root, path: RootedPath): Outcome<number> {
@@ -73,25 +109,23 @@ export function scopeOf(root: Root, given: RootedPath, resolved: RootedPath): Ou
   if (routes.length === 0) return ok(null);
   const shared = [SYSTEM, ALL_USERS].find((scope) => routes.some((route) => directoriesOf(scope).includes(route)));
   if (shared !== undefined) return ok(shared);
-  if (!routes.some((route) => route.endsWith("/user"))) return ok(null);
-  const home = routes.map((route) => IN_HOME.exec(route)?.[1]).find((match) => match !== undefined);
-  const uid = ownerOf(root, home === undefined ? resolved : home === "" ? ROOT : rooted(home));
+  if (routes.some((route) => route.startsWith("/run/systemd/generator"))) return ok(SYSTEM);
+  if (!routes.some((route) => route.startsWith("/run/user/") || /\/user(?:\.control)?$/.test(route))) return ok(null);
+  const above = routes.map((route) => IN_HOME.exec(route)?.[1]).find((match) => match !== undefined);
+  const home = above === undefined ? null : above === "" ? ROOT : rooted(above);
+  const uid = ownerOf(root, home ?? resolved);
   if (!uid.ok) return uid;
-  return ok(home === undefined ? userScope(uid.value, [resolved]) : homeScope(uid.value, home));
+  return ok(home === null ? userScope(uid.value, null, [resolved]) : homeScope(uid.value, home));
 }
 
 export type Home = { readonly uid: number; readonly path: RootedPath };
 
-/** The home directories in the root's /etc/passwd. */
+/** The home directories in the root's /etc/passwd, each with the first account that has it. */
 export function homesIn(root: Root): Outcome<Home[]> {
-  const passwd = root.readFile(rooted("/etc/passwd"), MAX_CONFIG_BYTES);
-  if (!passwd.ok) return passwd;
+  const accounts = accountsIn(root);
+  if (!accounts.ok) return accounts;
   const homes = new Map<RootedPath, Home>();
-  for (const line of textOf(passwd.value ?? Buffer.alloc(0)).split(/\r?\n/)) {
-    const fields = line.split(":");
-    const path = parsePath(fields[5] ?? "");
-    if (path.ok && /^\d{1,9}$/.test(fields[2] ?? ""))
-      homes.set(path.value, { uid: Number(fields[2]), path: path.value });
-  }
+  for (const { uid, home } of accounts.value)
+    if (home !== null && !homes.has(home)) homes.set(home, { uid, path: home });
   return ok([...homes.values()]);
 }

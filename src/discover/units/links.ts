@@ -1,23 +1,28 @@
 /** Which links go with a retired unit, and which files of its name stay. */
 
 import { isTemplate, templateOf, type UnitName } from "../../base/names.js";
-import { lastPart, nameOf, type RootedPath } from "../../base/path.js";
+import { isResolvedPath, lastPart, nameOf, type RootedPath } from "../../base/path.js";
 import { type Outcome, ok } from "../../base/result.js";
 import { isClosed, type Root } from "../../disk/root.js";
 import type { UnitItem, UnitListing } from "./listing.js";
 
-/** Where a link leads: every location after its own, and whether the last holds a file. */
-export type Chain = { readonly hops: readonly RootedPath[]; readonly reachesFile: boolean };
+/** Where a path leads: every location after its own, and whether the last holds a file, and an empty one. */
+export type Chain = { readonly hops: readonly RootedPath[]; readonly reachesFile: boolean; readonly isEmpty: boolean };
+
+const NOWHERE: Outcome<Chain> = ok({ hops: [], reachesFile: false, isEmpty: false });
 
 export function chainOf(root: Root, path: RootedPath): Outcome<Chain> {
   const followed = root.follow(path);
-  if (followed.ok) return ok({ hops: followed.value.hops.slice(1), reachesFile: followed.value.end?.type === "file" });
-  // A route that cannot be trusted or entered leads to nothing of ours.
-  return isClosed(followed.error) ? ok({ hops: [], reachesFile: false }) : followed;
+  // A route that cannot be trusted or entered leads to nothing of ours, and nor does one that is too long to record.
+  if (!followed.ok) return isClosed(followed.error) ? NOWHERE : followed;
+  const { hops, end } = followed.value;
+  const reachesFile = end?.type === "file" && isResolvedPath(hops.at(-1));
+  return ok({ hops: hops.slice(1), reachesFile, isEmpty: reachesFile && end.size === 0 });
 }
 
-export function isMask({ hops }: Chain): boolean {
-  return hops.at(-1) === "/dev/null";
+/** To systemd an empty file is a mask, just as a link to /dev/null is. */
+export function isMask({ hops, isEmpty }: Chain): boolean {
+  return isEmpty || hops.at(-1) === "/dev/null";
 }
 
 export type Departure = {
@@ -48,7 +53,7 @@ export function findLinks(root: Root, { items }: UnitListing, { names, files, is
     const related =
       isNamed(item.name) || (item.target !== null && (item.tier === "admin" || fileNames.has(lastPart(item.target))));
     if (!related || isTaken(item.path)) continue;
-    const chain = item.target === null ? ok({ hops: [], reachesFile: true }) : chainOf(root, item.path);
+    const chain = chainOf(root, item.path);
     if (!chain.ok) return chain;
     if (isMask(chain.value)) {
       if (isNamed(item.name)) masks.push(item);

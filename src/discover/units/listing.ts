@@ -1,11 +1,12 @@
 /** What is in a scope's unit directories, by name and link target. No file's content is read here. */
 
+import { MAX_HOME_FILES } from "../../base/limits.js";
 import { isEnablingDirectory, isUnitName, type UnitName } from "../../base/names.js";
 import { join, type RootedPath } from "../../base/path.js";
-import { OK, type Outcome, ok } from "../../base/result.js";
+import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import { isMissing, type Root } from "../../disk/root.js";
-import type { Scope } from "./directories.js";
+import { inPrecedence, type Scope } from "./directories.js";
 
 export type Tier = "admin" | "runtime" | "vendor";
 
@@ -24,11 +25,13 @@ export type DropInDirectory = { readonly unit: UnitName; readonly path: RootedPa
 /** Both in order of precedence. */
 export type UnitListing = { readonly items: readonly UnitItem[]; readonly dropIns: readonly DropInDirectory[] };
 
-type Growing = { items: UnitItem[]; dropIns: DropInDirectory[] };
+type Growing = { items: UnitItem[]; dropIns: DropInDirectory[]; room: number };
 
 function listInto(listing: Growing, directory: Directory, tier: Tier, enables: boolean): Outcome<void> {
   const names = directory.list();
   if (!names.ok) return names;
+  if (tier === "admin") listing.room -= names.value.length;
+  if (listing.room < 0) return fail({ is: "limit-exceeded/home", path: directory.path, of: "files" });
   for (const name of names.value.sort()) {
     const path = join(directory.path, name);
     const unit = name.slice(0, -".d".length);
@@ -50,19 +53,18 @@ function listInto(listing: Growing, directory: Directory, tier: Tier, enables: b
   return OK;
 }
 
+/** Fails for a home whose own directories hold more names than its user may have looked at. */
 export function listUnits(root: Root, scope: Scope): Outcome<UnitListing> {
-  const listing: Growing = { items: [], dropIns: [] };
+  const listing: Growing = { items: [], dropIns: [], room: scope.home === null ? Infinity : MAX_HOME_FILES };
   const seen = new Set<RootedPath>();
-  for (const tier of ["admin", "runtime", "vendor"] as const) {
-    for (const path of scope[tier]) {
-      const opened = root.openDirectory(path);
-      if (!opened.ok) return opened;
-      using directory = opened.value;
-      if (directory === null || seen.has(directory.path)) continue;
-      seen.add(directory.path);
-      const listed = listInto(listing, directory, tier, false);
-      if (!listed.ok) return listed;
-    }
+  for (const { path, tier } of inPrecedence(scope)) {
+    const opened = root.openDirectory(path);
+    if (!opened.ok) return opened;
+    using directory = opened.value;
+    if (directory === null || seen.has(directory.path)) continue;
+    seen.add(directory.path);
+    const listed = listInto(listing, directory, tier, false);
+    if (!listed.ok) return listed;
   }
   return ok(listing);
 }

@@ -85,14 +85,21 @@ export function withoutPrefixes([first = "", ...rest]: readonly string[]): strin
   return [program, ...(first.slice(0, first.length - program.length).includes("@") ? rest.slice(1) : rest)];
 }
 
-/** Expands the specifiers that depend only on the unit's name and its user's home. */
-export function expandSpecifiers(text: string, unit: string, home: string | null): string {
+/** Expands the specifiers that depend only on the unit's name and its user's home, and any `more` that the caller knows. */
+export function expandSpecifiers(
+  text: string,
+  unit: string,
+  home: string | null,
+  more: Readonly<Record<string, string>> = {},
+): string {
   if (!text.includes("%")) return text;
   const stem = unit.slice(0, unit.lastIndexOf("."));
   const at = stem.indexOf("@");
   const [prefix, instance] = at < 0 ? [stem, ""] : [stem.slice(0, at), stem.slice(at + 1)];
   const plain = (name: string): string => name.replaceAll("-", "/").replace(/\\x[0-9a-f]{2}/g, unescaped);
+  const last = prefix.slice(prefix.lastIndexOf("-") + 1);
   const known: Readonly<Record<string, string | null>> = {
+    ...more,
     "%": "%",
     n: unit,
     N: stem,
@@ -100,6 +107,9 @@ export function expandSpecifiers(text: string, unit: string, home: string | null
     P: plain(prefix),
     i: instance,
     I: plain(instance),
+    j: last,
+    J: plain(last),
+    f: `/${plain(instance || prefix)}`,
     h: home,
   };
   return text.replace(/%(.)/g, (whole, letter: string) => known[letter] ?? whole);
