@@ -1,6 +1,6 @@
 /** What a retirement knows about units and processes: what the survey finds, and what the manifest keeps. */
-import type { UnitName } from "./names.js";
-import type { RootedPath } from "./path.js";
+import { isEnablingDirectory, isTemplate, isUnitName, type UnitName } from "./names.js";
+import { nameOf, parentOf, type RootedPath } from "./path.js";
 
 /** A systemd manager: the system's, or the one of the user with this ID. */
 export type Manager = "system" | number;
@@ -56,6 +56,8 @@ export type ServiceRecord = {
   /** What to start again when the entries go back. */
   readonly running: readonly RunningUnit[];
   readonly unitStates?: readonly UnitState[];
+  /** A target began with `~/`, so no user's manager may hold up the rest. */
+  readonly everyHome?: boolean;
   /** Present under `--if-running stop`. */
   readonly processesToEnd?: readonly RecordedProcess[];
   /** Needs format 2. */
@@ -64,6 +66,54 @@ export type ServiceRecord = {
 
 export function hears(manager: Manager, audience: Audience): boolean {
   return audience === manager || (audience === "users" && manager !== "system");
+}
+
+/** A unit before the retirement, as a report shows it. */
+export type ReportedUnit = {
+  readonly name: string;
+  readonly manager: Audience;
+  readonly enabled: boolean;
+  readonly active: boolean;
+  readonly successor: UnitName | null;
+};
+
+type Known = ServiceRecord & {
+  readonly units: readonly RetiredUnit[];
+  readonly entries: readonly { readonly path: RootedPath }[];
+};
+
+/** What a manager said comes first. Where none was asked, the parked links tell what was enabled. */
+export function unitsOf({ units, entries, running, unitStates = [], handovers = [] }: Known): ReportedUnit[] {
+  const rows: ReportedUnit[] = [];
+  const add = (name: string, manager: Audience, enabled: boolean, active: boolean): void => {
+    const isFor = (audience: Audience): boolean =>
+      audience === manager || (audience === "users" && manager !== "system");
+    const own = handovers.filter(({ old, audience }) => old === name && isFor(audience));
+    const wasEnabled = enabled || own.some(({ standing }) => standing === "enabled");
+    rows.push({ name, manager, enabled: wasEnabled, active, successor: own[0]?.successor ?? null });
+  };
+  const isListed = (name: string, audience: Audience): boolean =>
+    rows.some(
+      (row) => row.name === name && (row.manager === audience || (audience === "users" && row.manager !== "system")),
+    );
+  for (const { name, manager, enabled, active } of unitStates)
+    if (!isTemplate(name)) add(name, manager, enabled, active);
+  for (const { old, audience, standing, activity } of handovers) {
+    if (standing === "absent" || isListed(old, audience)) continue;
+    add(old, audience, false, isUnitName(old) ? activity.some((one) => one.old) : standing === "enabled");
+  }
+  const links = units.length === 0 ? [] : entries.filter(({ path }) => isEnablingDirectory(parentOf(path)));
+  const linked = new Set(links.map(({ path }) => nameOf(path)));
+  for (const { name, audience } of units) {
+    if (isTemplate(name) || isListed(name, audience)) continue;
+    add(
+      name,
+      audience,
+      linked.has(name),
+      running.some((unit) => unit.name === name && hears(unit.manager, audience)),
+    );
+  }
+  return rows;
 }
 
 export const BOOT_UNIT = "mothball-recover.service";

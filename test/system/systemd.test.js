@@ -1,17 +1,12 @@
-/** With a real systemd running. One container serves every test, each with units of its own. */
+/** With a real systemd running. */
 import assert from "node:assert/strict";
 import { existsSync, readFileSync, rmSync } from "node:fs";
 import { until } from "../support/concurrent.js";
-import { CONTAINER, Container } from "../support/container.js";
-import { testWith } from "../support/needs.js";
 import { codesOf, statesOf } from "../support/scratch.js";
+import { DAEMON, logIn, messageOf, onEachSystemd, systemctlOf, TIMER, WANTED } from "../support/units.js";
 
-const TIMER = "[Timer]\nOnCalendar=2099-01-01\n[Install]\nWantedBy=timers.target\n";
-const DAEMON = "[Service]\nExecStart=/bin/sleep infinity\n";
-const WANTED = "[Install]\nWantedBy=multi-user.target\n";
 const killedAt = (rename, args) =>
   `strace -o /dev/null -e inject=renameat2:signal=KILL:when=${rename} mothball ${args}; test $? = 137`;
-const messageOf = (report, code) => report.warnings.find((warning) => warning.code === code)?.message;
 
 const SITUATIONS = {
   async "an active timer and its job are stopped, triggers first and with ExecStop; restore starts the timer and not the job"(
@@ -184,8 +179,6 @@ const SITUATIONS = {
   },
 
   "user units are stopped and started in each manager that they belong to, and in no other"(box) {
-    const as = (user) =>
-      `setpriv --reuid ${user} --regid ${user} --clear-groups env XDG_RUNTIME_DIR=/run/user/$(id -u ${user}) systemctl --user`;
     const own = (user, name) => `/home/${user}/.config/systemd/user/${name}`;
     box.sh("useradd -m ann && useradd -m bob");
     box.install({
@@ -193,19 +186,21 @@ const SITUATIONS = {
       [own("ann", "mine.service")]: DAEMON,
       [own("bob", "mine.service")]: DAEMON,
     });
-    for (const user of ["ann", "bob"])
-      box.sh(
-        `chown -R ${user} /home/${user} && loginctl enable-linger ${user} && systemctl start user@$(id -u ${user}) && ${as(user)} enable --now shared.service && ${as(user)} start mine.service`,
-      );
+    for (const user of ["ann", "bob"]) {
+      logIn(box, user);
+      box.sh(`${systemctlOf(user)} enable --now shared.service && ${systemctlOf(user)} start mine.service`);
+    }
     const states = () =>
-      ["ann", "bob"].map((user) => box.states("shared.service mine.service", as(user)) + box.failed(as(user)));
+      ["ann", "bob"].map(
+        (user) => box.states("shared.service mine.service", systemctlOf(user)) + box.failed(systemctlOf(user)),
+      );
     assert.equal(
       box.mothball(0, `retire-notifier users /etc/systemd/user/shared.service ${own("ann", "mine.service")}`)
         .transactions[0].entries.length,
       4,
     );
     assert.deepEqual(states(), ["inactive inactive", "inactive active"]);
-    assert.equal(box.sh(`${as("bob")} show -P LoadState shared.service`), "not-found");
+    assert.equal(box.sh(`${systemctlOf("bob")} show -P LoadState shared.service`), "not-found");
     box.mothball(0, "restore users");
     assert.deepEqual(states(), ["active active", "active active"]);
   },
@@ -260,7 +255,4 @@ const SITUATIONS = {
   },
 };
 
-testWith(CONTAINER, "on a running systemd", async (t) => {
-  const box = await new Container(t).boot();
-  for (const [sentence, check] of Object.entries(SITUATIONS)) await t.test(sentence, () => check(box));
-});
+onEachSystemd("units stop and start with their files", SITUATIONS);

@@ -17,6 +17,7 @@ const BAD = {
   text: [...WRONG, null, 3, "", "a\0b", "\u0100", "x".repeat(4096)],
   number: [...WRONG, null, "1", 0.5, Number.NaN, 2 ** 60],
   bytes: [...WRONG, null, "text", 3],
+  settings: [...WRONG, null, new Int32Array(3), Int32Array.of(0, 1, 2, 0), Int32Array.of(5, 1, 2, 0)],
   fields: [...WRONG, null, new Float64Array(10), Buffer.alloc(200)],
 };
 
@@ -55,6 +56,11 @@ const SIGNATURES = {
   caughtSignal: "",
   isTerminal: "fd",
   exit: "number",
+  memoryFile: "",
+  spawn: "bytes settings number number",
+  awaitChild: "number number",
+  openProcess: "number",
+  signalProcess: "fd number",
 };
 
 test("a wrong type, a NUL byte or a slash in any argument of any function is a TypeError, and nothing is done", (t) => {
@@ -71,6 +77,7 @@ test("a wrong type, a NUL byte or a slash in any argument of any function is a T
     text: "text",
     number: 0,
     bytes: Buffer.alloc(4),
+    settings: Int32Array.of(1, 1, 2, 0),
     fields: new Float64Array(11),
   };
   const before = openDescriptors();

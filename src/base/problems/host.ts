@@ -2,6 +2,9 @@ import type { Problem } from "../result.js";
 import type { Manager } from "../units.js";
 import type { AtPath } from "./disk.js";
 
+type InManager = { unit: string; manager: Manager };
+type AProcess = { pid: number; command: string };
+
 export type HostProblems = {
   /** `how` completes "Asking systemd to REQUEST …". */
   "systemd-failed": { manager: Manager; request: readonly string[]; how: string };
@@ -10,5 +13,25 @@ export type HostProblems = {
   "start-failed": { cause: Problem };
   "inside-unit": { unit: string };
   "services-left-alone": { reason: string };
+  "stop-triggered": { unit: string; hook: "OnFailure" | "OnSuccess"; started: string };
+  "still-running/unit": InManager;
+  /** It was named, but its file at `path` is not retired. */
+  "still-running/staying": InManager & { path: string };
+  "still-running/caller": InManager;
+  "still-running/manager": { manager: Manager; cause: Problem };
+  "still-running/process": AProcess & AtPath & { isCaller: boolean };
+  "still-running/left": AProcess & { unit: string; isCaller: boolean };
+  "still-running/unsearched": { unsearched: number };
+  /** Under `--if-running refuse`: before any write, and after the stop. */
+  "cause/refused-running": { cause: Problem };
+  "cause/survived-stop": { cause: Problem };
+  "process-ended": AProcess;
+  "not-restarted": AtPath;
+  "successor-failed": { unit: string; cause: Problem };
+  "successor-failed/missing": { unit: string };
+  "successor-failed/unit": { unit: string; trouble: string };
+  "successor-failed/take-back": { unit: string; cause: Problem };
+  "successor-static": { unit: string; old: string; trigger: string | null };
+  "successor-held": { unit: string; old: string };
   "unit-takes-over": AtPath & { unit: string; fileState: string; running: boolean };
 };

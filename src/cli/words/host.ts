@@ -1,7 +1,34 @@
 import type { HostProblems } from "../../base/problems/host.js";
-import { say, type Wording } from "./wording.js";
+import type { Manager } from "../../base/units.js";
+import { type Described, EXIT, say, type Wording, type Words } from "./wording.js";
 
 const STOP_ADVICE = "Find out why with systemctl status, or stop it by hand, and try again";
+
+type Detailed = Words & Partial<Described>;
+
+const SUCCESSOR_ADVICE = "Mend it and seal again, or restore the old notifier";
+
+const unitWords = (unit: string, manager: Manager): string =>
+  manager === "system" ? unit : `${unit} of user ${manager}`;
+
+const runningUnit = (unit: string, manager: Manager, rest: string, advice: string): Detailed => ({
+  ...say(`${unitWords(unit, manager)} is still running${rest}.`, advice),
+  details: { unit, manager },
+});
+
+const runningProcess = (pid: number, command: string, isCaller: boolean, rest: string): Words =>
+  say(
+    `Process ${pid} (${command}) ${rest}.`,
+    isCaller
+      ? "It is part of what called mothball, so it is left to finish"
+      : `End it with kill ${pid}, or retire with --if-running stop`,
+  );
+
+const successorFailed = (unit: string, message: string): Detailed => ({
+  ...say(message, SUCCESSOR_ADVICE),
+  exit: EXIT.failed,
+  details: { unit },
+});
 
 export const HOST_WORDS: Wording<HostProblems> = {
   "systemd-failed": ({ manager, request, how }) =>
@@ -18,6 +45,68 @@ export const HOST_WORDS: Wording<HostProblems> = {
       "Run it from outside that unit, for example under systemd-run",
     ),
   "services-left-alone": ({ reason }) => `No service is stopped, started or reloaded: ${reason}.`,
+  "stop-triggered": ({ unit, hook, started }) => ({
+    message: `Stopping ${unit} set off its ${hook}= unit, ${started}.`,
+    details: { unit },
+  }),
+  "still-running/unit": ({ unit, manager }) =>
+    runningUnit(unit, manager, "", `Stop it with systemctl${manager === "system" ? "" : " --user"} stop ${unit}`),
+  "still-running/staying": ({ unit, manager, path }) =>
+    runningUnit(
+      unit,
+      manager,
+      path === "" ? "" : `, from ${path}, which stays`,
+      manager === "system"
+        ? `To stop it for good, use --mask ${unit}`
+        : "To retire a user's unit, name its file; ~/ stands for every home",
+    ),
+  "still-running/caller": ({ unit, manager }) =>
+    runningUnit(unit, manager, ", because mothball runs inside it", "Stop or restart it when this command has ended"),
+  "still-running/manager": ({ manager, cause }, describe) => ({
+    ...say(`${describe(cause).message} Its units may still be running.`, describe(cause).advice),
+    details: { manager },
+  }),
+  "still-running/process": ({ pid, command, isCaller, path }) => ({
+    ...runningProcess(pid, command, isCaller, `is still executing ${path}`),
+    details: { pid, command },
+  }),
+  "still-running/left": ({ pid, command, isCaller, unit }) => ({
+    ...runningProcess(pid, command, isCaller, `is left over from ${unit}, which has stopped`),
+    details: { pid, command, unit },
+  }),
+  "still-running/unsearched": ({ unsearched }) =>
+    say(`The search for processes ran out of time, with ${unsearched} not looked at.`, "Look for the notifier with ps"),
+  "cause/refused-running": ({ cause }, describe) => ({ ...describe(cause), exit: EXIT.refused }),
+  "cause/survived-stop": ({ cause }, describe) => ({ ...describe(cause), exit: EXIT.failed }),
+  "process-ended": ({ pid, command }) => ({
+    message: `Process ${pid} (${command}) has been ended. A restore cannot start it again.`,
+    details: { pid, command },
+  }),
+  "not-restarted": ({ path }) =>
+    say(`What was executing ${path} has ended, and a restore cannot start it again.`, "Start it by hand, or reboot"),
+  "successor-failed": ({ unit, cause }, describe) =>
+    successorFailed(unit, `The successor ${unit} cannot take over. ${describe(cause).message}`),
+  "successor-failed/missing": ({ unit }) => successorFailed(unit, `The successor ${unit} is not installed.`),
+  "successor-failed/unit": ({ unit, trouble }) => successorFailed(unit, `The successor ${unit} ${trouble}.`),
+  "successor-failed/take-back": ({ unit, cause }, describe) =>
+    say(
+      `The successor ${unit} is not back as it was. ${describe(cause).message}`,
+      `Check it with systemctl is-enabled ${unit}`,
+    ),
+  "successor-static": ({ unit, old, trigger }) => ({
+    ...say(
+      `The successor ${unit} has no [Install] section, so it is left alone.${trigger === null ? "" : ` ${trigger} starts it.`}`,
+      `Name ${trigger ?? "the timer, socket or path that starts it"} as the successor of ${old}`,
+    ),
+    details: { unit },
+  }),
+  "successor-held": ({ unit, old }) => ({
+    ...say(
+      `${unit} is disabled and stopped, because the edited ${old} stays and the two must not both run.`,
+      `Carry the edits over, retire ${old}, and enable ${unit}`,
+    ),
+    details: { unit },
+  }),
   "unit-takes-over": ({ path, unit, fileState, running }) =>
     say(
       `${path} now provides ${unit}. It is ${fileState || "not enabled"} and ${running ? "running" : "not running"}.`,

@@ -35,4 +35,9 @@ export interface Addon {
   caughtSignal(): number;
   isTerminal(fd: number): number;
   exit(status: number): never;
+  memoryFile(): number;
+  spawn(strings: Uint8Array, settings: Int32Array, uid: number, gid: number): number;
+  awaitChild(pid: number, milliseconds: number): number;
+  openProcess(pid: number): number;
+  signalProcess(fd: number, signal: number): number;
 }

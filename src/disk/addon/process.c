@@ -1,9 +1,16 @@
 /* What the process needs besides files, where Node's own way is missing or takes milliseconds to load. */
 #include "wrap.h"
 
+#include <grp.h>
+#include <linux/memfd.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/random.h>
+#include <sys/resource.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 /* Not system calls: the OpenSSL inside Node, which exports these for addons. */
@@ -70,10 +77,103 @@ WRAP(exit) {
   return reject(&a);
 }
 
+WRAP(memoryFile) {
+  RETURN(syscall(SYS_memfd_create, "output", MFD_CLOEXEC));
+}
+
+typedef struct {
+  char **arguments, **environment;
+  int stdout_fd, stderr_fd;
+  rlim_t most_bytes;
+  long uid, gid;
+  pid_t parent;
+} Launch;
+
+/* Runs between a fork and the exec, with every signal blocked, and may share the parent's memory: system calls only. */
+static _Noreturn void become(const Launch *launch) {
+  struct sigaction standard = {.sa_handler = SIG_DFL};
+  struct rlimit size = {launch->most_bytes, launch->most_bytes};
+  sigset_t none;
+  sigemptyset(&none);
+  for (int signal_number = 1; signal_number < NSIG; signal_number++) sigaction(signal_number, &standard, NULL);
+  /* This fails only where the caller's own limit is lower. */
+  setrlimit(RLIMIT_FSIZE, &size);
+  bool ready = setsid() >= 0 && chdir("/") == 0 && dup2(launch->stdout_fd, 1) >= 0 && dup2(launch->stderr_fd, 2) >= 0 &&
+               dup2(launch->stderr_fd, 0) >= 0;
+  if (ready && launch->uid >= 0)
+    ready = setgroups(0, NULL) == 0 && setgid((gid_t)launch->gid) == 0 && setuid((uid_t)launch->uid) == 0;
+  /* A request must not reach systemd after its sender was killed, when recovery may already be under way. */
+  if (ready && prctl(PR_SET_PDEATHSIG, SIGKILL) == 0 && getppid() == launch->parent &&
+      sigprocmask(SIG_SETMASK, &none, NULL) == 0)
+    execve(launch->arguments[0], launch->arguments, launch->environment);
+  _exit(127);
+}
+
+static pid_t start(const Launch *launch) {
+  sigset_t all, before;
+  sigfillset(&all);
+  pthread_sigmask(SIG_SETMASK, &all, &before);
+  /* vfork copies no page tables. But a child of another user must neither share root's memory nor suspend its parent. */
+  pid_t pid = launch->uid >= 0 ? fork() : vfork();
+  if (pid == 0) become(launch);
+  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  return pid;
+}
+
+/*
+ * `strings` holds the arguments and then the environment, each ended by a NUL. `settings` holds the number
+ * of arguments, the descriptors for standard output and error, and the most bytes that either may take.
+ * The IDs are -1 to stay the same user.
+ */
+WRAP(spawn) {
+  size_t length, fields, count = 0;
+  char *strings = take_array(&a, napi_uint8_array, 1, &length);
+  int32_t *settings = take_array(&a, napi_int32_array, 4, &fields);
+  long uid = (long)take_integer(&a, -1, UINT_MAX - 1), gid = (long)take_integer(&a, -1, UINT_MAX - 1);
+  if (!a.valid || strings[length - 1] != '\0') return reject(&a);
+  for (size_t at = 0; at < length; at++) count += strings[at] == '\0';
+  if (settings[0] < 1 || (size_t)settings[0] > count) return reject(&a);
+  size_t arguments = (size_t)settings[0];
+  char **list = calloc(count + 2, sizeof *list);
+  if (!list) return number(&a, -1);
+  for (size_t i = 0; i < count; strings += strlen(strings) + 1, i++) list[i + (i >= arguments)] = strings;
+  Launch launch = {list, list + arguments + 1, settings[1], settings[2], (rlim_t)settings[3], uid, gid, getpid()};
+  napi_value pid = number(&a, start(&launch));
+  free(list);
+  return pid;
+}
+
+/* The wait status, or -EAGAIN if the child still runs. It waits for at most that long, and may return sooner. */
+WRAP(awaitChild) {
+  pid_t pid = (pid_t)take_integer(&a, 1, INT_MAX);
+  int milliseconds = take_int(&a), status = 0;
+  if (!a.valid) return reject(&a);
+  struct pollfd child = {.fd = (int)syscall(SYS_pidfd_open, pid, 0), .events = POLLIN};
+  /* Without a pidfd, this is a short sleep. */
+  poll(&child, 1, child.fd < 0 ? 1 : milliseconds);
+  if (child.fd >= 0) close(child.fd);
+  pid_t ended = waitpid(pid, &status, WNOHANG);
+  if (ended == 0) errno = EAGAIN;
+  return number(&a, ended > 0 ? status : -1);
+}
+
+/* A pidfd: it goes on naming this very process when its ID is reused. */
+WRAP(openProcess) {
+  int pid = take_int(&a);
+  RETURN(syscall(SYS_pidfd_open, pid, 0));
+}
+
+WRAP(signalProcess) {
+  int fd = take_int(&a), signal_number = take_int(&a);
+  RETURN(syscall(SYS_pidfd_send_signal, fd, signal_number, NULL, 0));
+}
+
 bool define_process(napi_env env, napi_value exports) {
   const napi_property_descriptor properties[] = {
       FUNCTION(sha256),       FUNCTION(random),     FUNCTION(catchSignal),
       FUNCTION(caughtSignal), FUNCTION(isTerminal), FUNCTION(exit),
+      FUNCTION(memoryFile),   FUNCTION(spawn),      FUNCTION(awaitChild),
+      FUNCTION(openProcess),  FUNCTION(signalProcess),
   };
   return DEFINE(properties);
 }

@@ -1,100 +1,139 @@
-/** Which of a manager's loaded units are the notifier's, and what state they are in. */
+/** What state a manager's units are in, and which of them are the notifier's. */
 
 import { DEFAULT_JOB_DEADLINE_MS } from "../../base/limits.js";
 import { isTemplate, isUnitName, templateOf, type UnitName } from "../../base/names.js";
-import { parsePath } from "../../base/path.js";
+import { isInside, isResolvedPath, parsePath } from "../../base/path.js";
 import { type Outcome, ok } from "../../base/result.js";
-import { type Audience, hears, type Manager, type RetiredUnit } from "../../base/units.js";
+import type { RetiredUnit } from "../../base/units.js";
 import type { Root } from "../../disk/root.js";
-import { type Properties, parseSpan, show } from "./systemctl.js";
+import { isInGroup } from "../processes/table.js";
+import { type Connection, type Properties, parseSpan } from "./systemctl.js";
 
 export type LoadedUnit = {
   readonly name: UnitName;
+  /** With its aliases. */
+  readonly names: readonly UnitName[];
   readonly fragment: string;
+  /** The file that a generator made it from, or nothing. */
+  readonly source: string;
   readonly loadState: string;
   readonly activeState: string;
   readonly fileState: string;
+  readonly result: string;
+  readonly invocation: string;
+  /** Empty once no process is left in it. */
   readonly controlGroup: string;
-  /** A oneshot in the middle of its run. Starting it again would repeat the job. */
-  readonly isJob: boolean;
+  /** A start or a stop is queued or under way. */
+  readonly hasJob: boolean;
+  readonly isOneshot: boolean;
+  readonly mayStart: boolean;
+  readonly mayStop: boolean;
   readonly stopTimeoutMs: number;
-  /** Units that systemd stops when this one goes. */
-  readonly bound: readonly UnitName[];
-  /** How its last stop went wrong, if it did. */
-  readonly stopTrouble: string | null;
+  /** `ExecStop` or `ExecStopPost`, if it failed when it last ran. */
+  readonly failedStopCommand: string | undefined;
+  readonly related: Readonly<Record<Relation, readonly UnitName[]>>;
 };
 
-const PROPERTIES =
-  "Id FragmentPath LoadState ActiveState UnitFileState ControlGroup Type TimeoutStopUSec BoundBy Result ExecStop ExecStopPost".split(
-    " ",
-  );
+const RELATIONS = [
+  "BoundBy",
+  "RequiredBy",
+  "RequisiteOf",
+  "ConsistsOf",
+  "PropagatesStopTo",
+  "UpheldBy",
+  "Triggers",
+  "TriggeredBy",
+  "OnFailure",
+  "OnSuccess",
+] as const;
 
-/** A job that SIGTERM ends is `failed` too, but that is a stop that worked. */
-function stopTrouble(get: (key: string) => string): string | null {
-  if (get("Result") === "timeout") return "did not stop within its timeout";
-  const broke = (command: string): boolean =>
-    /; ignore_errors=no ; start_time=.* ; code=(?!\(null\))\w+ ; status=(?!0\b)\d+/.test(command);
-  const failing = ["ExecStop", "ExecStopPost"].find((key) => get(key).split("\n").some(broke));
-  return failing !== undefined && get("ActiveState") === "failed" ? `failed in its ${failing}=` : null;
-}
+export type Relation = (typeof RELATIONS)[number];
 
-function loadedUnit(properties: Properties): LoadedUnit[] {
+const PROPERTIES = [
+  ..."Id Names FragmentPath SourcePath LoadState ActiveState UnitFileState Result InvocationID ControlGroup".split(" "),
+  ..."Job Type CanStart RefuseManualStop TimeoutStopUSec ExecStop ExecStopPost".split(" "),
+  ...RELATIONS,
+];
+
+const FAILED_COMMAND =
+  /; ignore_errors=no ; start_time=[^;]* ; stop_time=[^;]* ; pid=\d+ ; code=(?!\(null\))\w+ ; status=(?!0\b)\d+/;
+
+function loadedUnit(connection: Connection, properties: Properties): LoadedUnit[] {
   const get = (key: string): string => properties.get(key) ?? "";
-  const name = get("Id");
+  // In a list, systemctl quotes a name that holds a backslash.
+  const namesIn = (key: string): UnitName[] =>
+    get(key)
+      .split(" ")
+      .map((word) => (word.startsWith('"') ? word.slice(1, -1).replaceAll("\\\\", "\\") : word))
+      .filter(isUnitName);
+  const [name, group] = [get("Id"), get("ControlGroup")];
   if (!isUnitName(name)) return [];
   return [
     {
       name,
+      names: [name, ...namesIn("Names")],
       fragment: get("FragmentPath"),
+      source: get("SourcePath"),
       loadState: get("LoadState"),
       activeState: get("ActiveState"),
       fileState: get("UnitFileState"),
-      controlGroup: get("ControlGroup"),
-      isJob: get("Type") === "oneshot" && get("ActiveState") !== "active",
+      result: get("Result"),
+      invocation: get("InvocationID"),
+      // A user's manager is that user's program, and must not point root at anybody else's processes.
+      controlGroup: isResolvedPath(group) && isInside(group, connection.group) ? group : "",
+      hasJob: !["", "0"].includes(get("Job")),
+      isOneshot: get("Type") === "oneshot",
+      mayStart: get("CanStart") !== "no",
+      mayStop: get("RefuseManualStop") !== "yes",
       stopTimeoutMs: parseSpan(get("TimeoutStopUSec")) ?? (name.endsWith(".service") ? DEFAULT_JOB_DEADLINE_MS : 0),
-      bound: get("BoundBy").split(" ").filter(isUnitName),
-      stopTrouble: stopTrouble(get),
+      failedStopCommand: ["ExecStop", "ExecStopPost"].find((key) => FAILED_COMMAND.test(get(key))),
+      related: Object.fromEntries(RELATIONS.map((key) => [key, namesIn(key)])) as Record<Relation, UnitName[]>,
     },
   ];
+}
+
+/** A template stands for its loaded instances. */
+export function loadedUnits(connection: Connection, names: readonly UnitName[]): Outcome<LoadedUnit[]> {
+  if (names.length === 0) return ok([]);
+  const patterns = new Set(names.map((name) => (isTemplate(name) ? name.replace("@.", "@*.") : name)));
+  const shown = connection.show(PROPERTIES, [...patterns]);
+  if (!shown.ok) return shown;
+  const units = shown.value.flatMap((properties) => loadedUnit(connection, properties));
+  return ok([...new Map(units.map((unit) => [unit.name, unit])).values()]);
+}
+
+export function namesOf(units: readonly { readonly name: UnitName }[]): UnitName[] {
+  return units.map(({ name }) => name);
 }
 
 export function isUp({ activeState }: LoadedUnit): boolean {
   return activeState !== "inactive" && activeState !== "failed";
 }
 
-/** A template stands for its loaded instances. */
-export function loadedUnits(manager: Manager, names: readonly UnitName[]): Outcome<LoadedUnit[]> {
-  if (names.length === 0) return ok([]);
-  const shown = show(manager, PROPERTIES, [
-    ...new Set(names.map((name) => (isTemplate(name) ? name.replace("@.", "@*.") : name))),
-  ]);
-  return shown.ok ? ok([...new Map(shown.value.flatMap(loadedUnit).map((unit) => [unit.name, unit])).values()]) : shown;
+/** It is up and meant to stay so. To start a oneshot that was in the middle of its run would repeat the job. */
+export function isInService(unit: LoadedUnit): boolean {
+  return isUp(unit) && unit.activeState !== "deactivating" && !(unit.isOneshot && unit.activeState !== "active");
+}
+
+/** mothball itself runs inside it. */
+export function isCaller({ controlGroup }: LoadedUnit): boolean {
+  return isInGroup(process.pid, controlGroup);
 }
 
 /**
- * A unit is the notifier's if systemd loaded it from a retired file, or if it has no file left. So a
+ * A unit is the notifier's if systemd loaded or generated it from a retired file, or if it has no file left. So a
  * packaged unit of the same name, or a user's own, is never stopped. Call it while the files are in place.
  */
-export function isOurs(root: Root, units: readonly RetiredUnit[], { name, fragment }: LoadedUnit): boolean {
-  const path = parsePath(fragment);
-  const followed = path.ok ? root.follow(path.value) : null;
-  const { hops, end } = followed?.ok ? followed.value : { hops: [], end: null };
+export function isOurs(root: Root, units: readonly RetiredUnit[], { name, fragment, source }: LoadedUnit): boolean {
+  const [loaded, generated] = [fragment, source].map((given) => {
+    const path = parsePath(given);
+    const followed = path.ok ? root.follow(path.value) : null;
+    return followed?.ok ? followed.value : null;
+  });
+  const hops = [...(loaded?.hops ?? []), ...(generated?.hops ?? [])];
   return units.some((unit) => {
     if (unit.files.some((file) => hops.includes(file))) return true;
     if (unit.name !== name && unit.name !== templateOf(name)) return false;
-    return end === null || (unit.files.length === 0 && unit.name !== templateOf(name));
+    return !loaded?.end || (unit.files.length === 0 && unit.name !== templateOf(name));
   });
-}
-
-/** The managers that are running now and read these audiences' directories. */
-export function runningManagers(audiences: readonly Audience[]): Outcome<Manager[]> {
-  const managers: Manager[] = audiences.includes("system") ? ["system"] : [];
-  if (audiences.every((audience) => audience === "system")) return ok(managers);
-  const shown = show("system", ["Id", "ActiveState"], ["user@*.service"]);
-  if (!shown.ok) return shown;
-  for (const properties of shown.value.filter((one) => one.get("ActiveState") === "active")) {
-    const uid = Number(/^user@(\d+)\./.exec(properties.get("Id") ?? "")?.[1]);
-    if (Number.isInteger(uid) && audiences.some((audience) => hears(uid, audience))) managers.push(uid);
-  }
-  return ok(managers);
 }

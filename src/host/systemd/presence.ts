@@ -1,31 +1,28 @@
 /** Whether services may be touched at all. Each function gives the reason why not, or null. */
-import { existsSync, type Stats, statSync } from "node:fs";
+
+import { existsSync } from "node:fs";
 import { QUERY_DEADLINE_MS } from "../../base/limits.js";
 import type { Root } from "../../disk/root.js";
 import { firstExecutable, runChild } from "../child.js";
+import { isSameFile, peekStat } from "../peek.js";
 
 const POLICY = "/usr/sbin/policy-rc.d";
 const POLICY_FORBIDS = 101;
 
-function statOrNull(path: string): Stats | null {
-  try {
-    return statSync(path);
-  } catch {
-    return null;
-  }
+/** Only then are this machine's units and processes the root's. */
+export function isRunningRoot(root: Root): boolean {
+  const [top, slash] = [root.top.describe(), peekStat("/")];
+  return top.ok && top.value.device === Number(slash?.dev) && top.value.inode === Number(slash?.ino);
 }
 
 export function whyNoSystemd(root: Root): string | null {
-  const top = root.top.describe();
-  const slash = statOrNull("/");
-  if (!top.ok || top.value.device !== slash?.dev || top.value.inode !== slash.ino) return "the root is not /";
+  if (!isRunningRoot(root)) return "the root is not /";
   if (/^(?:1|y|yes|true|on)$/i.test(process.env.SYSTEMD_OFFLINE ?? "")) return "SYSTEMD_OFFLINE is set";
   if (!existsSync("/run/systemd/system")) return "systemd is not running in this root";
   // A chroot often has the host's /run mounted, and with it the host's systemd.
-  const initRoot = statOrNull("/proc/1/root");
-  if (initRoot === null)
+  if (peekStat("/proc/1/root") === undefined)
     return root.uid === 0 && !existsSync("/proc/1") ? "/proc is not mounted, so this may be a chroot" : null;
-  return initRoot.dev === slash.dev && initRoot.ino === slash.ino ? null : "this is a chroot";
+  return isSameFile("/proc/1/root", "/") ? null : "this is a chroot";
 }
 
 /** Debian's protocol takes one unit a call. As in deb-systemd-invoke, only 101 forbids. */

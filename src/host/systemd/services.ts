@@ -1,152 +1,149 @@
-/** The running side of a transaction, on a real systemd. */
+/** The running side of a transaction, on a real machine. */
 
-import { readFileSync } from "node:fs";
-import { DEFAULT_JOB_DEADLINE_MS } from "../../base/limits.js";
-import { isInside, type RootedPath } from "../../base/path.js";
-import { fail, OK, type Outcome, ok, tryEach, type Warnings } from "../../base/result.js";
-import { hears, type Manager, type RunningUnit, type ServiceRecord } from "../../base/units.js";
-import type { Addon } from "../../disk/addon/addon.js";
-import type { Root } from "../../disk/root.js";
-import type { Footprint, Recorded, Services } from "../services.js";
-import { isOurs, isUp, type LoadedUnit, loadedUnits, runningManagers } from "./loaded-units.js";
-import { whyForbidden, whyNoSystemd } from "./presence.js";
-import { startUnits } from "./start.js";
-import { stopUnits } from "./stop.js";
-import { systemctl } from "./systemctl.js";
+import type { RootedPath } from "../../base/path.js";
+import { fail, OK, type Outcome, ok } from "../../base/result.js";
+import type { Manager, ServiceRecord } from "../../base/units.js";
+import { findExecuting, type Search } from "../processes/find.js";
+import { isAlive } from "../processes/table.js";
+import { RetiredFiles } from "../retired-files.js";
+import type { Inquiry, Recorded, Services } from "../services.js";
+import { endSurvivors, stillRunning, survivorsOf } from "../survivors.js";
+import { takeStock } from "../take-stock.js";
+import { type Aftermath, finishInManager, lookAfterRetire } from "./after-retire.js";
+import { HandOver } from "./hand-over.js";
+import type { Inspection } from "./inspect.js";
+import { type LoadedUnit, loadedUnits, namesOf } from "./loaded-units.js";
+import { didNotStart, Managers, mayStillRun, type Setting } from "./managers.js";
+import { isRunningRoot } from "./presence.js";
+import { PutBack } from "./put-back.js";
+import { allNames, audiencesOf } from "./recorded.js";
+import { stopOurs } from "./stop.js";
+import { takeBackEnablement } from "./take-back.js";
 
-function ownControlGroups(): string[] {
-  try {
-    return [...readFileSync("/proc/self/cgroup", "utf8").matchAll(/^\d+:(?:name=systemd)?:(.*)$/gm)].map(
-      (match) => match[1] ?? "",
-    );
-  } catch {
-    return [];
-  }
-}
-
-function checkNotInside(units: readonly LoadedUnit[]): Outcome<void> {
-  const groups = ownControlGroups();
-  const unit = units.find(
-    ({ controlGroup }) =>
-      controlGroup !== "" && groups.some((own) => own === controlGroup || isInside(own, controlGroup)),
-  );
-  return unit === undefined ? OK : fail({ is: "inside-unit", unit: unit.name });
-}
+const NOTHING: Search = { found: [], unsearched: 0 };
 
 export class Systemd implements Services {
-  /** The answer to each question put to the root and to policy-rc.d, so that one run gets one answer. */
-  readonly #objections = new Map<string, string | null>();
-  readonly #said = new Set<string>();
-  #stopFailed = false;
+  readonly #managers: Managers;
+  /** Of the retirement that this process is making. */
+  #inspections: readonly Inspection[] = [];
+  #refusesSurvivors = false;
+  #stop: "none" | "done" | "failed" = "none";
+  /** Of the put-back that is under way. */
+  #skipped: readonly RootedPath[] = [];
+  readonly #putBacks = new Map<Manager, PutBack>();
 
-  private readonly root: Root;
-  private readonly warnings: Warnings;
-
-  constructor({ root, warnings }: { root: Root; rootPath: string; addon: Addon; warnings: Warnings }) {
-    this.root = root;
-    this.warnings = warnings;
+  constructor(private readonly setting: Setting) {
+    this.#managers = new Managers(setting);
   }
 
-  /** No managers where services are left alone. Not even a reload then: it would fail a timer whose file is gone. */
-  #managers({ audiences, units }: Footprint, action: "stop" | "start"): Outcome<Manager[]> {
-    if (audiences.length === 0) return ok([]);
-    const names = [...new Set(units.map(({ name }) => name))];
-    const question = [action, ...names].join(" ");
-    if (!this.#objections.has(question))
-      this.#objections.set(question, whyNoSystemd(this.root) ?? whyForbidden(names, action));
-    const reason = this.#objections.get(question) ?? null;
-    if (reason === null) return runningManagers(audiences);
-    if (!this.#said.has(reason)) this.warnings.note({ is: "services-left-alone", reason });
-    this.#said.add(reason);
-    return ok([]);
+  inspect(inquiry: Inquiry): Outcome<ServiceRecord> {
+    const stock = takeStock(this.#managers, inquiry);
+    if (!stock.ok) return stock;
+    this.#inspections = stock.value.inspections;
+    this.#refusesSurvivors = inquiry.ifRunning === "refuse" && isRunningRoot(this.setting.root);
+    return ok(stock.value.record);
   }
 
-  #each(footprint: Footprint, action: "stop" | "start", visit: (manager: Manager) => Outcome<unknown>): Outcome<void> {
-    const managers = this.#managers(footprint, action);
-    return managers.ok ? tryEach(managers.value, visit) : managers;
+  /** Whether a stop leaves processes behind cannot be known beforehand. */
+  #checkNoneSurvives({ parked }: Recorded): Outcome<void> {
+    const files = new RetiredFiles(parked, null);
+    const covered = this.#inspections.flatMap(({ upheld }) => upheld);
+    const stopped: LoadedUnit[] = [];
+    for (const { connection, ours, upheld } of this.#inspections) {
+      const now = loadedUnits(connection, namesOf(ours.filter((unit) => !upheld.includes(unit))));
+      if (now.ok) stopped.push(...now.value);
+    }
+    const [cause] = stillRunning(survivorsOf(files, findExecuting(files), { covered, stopped }));
+    return cause === undefined ? OK : fail({ is: "cause/survived-stop", cause });
   }
 
-  #named(manager: Manager, { units }: Footprint): Outcome<LoadedUnit[]> {
-    return loadedUnits(
-      manager,
-      units.filter(({ audience }) => hears(manager, audience)).map(({ name }) => name),
-    );
-  }
-
-  #ours(manager: Manager, footprint: Footprint): Outcome<LoadedUnit[]> {
-    const loaded = this.#named(manager, footprint);
-    const units = footprint.units.filter(({ audience }) => hears(manager, audience));
-    return loaded.ok ? ok(loaded.value.filter((unit) => isOurs(this.root, units, unit))) : loaded;
-  }
-
-  /** Gives the notifier's names as the manager now has them. */
-  #reload(manager: Manager, footprint: Footprint): Outcome<LoadedUnit[]> {
-    const reloaded = systemctl(manager, ["daemon-reload"], [], DEFAULT_JOB_DEADLINE_MS);
-    const loaded = reloaded.ok ? this.#named(manager, footprint) : reloaded;
-    if (!loaded.ok) return loaded;
-    const failures = loaded.value.filter((unit) => unit.activeState === "failed").map(({ name }) => name);
-    const cleared = failures.length === 0 ? OK : systemctl(manager, ["reset-failed"], failures);
-    return cleared.ok ? loaded : cleared;
-  }
-
-  inspect(footprint: Footprint): Outcome<ServiceRecord> {
-    const running: RunningUnit[] = [];
-    const asked = this.#each(footprint, "stop", (manager) => {
-      const ours = this.#ours(manager, footprint);
-      if (!ours.ok) return ours;
-      const up = ours.value.filter(isUp);
-      const bound = loadedUnits(
-        manager,
-        up.flatMap(({ bound }) => bound).filter((name) => !up.some((unit) => unit.name === name)),
-      );
-      if (!bound.ok) return bound;
-      const going = [...up, ...bound.value.filter(isUp)];
-      for (const { name, isJob, activeState } of going)
-        if (!isJob && activeState !== "deactivating") running.push({ name, manager });
-      return checkNotInside(going);
+  stop(recorded: Recorded): Outcome<void> {
+    const managers = this.#managers;
+    const mayAct = this.#inspections.length > 0 && managers.access(allNames(recorded), "stop", false) === "act";
+    const stopped = managers.each(mayAct ? audiencesOf(recorded) : [], recorded, mayStillRun, (connection) => {
+      const inspection = this.#inspections.find((one) => one.connection.manager === connection.manager);
+      return inspection === undefined ? OK : stopOurs(managers, inspection);
     });
-    return asked.ok ? ok({ running }) : asked;
+    this.#stop = stopped.ok ? "done" : "failed";
+    return stopped.ok && this.#refusesSurvivors ? this.#checkNoneSurvives(recorded) : stopped;
   }
 
-  stop(footprint: Footprint): Outcome<void> {
-    const stopped = this.#each(footprint, "stop", (manager) =>
-      stopUnits(manager, () => this.#ours(manager, footprint)),
-    );
-    this.#stopFailed = !stopped.ok;
-    return stopped;
-  }
-
-  beforePutBack(): readonly RootedPath[] {
-    return [];
-  }
-
-  handOver(): Outcome<readonly RootedPath[]> {
-    return ok([]);
-  }
-
-  afterRetire(footprint: Footprint, meanwhile: () => void): Outcome<void> {
-    meanwhile();
-    return this.#each(footprint, "stop", (manager) => {
-      const loaded = this.#reload(manager, footprint);
-      if (!loaded.ok) return loaded;
-      for (const unit of loaded.value.filter(
-        ({ name, loadState }) =>
-          loadState === "loaded" && footprint.units.some((old) => old.name === name && old.files.length > 0),
-      )) {
-        const { name, fragment: path, fileState } = unit;
-        this.warnings.warn({ is: "unit-takes-over", path, unit: name, fileState, running: isUp(unit) });
-      }
+  afterRetire(recorded: Recorded, meanwhile: () => void): Outcome<void> {
+    const managers = this.#managers;
+    const { root, addon, warnings } = this.setting;
+    this.#stop = "none";
+    const files = isRunningRoot(root) ? new RetiredFiles(recorded.parked, recorded.claim) : null;
+    let executing: Search | undefined;
+    const overlap = (): Search => {
+      if (executing !== undefined) return executing;
+      meanwhile();
+      executing = files === null || recorded.parked.length === 0 ? NOTHING : findExecuting(files);
+      return executing;
+    };
+    const audiences = audiencesOf(recorded);
+    const access = audiences.length === 0 ? "none" : managers.access(allNames(recorded), "stop", true);
+    const aftermaths: Aftermath[] = [];
+    const finished = managers.each(access === "none" ? [] : audiences, recorded, mayStillRun, (connection) => {
+      const after =
+        access === "act" && files !== null
+          ? finishInManager(managers, connection, recorded, files, overlap)
+          : lookAfterRetire(connection, recorded);
+      if (!after.ok) return after;
+      aftermaths.push(after.value);
+      for (const { name } of after.value.standing)
+        managers.warn({ is: "still-running/unit", unit: name, manager: connection.manager });
       return OK;
     });
+    const search = overlap();
+    if (files === null || !finished.ok) return finished;
+    const units = {
+      covered: aftermaths.flatMap(({ standing }) => standing),
+      stopped: aftermaths.flatMap(({ down }) => down),
+    };
+    const found = survivorsOf(files, search, units);
+    const left = recorded.processesToEnd === undefined ? found : endSurvivors(addon, warnings, files, found, units);
+    for (const problem of stillRunning(left)) managers.warn(problem);
+    return OK;
+  }
+
+  #eachPutBack(recorded: Recorded, visit: (putBack: PutBack) => Outcome<void>): Outcome<void> {
+    const managers = this.#managers;
+    const handovers = recorded.handovers ?? [];
+    const audiences = [...audiencesOf(recorded), ...handovers.map(({ audience }) => audience)];
+    const names = [...allNames(recorded), ...handovers.map(({ successor }) => successor)];
+    if (audiences.length === 0 || managers.access(names, "start", true) !== "act") return OK;
+    return managers.each(audiences, recorded, didNotStart, (connection) => {
+      const putBack =
+        this.#putBacks.get(connection.manager) ?? new PutBack(managers, connection, recorded, this.#skipped);
+      this.#putBacks.set(connection.manager, putBack);
+      return visit(putBack);
+    });
+  }
+
+  beforePutBack(recorded: Recorded, skipped: readonly RootedPath[]): readonly RootedPath[] {
+    this.#skipped = skipped;
+    this.#putBacks.clear();
+    // A retirement that undoes itself has given nothing else the time to start.
+    if (this.#stop !== "none") return [];
+    this.#managers.forgetUsers();
+    this.#eachPutBack(recorded, (putBack) => {
+      putBack.before();
+      return OK;
+    });
+    return takeBackEnablement(this.#managers, recorded);
   }
 
   afterPutBack(recorded: Recorded): Outcome<void> {
-    return this.#each(recorded, "start", (manager) => {
-      const reloaded = this.#reload(manager, recorded);
-      if (!reloaded.ok) return reloaded;
-      const names = recorded.running.filter((unit) => unit.manager === manager).map(({ name }) => name);
-      const stuck = this.#stopFailed && reloaded.value.some(({ activeState }) => activeState === "deactivating");
-      return startUnits(manager, names, !stuck, this.warnings);
-    });
+    const started = this.#eachPutBack(recorded, (putBack) => putBack.after(this.#stop === "failed"));
+    [this.#stop, this.#skipped] = ["none", []];
+    this.#putBacks.clear();
+    const ended = isRunningRoot(this.setting.root) ? (recorded.processesToEnd ?? []) : [];
+    for (const { path } of ended.filter((one) => !isAlive(one))) this.#managers.warn({ is: "not-restarted", path });
+    return started;
+  }
+
+  handOver(recorded: Recorded, enabledMeansRunning: boolean): Outcome<readonly RootedPath[]> {
+    this.#managers.forgetUsers();
+    return new HandOver(this.#managers, recorded, enabledMeansRunning).perform();
   }
 }

@@ -1,0 +1,41 @@
+/** Looking at what the kernel and systemd publish. It may vanish at any moment, so an error counts as absence. */
+import { type BigIntStats, type Dirent, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { bytesOf, textOf } from "../base/bytes.js";
+
+function orElse<T>(otherwise: T, look: () => T): T {
+  try {
+    return look();
+  } catch {
+    return otherwise;
+  }
+}
+
+export function peekText(path: string): string {
+  return orElse("", () => textOf(readFileSync(bytesOf(path))));
+}
+
+export function peekLink(path: string): string | null {
+  return orElse(null, () => textOf(readlinkSync(bytesOf(path), "buffer")));
+}
+
+export function peekNames(path: string): string[] {
+  return orElse([], () => readdirSync(bytesOf(path)));
+}
+
+export function peekEntries(path: string): Dirent[] {
+  return orElse([], () => readdirSync(path, { withFileTypes: true }));
+}
+
+export function peekStat(path: string): BigIntStats | undefined {
+  return orElse(undefined, () => statSync(bytesOf(path), { bigint: true, throwIfNoEntry: false }));
+}
+
+/** A link counts, wherever it leads. */
+export function isPresent(path: string): boolean {
+  return orElse(false, () => lstatSync(bytesOf(path), { throwIfNoEntry: false }) !== undefined);
+}
+
+export function isSameFile(a: string, b: string): boolean {
+  const [first, second] = [peekStat(a), peekStat(b)];
+  return first !== undefined && first.dev === second?.dev && first.ino === second.ino;
+}

@@ -1,0 +1,207 @@
+/** Giving each NEW the state that its OLD had. Every step looks first, so the whole can be repeated. */
+
+import { isUnitName, type UnitName } from "../../base/names.js";
+import type { RootedPath } from "../../base/path.js";
+import { fail, OK, type Outcome, ok, type Problem } from "../../base/result.js";
+import { hears } from "../../base/units.js";
+import { STAY_UP_MS } from "../limits.js";
+import type { Recorded } from "../services.js";
+import { sleep } from "../terminal.js";
+import { fileStateOf, linkDirectories, setEnabled } from "./enablement.js";
+import { isCaller, isUp, type LoadedUnit, loadedUnits, namesOf } from "./loaded-units.js";
+import { isReliedOn, type Managers } from "./managers.js";
+import { stateFinder } from "./recorded.js";
+import { clearFailures, reload } from "./reload.js";
+import { DEFAULT_TARGET, stageOf, startUnits } from "./start.js";
+import { stopTogether } from "./stop.js";
+import { type Local, type Successor, successorsIn, successorsOf } from "./successors.js";
+import type { Connection } from "./systemctl.js";
+
+const TRIGGER_SUFFIXES = [".timer", ".socket", ".path"];
+
+function shouldRun({ standing, oldWasActive, handovers }: Local, enabledMeansRunning: boolean): boolean {
+  if (standing === "kept") return false;
+  const wouldHaveRun = handovers.some((one) => one.standing === "enabled" && !isUnitName(one.old));
+  const goesByEnablement = enabledMeansRunning || oldWasActive === null;
+  return wouldHaveRun || oldWasActive === true || (goesByEnablement && standing === "enabled");
+}
+
+/** A job is done when it has not failed. Anything else must be up, and in the run that was started. */
+function whyNotUp(unit: LoadedUnit, first: LoadedUnit | undefined, waited: boolean): string | null {
+  if (!waited && unit.hasJob) return null;
+  if (unit.isOneshot) return unit.activeState === "failed" ? "failed" : null;
+  if (unit.activeState !== "active" && unit.activeState !== "reloading")
+    return `is ${unit.activeState} after its start`;
+  return waited && first !== undefined && first.invocation !== unit.invocation ? "keeps being restarted" : null;
+}
+
+/** `systemctl start` succeeds for a program that exits at once, and for a unit whose condition fails. */
+function seeUp(connection: Connection, names: readonly UnitName[], waited: boolean): Outcome<void> {
+  let first: readonly LoadedUnit[] = [];
+  for (const pauseMs of [0, STAY_UP_MS]) {
+    sleep(pauseMs);
+    const shown = loadedUnits(connection, names);
+    if (!shown.ok) return shown;
+    for (const unit of shown.value) {
+      const trouble = whyNotUp(
+        unit,
+        first.find(({ name }) => name === unit.name),
+        waited,
+      );
+      if (trouble !== null) return fail({ is: "successor-failed/unit", unit: unit.name, trouble });
+    }
+    first = shown.value;
+    if (!first.some(({ name, isOneshot }) => name.endsWith(".service") && !isOneshot)) break;
+  }
+  return OK;
+}
+
+export class HandOver {
+  readonly #undo: (() => unknown)[] = [];
+  /** Successors that are left alone. */
+  readonly #passed: Successor[] = [];
+
+  constructor(
+    private readonly managers: Managers,
+    private readonly recorded: Recorded,
+    private readonly enabledMeansRunning: boolean,
+  ) {}
+
+  #triggerOf(successor: Successor): UnitName | null {
+    const stem = successor.name.slice(0, successor.name.lastIndexOf("."));
+    const { setting, system } = this.managers;
+    const loaded =
+      successor.audience === "system" && this.managers.access([], "start", false) !== "none"
+        ? loadedUnits(system, [successor.name])
+        : null;
+    const [known] = loaded?.ok ? loaded.value.flatMap(({ related }) => related.TriggeredBy) : [];
+    const namesakes = TRIGGER_SUFFIXES.map((suffix) => stem + suffix).filter(isUnitName);
+    const exists = (name: UnitName): boolean => {
+      const state = fileStateOf(setting, { ...successor, name });
+      return name !== successor.name && state.ok && state.value !== "absent";
+    };
+    return known ?? namesakes.find(exists) ?? null;
+  }
+
+  #enable(successor: Successor): Outcome<void> {
+    const { setting } = this.managers;
+    const { name: unit, standing, old } = successor;
+    const state = fileStateOf(setting, successor);
+    if (!state.ok) return fail({ is: "successor-failed", unit, cause: state.error });
+    if (state.value === "absent") return fail({ is: "successor-failed/missing", unit });
+    if (state.value === "static") {
+      this.#passed.push(successor);
+      this.managers.warn({ is: "successor-static", unit, old, trigger: this.#triggerOf(successor) });
+      return OK;
+    }
+    if (standing === "kept") this.managers.warn({ is: "successor-held", unit, old });
+    const [wanted, was] = [standing === "enabled", state.value === "enabled"];
+    // A generator decides for its own units. In a home, an interrupted `enable` may have left work.
+    if (state.value === "generated" || (wanted === was && !(wanted && successor.home !== null))) return OK;
+    if (wanted !== was) this.#undo.push(() => setEnabled(setting, successor, was));
+    const set = setEnabled(setting, successor, wanted);
+    return set.ok ? OK : fail({ is: "successor-failed", unit, cause: set.error });
+  }
+
+  #stop(connection: Connection, units: readonly LoadedUnit[]): Outcome<void> {
+    const { managers } = this;
+    for (const { name } of units.filter(isCaller))
+      managers.warn({ is: "still-running/caller", unit: name, manager: connection.manager });
+    const stopped = stopTogether(
+      managers,
+      connection,
+      units.filter((unit) => !isCaller(unit)),
+    );
+    if (!stopped.ok) return stopped;
+    const stuck = stopped.value.troubles.find(({ unit }) => namesOf(stopped.value.standing).includes(unit.name));
+    return stuck === undefined ? OK : fail(stuck.problem);
+  }
+
+  /** Puts these units back as they were shown. */
+  #revert(connection: Connection, before: readonly LoadedUnit[]): void {
+    const now = loadedUnits(connection, namesOf(before.filter((unit) => !isUp(unit))));
+    if (now.ok)
+      this.#stop(
+        connection,
+        now.value.filter((unit) => isUp(unit) || unit.hasJob),
+      );
+    const after = loadedUnits(connection, namesOf(before.filter(({ activeState }) => activeState === "inactive")));
+    if (after.ok) clearFailures(connection, after.value);
+    startUnits(connection, "start", namesOf(before.filter(isUp)), false);
+  }
+
+  #run(connection: Connection): Outcome<void> {
+    const { manager } = connection;
+    const locals = successorsIn(this.recorded, manager).filter(
+      ({ name, standing }) =>
+        standing !== "absent" && !this.#passed.some((one) => one.name === name && hears(manager, one.audience)),
+    );
+    if (locals.length === 0) return OK;
+    const olds = locals
+      .flatMap(({ handovers }) => handovers)
+      .filter(({ standing }) => standing !== "kept")
+      .map(({ old }) => old)
+      .filter(isUnitName);
+    const reloaded = reload(connection);
+    const shown = reloaded.ok ? loadedUnits(connection, [...namesOf(locals), ...olds, DEFAULT_TARGET]) : reloaded;
+    if (!shown.ok) return shown;
+    const stage = stageOf(connection, shown.value);
+    if (!stage.ok) return stage;
+
+    const among = (some: readonly Local[]): LoadedUnit[] =>
+      shown.value.filter(({ names }) => some.some(({ name }) => names.includes(name)));
+    const [all, wanted] = [among(locals), among(locals.filter((one) => shouldRun(one, this.enabledMeansRunning)))];
+    const stateOf = stateFinder(this.recorded, manager);
+    // An installer may have started OLD again, and where it could not be stopped it still runs under NEW's name.
+    const isOld = (unit: LoadedUnit): boolean =>
+      all.includes(unit) ? unit.invocation === stateOf(unit.name)?.invocation : olds.includes(unit.name);
+    const unwanted = shown.value.filter((unit) => isOld(unit) || (all.includes(unit) && !wanted.includes(unit)));
+    this.#undo.push(() => this.#revert(connection, all));
+    const stopped = this.#stop(
+      connection,
+      unwanted.filter((unit) => isUp(unit) || unit.hasJob),
+    );
+    const cleared = stopped.ok ? clearFailures(connection, wanted) : stopped;
+    if (!cleared.ok) return cleared;
+
+    const wait = stage.value === "up" && !wanted.some(isCaller);
+    const [cause] = startUnits(connection, "start", namesOf(wanted), wait);
+    if (cause !== undefined) return fail({ is: "successor-failed", unit: namesOf(wanted).join(", "), cause });
+    return wanted.length === 0 ? OK : seeUp(connection, namesOf(wanted), wait);
+  }
+
+  #all(successors: readonly Successor[]): Outcome<void> {
+    const { managers, recorded } = this;
+    for (const successor of successors) {
+      const enabled = this.#enable(successor);
+      if (enabled.ok) continue;
+      if (isReliedOn(recorded, successor.audience)) return enabled;
+      this.#passed.push(successor);
+      managers.warn(enabled.error);
+    }
+    if (managers.access(namesOf(successors), "start", true) !== "act") return OK;
+    const audiences = successors.map(({ audience }) => audience);
+    const asItIs = (_: unknown, cause: Problem): Problem => cause;
+    return managers.each(audiences, recorded, asItIs, (connection) => this.#run(connection));
+  }
+
+  /** On failure, every NEW is as it was. Gives the directories to sync. */
+  perform(): Outcome<RootedPath[]> {
+    // Links for all users come first: they may make a user's own needless.
+    const successors = successorsOf(this.recorded)
+      .filter(({ standing }) => standing !== "absent")
+      .sort((a, b) => Number(a.home !== null) - Number(b.home !== null));
+    if (successors.length === 0) return ok([]);
+    const done = this.#all(successors);
+    if (done.ok) return ok(linkDirectories(this.managers.setting.root, successors));
+    for (const undo of this.#undo.reverse()) undo();
+    if (this.managers.access(namesOf(successors), "start", false) === "act" && this.#undo.length > 0)
+      this.managers.each(
+        successors.map(({ audience }) => audience),
+        this.recorded,
+        (_, cause) => cause,
+        (connection) => reload(connection),
+      );
+    return done;
+  }
+}

@@ -1,0 +1,80 @@
+/** A kill before and after each systemctl call, and then `recover`. */
+import assert from "node:assert/strict";
+import { existsSync, readFileSync } from "node:fs";
+import { commandOf, DAEMON, daemon, onEachSystemd, standingOf, TIMER, WANTED } from "../support/units.js";
+
+/** Each call begins with two files in memory for its output, and ends with a wait. */
+const MOMENTS = {
+  before: (nth) => `memfd_create:signal=KILL:when=${2 * nth - 1}`,
+  after: (nth) => `wait4:signal=KILL:when=${nth}`,
+};
+
+/** `round` gets a function that runs mothball and kills it. Gives the number of kills. */
+function atEachCall(box, round) {
+  let kills = 0;
+  for (const moment of Object.values(MOMENTS)) {
+    for (let nth = 1, killed = true; killed; nth++) {
+      round((args) => {
+        const ran = box.attempt(`strace -o /dev/null -e inject=${moment(nth)} mothball ${args}; exit $?`);
+        assert.ok([0, 137].includes(ran.status), ran.output);
+        killed = ran.status === 137;
+        kills += Number(killed);
+      });
+    }
+  }
+  return kills;
+}
+
+/** The rounds start units more often than systemd allows. */
+const UNLIMITED = Object.fromEntries(
+  ["service", "timer"].map((type) => [`${type}.d/unlimited.conf`, "[Unit]\nStartLimitIntervalSec=0\n"]),
+);
+
+onEachSystemd("files and units agree after a kill at each systemctl call", {
+  "of a retirement"(box) {
+    box.install({
+      ...UNLIMITED,
+      "k.timer": TIMER,
+      "k.service": DAEMON,
+      "held.service": DAEMON,
+      "holder.service": `[Unit]\nUpholds=held.service\n${DAEMON}`,
+      "bound.service": `[Unit]\nBindsTo=k.service\nAfter=k.service\n${DAEMON}`,
+    });
+    box.sh("systemctl enable --now k.timer && systemctl start k holder held bound");
+    const outcomes = new Set();
+    const kills = atEachCall(box, (run) => {
+      run("retire-notifier k k.timer k.service held.service");
+      box.mothball(0, "recover");
+      const isThere = existsSync(box.root.at("/etc/systemd/system/k.timer"));
+      outcomes.add(isThere);
+      assert.deepEqual(
+        [box.states("k.timer k held bound"), box.failed()],
+        [
+          Array(4)
+            .fill(isThere ? "active" : "inactive")
+            .join(" "),
+          "",
+        ],
+      );
+      if (!isThere) box.mothball(0, "restore k");
+    });
+    assert.ok(kills >= 16 && outcomes.size === 2, `${kills} kills`);
+  },
+
+  "of a restore over a replacement of the same name"(box) {
+    box.install({ "r.service": daemon(1) + WANTED });
+    box.sh("systemctl enable --now r");
+    const kills = atEachCall(box, (run) => {
+      box.mothball(0, "retire-notifier r r.service");
+      box.root.plant({ "/etc/systemd/system/r.service": daemon(2) });
+      box.sh("systemctl start r");
+      run("restore r --replace");
+      box.mothball(0, "recover");
+      assert.deepEqual(
+        [readFileSync(box.root.at("/etc/systemd/system/r.service"), "utf8"), commandOf(box, "r"), standingOf(box, "r")],
+        [daemon(1) + WANTED, "/bin/sleep 1d", "enabled active"],
+      );
+    });
+    assert.ok(kills >= 10, `${kills} kills`);
+  },
+});
