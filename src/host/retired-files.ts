@@ -4,14 +4,18 @@ import { coveredBy, type FileName, join, nameOf, parentOf, ROOT, type RootedPath
 import { isPresent, peekLink } from "./peek.js";
 
 export class RetiredFiles {
-  readonly #paths: ReadonlySet<RootedPath>;
+  /** Made when first needed: under another root it never is, and there may be very many. */
+  #set: ReadonlySet<RootedPath> | undefined;
 
   /** `claim` is null while the files are in place. */
   constructor(
-    entries: readonly { readonly path: RootedPath }[],
+    private readonly entries: readonly { readonly path: RootedPath }[],
     private readonly claim: FileName | null,
-  ) {
-    this.#paths = new Set(entries.map(({ path }) => path));
+  ) {}
+
+  get #paths(): ReadonlySet<RootedPath> {
+    this.#set ??= new Set(this.entries.map(({ path }) => path));
+    return this.#set;
   }
 
   has(path: RootedPath): boolean {

@@ -1,9 +1,9 @@
 import type { UnitName } from "../base/names.js";
 import type { FileName, RootedPath } from "../base/path.js";
 import type { Outcome } from "../base/result.js";
-import type { Audience, IfRunning, Predecessor, RetiredUnit, ServiceRecord } from "../base/units.js";
+import type { Audience, IfRunning, Predecessor, RetiredUnit, RunningUnit, ServiceRecord } from "../base/units.js";
 
-/** The running side of a notifier. Where services are left alone, every method succeeds. */
+/** What a retirement takes from the running system. */
 export type Footprint = {
   readonly audiences: readonly Audience[];
   readonly units: readonly RetiredUnit[];
@@ -24,15 +24,18 @@ export type Inquiry = Footprint & {
 /** A manifest, as the running side reads it. `claim` is the claims' file name, `.mothball-ID`. */
 export type Recorded = Footprint & ServiceRecord & { readonly claim: FileName };
 
+/** The running side of a notifier. Where services are left alone, every method succeeds. */
 export interface Services {
-  /** Changes nothing, and may refuse. Call it also when nothing is to be retired. */
+  /** Changes nothing, and may refuse. It has something to say even when nothing is to be retired. */
   inspect(inquiry: Inquiry): Outcome<ServiceRecord>;
   stop(recorded: Recorded): Outcome<void>;
   /** `meanwhile` is called exactly once, while systemd reloads if it does. */
   afterRetire(recorded: Recorded, meanwhile: () => void): Outcome<void>;
-  /** Cannot fail. `skipped` will not come back. Gives the directories to sync; if any, observe and decide AGAIN. */
+  /** Cannot fail. `skipped` will not come back. Gives the directories to sync; with any, links may have changed. */
   beforePutBack(recorded: Recorded, skipped: readonly RootedPath[]): readonly RootedPath[];
   afterPutBack(recorded: Recorded): Outcome<void>;
+  /** Retired units that are up, and are no replacement. Changes nothing. */
+  liveUnits(recorded: Recorded): Outcome<readonly RunningUnit[]>;
   /** Repeatable. Gives the directories to sync before the seal. */
   handOver(recorded: Recorded, enabledMeansRunning: boolean): Outcome<readonly RootedPath[]>;
 }

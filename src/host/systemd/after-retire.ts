@@ -1,9 +1,10 @@
 /** What is left to do in one manager once the files are parked. It may be repeated, and much later. */
+
 import { type Outcome, ok } from "../../base/result.js";
 import type { RetiredFiles } from "../retired-files.js";
 import type { Recorded } from "../services.js";
 import { followersOf } from "./followers.js";
-import { isCaller, isUp, type LoadedUnit, loadedUnits } from "./loaded-units.js";
+import { isCaller, isUp, type LoadedUnit, loadedUnits, namesOf } from "./loaded-units.js";
 import type { Managers } from "./managers.js";
 import { namesFor, stateFinder, unitsFor } from "./recorded.js";
 import { clearFailures, reload } from "./reload.js";
@@ -11,18 +12,26 @@ import { awaitFollowers, stopTogether } from "./stop.js";
 import type { Connection } from "./systemctl.js";
 
 export type Aftermath = {
+  readonly shown: readonly LoadedUnit[];
   /** The notifier's units that are still up, and those that are down. */
   readonly standing: readonly LoadedUnit[];
   readonly down: readonly LoadedUnit[];
 };
 
-function aftermath(connection: Connection, recorded: Recorded): Outcome<Aftermath & { shown: LoadedUnit[] }> {
+/** Changes nothing. */
+export function aftermathIn(connection: Connection, recorded: Recorded, files: RetiredFiles): Outcome<Aftermath> {
   const shown = loadedUnits(connection, namesFor(recorded, connection.manager));
   if (!shown.ok) return shown;
   const stateOf = stateFinder(recorded, connection.manager);
-  // A later run of a unit that still has a file is whatever has taken the name over.
+  const keepingTheirFiles = unitsFor(recorded.units, connection.manager).filter(
+    (unit) =>
+      unit.files.length > 0 &&
+      !unit.files.some((file) => files.has(file)) &&
+      !recorded.handovers?.some(({ successor }) => successor === unit.name),
+  );
+  // If a unit's file went and it has one again, a later run is whatever has taken the name over.
   const isOld = ({ name, loadState, invocation }: LoadedUnit): boolean =>
-    loadState !== "loaded" || invocation === stateOf(name)?.invocation;
+    loadState !== "loaded" || invocation === stateOf(name)?.invocation || namesOf(keepingTheirFiles).includes(name);
   return ok({
     shown: shown.value,
     standing: shown.value.filter((unit) => isUp(unit) && isOld(unit)),
@@ -48,9 +57,6 @@ function reportTakeovers(
   }
 }
 
-/** Where policy-rc.d forbids the stop. */
-export const lookAfterRetire: (connection: Connection, recorded: Recorded) => Outcome<Aftermath> = aftermath;
-
 /** Reloads, stops what could not stay down while it had a file, and leaves nothing failed. */
 export function finishInManager(
   managers: Managers,
@@ -60,7 +66,7 @@ export function finishInManager(
   meanwhile: () => void,
 ): Outcome<Aftermath> {
   const reloaded = reload(connection, meanwhile);
-  let seen = reloaded.ok ? aftermath(connection, recorded) : reloaded;
+  let seen = reloaded.ok ? aftermathIn(connection, recorded, files) : reloaded;
   if (!seen.ok) return seen;
   const stateOf = stateFinder(recorded, connection.manager);
   const late = seen.value.standing.filter((unit) => {
@@ -72,7 +78,7 @@ export function finishInManager(
     const followers = followersOf(connection, late);
     const stopped = followers.ok ? stopTogether(managers, connection, late) : followers;
     if (followers.ok && followers.value.length > 0) awaitFollowers(managers, connection, followers.value);
-    seen = stopped.ok ? aftermath(connection, recorded) : stopped;
+    seen = stopped.ok ? aftermathIn(connection, recorded, files) : stopped;
     if (!seen.ok) return seen;
   }
   const cleared = clearFailures(connection, seen.value.shown);

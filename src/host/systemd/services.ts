@@ -2,19 +2,19 @@
 
 import type { RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
-import type { Manager, ServiceRecord } from "../../base/units.js";
+import type { Manager, RunningUnit, ServiceRecord } from "../../base/units.js";
 import { findExecuting, type Search } from "../processes/find.js";
 import { isAlive } from "../processes/table.js";
 import { RetiredFiles } from "../retired-files.js";
 import type { Inquiry, Recorded, Services } from "../services.js";
 import { endSurvivors, stillRunning, survivorsOf } from "../survivors.js";
 import { takeStock } from "../take-stock.js";
-import { type Aftermath, finishInManager, lookAfterRetire } from "./after-retire.js";
+import { type Aftermath, aftermathIn, finishInManager } from "./after-retire.js";
 import { HandOver } from "./hand-over.js";
 import type { Inspection } from "./inspect.js";
 import { type LoadedUnit, loadedUnits, namesOf } from "./loaded-units.js";
 import { didNotStart, Managers, mayStillRun, type Setting } from "./managers.js";
-import { isRunningRoot } from "./presence.js";
+import { isRunningRoot, whyNoSystemd } from "./presence.js";
 import { PutBack } from "./put-back.js";
 import { allNames, audiencesOf } from "./recorded.js";
 import { stopOurs } from "./stop.js";
@@ -72,12 +72,12 @@ export class Systemd implements Services {
     const managers = this.#managers;
     const { root, addon, warnings } = this.setting;
     this.#stop = "none";
-    const files = isRunningRoot(root) ? new RetiredFiles(recorded.parked, recorded.claim) : null;
+    const files = new RetiredFiles(recorded.parked, recorded.claim);
     let executing: Search | undefined;
     const overlap = (): Search => {
       if (executing !== undefined) return executing;
       meanwhile();
-      executing = files === null || recorded.parked.length === 0 ? NOTHING : findExecuting(files);
+      executing = recorded.parked.length > 0 && isRunningRoot(root) ? findExecuting(files) : NOTHING;
       return executing;
     };
     const audiences = audiencesOf(recorded);
@@ -85,9 +85,9 @@ export class Systemd implements Services {
     const aftermaths: Aftermath[] = [];
     const finished = managers.each(access === "none" ? [] : audiences, recorded, mayStillRun, (connection) => {
       const after =
-        access === "act" && files !== null
+        access === "act"
           ? finishInManager(managers, connection, recorded, files, overlap)
-          : lookAfterRetire(connection, recorded);
+          : aftermathIn(connection, recorded, files);
       if (!after.ok) return after;
       aftermaths.push(after.value);
       for (const { name } of after.value.standing)
@@ -95,7 +95,7 @@ export class Systemd implements Services {
       return OK;
     });
     const search = overlap();
-    if (files === null || !finished.ok) return finished;
+    if (!finished.ok || !isRunningRoot(root)) return finished;
     const units = {
       covered: aftermaths.flatMap(({ standing }) => standing),
       stopped: aftermaths.flatMap(({ down }) => down),
@@ -140,6 +140,18 @@ export class Systemd implements Services {
     const ended = isRunningRoot(this.setting.root) ? (recorded.processesToEnd ?? []) : [];
     for (const { path } of ended.filter((one) => !isAlive(one))) this.#managers.warn({ is: "not-restarted", path });
     return started;
+  }
+
+  liveUnits(recorded: Recorded): Outcome<readonly RunningUnit[]> {
+    const files = new RetiredFiles(recorded.parked, recorded.claim);
+    const audiences = whyNoSystemd(this.setting.root) === null ? audiencesOf(recorded) : [];
+    const live: RunningUnit[] = [];
+    const asked = this.#managers.each(audiences, recorded, mayStillRun, (connection) => {
+      const after = aftermathIn(connection, recorded, files);
+      if (after.ok) live.push(...after.value.standing.map(({ name }) => ({ name, manager: connection.manager })));
+      return after;
+    });
+    return asked.ok ? ok(live) : asked;
   }
 
   handOver(recorded: Recorded, enabledMeansRunning: boolean): Outcome<readonly RootedPath[]> {
