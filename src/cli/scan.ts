@@ -1,32 +1,61 @@
+import { MAX_ROWS_SHOWN } from "../base/limits.js";
 import { type Outcome, ok } from "../base/result.js";
+import { counted } from "../base/text.js";
 import { scanCommand } from "../commands/scan.js";
+import type { Notifier } from "../discover/scan/inventory.js";
 import { type Action, bind, type Caller } from "./action.js";
+import { nextStep } from "./next-step.js";
 import { type Given, parseTargets } from "./operands.js";
 import type { Paint } from "./paint.js";
-import { usage } from "./parse.js";
 import { printable } from "./quote.js";
 import type { Finished } from "./run.js";
 
 export function scanAction(given: Given, caller: Caller): Outcome<Action> {
   const file = given.flags.get("merge");
-  if (file === undefined && given.operands.length === 0)
-    return usage(given.command, "scan needs a TARGET: a unit name or an absolute path.");
   const targets = parseTargets(given.operands);
   if (!targets.ok) return targets;
   const earlier = file === undefined ? ok(null) : caller.loadPlan(file);
   return bind(earlier, (context, plan) => scanCommand(context, targets.value, plan));
 }
 
+function commandFor({ targets }: Notifier, rootPath: string): string | null {
+  return nextStep({ message: "", command: ["scan", ...targets] }, rootPath);
+}
+
 /** What a scan adds to the JSON report. */
-export function scanData({ report }: Finished): object {
-  return report.scanned ?? {};
+export function scanData({ report, rootPath }: Finished): object {
+  const { scanned } = report;
+  if (scanned == null || "findings" in scanned) return scanned ?? {};
+  return { notifiers: scanned.notifiers.map((one) => ({ ...one, command: commandFor(one, rootPath) })) };
+}
+
+function notifierLines(notifier: Notifier, rootPath: string, paint: Paint): string[] {
+  const { targets, paths, lines, missing, dangling } = notifier;
+  const parts = [...paths, ...lines.map(({ path, line }) => `${path}, line ${line}`)];
+  const more = parts.length > MAX_ROWS_SHOWN ? [`and ${parts.length - MAX_ROWS_SHOWN} more`] : [];
+  return [
+    paint("cyan", printable(targets.join(" "))) + (dangling ? paint("yellow", " (dangling)") : ""),
+    ...[...parts.slice(0, MAX_ROWS_SHOWN), ...more].map((part) => `  ${printable(part)}`),
+    ...missing.map((what) => `  missing: ${printable(what)}`),
+    `  plan it: ${commandFor(notifier, rootPath)}`,
+    "",
+  ];
+}
+
+function inventoryLines(notifiers: readonly Notifier[], rootPath: string, paint: Paint): string[] {
+  if (notifiers.length === 0) return ["Every notifier here belongs to an installed package."];
+  const total = `Found ${counted(notifiers.length, "notifier")} that no installed package owns.`;
+  return [...notifiers.flatMap((one) => notifierLines(one, rootPath, paint)), total];
 }
 
 export function scanLines(
-  { report }: Finished,
+  { report, rootPath }: Finished,
   paint: { readonly stdout: Paint; readonly stderr: Paint },
 ): { stdout: string[]; stderr: string[] } {
-  const stderr = (report.scanned?.findings ?? []).map(
+  const { scanned } = report;
+  if (scanned != null && "notifiers" in scanned)
+    return { stdout: inventoryLines(scanned.notifiers, rootPath, paint.stdout), stderr: [] };
+  const stderr = (scanned?.findings ?? []).map(
     ({ included, path, reason }) =>
       `${included ? paint.stderr("green", "in ") : paint.stderr("yellow", "out")}  ${printable(`${path}: ${reason}`)}`,
   );

@@ -83,7 +83,7 @@ test("scan follows Unit=, Also= and templates, and reads Exec lines through env 
   assert.match(out["/usr/bin/exotic"], /compiled program/);
 });
 
-test("scan leaves out what is shared, and says why, with the line", (t) => {
+test("scan leaves out what is shared, but for its lines in crontabs, and says why", (t) => {
   const root = scratchRoot(t, {
     ...SAMPLE,
     [`${ETC}/old.service`]: `[Service]\nExecStartPre=/opt/shared\nExecStartPre=/usr/sbin/packaged\nExecStart=${SCRIPT}\n`,
@@ -97,13 +97,18 @@ test("scan leaves out what is shared, and says why, with the line", (t) => {
     "/etc/cron.daily/chores": `#!/bin/sh\n/opt/shared\n${SCRIPT}\n`,
     "/var/spool/cron/crontabs/root": `0 4 * * * ${SCRIPT}\n`,
   });
-  const out = finds(t, root, ["old.timer"], Object.keys(SAMPLE));
+  const { plan, findings } = root.ok("scan", "old.timer");
+  assert.deepEqual(
+    plan.lines.map(({ path }) => path),
+    ["/etc/crontab", "/etc/cron.d/mixed", "/var/spool/cron/crontabs/root"],
+  );
+  const out = Object.fromEntries(
+    findings.filter(({ included }) => !included).map(({ path, reason }) => [path, reason]),
+  );
   assert.match(out["/opt/shared"], /other\.service also runs it/);
   assert.match(out["/usr/sbin/packaged"], /belongs to the package tools/);
   assert.match(out["/usr/lib/systemd/system/old.service"], /perhaps the replacement/);
-  assert.match(out["/etc/crontab"], /line 2 by hand: 0 4 \* \* \* root \/usr\/local\/bin\/old-notify/);
-  for (const path of ["/etc/cron.d/mixed", "/etc/cron.daily/chores", "/var/spool/cron/crontabs/root"])
-    assert.match(out[path], /edit line \d/);
+  assert.match(out["/etc/cron.daily/chores"], /edit line 3 by hand: \/usr\/local\/bin\/old-notify/);
   assert.equal(root.exits(2, "scan", "absent.timer").error.code, "target-absent");
 });
 

@@ -1,13 +1,29 @@
 import type { Problem } from "../result.js";
 import type { AtPath } from "./disk.js";
 
+/** A unit or a hook that is not retired. `kind` is what such a hook is called: "a cron entry". */
+export type Staying = { readonly unit: string } | { readonly hook: string; readonly kind: string };
+
+/** What can be done about it: retire it whole, take one line with `--cron-lines` or a plan's `lines`, or edit it. */
+export type Remedy = "retire" | "cron-lines" | "lines" | "edit";
+
+/** `own` is for the package whose maintainer script is the caller, and `none` for one that is meant to stay. */
+export type PackageAdvice = "remove" | "mask" | "own" | "none";
+
 export type ReferenceProblems = {
-  /** `who` is a unit or a hook that stays, and `path` is what it would miss. */
-  "still-needed/job": AtPath & { who: string; file: string; line: number };
+  /** `path` is what the job would miss: a file that it uses, or the file of the `unit` that it names. */
+  "still-needed/job": AtPath & { unit: string | null; who: Staying; file: string; line: number; remedy: Remedy };
   "still-needed/link": AtPath & { unit: string };
-  "still-needed/unit": AtPath & { unit: string; file: string; needed: string };
-  "package-owned": AtPath & { manager: string; name: string };
-  "package-conffile": AtPath & { name: string };
+  "still-needed/unit": AtPath & { unit: string; file: string; needed: string; remedy: Remedy };
+  "still-needed/runlevels": AtPath & { links: readonly string[] };
+  "still-needed/running": AtPath & { installer: "apt" | "dpkg"; file: string; line: number };
+  "unit-takes-over/init-script": AtPath & { unit: string; atBoot: boolean };
+  "package-owned": AtPath & { manager: string; name: string; advice: PackageAdvice };
+  "package-conffile": AtPath & { name: string; advice: PackageAdvice };
+  "limit-exceeded/unread": AtPath & { limit: number };
+  "limit-exceeded/jobs": AtPath & { limit: number };
   "check-failed/references": { cause: Problem };
+  "check-failed/closed": { cause: Problem };
+  "check-failed/rpm": object;
   "target-absent/scan": object;
 };

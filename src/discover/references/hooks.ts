@@ -1,135 +1,103 @@
-/** The files other than units that run things: crontabs, apt hooks, autostart files, and scripts in hook directories. */
+/** The files other than units that start programs, as they are found in a root's places. */
 
 import { MAX_CONFIG_BYTES } from "../../base/limits.js";
-import { parsePath, type RootedPath, rooted } from "../../base/path.js";
-import { OK, type Outcome, ok, tryEach } from "../../base/result.js";
-import type { Root } from "../../disk/root.js";
-import { linesOf, parseUnitFile } from "../units/unit-file.js";
-import { type Job, jobOf } from "./job.js";
-import { asText, eachName, readText } from "./read-text.js";
-import { commandsIn } from "./shell.js";
-
-type Syntax = "crontab" | "user-crontab" | "anacrontab" | "apt" | "desktop" | "script";
+import { type FileName, join, parsePath, type RootedPath } from "../../base/path.js";
+import type { Directory } from "../../disk/directory.js";
+import { isCrontab } from "./crontab.js";
+import { Environment, type Job, type User } from "./job.js";
+import { MAX_CRONTAB_BYTES } from "./limits.js";
+import type { Machine } from "./machine.js";
+import { takesName } from "./naming.js";
+import { type Place, patternsOf } from "./places.js";
+import type { Reader } from "./reader.js";
+import { commandOf } from "./shell.js";
+import { isScript, jobsIn } from "./syntax.js";
 
 export type Hook = {
   readonly path: RootedPath;
-  /** For people: "a cron entry". */
-  readonly is: string;
-  readonly isScript: boolean;
-  /** It belongs to no one program, whatever is in it today. */
-  readonly shared: boolean;
-  /** Set if it is a link. Then its one job is to run what it leads to. */
+  readonly place: Place;
+  /** Set if it is a link. Then its first job is to run what it leads to. */
   readonly target: string | null;
-  readonly jobs: readonly Job[];
+  /** The file that holds its text: itself, or the end of the link. */
+  readonly source: RootedPath;
+  readonly text: string;
+  readonly user: User | null;
 };
 
-type Place = { readonly at: string; readonly is: string; readonly syntax: Syntax; readonly shared?: true };
+/** The paths that exist, for a pattern that goes on from `start`. */
+function pathsMatching(reader: Reader, start: string, pattern: string): RootedPath[] {
+  const star = pattern.indexOf("/*/");
+  const path = parsePath(start + (star < 0 ? pattern : pattern.slice(0, star)));
+  if (!path.ok || !reader.has(path.value)) return [];
+  if (star < 0) return [path.value];
+  const names = [...reader.names(path.value)].filter((name) => !name.startsWith("."));
+  return names.flatMap((name) => pathsMatching(reader, join(path.value, name), pattern.slice(star + "/*".length)));
+}
 
-const scripts = (is: string, ...directories: string[]): Place[] =>
-  directories.map((at) => ({ at, is, syntax: "script" }));
-
-const DIRECTORIES: readonly Place[] = [
-  { at: "/etc/cron.d", is: "a cron entry", syntax: "crontab" },
-  { at: "/var/spool/cron/crontabs", is: "a user's crontab", syntax: "user-crontab", shared: true },
-  { at: "/var/spool/cron", is: "a user's crontab", syntax: "user-crontab", shared: true },
-  { at: "/etc/apt/apt.conf.d", is: "an apt hook", syntax: "apt" },
-  { at: "/etc/xdg/autostart", is: "an autostart file", syntax: "desktop" },
-  ...scripts("a cron entry", ...["hourly", "daily", "weekly", "monthly", "yearly"].map((when) => `/etc/cron.${when}`)),
-  ...scripts("a motd script", "/etc/update-motd.d"),
-  ...scripts("a login script", "/etc/profile.d"),
-  ...scripts("a kernel hook", "/etc/kernel/postinst.d", "/etc/kernel/postrm.d"),
-  ...scripts("an init script", "/etc/init.d"),
-];
-
-const FILES: readonly Place[] = [
-  { at: "/etc/crontab", is: "the system's crontab", syntax: "crontab", shared: true },
-  { at: "/etc/anacrontab", is: "the system's anacrontab", syntax: "anacrontab", shared: true },
-  { at: "/etc/rc.local", is: "the system's boot script", syntax: "script", shared: true },
-];
-
-/** Copies that package managers and editors leave. Nothing runs them. */
-const BACKUP = /(?:~|\.(?:dpkg|ucf)-\w+|\.rpm(?:new|save|orig)|\.pac(?:new|save)|\.(?:bak|disabled|orig|save))$/;
-
-/** The fields before the command. */
-const SCHEDULES = {
-  crontab: /^\s*(?:@\w+|[-\d*]\S*(?:\s+\S+){4})\s+\S+\s+(?=\S)/,
-  "user-crontab": /^\s*(?:@\w+|[-\d*]\S*(?:\s+\S+){4})\s+(?=\S)/,
-  anacrontab: /^\s*(?:@\w+|\d+)\s+\d+\s+\S+\s+(?=\S)/,
+/** One file or directory of a place. */
+type Spot = {
+  readonly place: Place;
+  readonly path: RootedPath;
+  readonly isDirectory: boolean;
+  readonly user: User | null;
 };
 
-/** Every quoted value is a job. One that is a setting rather than a command then shows that the file is shared. */
-function aptJobs(file: RootedPath, text: string): Job[] {
-  const jobs: Job[] = [];
-  let line = 1;
-  for (const [piece, value] of text.matchAll(/"([^"]*)"|\/\*.*?\*\/|(?:\/\/|#)[^\n]*|\n/gs)) {
-    if (value !== undefined) jobs.push(jobOf({ file, line, text: value }, commandsIn(value)));
-    line += piece.split("\n").length - 1;
+export function spotsOf({ reader, homes }: Machine, place: Place): Spot[] {
+  const spots: Spot[] = [];
+  for (const pattern of patternsOf(place)) {
+    for (const user of pattern.startsWith("~") ? homes : [null]) {
+      const paths = pathsMatching(reader, user?.home ?? "", user === null ? pattern : pattern.slice(1));
+      for (const path of paths) spots.push({ place, path, isDirectory: pattern.endsWith("/"), user });
+    }
   }
-  return jobs;
+  return spots;
 }
 
-function scriptJobs(file: RootedPath, text: string): Job[] {
-  const jobs: Job[] = [];
-  const lines = linesOf(text);
-  for (let at = 0; at < lines.length; at++) {
-    const line = at + 1;
-    let whole = lines[at] ?? "";
-    while (whole.endsWith("\\") && at + 1 < lines.length) whole = `${whole.slice(0, -1)} ${lines[++at]}`;
-    if (!/^\s*(?:#|$)/.test(whole)) jobs.push(jobOf({ file, line, text: whole.trim() }, commandsIn(whole)));
-  }
-  return jobs;
+/** Null if whatever reads that place passes this name over. */
+export function readHook(
+  machine: Machine,
+  { place, user, isDirectory }: Spot,
+  directory: Directory,
+  name: FileName,
+): Hook | null {
+  const { reader, resolver, isGone } = machine;
+  if (isDirectory && !takesName(reader, place.files === "shared" ? "any" : place.files, name)) return null;
+  const path = join(directory.path, name);
+  const stat = isGone(path) ? null : reader.take(directory.stat(name));
+  const limit = isCrontab(place.syntax) ? MAX_CRONTAB_BYTES : MAX_CONFIG_BYTES;
+  if (stat?.type === "file")
+    return { path, place, user, target: null, source: path, text: reader.text(directory, name, stat, limit) ?? "" };
+  if (stat?.type !== "link") return null;
+  const { hops, through, end } = resolver.trail(path);
+  if (end === "directory" || hops.at(-1) === "/dev/null") return null;
+  const source = hops.at(-1) ?? path;
+  const isOnlyALink = (isScript(place.syntax) && place.files !== "shared") || [...hops, ...through].some(isGone);
+  const text = isOnlyALink ? "" : (reader.textAt(source, limit) ?? "");
+  return { path, place, user, target: reader.take(directory.linkTarget(name)), source, text };
 }
 
-function jobsIn(file: RootedPath, text: string, syntax: Syntax): Job[] {
-  if (syntax === "apt") return aptJobs(file, text);
-  if (syntax === "script") return scriptJobs(file, text);
-  if (syntax === "desktop") {
-    const execs = parseUnitFile(text).filter(({ key }) => key === "Exec");
-    return execs.map(({ line, value }) => jobOf({ file, line, text: value }, commandsIn(value)));
+/** Each hook once, however many routes lead to its directory. */
+export function readHooks(machine: Machine, places: readonly Place[]): Hook[] {
+  const hooks = new Map<RootedPath, Hook>();
+  for (const spot of places.flatMap((place) => spotsOf(machine, place))) {
+    const add = (directory: Directory, name: FileName): void => {
+      const hook = hooks.has(join(directory.path, name)) ? null : readHook(machine, spot, directory, name);
+      if (hook !== null) hooks.set(hook.path, hook);
+    };
+    if (spot.isDirectory) machine.reader.each(spot.path, add);
+    else machine.reader.at(spot.path, add);
   }
-  return linesOf(text).flatMap((whole, at) => {
-    const schedule = SCHEDULES[syntax].exec(whole)?.[0];
-    // cron feeds what follows a bare % to the command as its input.
-    const command = schedule === undefined ? null : (whole.slice(schedule.length).split(/(?<!\\)%/)[0] ?? "");
-    return command === null ? [] : [jobOf({ file, line: at + 1, text: whole.trim() }, commandsIn(command))];
-  });
+  // A shared file that is a link, as /etc/rc.local often is, has its lines at the link's end.
+  const isRepeated = ({ place, path, source }: Hook): boolean =>
+    place.files === "shared" && source !== path && hooks.get(source)?.place === place;
+  return [...hooks.values()].filter((hook) => !isRepeated(hook));
 }
 
-/** `wanted` spares the parsing of a file whose text cannot matter. `homes` adds those users' autostart files. */
-export function readHooks(
-  root: Root,
-  homes: readonly RootedPath[],
-  wanted: (text: string) => boolean,
-): Outcome<Hook[]> {
-  const hooks: Hook[] = [];
-  const add = (
-    { is, syntax, shared }: Place,
-    path: RootedPath,
-    target: string | null,
-    text: Outcome<string | null>,
-  ): Outcome<void> => {
-    if (!text.ok) return text;
-    const jobs = text.value !== null && wanted(text.value) ? jobsIn(path, text.value, syntax) : [];
-    if (target !== null) jobs.unshift(jobOf({ file: path, line: 1, text: `a link to ${target}` }, [[path]]));
-    if (jobs.length > 0 || text.value !== null)
-      hooks.push({ path, is, isScript: syntax === "script", shared: shared ?? false, target, jobs });
-    return OK;
-  };
-  const inHomes = homes.map(
-    (home): Place => ({ at: `${home}/.config/autostart`, is: "an autostart file", syntax: "desktop" }),
-  );
-  for (const place of [...DIRECTORIES, ...inHomes]) {
-    const at = parsePath(place.at);
-    if (!at.ok) continue;
-    const read = eachName(root, at.value, (directory, name, path) => {
-      if (BACKUP.test(name)) return OK;
-      const target = directory.linkTarget(name);
-      if (!target.ok) return target;
-      if (target.value === null) return add(place, path, null, asText(directory.readFile(name, MAX_CONFIG_BYTES)));
-      return add(place, path, target.value, place.syntax === "script" ? ok(null) : readText(root, path));
-    });
-    if (!read.ok) return read;
-  }
-  const read = tryEach(FILES, (place) => add(place, rooted(place.at), null, readText(root, rooted(place.at))));
-  return read.ok ? ok(hooks) : read;
+export function* jobsOf({ userNamed }: Machine, hook: Hook, matters: (text: string) => boolean): Generator<Job> {
+  const { path: file, target, text, user } = hook;
+  if (target !== null && (hook.place.files !== "shared" || text === ""))
+    yield new Environment(user).job({ file, line: 1, text: `a link to ${target}`, removable: false }, [
+      commandOf([file]),
+    ]);
+  yield* jobsIn(hook.place.syntax, { file, text, user, userNamed, matters });
 }

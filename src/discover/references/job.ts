@@ -1,53 +1,115 @@
-import { lastPart, parsePath, type RootedPath } from "../../base/path.js";
-import type { Root } from "../../disk/root.js";
-import { pathsIn, programsOf } from "./shell.js";
+/** From a line of a unit, a crontab or a hook to what it would do. */
 
-/** One line, of a unit, a crontab or a hook, that runs or reads something. */
-export type Job = {
+import type { RootedPath } from "../../base/path.js";
+import { type Act, actsOf } from "./acts.js";
+import { launchedBy } from "./launchers.js";
+import { MAX_UNWRAPPING, MAX_VARIABLE_CHARACTERS } from "./limits.js";
+import { ASSIGNMENT, type Command, pathsIn } from "./shell.js";
+
+export type Line = {
   readonly file: RootedPath;
+  /** From 1. */
   readonly line: number;
   readonly text: string;
-  /** Absolute paths and bare names. */
+  /** The line can be taken out of its file without changing what the others mean. */
+  readonly removable: boolean;
+  /** In a package manager's configuration, the key that it sets. */
+  readonly key?: string;
+};
+
+export type Job = Line & {
+  readonly acts: readonly Act[];
+  /** Absolute paths and bare names, launchers included. */
   readonly programs: readonly string[];
   /** The programs, and every other absolute path in the line. */
   readonly mentions: readonly string[];
+  /** The `PATH` that its bare names are looked up in. */
+  readonly searchPath: string;
+  /** Who runs it, if that is known. */
+  readonly uid: number | null;
 };
 
-export const PROGRAM_DIRECTORIES = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+export type User = { readonly uid: number; readonly home: string };
 
-export function jobOf(
-  where: Pick<Job, "file" | "line" | "text">,
-  commands: readonly (readonly string[])[],
-  workingDirectory = "/",
-): Job {
-  const absolute = (program: string): string =>
-    program.includes("/") && !program.startsWith("/") ? `${workingDirectory}/${program}` : program;
-  const programs = commands.flatMap((words) => programsOf(words)).map(absolute);
-  const operands = commands.flat().filter((word) => word.startsWith("/"));
-  return { ...where, programs, mentions: [...new Set([...programs, ...operands, ...pathsIn(where.text)])] };
+export const STANDARD_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+const DECLARING = /^(?:export|local|readonly|declare)$/;
+
+type Found = { readonly acts: Act[]; readonly programs: string[]; readonly mentions: string[] };
+
+/** The variables and the working directory that jobs run with, as far as their text shows them. */
+export class Environment {
+  readonly #variables = new Map<string, string>();
+
+  /** `inherited` is read, and never changed. */
+  constructor(
+    private readonly user: User | null,
+    private directory = "/",
+    private readonly inherited?: ReadonlyMap<string, string>,
+  ) {}
+
+  #get(name: string): string | undefined {
+    const set = this.#variables.get(name) ?? this.inherited?.get(name);
+    return set ?? (name === "PATH" ? STANDARD_PATH : name === "HOME" ? this.user?.home : undefined);
+  }
+
+  /** What is not known stays as it is written. */
+  #expand(word: string): string {
+    if (!word.includes("$") && !word.startsWith("~")) return word;
+    let room = MAX_VARIABLE_CHARACTERS;
+    return word.replace(/^~(?=\/|$)|\$\{(\w+)\}|\$(\w+)/g, (whole, braced?: string, bare?: string) => {
+      const value = this.#get(braced ?? bare ?? "HOME") ?? whole;
+      room -= value.length;
+      return room < 0 ? whole : value;
+    });
+  }
+
+  #locate = (path: string): string => (/^[/$~]/.test(path) ? path : `${this.directory}/${path}`);
+
+  #assign(assignment: string): void {
+    const equals = assignment.indexOf("=");
+    this.#variables.set(assignment.slice(0, equals), this.#expand(assignment.slice(equals + 1)));
+  }
+
+  #run(written: Command, found: Found, depth: number): void {
+    for (const assignment of written.assignments) this.#assign(assignment);
+    // A variable in the program's place may hold its arguments too.
+    const words = written.words.flatMap((word, at) =>
+      at === 0 && /^\$\{?\w+\}?$/.test(word) ? this.#expand(word).split(" ") : this.#expand(word),
+    );
+    const command = { ...written, words };
+    const [program, operand] = words;
+    for (const word of words) if (word.startsWith("/")) found.mentions.push(word);
+    if (program !== undefined) found.programs.push(program.includes("/") ? this.#locate(program) : program);
+    const next = launchedBy(command);
+    if (next === null) for (const act of actsOf(command, this.#locate)) found.acts.push(act);
+    else if ("script" in next) {
+      found.programs.push(this.#locate(next.script));
+      found.acts.push({ is: "runs", program: this.#locate(next.script), serves: false });
+    } else if (depth === MAX_UNWRAPPING) found.acts.push({ is: "unknown" });
+    else for (const inner of next.commands) this.#run(inner, found, depth + 1);
+
+    if (program === "cd") this.directory = this.#locate(operand ?? this.#expand("~")).slice(0, MAX_VARIABLE_CHARACTERS);
+    if (DECLARING.test(program ?? "")) for (const word of words) if (ASSIGNMENT.test(word)) this.#assign(word);
+  }
+
+  /** What the commands set stays set for the next job. */
+  job(where: Line, commands: readonly Command[]): Job {
+    const found: Found = { acts: [], programs: [], mentions: [] };
+    for (const command of commands) this.#run(command, found, 0);
+    const { acts, programs } = found;
+    const reached = acts.flatMap((act) => ("program" in act ? act.program : []));
+    const mentions = [...new Set([...programs, ...reached, ...found.mentions, ...pathsIn(where.text)])];
+    return { ...where, acts, programs, mentions, searchPath: this.#get("PATH") ?? "", uid: this.user?.uid ?? null };
+  }
 }
 
-/** Turns the words of jobs into the locations that they lead through, remembering each answer. */
-export class Resolver {
-  readonly #known = new Map<string, readonly RootedPath[]>();
+/** A line that runs nothing, though it may name a file. */
+export function settingOf(where: Line): Job {
+  return { ...where, acts: [], programs: [], mentions: pathsIn(where.text), searchPath: "", uid: null };
+}
 
-  constructor(private readonly root: Root) {}
-
-  /** The resolved location of `word` and of each link after it. Empty if it leads to nothing. */
-  locations(word: string): readonly RootedPath[] {
-    let found = this.#known.get(word);
-    if (found !== undefined) return found;
-    found = [];
-    for (const text of lastPart(word) === word
-      ? PROGRAM_DIRECTORIES.map((directory) => `${directory}/${word}`)
-      : [word]) {
-      const path = parsePath(text);
-      const followed = path.ok ? this.root.follow(path.value) : null;
-      if (!followed?.ok || followed.value.end === null) continue;
-      found = followed.value.hops;
-      break;
-    }
-    this.#known.set(word, found);
-    return found;
-  }
+/** Whether a job does something that is `ours`, and nothing else of substance. */
+export function doesOnly(job: Job, isOurs: (act: Act, job: Job) => boolean): boolean {
+  const others = job.acts.filter((act) => !isOurs(act, job));
+  return others.length < job.acts.length && others.every((act) => "serves" in act && act.serves);
 }

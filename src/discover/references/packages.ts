@@ -1,112 +1,116 @@
-/** Which installed package a file belongs to, by dpkg's database or rpm's. */
+/** Which package a file belongs to. Each database is read once, however many paths are asked about. */
 
-import { fromBinary, textOf, toBinary } from "../../base/bytes.js";
-import { batchesOf } from "../../base/group.js";
-import { MAX_NAMES_PER_CALL, MAX_PACKAGE_DATABASE_BYTES, QUERY_DEADLINE_MS } from "../../base/limits.js";
-import { lastPart, type RootedPath, rooted } from "../../base/path.js";
-import { OK, type Outcome, ok } from "../../base/result.js";
+import { fromBinary, toBinary } from "../../base/bytes.js";
+import type { RootedPath } from "../../base/path.js";
+import { err, type Outcome, ok } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
-import { firstExecutable, runChild } from "../../host/child.js";
-import { eachName, orNothing } from "./read-text.js";
+import {
+  apkPackages,
+  type Details,
+  type Diversion,
+  dpkgDiversions,
+  dpkgPackages,
+  type Package,
+  pacmanPackages,
+} from "./databases.js";
+import { MAX_SEARCHES_WITHOUT_INDEX } from "./limits.js";
+import { Reader } from "./reader.js";
+import { askRpm, rpmDatabase } from "./rpm.js";
 
-export type Ownership = {
-  readonly manager: "dpkg" | "rpm";
-  readonly name: string;
-  readonly conffile: boolean;
-  /** Everything that the package lists, as it spells it. */
-  readonly files: readonly string[];
-};
+export type Ownership = Pick<Package, "manager" | "name"> &
+  Pick<Details, "installed" | "version"> & {
+    readonly conffile: boolean;
+    /** Everything that the package lists, as it spells it. */
+    readonly files: () => string[];
+  };
 
-const DPKG_INFO = "/var/lib/dpkg/info";
-const NOBODY = { uid: 65534, gid: 65534 };
-const RPM_DATABASES = ["/var/lib/rpm", "/usr/lib/sysimage/rpm"];
-/** Above this many names, splitting every list into lines is faster than searching it for each name. */
-const FEW = 16;
+/** A package may spell a path with or without the /usr that it was merged into. The shortest comes first. */
+function spellingsOf(path: string): string[] {
+  return /^\/usr\/(?:s?bin|lib\w*)\//.test(path) ? [path.slice("/usr".length), path] : [path];
+}
 
-/** A package may spell a path with or without the /usr that it was merged into. */
-function spellingsOf(paths: readonly RootedPath[]): Map<string, RootedPath> {
-  const spellings = new Map<string, RootedPath>();
-  for (const path of paths) {
-    if (/^\/usr\/(?:s?bin|lib\w*)\//.test(path)) spellings.set(path.slice("/usr".length), path);
+export class Packages {
+  readonly #packages: readonly Package[];
+  readonly #diversions: readonly Diversion[];
+  readonly #details = new Map<Package, Details>();
+  readonly #owners = new Map<RootedPath, Ownership | null>();
+  #index: Map<string, Package> | undefined;
+  readonly #fromRpm = new Map<string, Package>();
+  #rpmDatabase: string | undefined;
+  /** The root has rpm's database, but rpm could not be asked. */
+  rpmIsSilent = false;
+
+  constructor(
+    private readonly reader: Reader,
+    private readonly rootPath: string,
+  ) {
+    this.#packages = [...dpkgPackages(reader), ...pacmanPackages(reader), ...apkPackages(reader)];
+    this.#diversions = dpkgDiversions(reader);
+    this.#rpmDatabase = rpmDatabase(reader);
   }
-  for (const path of paths) spellings.set(path, path);
-  return spellings;
-}
 
-function readBinary(root: Root, path: string): Outcome<string> {
-  const bytes = orNothing(root.readFile(rooted(path), MAX_PACKAGE_DATABASE_BYTES));
-  return bytes.ok ? ok(bytes.value?.toString("latin1") ?? "") : bytes;
-}
-
-/** The status file also lists the conffiles that a package no longer ships. */
-function conffilesOf(root: Root, list: string, status: string): Outcome<Set<string>> {
-  const declared = readBinary(root, `${DPKG_INFO}/${list}.conffiles`);
-  if (!declared.ok) return declared;
-  const stanzas = status
-    .split("\n\n")
-    .filter((stanza) => `\n${stanza}\n`.includes(`\nPackage: ${list.split(":")[0]}\n`));
-  const recorded = stanzas.flatMap((stanza) =>
-    [...stanza.matchAll(/^ (\/.*?) (?:[0-9a-f]{32}|newconffile)\b/gm)].map((match) => match[1] ?? ""),
-  );
-  return ok(new Set([...declared.value.split("\n"), ...recorded].map(fromBinary)));
-}
-
-function addDpkg(root: Root, paths: readonly RootedPath[], owners: Map<RootedPath, Ownership>): Outcome<void> {
-  let spellings: Map<string, RootedPath> | undefined;
-  let status: Outcome<string> | undefined;
-  const needles = paths.length <= FEW ? paths.map((path) => `/${toBinary(lastPart(path))}\n`) : null;
-  return eachName(root, rooted(DPKG_INFO), (directory, file) => {
-    if (!file.endsWith(".list")) return OK;
-    const bytes = orNothing(directory.readFile(file, MAX_PACKAGE_DATABASE_BYTES));
-    if (!bytes.ok) return bytes;
-    const text = bytes.value?.toString("latin1") ?? "";
-    if (needles !== null && !needles.some((needle) => text.includes(needle))) return OK;
-    const known = spellings ?? spellingsOf(paths);
-    spellings = known;
-    const files = fromBinary(text).split("\n");
-    const owned = files.filter((line) => known.has(line));
-    if (owned.length === 0) return OK;
-    status ??= readBinary(root, "/var/lib/dpkg/status");
-    const list = file.slice(0, -".list".length);
-    const conffiles = status.ok ? conffilesOf(root, list, status.value) : status;
-    if (!conffiles.ok) return conffiles;
-    for (const line of owned) {
-      owners.set(known.get(line) as RootedPath, {
-        manager: "dpkg",
-        name: list.split(":")[0] ?? list,
-        conffile: conffiles.value.has(line),
-        files,
-      });
-    }
-    return OK;
-  });
-}
-
-/** rpm's database has no stable format, so rpm itself is asked. Without rpm nothing is known. */
-function addRpm(root: Root, rootPath: string, paths: readonly RootedPath[], owners: Map<RootedPath, Ownership>): void {
-  const database = RPM_DATABASES.find((path) => {
-    const names = root.withParent(rooted(`${path}/any`), (directory) => directory.list());
-    return names.ok && names.value?.some((name) => /^(?:rpmdb\.sqlite|Packages(?:\.db)?)$/.test(name));
-  });
-  const rpm = database === undefined ? undefined : firstExecutable("/usr/bin/rpm", "/bin/rpm");
-  if (rpm === undefined || database === undefined) return;
-  const spellings = spellingsOf(paths);
-  for (const batch of batchesOf([...spellings.keys()], MAX_NAMES_PER_CALL)) {
-    const query = ["-qf", "--queryformat", "\f%{NAME}\n[%{FILENAMES}\n]"];
-    const args = ["--root", rootPath, "--dbpath", database, ...query, "--", ...batch];
-    // Even a query by root touches the database's shared-memory file. Root asks only if nobody else may.
-    let answer = runChild(rpm, args, { deadlineMs: QUERY_DEADLINE_MS, ...(root.uid === 0 && { user: NOBODY }) });
-    if (root.uid === 0 && (!answer.ok || /cannot open|Permission denied|Unable to/i.test(answer.value.stderr))) {
-      answer = runChild(rpm, args, { deadlineMs: QUERY_DEADLINE_MS });
-    }
-    if (!answer.ok) return;
-    for (const block of textOf(answer.value.stdout).split("\f").slice(1)) {
-      const [name = "", ...files] = block.split("\n");
-      for (const path of files.map((file) => spellings.get(file))) {
-        if (path !== undefined) owners.set(path, { manager: "rpm", name, conffile: false, files });
-      }
-    }
+  #search(spellings: readonly string[], counts: (one: Package) => boolean = () => true): Package | undefined {
+    const [shortest = ""] = spellings;
+    const lists = ({ list }: Package): boolean => spellings.some((path) => `\n${list}\n`.includes(`\n${path}\n`));
+    return this.#packages.find((one) => one.list.includes(shortest) && counts(one) && lists(one));
   }
+
+  /** The package whose file is at a path, and the names that it may have listed it by. */
+  #holder(spellings: readonly string[]): readonly [Package | undefined, readonly string[]] {
+    for (const { from, to, by } of this.#diversions) {
+      if (spellings.includes(from)) return [this.#search(spellings, ({ name }) => name === by), spellings];
+      if (spellings.includes(to)) return [this.#search([from], ({ name }) => name !== by), [from]];
+    }
+    const lookUp = (index: ReadonlyMap<string, Package>): Package | undefined =>
+      spellings.map((path) => index.get(path)).find((one) => one !== undefined);
+    return [(this.#index ? lookUp(this.#index) : this.#search(spellings)) ?? lookUp(this.#fromRpm), spellings];
+  }
+
+  #ownership(path: RootedPath): Ownership | null {
+    const [holder, listedAs] = this.#holder(spellingsOf(toBinary(path)));
+    if (holder === undefined) return null;
+    const details = this.#details.get(holder) ?? holder.details();
+    this.#details.set(holder, details);
+    const { manager, name, list } = holder;
+    const { installed, version, conffiles } = details;
+    const conffile = listedAs.some((spelling) => conffiles.has(spelling));
+    return { manager, name, installed, version, conffile, files: () => fromBinary(list).split("\n") };
+  }
+
+  /** Asking about many paths at once spares running rpm for each. */
+  learn(paths: readonly RootedPath[]): void {
+    const fresh = paths.filter((path) => !this.#owners.has(path));
+    if (fresh.length > 0 && this.#rpmDatabase !== undefined && !this.rpmIsSilent) {
+      const answer = askRpm(this.reader.root.uid, this.rootPath, this.#rpmDatabase, fresh.flatMap(spellingsOf));
+      this.rpmIsSilent = answer === null;
+      addTo(this.#fromRpm, answer ?? []);
+    }
+    if (this.#owners.size + fresh.length > MAX_SEARCHES_WITHOUT_INDEX) this.#index ??= addTo(new Map(), this.#packages);
+    if (this.#packages.length + this.#fromRpm.size === 0 && this.#rpmDatabase === undefined) return;
+    for (const path of fresh) this.#owners.set(path, this.#ownership(path));
+  }
+
+  /** `path` is resolved, and need not exist. */
+  ownerOf(path: RootedPath): Ownership | null {
+    if (!this.#owners.has(path)) this.learn([path]);
+    return this.#owners.get(path) ?? null;
+  }
+
+  ownersOf(paths: readonly RootedPath[]): Map<RootedPath, Ownership> {
+    this.learn(paths);
+    const owners = new Map<RootedPath, Ownership>();
+    for (const path of paths) {
+      const owner = this.#owners.get(path);
+      if (owner != null) owners.set(path, owner);
+    }
+    return owners;
+  }
+}
+
+/** Of several packages that list one path, as they do a directory, the first is kept. */
+function addTo(index: Map<string, Package>, packages: readonly Package[]): Map<string, Package> {
+  for (const one of packages.toReversed()) for (const path of one.list.split("\n")) index.set(path, one);
+  return index;
 }
 
 export function ownersOf(
@@ -114,9 +118,8 @@ export function ownersOf(
   rootPath: string,
   paths: readonly RootedPath[],
 ): Outcome<Map<RootedPath, Ownership>> {
-  const owners = new Map<RootedPath, Ownership>();
-  const added = addDpkg(root, paths, owners);
-  if (!added.ok) return added;
-  addRpm(root, rootPath, paths, owners);
-  return ok(owners);
+  const reader = new Reader(root);
+  const owners = new Packages(reader, rootPath).ownersOf(paths);
+  const gap = reader.gaps.find(({ is }) => is !== "closed");
+  return gap === undefined ? ok(owners) : err(gap.problem);
 }

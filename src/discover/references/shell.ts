@@ -1,96 +1,151 @@
-/** Enough of the shell's syntax to tell which programs a line runs. Nothing is ever executed. */
-import { lastPart } from "../../base/path.js";
+/** Enough of the shell's syntax to split text into simple commands, in one pass. Nothing is ever executed. */
+import { ROOT } from "../../base/path.js";
+import { Environment } from "./job.js";
 
-const TOKEN =
-  /[ \t]+|\\\n|#[^\n]*|\d*[<>]+&?|\$\(|[;&|()`\n]|(?:"(?:[^"\\]|\\.)*"?|'[^']*'?|\\.|\$(?!\()|[^\s;&|()`<>"'\\$])+|./gsy;
-const KEYWORDS = new Set("if then elif else fi while until do done { } ! exec time command builtin".split(" "));
-const ASSIGNMENT = /^[A-Za-z_]\w*\+?=/;
+/** What leads into a command. `$(` is a substitution, and `;` stands for every other separator. */
+export type Joint = ";" | "||" | "|" | "$(";
 
-function unquote(word: string): string {
-  return word.replace(
-    /"((?:[^"\\]|\\.)*)"?|'([^']*)'?|\\(.)/gs,
-    (_, double?: string, single?: string, escaped?: string) => {
-      return double?.replace(/\\(["\\$`])/g, "$1") ?? single ?? escaped ?? "";
-    },
+export type Command = {
+  /** The `NAME=value` words before the program. */
+  readonly assignments: string[];
+  /** Unquoted, and without keywords and redirections. */
+  readonly words: string[];
+  readonly joint: Joint;
+  /** Where its output goes, if not where the caller's does. */
+  output: "pipe" | "file" | null;
+};
+
+const PIECE = /[ \t\r]+|\\.?|'[^']*'?|\$\(|&>>?|\d*[<>]+[&|]?|\|[|&]?|[^\s;&|()`<>"'\\$#]+|./sy;
+const QUOTED_PIECE = /\\.?|\$\(|[^"`\\$]+|./sy;
+const REDIRECTION = /^(?:&>|\d*[<>])/;
+const KEYWORDS = new Set("if then elif else fi while until do done esac { } ! exec time builtin".split(" "));
+export const ASSIGNMENT = /^[A-Za-z_]\w*\+?=/;
+/** Stands in a word for the output of a substitution, which is not known. */
+const UNKNOWN = "$()";
+
+/** The whole text, a subshell or a substitution. */
+class Level {
+  command: Command | null = null;
+  word: string | null = null;
+  quoted = false;
+  redirection = "";
+
+  constructor(
+    /** Where its commands go. Those of an arithmetic expression are none, and go nowhere. */
+    readonly commands: Command[] | null,
+    readonly closer: ")" | "`" | null,
+    public joint: Joint,
+  ) {}
+
+  add(text: string): void {
+    this.word = (this.word ?? "") + text;
+  }
+
+  begin(): Command {
+    if (this.command === null) {
+      this.command = { assignments: [], words: [], joint: this.joint, output: null };
+      this.commands?.push(this.command);
+    }
+    return this.command;
+  }
+
+  endWord(): void {
+    const { word, redirection } = this;
+    if (word === null) return;
+    this.word = null;
+    this.redirection = "";
+    const command = this.begin();
+    if (redirection !== "") {
+      if (/>\|?$/.test(redirection) && !word.startsWith("/dev/")) command.output = "file";
+    } else if (command.words.length > 0) command.words.push(word);
+    else if (ASSIGNMENT.test(word)) command.assignments.push(word);
+    else if (!KEYWORDS.has(word)) command.words.push(word);
+  }
+
+  endCommand(next: Joint): void {
+    this.endWord();
+    if (next === "|" && this.command !== null) this.command.output ??= "pipe";
+    this.command = null;
+    this.joint = next;
+  }
+}
+
+function addQuoted(level: Level, piece: string): void {
+  if (piece === '"') level.quoted = false;
+  else level.add(/^\\["\\$`]/.test(piece) ? piece.slice(1) : piece);
+}
+
+function addUnquoted(level: Level, piece: string): void {
+  if (piece === "\\\n" || /^[ \t\r]/.test(piece)) level.endWord();
+  else if (piece === "||") level.endCommand("||");
+  else if (piece.startsWith("|")) level.endCommand("|");
+  else if (piece === ";" || piece === "&" || piece === "\n") level.endCommand(";");
+  else if (piece.startsWith("\\")) level.add(piece.slice(1));
+  else if (piece.startsWith("'")) level.add(piece.slice(1, piece.endsWith("'") ? -1 : undefined));
+  else if (piece === '"') {
+    level.quoted = true;
+    level.add("");
+  } else if (REDIRECTION.test(piece)) {
+    level.endWord();
+    level.redirection = piece;
+  } else if (piece === ")") {
+    // With nothing to close, it ends a pattern of `case`, which is no command.
+    level.endWord();
+    level.command?.words.splice(0);
+    level.endCommand(";");
+  } else level.add(piece);
+}
+
+export function parseShell(text: string): Command[] {
+  const commands: Command[] = [];
+  const outer: Level[] = [];
+  let level = new Level(commands, null, ";");
+  for (let at = 0; at < text.length; ) {
+    const pattern = level.quoted ? QUOTED_PIECE : PIECE;
+    pattern.lastIndex = at;
+    const piece = pattern.exec(text)?.[0] ?? text.slice(at);
+    at += piece.length;
+    if (piece === level.closer && !level.quoted) {
+      level.endWord();
+      level = outer.pop() ?? level;
+    } else if (piece === "$(" || piece === "`") {
+      level.begin();
+      level.add(UNKNOWN);
+      outer.push(level);
+      level = piece === "`" ? new Level(commands, "`", "$(") : new Level(text[at] === "(" ? null : commands, ")", "$(");
+    } else if (level.quoted) addQuoted(level, piece);
+    else if (piece === "(") {
+      level.endCommand(level.joint);
+      outer.push(level);
+      level = new Level(level.commands, ")", level.joint);
+    } else if (piece === "#" && level.word === null) {
+      const end = text.indexOf("\n", at);
+      at = end < 0 ? text.length : end;
+    } else addUnquoted(level, piece);
+  }
+  for (const open of [level, ...outer]) open.endWord();
+  return commands.filter(
+    ({ words, assignments, output }) => words.length + assignments.length > 0 || output === "file",
   );
 }
 
-/** The simple commands in shell text, as words, without keywords, assignments and redirections. */
-export function commandsIn(text: string): string[][] {
-  const commands: string[][] = [[]];
-  let redirected = false;
-  for (const [token] of text.matchAll(TOKEN)) {
-    const words = commands.at(-1) ?? [];
-    if (/^(?:[ \t\r#]|\\\n)/.test(token)) continue;
-    if (/^(?:\$\(|[;&|()`\n])$/.test(token)) commands.push([]);
-    else if (
-      !redirected &&
-      !/^\d*[<>]/.test(token) &&
-      (words.length > 0 || !(KEYWORDS.has(token) || ASSIGNMENT.test(token)))
-    )
-      words.push(unquote(token));
-    redirected = /^\d*[<>]/.test(token);
-  }
-  return commands.filter((words) => words.length > 0);
-}
-
-const SHELL = /^(?:(?:ba|da|a|k|mk|z|fi|t?c)?sh)$/;
-const INTERPRETER = /^(?:python|pypy|perl|ruby|node|nodejs|deno|bun|php|lua|tclsh|expect|java|pwsh|[gm]?awk)[\d.]*$/;
-/** Programs that run the rest of their arguments, and how many operands of their own come first. */
-const WRAPPERS = new Map<string, number>([
-  ..."env nice ionice nohup setsid sudo doas su runuser chronic cronic run-one stdbuf busybox setpriv systemd-cat systemd-inhibit systemd-run on_ac_power"
-    .split(" ")
-    .map((name) => [name, 0] as const),
-  ...["flock", "timeout", "chrt", "taskset"].map((name) => [name, 1] as const),
-]);
-/** Their options that take a separate value. */
-const TAKES_VALUE =
-  /^(?:-[uCngwEktpso]|--(?:unset|chdir|user|group|timeout|wait|signal|identifier|priority|what|who|why|mode))$/;
-const MAX_UNWRAPPING = 16;
-
-export function isLauncher(program: string): boolean {
-  const name = lastPart(program);
-  return SHELL.test(name) || INTERPRETER.test(name) || WRAPPERS.has(name);
-}
-
-function afterWrapper(name: string, args: readonly string[]): string[][] {
-  let operands = name === "su" ? 1 : (WRAPPERS.get(name) ?? 0);
-  for (let at = 0; at < args.length; at++) {
-    const word = args[at] ?? "";
-    const isText = name === "env" ? word === "-S" : word === "-c" && name !== "ionice";
-    if (isText) return commandsIn([args[at + 1], ...args.slice(at + 2)].join(" "));
-    if (word === "-c" || (TAKES_VALUE.test(word) && !(name === "flock" && /^-[nsuo]$/.test(word)))) at++;
-    else if (!word.startsWith("-") && !ASSIGNMENT.test(word) && operands-- <= 0) return [args.slice(at)];
-  }
-  return [];
-}
-
-/** What a launcher goes on to run: commands, or one script. */
-function launched(
-  name: string,
-  args: readonly string[],
-): { readonly commands: string[][] } | { readonly script: string } {
-  if (WRAPPERS.has(name)) return { commands: afterWrapper(name, args) };
-  const isShell = SHELL.test(name);
-  const at = args.findIndex(
-    (word, index) => !/^[-+]/.test(word) && !(isShell ? /^[-+]\w*[oO]$/ : /^-[WXI]$/).test(args[index - 1] ?? ""),
-  );
-  const operand = args[at];
-  if (operand === undefined) return { commands: [] };
-  const inline = args.slice(0, at).some((option) => (isShell ? /^-\w*c\w*$/ : /^-[a-zA-Z]*[cmeE]$/).test(option));
-  return inline ? { commands: isShell ? commandsIn(operand) : [] } : { script: operand };
-}
-
-/** Every program that a command runs, launchers included. A script given by relative path starts with `./`. */
-export function programsOf([program, ...args]: readonly string[], depth = 0): string[] {
-  if (program === undefined) return [];
-  if (!isLauncher(program) || depth > MAX_UNWRAPPING) return [program];
-  const next = launched(lastPart(program), args);
-  if ("script" in next) return [program, next.script.includes("/") ? next.script : `./${next.script}`];
-  return [program, ...next.commands.flatMap((words) => programsOf(words, depth + 1))];
+/** A command whose words something other than a shell has split. */
+export function commandOf(words: readonly string[]): Command {
+  return { assignments: [], words: [...words], joint: ";", output: null };
 }
 
 /** Everything in the text that looks like an absolute path, whatever its part in the command. */
 export function pathsIn(text: string): string[] {
   return text.match(/(?<![\w.$/}~)])\/[^\s"'`;|&<>(){}=:,\\]+/g) ?? [];
+}
+
+/** The words of each simple command in shell text. */
+export function commandsIn(text: string): string[][] {
+  return parseShell(text).map(({ words }) => words);
+}
+
+/** Every program that a command runs, launchers included. A script given by relative path starts with `./`. */
+export function programsOf(words: readonly string[]): readonly string[] {
+  return new Environment(null, ".").job({ file: ROOT, line: 1, text: "", removable: false }, [commandOf(words)])
+    .programs;
 }

@@ -1,73 +1,118 @@
-/** What stays behind and would break: a unit or hook that runs a retired file, or a unit that needs a retired one. */
+/** What stays behind and would break: a unit or hook that uses a retired file, or that needs or starts a retired unit. */
+import type { UnitName } from "../../base/names.js";
+import type { RootedPath } from "../../base/path.js";
+import type { Remedy, Staying } from "../../base/problems/references.js";
+import type { Problem, Warnings } from "../../base/result.js";
+import type { Audience } from "../../base/units.js";
+import { isCrontab } from "./crontab.js";
+import type { Departing } from "./departure.js";
+import { type Hook, jobsOf, readHooks } from "./hooks.js";
+import { doesOnly, type Job } from "./job.js";
+import type { Machine } from "./machine.js";
+import { namesRetired } from "./needles.js";
+import { PLACES } from "./places.js";
+import { isScript } from "./syntax.js";
+import type { Behaviour } from "./unit.js";
+import type { UnitSet } from "./units.js";
 
-import type { Manifest } from "../../../journal/manifest.js";
-import { templateOf } from "../../base/names.js";
-import { coveredBy, lastPart, nameOf, type RootedPath } from "../../base/path.js";
-import { OK, type Outcome, type Problem, type Warnings } from "../../base/result.js";
-import type { Root } from "../../disk/root.js";
-import { ALL_USERS, homeScope, homesIn, type Scope, SYSTEM } from "../units/directories.js";
-import { readHooks } from "./hooks.js";
-import { type Job, Resolver } from "./job.js";
-import { UnitSet } from "./units.js";
+/** A retired path that a job uses, or a retired unit that it names. */
+type Need = { readonly path: string; readonly unit: UnitName | null };
 
-/** Above this many names, every file is parsed rather than first searched for each name. */
-const FEW = 64;
+export class StillNeeded {
+  readonly #said = new Set<string>();
+  readonly #matters: (text: string) => boolean;
 
-/** What a retirement takes. */
-export type Departing = Pick<Manifest, "audiences" | "units"> & { readonly paths: ReadonlySet<string> };
+  constructor(
+    private readonly machine: Machine,
+    private readonly departing: Departing,
+    private readonly sets: readonly UnitSet[],
+    private readonly warnings: Warnings,
+  ) {
+    this.#matters = namesRetired(machine.reader, departing);
+  }
 
-function scopesOf(root: Root, { audiences }: Departing): Scope[] {
-  const homes = audiences.some((audience) => typeof audience === "number") ? homesIn(root) : null;
-  const own = (homes?.ok ? homes.value : []).filter(({ uid }) => audiences.includes(uid));
-  return [SYSTEM, ALL_USERS, ...own.map(({ uid, path }) => homeScope(uid, path))];
-}
-
-export function warnStillNeeded(root: Root, survey: Departing, warnings: Warnings): Outcome<void> {
-  const { paths } = survey;
-  const gone = (path: RootedPath): boolean => coveredBy(paths, path) !== undefined;
-  // A template is looked for by its prefix, which its instances share.
-  const needles =
-    paths.size > FEW
-      ? null
-      : [...paths, ...survey.units.map(({ name }) => name)].map((what) => lastPart(what).replace(/@\..*/, "@"));
-  const wanted = (text: string): boolean => needles?.some((needle) => text.includes(needle)) ?? true;
-  const resolver = new Resolver(root);
-  const said = new Set<string>();
-  const say = (problem: Problem): void => {
+  /** A shared unit is read for each home, and says the same each time. */
+  #say(problem: Problem): void {
     const key = JSON.stringify(problem);
-    if (!said.has(key)) warnings.warn(problem);
-    said.add(key);
-  };
-  const checkJobs = (who: string, jobs: readonly Job[]): void => {
-    for (const { file, line, mentions } of jobs) {
-      for (const retired of mentions.flatMap((word) => resolver.locations(word)).filter(gone)) {
-        say({ is: "still-needed/job", path: retired, who, file, line });
-      }
-    }
-  };
+    if (!this.#said.has(key)) this.warnings.warn(problem);
+    this.#said.add(key);
+  }
 
-  for (const scope of scopesOf(root, survey)) {
-    const units = UnitSet.read(root, scope, gone);
-    if (!units.ok) return units;
-    const retired = new Map(
-      survey.units.filter(({ audience }) => audience === scope.audience).map((unit) => [unit.name, unit]),
-    );
-    for (const { name, path, target, enables } of units.value.items) {
-      const end = target === null || enables || !wanted(target) ? undefined : resolver.locations(path).find(gone);
-      if (end !== undefined) say({ is: "still-needed/link", path: end, unit: name });
-    }
-    for (const unit of units.value.all(wanted)) {
-      checkJobs(`The unit ${unit.name}`, unit.jobs);
-      for (const needed of [...unit.triggers, ...unit.needs].filter((name) => !units.value.has(name))) {
-        const old = retired.get(needed) ?? retired.get(templateOf(needed));
-        const file = unit.file.path;
-        if (old !== undefined)
-          say({ is: "still-needed/unit", path: old.files[0] ?? file, unit: unit.name, file, needed });
-      }
+  #isMasked(name: UnitName, manager: Audience | null): boolean {
+    return manager === "system" && (this.departing.departure.masks?.includes(name) ?? false);
+  }
+
+  /** The path to report for a retired unit. Null if it is not retired, or another file will provide it. */
+  #lost(name: UnitName, manager: Audience | null, otherwise: string): string | null {
+    const retired = this.departing.unit(name, manager);
+    if (retired === undefined) return null;
+    const set = this.sets.find(({ scope }) => scope.audience === manager) ?? this.sets[1];
+    return set?.has(name) && !this.#isMasked(name, manager) ? null : (retired.files?.[0] ?? otherwise);
+  }
+
+  #needsOf({ mentions, searchPath, acts, uid, file }: Job): Need[] {
+    const paths = mentions.flatMap((word) => this.departing.goneOn(this.machine.resolver.trail(word, searchPath)));
+    const units = acts.flatMap((act) => {
+      if (!("unit" in act)) return [];
+      const path = this.#lost(act.unit, act.ofUser ? uid : "system", file);
+      return path === null ? [] : { path, unit: act.unit };
+    });
+    return [...paths.map((path) => ({ path, unit: null })), ...units];
+  }
+
+  #sayOf(who: Staying, { file, line }: Job, needs: readonly Need[], remedy: Remedy): void {
+    for (const { path, unit } of needs) this.#say({ is: "still-needed/job", path, unit, who, file, line, remedy });
+  }
+
+  /** `own` is its file, if retiring that is a way out. */
+  #checkUnit(name: UnitName, unit: Behaviour, { scope }: UnitSet, file: RootedPath, own: RootedPath | null): void {
+    for (const job of unit.jobs)
+      this.#sayOf({ unit: name }, job, this.#needsOf(job), job.file === own ? "retire" : "edit");
+    for (const needed of [...unit.triggers, ...unit.needs]) {
+      const path = this.#lost(needed, scope.audience, file);
+      if (path !== null)
+        this.#say({ is: "still-needed/unit", path, unit: name, file, needed, remedy: own ? "retire" : "edit" });
     }
   }
-  const hooks = readHooks(root, [], wanted);
-  if (!hooks.ok) return hooks;
-  for (const { path, is, jobs } of hooks.value) if (!gone(path)) checkJobs(`${nameOf(path)}, ${is},`, jobs);
-  return OK;
+
+  checkUnits(set: UnitSet): void {
+    const { audience } = set.scope;
+    const { succeeded = [] } = this.departing.departure;
+    const isStopped = (name: UnitName): boolean => this.#isMasked(name, audience) || succeeded.includes(name);
+    for (const { name, path, target, enables, tier } of set.items) {
+      if (target === null || enables || (tier === "vendor" && !this.#matters(target))) continue;
+      const [end] = this.departing.goneOn(this.machine.resolver.trail(path));
+      if (end !== undefined) this.#say({ is: "still-needed/link", path: end, unit: name });
+    }
+    for (const unit of set.all(this.#matters)) {
+      const { name, file } = unit;
+      if (!isStopped(name)) this.#checkUnit(name, unit, set, file.path, file.tier === "admin" ? file.path : null);
+    }
+    for (const added of set.additions()) {
+      const file = set.dropIns.get(added.name)?.[0]?.path;
+      if (file !== undefined && !this.departing.unit(added.name, audience))
+        this.#checkUnit(added.name, added, set, file, null);
+    }
+  }
+
+  #checkHook(hook: Hook): void {
+    const isRetired = this.departing.startedBy(this.machine);
+    const needy: [Job, Need[]][] = [];
+    let hasOtherWork = hook.place.files === "shared";
+    for (const job of jobsOf(this.machine, hook, this.#matters)) {
+      const needs = this.#needsOf(job);
+      if (needs.length > 0) needy.push([job, needs]);
+      const isIdle = isScript(hook.place.syntax) && job.acts.every((act) => "serves" in act && act.serves);
+      hasOtherWork ||= !isIdle && !doesOnly(job, isRetired);
+    }
+    for (const [job, needs] of needy) {
+      const byLine = isCrontab(hook.place.syntax) ? "cron-lines" : "lines";
+      const remedy = !hasOtherWork ? "retire" : job.removable && doesOnly(job, isRetired) ? byLine : "edit";
+      this.#sayOf({ hook: hook.path, kind: hook.place.is }, job, needs, remedy);
+    }
+  }
+
+  checkHooks(): void {
+    for (const hook of readHooks(this.machine, PLACES)) this.#checkHook(hook);
+  }
 }

@@ -1,78 +1,25 @@
-/** Units as systemd would load them from a root: the winning file, its drop-ins, and what they run and need. */
-
+/** Units as each systemd manager would load them from a root: the winning file, and the drop-ins that apply to it. */
 import { groupBy, groupByParent } from "../../base/group.js";
 import { MAX_CONFIG_BYTES } from "../../base/limits.js";
 import { isUnitName, templateOf, type UnitName } from "../../base/names.js";
-import { lastPart, nameOf, type RootedPath } from "../../base/path.js";
-import { OK, type Outcome, ok } from "../../base/result.js";
+import { fileName, join, lastPart, nameOf, type RootedPath } from "../../base/path.js";
 import { compareText } from "../../base/text.js";
-import type { Root } from "../../disk/root.js";
-import type { Scope } from "../units/directories.js";
+import type { Directory } from "../../disk/directory.js";
+import { ALL_USERS, directoriesOf, homeScope, type Scope, SYSTEM } from "../units/directories.js";
 import { listUnits, type Tier, type UnitItem } from "../units/listing.js";
-import { type Assignment, expandSpecifiers, parseUnitFile, splitValue, withoutPrefixes } from "../units/unit-file.js";
-import { type Job, jobOf } from "./job.js";
-import { asText, eachName, orNothing, readText } from "./read-text.js";
+import type { User } from "./job.js";
+import type { Machine } from "./machine.js";
+import { type Behaviour, behaviourOf, type UnitText } from "./unit.js";
 
-export type DropIn = { readonly unit: UnitName; readonly path: RootedPath; readonly tier: Tier; readonly text: string };
+/** `unit` is a unit's name, a prefix such as `a-.service`, or `service` for every service. */
+export type DropIn = UnitText & { readonly unit: string; readonly tier: Tier };
 
-export type Unit = {
-  readonly name: UnitName;
-  readonly file: UnitItem;
-  /** What it runs, and the environment files it cannot do without. */
-  readonly jobs: readonly Job[];
-  readonly triggers: readonly UnitName[];
-  readonly also: readonly UnitName[];
-  readonly needs: readonly UnitName[];
-};
+export type Unit = Behaviour & { readonly name: UnitName; readonly file: UnitItem; readonly set: UnitSet };
 
-type Setting = Assignment & { readonly file: RootedPath };
+/** An alias has no text of its own. */
+type UnitFile = { readonly item: UnitItem; readonly text: string | null };
 
-const NEEDS = new Set(["Requires", "Requisite", "BindsTo", "Wants", "Upholds", "OnFailure", "OnSuccess"]);
-
-/** The values in force: an empty assignment clears those before it. */
-function inForce(settings: readonly Setting[]): Setting[] {
-  return [...groupBy(settings, ({ section, key }) => `${section}.${key}`).values()].flatMap((same) =>
-    same.slice(same.findLastIndex(({ value }) => value === "") + 1),
-  );
-}
-
-function triggersOf(name: UnitName, settings: readonly Setting[]): string[] {
-  const values = (section: string, key: string): string[] =>
-    settings.filter((one) => one.section === section && one.key === key).map(({ value }) => value);
-  const stem = name.slice(0, name.lastIndexOf("."));
-  if (name.endsWith(".timer")) return [values("Timer", "Unit").find(isUnitName) ?? `${stem}.service`];
-  if (name.endsWith(".path")) return [values("Path", "Unit").find(isUnitName) ?? `${stem}.service`];
-  if (!name.endsWith(".socket")) return [];
-  const accepts = /^(?:1|y|yes|t|true|on)$/i.test(values("Socket", "Accept").at(-1) ?? "");
-  return [accepts ? `${stem.split("@")[0]}@.service` : (values("Socket", "Service").at(-1) ?? `${stem}.service`)];
-}
-
-function jobsOf(settings: readonly Setting[]): Job[] {
-  const valuesOf = (key: string): string[] => settings.filter((one) => one.key === key).map(({ value }) => value);
-  const pairs = valuesOf("Environment").flatMap((value) => splitValue(value).flat());
-  const environment = new Map(
-    pairs.map((pair) => [pair.slice(0, pair.indexOf("=")), pair.slice(pair.indexOf("=") + 1)]),
-  );
-  const expand = (word: string): string =>
-    word.replace(/\$(?:\{(\w+)\}|(\w+))/g, (whole, a?: string, b?: string) => environment.get(a ?? b ?? "") ?? whole);
-  const workingDirectory = valuesOf("WorkingDirectory").at(-1)?.replace(/^-/, "");
-  return settings.flatMap(({ section, key, value, file, line }) => {
-    const where = { file, line, text: `${key}=${value}` };
-    if (key === "EnvironmentFile" && value.startsWith("/")) return [jobOf(where, [])];
-    if (
-      !/^Exec(?:Condition|(?:Start|Stop|Reload)(?:Pre|Post)?)$/.test(key) ||
-      (section !== "Service" && section !== "Socket")
-    )
-      return [];
-    return [
-      jobOf(
-        where,
-        splitValue(value).map((words) => withoutPrefixes(words).map(expand)),
-        workingDirectory,
-      ),
-    ];
-  });
-}
+const HOME_SPECIFIER = /%[hCDELS]/;
 
 /** `a-b@c.service` also reads the drop-ins of `a-b@.service` and `a-.service`. */
 function dropInNames(name: UnitName): string[] {
@@ -81,97 +28,146 @@ function dropInNames(name: UnitName): string[] {
   return [name, templateOf(name), ...prefixes.reverse()];
 }
 
-export class UnitSet {
-  private constructor(
-    readonly scope: Scope,
-    /** Every file, link and `.wants` entry, in order of precedence. */
-    readonly items: readonly UnitItem[],
-    readonly dropIns: readonly DropIn[],
-    private readonly files: ReadonlyMap<UnitName, { readonly item: UnitItem; readonly text: string | null }>,
-  ) {}
+/** Null for a mask, since it hides nothing that someone might unmask, and for what is no unit's file. */
+function readUnitFile({ reader, resolver, isGone }: Machine, directory: Directory, item: UnitItem): UnitFile | null {
+  if (item.target === null) {
+    const stat = reader.take(directory.stat(item.name));
+    if (stat?.type !== "file" || stat.size === 0) return null;
+    return { item, text: reader.text(directory, item.name, stat, MAX_CONFIG_BYTES) ?? "" };
+  }
+  if (item.target === "/dev/null") return null;
+  if (lastPart(item.target) !== item.name && !/^\/(?!.*\/systemd\/)/.test(item.target)) return { item, text: null };
+  const { hops, through, end } = resolver.trail(item.path);
+  if (end !== "file" || [...hops, ...through].some(isGone)) return null;
+  return { item, text: reader.textAt(hops.at(-1) ?? item.path, MAX_CONFIG_BYTES) ?? "" };
+}
 
-  /** As the scope would be without the paths that are `gone`. */
-  static read(root: Root, scope: Scope, gone: (path: RootedPath) => boolean = () => false): Outcome<UnitSet> {
-    const listing = orNothing(listUnits(root, scope));
-    if (!listing.ok) return listing;
-    const items = (listing.value?.items ?? []).filter(({ path }) => !gone(path));
-    const files = new Map<UnitName, { item: UnitItem; text: string | null }>();
-    for (const [path, inside] of groupByParent(items.filter(({ enables }) => !enables))) {
-      const opened = root.openResolved(path);
-      if (!opened.ok) return opened;
-      using directory = opened.value;
+export class UnitSet {
+  /** Every file, link and `.wants` entry, in order of precedence. */
+  readonly items: readonly UnitItem[];
+  readonly dropIns: ReadonlyMap<string, readonly DropIn[]>;
+  readonly #files = new Map<UnitName, UnitFile>();
+  readonly #aliases: ReadonlyMap<UnitName, readonly UnitName[]>;
+  #personal: UnitName[] | undefined;
+
+  /** A user's own set has the `shared` one behind it. */
+  constructor(
+    private readonly machine: Machine,
+    readonly scope: Scope,
+    private readonly user: User | null = null,
+    private readonly shared: UnitSet | null = null,
+  ) {
+    const { reader, isGone } = machine;
+    const present = (paths: readonly RootedPath[]): RootedPath[] => paths.filter((path) => reader.has(path));
+    const own = {
+      ...scope,
+      admin: present(scope.admin),
+      runtime: present(scope.runtime),
+      vendor: present(scope.vendor),
+    };
+    const listing = reader.take(listUnits(reader.root, own));
+    this.items = (listing?.items ?? []).filter(({ path }) => !isGone(path));
+    for (const [path, inside] of groupByParent(this.items.filter(({ enables }) => !enables))) {
+      using directory = reader.take(reader.root.openResolved(path));
       for (const item of inside) {
-        // An alias is not a unit of its own, and a mask hides nothing that someone might unmask.
-        if (files.has(item.name) || item.target === "/dev/null") continue;
-        const isAlias =
-          item.target !== null && lastPart(item.target) !== item.name && !/^\/(?!.*\/systemd\/)/.test(item.target);
-        const text = isAlias
-          ? ok(null)
-          : item.target === null
-            ? asText(directory.readFile(item.name, MAX_CONFIG_BYTES))
-            : readText(root, item.path);
-        if (!text.ok) return text;
-        if (isAlias || text.value !== null) files.set(item.name, { item, text: text.value });
+        const file = directory === null || this.#files.has(item.name) ? null : readUnitFile(machine, directory, item);
+        if (file !== null) this.#files.set(item.name, file);
       }
     }
+    const forEveryService = directoriesOf(own).map((path) => ({
+      unit: "service",
+      path: join(path, fileName("service.d")),
+      tier: "vendor" as Tier,
+    }));
     const dropIns: DropIn[] = [];
-    for (const { unit, path, tier } of listing.value?.dropIns ?? []) {
-      const read = eachName(root, path, (_, name, file) => {
-        const text = name.endsWith(".conf") && !gone(file) ? readText(root, file) : ok(undefined);
-        if (text.ok && text.value !== undefined) dropIns.push({ unit, path: file, tier, text: text.value ?? "" });
-        return text.ok ? OK : text;
+    for (const { unit, path, tier } of [...(listing?.dropIns ?? []), ...forEveryService]) {
+      reader.each(path, (directory, name) => {
+        const file = join(directory.path, name);
+        if (!name.endsWith(".conf") || isGone(file)) return;
+        const end = machine.resolver.trail(file).hops.at(-1) ?? file;
+        dropIns.push({
+          unit,
+          path: file,
+          tier,
+          text: (isGone(end) ? null : reader.textAt(end, MAX_CONFIG_BYTES)) ?? "",
+        });
       });
-      if (!read.ok) return read;
     }
-    return ok(new UnitSet(scope, items, dropIns, files));
+    this.dropIns = groupBy(dropIns, ({ unit }) => unit);
+    const aliases = [...this.#files].filter(([, { text }]) => text === null).map(([name]) => name);
+    this.#aliases = groupBy(aliases, (name) => this.realName(name));
+  }
+
+  #file(name: UnitName): UnitFile | undefined {
+    return this.#files.get(name) ?? (this.shared === null ? undefined : this.shared.#file(name));
+  }
+
+  #dropInsOf(name: string): readonly DropIn[] {
+    return [...(this.dropIns.get(name) ?? []), ...(this.shared?.dropIns.get(name) ?? [])];
   }
 
   /** The name that an alias stands for. Any other name stands for itself. */
   realName(name: UnitName): UnitName {
-    const file = this.files.get(name);
+    const file = this.#file(name);
     const target = file?.text === null ? lastPart(file.item.target ?? "") : name;
     return isUnitName(target) ? target : name;
   }
 
   has(name: UnitName): boolean {
-    return this.files.has(name) || this.files.has(templateOf(name));
+    return this.#file(name) !== undefined || this.#file(templateOf(name)) !== undefined;
   }
 
-  /** Null if no file provides it. `wanted` spares the parsing of a unit whose text cannot matter. */
-  unit(name: UnitName, wanted: (text: string) => boolean = () => true): Unit | null {
-    const own = this.files.get(name);
-    const file = own?.text == null ? this.files.get(templateOf(name)) : own;
+  #behaviour(name: UnitName, sources: readonly UnitText[]): Behaviour {
+    const { userNamed } = this.machine;
+    return behaviourOf(name, this.scope, sources, (user) =>
+      this.scope.audience === "system" ? userNamed(user ?? "root") : this.user,
+    );
+  }
+
+  /** Null if no file provides it. `matters` spares the parsing of a packaged unit that names nothing of interest. */
+  unit(name: UnitName, matters: (text: string) => boolean = () => true): Unit | null {
+    const own = this.#file(name);
+    const file = own?.text == null ? this.#file(templateOf(name)) : own;
     if (file?.text == null) return null;
-    const applying = dropInNames(name).flatMap((one) => this.dropIns.filter(({ unit }) => unit === one));
+    const names = [...dropInNames(name), ...(this.#aliases.get(name) ?? []), name.slice(name.lastIndexOf(".") + 1)];
+    const applying = names.flatMap((one) => this.#dropInsOf(one));
     const winners = [...groupBy(applying, ({ path }) => nameOf(path))]
       .sort((a, b) => compareText(a[0], b[0]))
       .flatMap(([, same]) => same.slice(0, 1));
-    const sources = [{ path: file.item.path, text: file.text }, ...winners];
-    if (!sources.some(({ text }) => wanted(text)) && !wanted(name.replace(/\.\w+$/, ".service"))) return null;
-    const home =
-      this.scope.audience === "system" ? "/root" : (/^(.*)\/\.config\//.exec(this.scope.admin[0] ?? "")?.[1] ?? null);
-    const all = sources.flatMap(({ path, text }) =>
-      parseUnitFile(text).map((one) => ({ ...one, file: path, value: expandSpecifiers(one.value, name, home) })),
+    const sources = [{ path: file.item.path, tier: file.item.tier, text: file.text }, ...winners];
+    if (!matters(name) && !sources.some(({ tier, text }) => tier !== "vendor" || matters(text))) return null;
+    return { name, file: file.item, set: this, ...this.#behaviour(name, sources) };
+  }
+
+  /** The units of this set that mean something else in each home. */
+  #differingByHome(): UnitName[] {
+    this.#personal ??= [...this.#files.keys()].filter((name) =>
+      [this.#files.get(name), ...this.#dropInsOf(name)].some((source) => HOME_SPECIFIER.test(source?.text ?? "")),
     );
-    // Dependencies only add up: an empty assignment does not clear them.
-    const names = (chosen: (setting: Setting) => boolean): UnitName[] =>
-      all
-        .filter(chosen)
-        .flatMap(({ value }) => value.split(/\s+/))
-        .filter(isUnitName);
-    return {
-      name,
-      file: file.item,
-      jobs: jobsOf(inForce(all)),
-      triggers: triggersOf(name, all).filter(isUnitName),
-      also: names(({ section, key }) => section === "Install" && key === "Also"),
-      needs: names(({ section, key }) => section === "Unit" && NEEDS.has(key)),
-    };
+    return this.#personal;
   }
 
   /** Every unit with a file, and every instance that is enabled or has a drop-in. */
-  all(wanted?: (text: string) => boolean): Unit[] {
-    const names = new Set([...this.items.map(({ name }) => name), ...this.dropIns.map(({ unit }) => unit)]);
-    return [...names].map((name) => this.unit(name, wanted)).filter((unit) => unit !== null);
+  all(matters?: (text: string) => boolean): Unit[] {
+    const names = new Set([
+      ...this.items.map(({ name }) => name),
+      ...[...this.dropIns.keys()].filter(isUnitName),
+      ...(this.shared === null ? [] : this.shared.#differingByHome()),
+    ]);
+    return [...names].map((name) => this.unit(name, matters)).filter((unit) => unit !== null);
   }
+
+  /** What drop-ins add to units that have no file here, as one that a generator makes has not. */
+  additions(): (Behaviour & { readonly name: UnitName })[] {
+    const names = [...this.dropIns.keys()].filter(isUnitName).filter((name) => !this.has(name));
+    return names.map((name) => ({ name, ...this.#behaviour(name, this.#dropInsOf(name)) }));
+  }
+}
+
+/** The system's units, every user's, and those of each home. */
+export function readUnitSets(machine: Machine): [system: UnitSet, ...users: UnitSet[]] {
+  const shared = new UnitSet(machine, ALL_USERS);
+  const ofHome = (user: User): UnitSet =>
+    new UnitSet(machine, { ...homeScope(user.uid, user.home as RootedPath), runtime: [] }, user, shared);
+  return [new UnitSet(machine, SYSTEM), shared, ...machine.homes.map(ofHome)];
 }

@@ -1,21 +1,25 @@
 /** From a few targets to a plan for the whole notifier, with digests. It reads, and never runs anything. */
 
 import { isUnitName } from "../../base/names.js";
-import { join, type RootedPath } from "../../base/path.js";
 import type { Progress } from "../../base/progress.js";
-import { OK, type Outcome, ok } from "../../base/result.js";
+import { err, OK, type Outcome, ok, tryMap, type Warnings } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
-import { isPath, NO_PINS, type Target } from "../plan/target.js";
+import { EMPTY_PLAN, type Plan } from "../plan/plan.js";
+import { NO_PINS, type Target } from "../plan/target.js";
 import { KIND_OF_TYPE } from "../survey/candidates.js";
+import { Homes } from "../survey/homes.js";
 import { locateAll } from "../survey/locate.js";
-import { type Finding, Footprint } from "./footprint.js";
-import { ProgramSearch } from "./programs.js";
+import type { Finding, Footprint } from "./footprint.js";
+import { inventory, type Notifier } from "./inventory.js";
 import { Surroundings } from "./surroundings.js";
-import { UnitSearch } from "./units.js";
+import { type Seed, trace } from "./trace.js";
 
-export type Scanned = { readonly targets: readonly Target[]; readonly findings: readonly Finding[] };
+/** Why each thing is in or out of a plan, or with no target, what there is to plan. */
+export type ScanReport = { readonly findings: readonly Finding[] } | { readonly notifiers: readonly Notifier[] };
 
-function pin(root: Root, footprint: Footprint, progress: Progress): Outcome<Target[]> {
+export type Scanned = { readonly plan: Plan; readonly findings: readonly Finding[] };
+
+function planOf(root: Root, footprint: Footprint, progress: Progress): Outcome<Plan> {
   const targets: Target[] = [];
   const items = [...footprint.included.values()];
   const located = locateAll(root, items, progress, ({ path, kind, byName }, { found }) => {
@@ -27,46 +31,65 @@ function pin(root: Root, footprint: Footprint, progress: Progress): Outcome<Targ
     targets.push({ what: byName ?? path, kind: kind ?? KIND_OF_TYPE[found.type], ...pins });
     return OK;
   });
-  return located.ok ? ok(targets) : located;
-}
-
-/** The resolved path, or null if nothing is there. */
-function resolve(root: Root, given: RootedPath): Outcome<RootedPath | null> {
-  return root.withParent(given, (parent, name) => {
-    const stat = parent.stat(name);
-    return stat.ok ? ok(stat.value === null ? null : join(parent.path, name)) : stat;
+  if (!located.ok) return located;
+  return ok({
+    ...EMPTY_PLAN,
+    targets,
+    lines: footprint.lines.map(({ path, selector }) => ({ path, selector })),
+    // Installers pick a minute at random, so on another machine the same job is a different line.
+    cronLines: footprint.lines.some(({ isCronJob }) => isCronJob),
+    masks: [...footprint.masks],
   });
 }
 
-export function scan(root: Root, rootPath: string, named: readonly Target[], progress: Progress): Outcome<Scanned> {
-  const paths = named.flatMap(({ what }) => (isPath(what) ? [{ path: what }] : []));
-  const allowed = locateAll(root, paths, progress, () => OK);
-  if (!allowed.ok) return allowed;
-  const around = Surroundings.read(root, rootPath);
-  if (!around.ok) return around;
-  const footprint = new Footprint();
-  const units = new UnitSearch(around.value, footprint);
-  const programs = new ProgramSearch(around.value, footprint);
-
-  const others: RootedPath[] = [];
-  for (const { what } of named) {
-    const path = isPath(what) ? resolve(root, what) : ok(null);
-    if (!path.ok) return path;
-    if (isUnitName(what)) units.addName(what);
-    else if (path.value === null) footprint.exclude(what, "it was named, but it is not there");
-    else if (!units.addPath(path.value)) others.push(path.value);
+/** A failed read fails the scan. What is closed to this user, or too large, is said to be so. */
+function reportGaps({ machine, packages }: Surroundings, warnings: Warnings): Outcome<void> {
+  for (const { is, problem } of machine.reader.gaps) {
+    if (is === "error") return err(problem);
+    warnings.warn(is === "limit" ? problem : { is: "check-failed/closed", cause: problem });
   }
-  for (const path of others) programs.addNamed(path);
-  // Only for what was named: a script reached from one unit does not pull in another that runs it.
-  for (const { file, script } of programs.unitsRunningOnly()) {
-    if (others.includes(script)) units.addPath(file, `it runs ${script}`);
-  }
-  for (const { name, file, jobs } of units.units) for (const job of jobs) programs.addRunBy(job, name, file.path);
-  const linked = units.addLinksAndDropIns();
-  if (!linked.ok) return linked;
-  programs.addReferrers();
-  const targets = pin(root, footprint, progress);
-  return targets.ok ? ok({ targets: targets.value, findings: footprint.findings() }) : targets;
+  if (packages.rpmIsSilent) warnings.warn({ is: "check-failed/rpm" });
+  return OK;
 }
 
-export type ScanReport = { readonly findings: readonly Finding[] };
+/** Refuses what could not be retired. Under `~/`, only the homes that have the path count. */
+function seedsOf(root: Root, named: readonly Target[], progress: Progress, warnings: Warnings): Outcome<Seed[]> {
+  const homes = new Homes(root, warnings);
+  const matches = tryMap(named, ({ what }) => (isUnitName(what) ? ok([]) : homes.expand(what)));
+  if (!matches.ok) return matches;
+  const seeds: Seed[] = named.flatMap(({ what }) => (isUnitName(what) ? what : []));
+  const allowed = locateAll(
+    root,
+    matches.value.flat(),
+    progress,
+    ({ home }, { path, found }) => {
+      if (home === null || found !== null) seeds.push(path);
+      return OK;
+    },
+    homes,
+  );
+  return allowed.ok ? ok(seeds) : allowed;
+}
+
+export function scan(
+  root: Root,
+  rootPath: string,
+  named: readonly Target[],
+  progress: Progress,
+  warnings: Warnings,
+): Outcome<Scanned> {
+  const seeds = seedsOf(root, named, progress, warnings);
+  if (!seeds.ok) return seeds;
+  const around = new Surroundings(root, rootPath);
+  const footprint = trace(around, seeds.value);
+  const reported = reportGaps(around, warnings);
+  const plan = reported.ok ? planOf(root, footprint, progress) : reported;
+  return plan.ok ? ok({ plan: plan.value, findings: footprint.findings() }) : plan;
+}
+
+export function listUnowned(root: Root, rootPath: string, warnings: Warnings): Outcome<Notifier[]> {
+  const around = new Surroundings(root, rootPath);
+  const notifiers = inventory(around);
+  const reported = reportGaps(around, warnings);
+  return reported.ok ? ok(notifiers) : reported;
+}

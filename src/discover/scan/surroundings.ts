@@ -1,77 +1,131 @@
-/** Everything in a root that a scan has to know about, read once. */
+/** Everything in a root that a scan has to know about, read once and indexed by what it refers to. */
 
-import { type RootedPath, rooted } from "../../base/path.js";
-import { type Outcome, ok, tryMap } from "../../base/result.js";
+import { groupBy } from "../../base/group.js";
+import { isUnitName, templateOf, type UnitName } from "../../base/names.js";
+import { ancestorsOf, join, nameOf, parsePath, type RootedPath } from "../../base/path.js";
 import type { Root } from "../../disk/root.js";
-import { type Hook, readHooks } from "../references/hooks.js";
-import { type Job, PROGRAM_DIRECTORIES, Resolver } from "../references/job.js";
-import { type Ownership, ownersOf } from "../references/packages.js";
-import { eachName } from "../references/read-text.js";
-import { type Unit, UnitSet } from "../references/units.js";
-import { ALL_USERS, homeScope, homesIn, SYSTEM } from "../units/directories.js";
+import { type Hook, jobsOf, readHooks } from "../references/hooks.js";
+import { type Job, STANDARD_PATH } from "../references/job.js";
+import { MAX_JOBS_PER_FILE } from "../references/limits.js";
+import { type Machine, machineOf } from "../references/machine.js";
+import { Packages } from "../references/packages.js";
+import { PLACES } from "../references/places.js";
+import { isCompiled } from "../references/reader.js";
+import { readUnitSets, type Unit, type UnitSet } from "../references/units.js";
+import type { UnitItem } from "../units/listing.js";
+import { RUNLEVEL_DIRECTORIES } from "../units/runlevels.js";
 
-const RUNLEVELS = [..."0123456S"].map((level) => `/etc/rc${level}.d`);
+export type ReadHook = Hook & { readonly jobs: readonly Job[] };
 
-export type ScopedUnit = Unit & { readonly set: UnitSet };
+/** What refers to a path or a unit. A unit with no `file` is known only by its drop-ins. */
+export type Referrer =
+  | { readonly is: "hook"; readonly hook: ReadHook; readonly job: Job }
+  | { readonly is: "unit"; readonly name: UnitName; readonly file: RootedPath | null; readonly job: Job }
+  | { readonly is: "link"; readonly path: RootedPath };
+
+class Index<Key, Value> {
+  readonly #values = new Map<Key, Value[]>();
+
+  add(keys: readonly Key[], value: Value): void {
+    for (const key of new Set(keys)) this.#values.get(key)?.push(value) ?? this.#values.set(key, [value]);
+  }
+
+  get(key: Key): readonly Value[] {
+    return this.#values.get(key) ?? [];
+  }
+}
 
 export class Surroundings {
-  readonly resolver: Resolver;
-  readonly units: readonly ScopedUnit[];
-  readonly #owners = new Map<RootedPath, Ownership | null>();
+  readonly machine: Machine;
+  readonly packages: Packages;
+  readonly sets: readonly UnitSet[];
+  readonly units: readonly Unit[];
+  readonly hooks = new Map<RootedPath, ReadHook>();
+  /** The links in program and runlevel directories. */
+  readonly links = new Set<RootedPath>();
+  /** By a path that they lead to, through or into, or by a unit's name. */
+  readonly referrers = new Index<RootedPath | UnitName, Referrer>();
+  /** The units that trigger or need a unit. Here and below, a template's name stands for its instances too. */
+  readonly dependents = new Index<UnitName, Unit>();
+  /** The files and links that bear a unit's name, or lead to a file that does. */
+  readonly itemsAbout = new Index<UnitName, { readonly item: UnitItem; readonly set: UnitSet }>();
+  readonly dropInsOf = new Index<UnitName, { readonly unit: UnitName; readonly set: UnitSet }>();
+  readonly unitsOfFile: ReadonlyMap<RootedPath, readonly Unit[]>;
+  readonly hooksNamed: ReadonlyMap<string, readonly ReadHook[]>;
 
-  private constructor(
-    readonly root: Root,
-    private readonly rootPath: string,
-    readonly sets: readonly UnitSet[],
-    readonly hooks: readonly Hook[],
-    /** The links in program and runlevel directories. */
-    readonly links: readonly RootedPath[],
-  ) {
-    this.resolver = new Resolver(root);
-    this.units = sets.flatMap((set) => set.all().map((unit) => ({ ...unit, set })));
+  constructor(root: Root, rootPath: string) {
+    this.machine = machineOf(root);
+    this.packages = new Packages(this.machine.reader, rootPath);
+    this.sets = readUnitSets(this.machine);
+    this.units = this.sets.flatMap((set) => set.all());
+    this.unitsOfFile = groupBy(this.units, ({ file }) => file.path);
+    for (const unit of this.units) {
+      this.dependents.add([...unit.triggers, ...unit.needs].map(templateOf), unit);
+      for (const job of unit.jobs) this.#addJob({ is: "unit", name: unit.name, file: unit.file.path, job });
+    }
+    for (const set of this.sets) this.#addSet(set);
+    for (const hook of readHooks(this.machine, PLACES)) this.#addHook(hook);
+    this.hooksNamed = groupBy(this.hooks.values(), ({ path }) => nameOf(path));
+    this.#addLinks();
   }
 
-  static read(root: Root, rootPath: string): Outcome<Surroundings> {
-    const homes = homesIn(root);
-    if (!homes.ok) return homes;
-    const own = homes.value.map(({ uid, path }) => ({ ...homeScope(uid, path), runtime: [] }));
-    const sets = tryMap([SYSTEM, ALL_USERS, ...own], (scope) => UnitSet.read(root, scope));
-    if (!sets.ok) return sets;
-    const paths = homes.value.map(({ path }) => path);
-    const hooks = readHooks(root, paths, () => true);
-    if (!hooks.ok) return hooks;
-    const links = new Set<RootedPath>();
-    for (const directory of [...PROGRAM_DIRECTORIES, ...RUNLEVELS]) {
-      const listed = eachName(root, rooted(directory), (parent, name, path) => {
-        const target = parent.linkTarget(name);
-        if (target.ok && target.value !== null) links.add(path);
-        return target;
+  /** Every location that a word leads to or through. */
+  locations(word: string, searchPath?: string): RootedPath[] {
+    const { hops, through } = this.machine.resolver.trail(word, searchPath);
+    return [...hops, ...through];
+  }
+
+  #addJob(referrer: Extract<Referrer, { job: Job }>): void {
+    const { mentions, searchPath, acts, file } = referrer.job;
+    // A hook that is a link does not refer to itself.
+    const paths = mentions.flatMap((word) => this.locations(word, searchPath)).filter((path) => path !== file);
+    const units = acts.flatMap((act) => ("unit" in act ? templateOf(act.unit) : []));
+    this.referrers.add([...paths, ...paths.flatMap(ancestorsOf), ...units], referrer);
+  }
+
+  #addSet(set: UnitSet): void {
+    for (const item of set.items) {
+      const onward = item.target === null ? [] : this.machine.resolver.trail(item.path).hops.map(nameOf);
+      this.itemsAbout.add([item.name, ...onward].filter(isUnitName).map(templateOf), { item, set });
+    }
+    for (const unit of set.dropIns.keys()) if (isUnitName(unit)) this.dropInsOf.add([templateOf(unit)], { unit, set });
+    for (const { name, jobs } of set.additions())
+      for (const job of jobs) this.#addJob({ is: "unit", name, file: null, job });
+  }
+
+  #addHook(found: Hook): void {
+    const jobs: Job[] = [];
+    const hook = { ...found, jobs };
+    this.hooks.set(hook.path, hook);
+    for (const job of jobsOf(this.machine, found, () => true)) {
+      if (jobs.length === MAX_JOBS_PER_FILE) {
+        const problem = { is: "limit-exceeded/jobs", path: hook.source, limit: MAX_JOBS_PER_FILE } as const;
+        this.machine.reader.gaps.push({ is: "limit", problem });
+        return;
+      }
+      jobs.push(job);
+      this.#addJob({ is: "hook", hook, job });
+    }
+  }
+
+  #addLinks(): void {
+    const { reader, homes } = this.machine;
+    const inHomes = homes.flatMap(({ home }) => [`${home}/bin`, `${home}/.local/bin`]);
+    for (const parsed of [...STANDARD_PATH.split(":"), ...inHomes, ...RUNLEVEL_DIRECTORIES].map(parsePath)) {
+      if (!parsed.ok) continue;
+      reader.each(parsed.value, (directory, name) => {
+        if (reader.take(directory.linkTarget(name)) !== null) this.links.add(join(directory.path, name));
       });
-      if (!listed.ok) return listed;
     }
-    return ok(new Surroundings(root, rootPath, sets.value, hooks.value, [...links]));
-  }
-
-  /** Null if no package owns it, or that cannot be told. */
-  ownerOf(path: RootedPath): Ownership | null {
-    if (!this.#owners.has(path)) {
-      const owners = ownersOf(this.root, this.rootPath, [path]);
-      this.#owners.set(path, (owners.ok ? owners.value.get(path) : null) ?? null);
+    for (const path of this.links) {
+      const onward = this.locations(path).slice(1);
+      this.referrers.add([...onward, ...onward.flatMap(ancestorsOf)], { is: "link", path });
     }
-    return this.#owners.get(path) ?? null;
   }
 
-  /** Whether a job's words lead to or through a location that `matches`. A hook that is a link does not refer to itself. */
-  refers(job: Job, matches: (path: RootedPath) => boolean): boolean {
-    return job.mentions.some((word) =>
-      this.resolver.locations(word).some((path) => path !== job.file && matches(path)),
-    );
-  }
-
-  /** Whether a file starts with ELF's magic number. */
   isCompiled(path: RootedPath): boolean {
-    const start = Buffer.alloc(4);
-    this.root.withParent(path, (parent, name) => parent.readStart(name, start));
-    return start.toString("latin1") === "\x7fELF";
+    const { reader } = this.machine;
+    const isFile = reader.stat(path)?.type === "file";
+    return isFile && reader.at(path, (directory, name) => isCompiled(reader.start(directory, name))) === true;
   }
 }

@@ -1,0 +1,88 @@
+/** What one command is for, once its launchers are out of the way. */
+import { isUnitName, type UnitName } from "../../base/names.js";
+import { lastPart } from "../../base/path.js";
+import type { Command } from "./shell.js";
+
+export type UnitAct = {
+  /** To control a unit is to stop, reload or enable it. */
+  readonly is: "starts" | "controls";
+  readonly unit: UnitName;
+  readonly ofUser: boolean;
+};
+
+export type Act =
+  | UnitAct
+  | {
+      readonly is: "runs" | "sources";
+      /** An absolute path or a bare name. */
+      readonly program: string;
+      /** It only serves the job's other commands: a test, a delay, or the mailing of their output. */
+      readonly serves: boolean;
+    }
+  | { readonly is: "unknown" };
+
+const wordsOf = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
+
+/** They test, wait or prepare, and leave nothing behind. */
+const PREPARING = wordsOf(`[ [[ : cd command exit export false hash mountpoint on_ac_power pgrep pidof ps return set
+  sleep systemd-detect-virt test true type ulimit umask unset which`);
+/** They make, filter or deliver text. That is work of its own, unless it is done for another command. */
+const HANDLING_TEXT = wordsOf(`awk cat cut date echo expr grep head hostname id logger mail mailx od printf sed sendmail
+  shuf sort systemd-cat tail tee tr ts uname wall wc whoami`);
+const OTHER_TOOLS = wordsOf(`. apt apt-get chmod chown cp curl dnf docker dpkg find gzip install invoke-rc.d kill ln ls
+  mkdir mv notify-send pacman pkill rm rmdir rpm rsync run-parts service source start-stop-daemon systemctl
+  systemd-notify tar touch wget xargs yum`);
+
+export const SYSTEM_PROGRAMS = /^(?:\/usr)?\/(?:s?bin|lib\w*)\//;
+const ENVIRONMENT_FILE = /(?:profile|shrc|env|environment|activate)$|^\/etc\/(?:default|sysconfig)\//;
+
+/** The name of a bare program or of one of the system's. Elsewhere a name says nothing about a program. */
+function systemName(program: string): string {
+  return !program.includes("/") || SYSTEM_PROGRAMS.test(program) ? lastPart(program) : "";
+}
+
+/** Known without a package database, and whatever it is written in. */
+export function isCommonTool(program: string): boolean {
+  const name = systemName(program);
+  return PREPARING.has(name) || HANDLING_TEXT.has(name) || OTHER_TOOLS.has(name);
+}
+
+const STARTING = /^(?:start|(?:try-|cond|(?:try-)?reload-or-|reload-or-try-)?restart|force-reload)$/;
+const ASKING = /^(?:is-\w+(?:-\w+)?|status|show)$/;
+const VALUED_OPTION = /^(?:-[tpsnoHM]|--(?:type|property|signal|job-mode|kill-whom|host|machine))$/;
+
+/** Null if it names no unit of this machine's. */
+function unitActs(tool: string, args: readonly string[]): Act[] | null {
+  const operands = args.filter((word, at) => !word.startsWith("-") && !VALUED_OPTION.test(args[at - 1] ?? ""));
+  const [verb = "", ...names] = tool === "systemctl" ? operands : operands.slice(0, 2).reverse();
+  if (ASKING.test(verb)) return [];
+  if (names.length === 0 || args.some((word) => /^(?:-[HM]|--host|--machine|--root)/.test(word))) return null;
+  return names.map((name): Act => {
+    const unit = isUnitName(name) ? name : `${name}.service`;
+    const is = STARTING.test(verb) ? "starts" : "controls";
+    return isUnitName(unit) ? { is, unit, ofUser: args.includes("--user") } : { is: "unknown" };
+  });
+}
+
+function serves(name: string, { words, joint, output }: Command): boolean {
+  if (PREPARING.has(name)) return output !== "file";
+  // The usual way to wait a random while.
+  if (/^(?:perl|python[\d.]*)$/.test(name)) return /^(?:import [\w, ]+; *time\.)?sleep\b[^;]*;?$/.test(words[2] ?? "");
+  return HANDLING_TEXT.has(name) && (joint !== ";" || output === "pipe");
+}
+
+/** `locate` makes a relative path absolute. */
+export function actsOf(command: Command, locate: (path: string) => string): Act[] {
+  const [program, ...args] = command.words;
+  if (program === undefined) return command.output === "file" ? [{ is: "unknown" }] : [];
+  const name = systemName(program);
+  const [operand] = args.filter((word) => !word.startsWith("-"));
+  if ((name === "." || name === "source") && operand !== undefined)
+    return [{ is: "sources", program: locate(operand), serves: ENVIRONMENT_FILE.test(operand) }];
+  if (name === "run-parts" && operand !== undefined) return [{ is: "runs", program: locate(operand), serves: false }];
+  const controlsUnits = /^(?:systemctl|service|invoke-rc\.d|rc-service)$/.test(name);
+  const located = program.includes("/") ? locate(program) : program;
+  return (
+    (controlsUnits ? unitActs(name, args) : null) ?? [{ is: "runs", program: located, serves: serves(name, command) }]
+  );
+}

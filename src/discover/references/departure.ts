@@ -1,0 +1,110 @@
+/** What a retirement takes away, in the form that questions about references need. */
+
+import { groupBy } from "../../base/group.js";
+import { isUnitDirectory, isUnitName, templateOf, type UnitName } from "../../base/names.js";
+import { coveredBy, join, nameOf, parentOf, type RootedPath } from "../../base/path.js";
+import type { Audience } from "../../base/units.js";
+import { directoriesOf, SYSTEM } from "../units/directories.js";
+import { isInitScript } from "../units/runlevels.js";
+import type { Act } from "./acts.js";
+import type { Job } from "./job.js";
+import type { Machine } from "./machine.js";
+import type { Node, Trail } from "./resolver.js";
+
+export type ParkedEntry = Node & {
+  readonly path: RootedPath;
+  /** Of a directory, each with its relative path. */
+  readonly members?: readonly (Node & { readonly path: string })[] | undefined;
+};
+
+export type DepartingUnit = {
+  readonly name: UnitName;
+  readonly audience: Audience;
+  readonly files?: readonly RootedPath[];
+};
+
+/** Lines that follow each other, counted from 0. */
+export type Piece = { readonly line: number; readonly count: number };
+
+export type Departure = {
+  readonly entries: readonly ParkedEntry[];
+  readonly units: readonly DepartingUnit[];
+  readonly masks?: readonly UnitName[];
+  /** Units that have a successor. */
+  readonly succeeded?: readonly UnitName[];
+  readonly lines?: readonly { readonly path: RootedPath; readonly pieces: readonly Piece[] }[];
+};
+
+/** The service that systemd generates from an init script. */
+export function serviceOf(script: RootedPath): string {
+  return `${nameOf(script).replace(/\.sh$/, "")}.service`;
+}
+
+/** An alias, or an init script, gives a unit a name that leaves with it. */
+function impliedUnits({ path, target }: ParkedEntry): DepartingUnit[] {
+  if (!path.startsWith("/etc/")) return [];
+  const isAlias = target !== undefined && target !== "/dev/null" && isUnitDirectory(parentOf(path));
+  const name = isInitScript(path) ? serviceOf(path) : isAlias ? nameOf(path) : null;
+  return isUnitName(name) ? [{ name, audience: path.includes("/user/") ? "users" : "system", files: [path] }] : [];
+}
+
+export class Departing {
+  readonly #entries = new Map<RootedPath, ParkedEntry>();
+  readonly #members = new Map<ParkedEntry, ReadonlyMap<string, Node>>();
+  readonly units: ReadonlyMap<UnitName, readonly DepartingUnit[]>;
+
+  /** `moved` says whether the retirement has been carried out. The answers are the same either way. */
+  constructor(
+    readonly departure: Departure,
+    private readonly moved = false,
+  ) {
+    const { entries, units, masks = [] } = departure;
+    for (const entry of entries) this.#entries.set(entry.path, entry);
+    const masked = masks.map((name): DepartingUnit => ({ name, audience: "system" }));
+    this.units = groupBy([...units, ...masked, ...entries.flatMap(impliedUnits)], ({ name }) => name);
+  }
+
+  isGone = (path: RootedPath): boolean => coveredBy(this.#entries, path) !== undefined;
+
+  /** What was at a retired path. Undefined for any other path. */
+  remembered = (path: RootedPath): Node | null | undefined => {
+    const entry = this.#entries.get(coveredBy(this.#entries, path) ?? path);
+    if (entry === undefined || entry.path === path) return entry;
+    const members = this.#members.get(entry) ?? new Map(entry.members?.map((member) => [member.path, member]));
+    this.#members.set(entry, members);
+    return members.get(path.slice(entry.path.length + 1)) ?? null;
+  };
+
+  withoutLines = (path: RootedPath, text: string): string => {
+    const pieces = this.moved ? undefined : this.departure.lines?.find((file) => file.path === path)?.pieces;
+    if (pieces === undefined) return text;
+    const lines: (string | null)[] = text.split("\n");
+    for (const { line, count } of pieces) lines.fill(null, line, line + count);
+    return lines.filter((line) => line !== null).join("\n");
+  };
+
+  /** The retired paths that a trail passes or ends at. */
+  goneOn({ through, hops }: Trail): RootedPath[] {
+    return [...through, ...hops].filter(this.isGone);
+  }
+
+  /** The retired unit that a name means to the system's manager, or to that of a user, who may not be known. */
+  unit(name: UnitName, manager: Audience | null): DepartingUnit | undefined {
+    const isRead = ({ audience }: DepartingUnit): boolean =>
+      audience === manager || (audience === "users" && manager !== "system");
+    return this.units.get(name)?.find(isRead) ?? this.units.get(templateOf(name))?.find(isRead);
+  }
+
+  /** Whether an act runs a retired file, or starts a retired unit. */
+  startedBy({ reader, resolver }: Machine): (act: Act, job: Job) => boolean {
+    // A unit file hides the init script of its name, so then it is not the script that is started.
+    const isHidden = ({ name, files }: DepartingUnit): boolean =>
+      files?.some(isInitScript) === true &&
+      directoriesOf(SYSTEM).some((at) => reader.has(join(at, name)) && !this.isGone(join(at, name)));
+    return (act, { searchPath, uid }) => {
+      if ("program" in act) return this.goneOn(resolver.trail(act.program, searchPath)).length > 0;
+      const unit = act.is === "starts" ? this.unit(act.unit, act.ofUser ? uid : "system") : undefined;
+      return unit !== undefined && !isHidden(unit);
+    };
+  }
+}

@@ -1,0 +1,99 @@
+/**
+ * Reads other programs' configuration, and goes on past whatever cannot be read. Nothing of that
+ * kind is taken for absence: it is kept in `gaps`, for the caller to report.
+ */
+
+import { textOf } from "../../base/bytes.js";
+import { READ_CHUNK_BYTES } from "../../base/limits.js";
+import { type FileName, join, nameOf, parentOf, ROOT, type RootedPath } from "../../base/path.js";
+import { codeOf, errnoOf, type Outcome, ok, type Problem } from "../../base/result.js";
+import type { Directory } from "../../disk/directory.js";
+import type { Stat } from "../../disk/disk.js";
+import { isUntrusted, type Root } from "../../disk/root.js";
+
+export type Gap = { readonly is: "limit" | "closed" | "error"; readonly problem: Problem };
+
+const NO_NAMES: ReadonlySet<FileName> = new Set();
+
+export class Reader {
+  readonly gaps: Gap[] = [];
+  readonly #listings = new Map<RootedPath, ReadonlySet<FileName>>();
+  readonly #chunk = Buffer.allocUnsafeSlow(READ_CHUNK_BYTES);
+
+  /** `edit` gives a file's text as it is about to be. */
+  constructor(
+    readonly root: Root,
+    private readonly edit: (path: RootedPath, text: string) => string = (_, text) => text,
+  ) {}
+
+  /** The value, or null and a gap. What lies behind an untrusted link is not the root's, and so is no gap. */
+  take<T>(outcome: Outcome<T>): T | null {
+    if (outcome.ok) return outcome.value;
+    const problem = outcome.error;
+    const is = codeOf(problem) === "limit-exceeded" ? "limit" : errnoOf(problem) === "EACCES" ? "closed" : "error";
+    if (!isUntrusted(problem)) this.gaps.push({ is, problem });
+    return null;
+  }
+
+  /** In order. Each directory is listed once, so that asking after what is absent costs no system call. */
+  names(path: RootedPath): ReadonlySet<FileName> {
+    let names = this.#listings.get(path);
+    if (names !== undefined) return names;
+    if (!this.has(path)) return NO_NAMES;
+    using directory = this.take(this.root.openDirectory(path));
+    names = new Set(directory && this.take(directory.list())?.sort());
+    this.#listings.set(path, names);
+    return names;
+  }
+
+  has(path: RootedPath): boolean {
+    return path === ROOT || path.endsWith("/..") || this.names(parentOf(path)).has(nameOf(path));
+  }
+
+  /** Runs `action` in the directory that holds `path`, if there is something at that path. */
+  at<T>(path: RootedPath, action: (directory: Directory, name: FileName) => T): T | null {
+    if (!this.has(path)) return null;
+    return this.take(this.root.withParent(path, (directory, name) => ok(action(directory, name))));
+  }
+
+  /** Visits each name in a directory, in order, except hidden ones. */
+  each(path: RootedPath, visit: (directory: Directory, name: FileName) => void): void {
+    const names = this.names(path);
+    using directory = names.size === 0 ? null : this.take(this.root.openDirectory(path));
+    if (directory !== null) for (const name of names) if (!name.startsWith(".")) visit(directory, name);
+  }
+
+  stat(path: RootedPath): Stat | null {
+    return this.at(path, (directory, name) => this.take(directory.stat(name)));
+  }
+
+  /** The start of a regular file. Like all bytes from here, they last until the next read. */
+  start(directory: Directory, name: FileName): Buffer {
+    return this.#chunk.subarray(0, this.take(directory.readStart(name, this.#chunk)) ?? 0);
+  }
+
+  /** Null if it is no regular file, or cannot be read. */
+  bytes(directory: Directory, name: FileName, stat: Stat | null, limit: number): Buffer | null {
+    if (stat?.type !== "file") return null;
+    if (stat.size <= READ_CHUNK_BYTES) return this.start(directory, name);
+    if (stat.size <= limit) return this.take(directory.readFile(name, limit));
+    this.gaps.push({ is: "limit", problem: { is: "limit-exceeded/unread", path: join(directory.path, name), limit } });
+    return null;
+  }
+
+  /** Null for a compiled program too, however large. */
+  text(directory: Directory, name: FileName, stat: Stat | null, limit: number): string | null {
+    if (stat?.type === "file" && stat.size > READ_CHUNK_BYTES && isCompiled(this.start(directory, name))) return null;
+    const bytes = this.bytes(directory, name, stat, limit);
+    return bytes === null || isCompiled(bytes) ? null : this.edit(join(directory.path, name), textOf(bytes));
+  }
+
+  /** `path` is resolved: a link there is not followed. */
+  textAt(path: RootedPath, limit: number): string | null {
+    return this.at(path, (directory, name) => this.text(directory, name, this.take(directory.stat(name)), limit));
+  }
+}
+
+export function isCompiled(start: Buffer): boolean {
+  return start.toString("latin1", 0, 4) === "\x7fELF";
+}

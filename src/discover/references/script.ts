@@ -1,0 +1,15 @@
+/** Shell scripts, a line at a time. Every branch counts as taken. */
+import { Environment, type Job } from "./job.js";
+import { logicalLines } from "./lines-of.js";
+import { parseShell } from "./shell.js";
+import type { Source } from "./syntax.js";
+
+export function* scriptJobs({ file, text: whole, user }: Source): Generator<Job> {
+  const environment = new Environment(user, user?.home);
+  for (const { line, text, continued } of logicalLines(whole)) {
+    const commands = parseShell(text);
+    // Such a command decides what the lines after it do.
+    const steers = commands.some(({ words }) => /^(?:|exit|return|export|set|unset|umask)$/.test(words[0] ?? ""));
+    yield environment.job({ file, line, text, removable: !continued && !steers }, commands);
+  }
+}

@@ -1,0 +1,101 @@
+/** From the text of a hook to its jobs, in each syntax that a place can have. */
+import { isUnitName } from "../../base/names.js";
+import type { RootedPath } from "../../base/path.js";
+import { aptJobs } from "./apt.js";
+import { type CronSyntax, cronJobs, isCrontab } from "./crontab.js";
+import { Environment, type Job, settingOf, type User } from "./job.js";
+import { logicalLines } from "./lines-of.js";
+import { scriptJobs } from "./script.js";
+import { commandOf, parseShell } from "./shell.js";
+
+export type Source = {
+  readonly file: RootedPath;
+  readonly text: string;
+  /** Whose home it is in. */
+  readonly user: User | null;
+  readonly userNamed: (name: string) => User | null;
+  /** False of text that names nothing of interest, and so need not be parsed. */
+  readonly matters: (text: string) => boolean;
+};
+
+/** A syntax in which one pattern finds the commands in a line. */
+type LineSyntax = {
+  /** Its last group is shell text. A group before that is the key. */
+  readonly command: RegExp;
+  /** Its group holds units that the line starts. */
+  readonly units?: RegExp;
+  /** A file is one `whole`, or has rules that each stand on a line of their `own`, or rules that are `linked`. */
+  readonly lines: "whole" | "own" | "linked";
+};
+
+const LINE_SYNTAXES = {
+  acpi: { command: /^action\s*=(.*)/g, lines: "whole" },
+  aliases: { command: /\|([^",]*)/g, lines: "linked" },
+  desktop: { command: /^Exec\s*=(.*)/g, units: /^SystemdService\s*=(.*)/g, lines: "whole" },
+  dnf: { command: /^[^:]*:[^:]*:(.*)/g, lines: "own" },
+  dnf5: { command: /^(?:[^:]*:){4}(.*)/g, lines: "own" },
+  dpkg: { command: /^(pre-invoke|post-invoke|status-logger)[\s=]+(.*)/g, lines: "own" },
+  incron: { command: /^\S+\s+\S+\s+(.*)/g, lines: "own" },
+  inetd: { command: /^(?:\S+\s+){5}(?:\S*\/tcpd\s+)?(.*)/g, lines: "own" },
+  inittab: { command: /^(?:[^:]*:){3}\+?(.*)/g, lines: "own" },
+  interfaces: { command: /^(?:pre-|post-)?(?:up|down)\s(.*)/g, lines: "own" },
+  modprobe: { command: /^(?:install|remove)\s+\S+\s(.*)/g, lines: "own" },
+  monitor: { command: /(?:^PROGRAM|-M exec)\s+(\S+)/g, lines: "linked" },
+  pam: { command: /pam_exec\.so(?:\s+[^\s/]\S*){0,16}\s+(\/.*)/g, lines: "linked" },
+  supervisor: { command: /^command\s*=(.*)/g, lines: "whole" },
+  udev: {
+    command: /\b(?:RUN(?:\{program\})?|PROGRAM|IMPORT\{program\})\s*[+:=]?=\s*"([^"]*)"/g,
+    units: /\bENV\{SYSTEMD_WANTS\}\s*[+:]?=\s*"([^"]*)"/g,
+    lines: "linked",
+  },
+  xinetd: { command: /^server\s*=(.*)/g, lines: "whole" },
+} as const satisfies Record<string, LineSyntax>;
+
+export type Syntax = CronSyntax | "program" | "script" | "apt" | "logrotate" | keyof typeof LINE_SYNTAXES;
+
+/** udev looks for a bare name in a directory of its own. */
+const UDEV_VARIABLES = new Map([["PATH", "/usr/lib/udev:/lib/udev:/usr/sbin:/usr/bin"]]);
+
+function* lineJobs(name: keyof typeof LINE_SYNTAXES, { file, text: whole, user }: Source): Generator<Job> {
+  const syntax: LineSyntax = LINE_SYNTAXES[name];
+  for (const { line, text, continued } of logicalLines(whole)) {
+    const matches = [...text.matchAll(syntax.command)];
+    const wanted = syntax.units === undefined ? [] : [...text.matchAll(syntax.units)];
+    const units = wanted.flatMap(([, names = ""]) => names.split(" ")).filter(isUnitName);
+    const commands = [
+      ...matches.flatMap((match) =>
+        parseShell((match.at(-1) ?? "").replace(/^"([^"]*)"$/, name === "dpkg" ? "$1" : "$&")),
+      ),
+      ...units.map((unit) => commandOf(["systemctl", "start", unit])),
+    ];
+    const key = matches[0]?.at(2) === undefined ? "" : (matches[0][1] ?? "");
+    const where = { file, line, text, key, removable: syntax.lines === "own" && !continued };
+    const environment = new Environment(user, user?.home, name === "udev" ? UDEV_VARIABLES : undefined);
+    if (commands.length > 0) yield environment.job(where, commands);
+    else if (syntax.lines !== "whole") yield settingOf(where);
+  }
+}
+
+/** The lines between `postrotate`, or one of its kind, and `endscript` are shell. */
+function* logrotateJobs({ file, text: whole }: Source): Generator<Job> {
+  let environment: Environment | null = null;
+  for (const { line, text } of logicalLines(whole)) {
+    const where = { file, line, text, removable: false };
+    if (text === "endscript") environment = null;
+    else if (environment !== null) yield environment.job(where, parseShell(text));
+    else if (/^(?:(?:pre|post)rotate|(?:first|last)action|preremove)$/.test(text)) environment = new Environment(null);
+    else yield { ...settingOf(where), mentions: [] };
+  }
+}
+
+export function isScript(syntax: Syntax): syntax is "program" | "script" {
+  return syntax === "program" || syntax === "script";
+}
+
+export function jobsIn(syntax: Syntax, source: Source): Iterable<Job> {
+  if (isCrontab(syntax)) return cronJobs(syntax, source);
+  if (!source.matters(source.text)) return [];
+  if (isScript(syntax)) return scriptJobs(source);
+  if (syntax === "apt") return aptJobs(source);
+  return syntax === "logrotate" ? logrotateJobs(source) : lineJobs(syntax, source);
+}

@@ -1,0 +1,133 @@
+/** Which cron jobs do nothing but start a retired notifier, and which hooks are in force. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { cronLinesOf } from "#src/discover/references/cron-lines";
+import { wouldRun } from "#src/discover/references/would-run";
+import { countedRoot } from "../support/counted-root.js";
+
+const S = "/opt/old/run";
+const RETIRED = {
+  entries: [
+    { path: "/opt/old", type: "directory", members: [{ path: "run", type: "file" }] },
+    { path: "/etc/init.d/legacy", type: "file" },
+    { path: "/etc/init.d/hidden", type: "file" },
+    { path: "/usr/local/bin/twin", type: "file" },
+  ],
+  units: [
+    { name: "old.service", audience: "system" },
+    { name: "job@.service", audience: "system" },
+    { name: "mine.timer", audience: "users" },
+  ],
+};
+const STAYING = { "/opt": null, "/usr/bin/twin": "x", "/usr/lib/systemd/system/hidden.service": "x" };
+
+const TAKEN = [
+  `0 4 * * * ${S}`,
+  `\t-@daily ${S}\r`,
+  `~ 2~4 * * mon-fri -n ${S} % rm -rf /`,
+  `@reboot sleep 60 && ${S} >>/var/log/old-$(date +\\%F).log 2>&1 &`,
+  `@daily sleep $((RANDOM \\% 60)); ${S} --since "$(date -d "1 day ago")" --quiet # nightly`,
+  `@daily test -x ${S} && perl -e 'sleep int(rand(3600))' && ${S}`,
+  `@daily if [ -x ${S} ]; then ${S}; fi`,
+  `@daily command -v ${S} >/dev/null && ${S} || true`,
+  `@daily ${S} 2>&1 | /usr/bin/logger -t old`,
+  `@daily ${S} || { echo failed | mail root; exit 1; }`,
+  `@daily pgrep -f old || nohup ${S}`,
+  `@daily . /etc/profile; cd /opt/old && LANG=C python3 -u run`,
+  `@daily flock -n /run/lock nice -n 19 sudo -E -u ann timeout -k 5 1h ${S}`,
+  `@daily runuser ann -c '${S} a; ${S} b'`,
+  "@daily PATH=/opt/old run",
+  "@daily run-parts --report /opt/old",
+  "@daily /bin/systemctl -q try-restart old",
+  "@daily systemctl is-active old || systemctl start old.service job@a",
+  "@daily systemctl --user start mine.timer",
+  "@daily service legacy restart",
+];
+const KEPT = [
+  `# 0 4 * * * ${S}`,
+  `CMD=${S}`,
+  `@daily ${S}; backup`,
+  `@daily ${S} && echo done`,
+  `@daily ${S} || reboot`,
+  `@daily backup | ${S}`,
+  `@daily ${S} | /opt/mine/logger`,
+  `@daily ${S} "$(backup)"`,
+  `@daily ${S} \`backup\``,
+  `@daily ${S}; : >/var/log/other`,
+  `@daily ${S}; >/var/log/other`,
+  `@daily ${S}; perl -e 'sleep 1; unlink "x"'`,
+  `@daily . /opt/backup.sh; ${S}`,
+  `@daily sh -c '${S}; backup'`,
+  `@daily test -x ${S}`,
+  `@daily cp ${S} /srv`,
+  `@daily backup % ${S}`,
+  "@daily /opt/older/run",
+  "@daily twin",
+  "@daily systemctl restart old other",
+  "@daily systemctl stop old",
+  "@daily systemctl -H far restart old",
+  "@daily systemctl --user restart old",
+  "@daily systemctl start mine.timer",
+  "@daily service hidden restart",
+];
+
+test("a cron job goes if its only work is to run a retired file or to start a retired unit", (t) => {
+  const lines = [...KEPT, ...TAKEN];
+  const text = lines.join("\n");
+  const [{ path, pick }] = cronLinesOf(
+    countedRoot(t, { ...STAYING, "/var/spool/cron/root": text }).root,
+    RETIRED,
+  ).value;
+  assert.deepEqual([path, pick(text).map(({ line }) => lines[line])], ["/var/spool/cron/root", TAKEN]);
+});
+
+test("a job takes its Ansible label along, a linked crontab is named by its file, and a retired one is left out", (t) => {
+  const text = `\ufeff#Ansible: a\n@daily root backup\n#Ansible: b\n@daily root ${S}\n# mine\n@daily root ${S}\n`;
+  const { root } = countedRoot(t, {
+    "/srv/jobs": text,
+    "/etc/cron.d/link": { link: "/srv/jobs" },
+    "/etc/cron.d/going": text,
+    "/etc/crontab": "@daily root backup\n",
+  });
+  const found = cronLinesOf(root, {
+    ...RETIRED,
+    entries: [...RETIRED.entries, { path: "/etc/cron.d/going", type: "file" }],
+  });
+  assert.deepEqual(
+    found.value.map(({ path, pick }) => [path, pick(text).flatMap(({ line, count }) => [line, count])]),
+    [["/srv/jobs", [2, 2, 5, 1]]],
+  );
+});
+
+test("a hook would have run if its place takes its name and mode, and it has a job that is not switched off", (t) => {
+  const [job, executable] = [
+    { text: "@daily root x\n", mode: 0o644 },
+    { text: "#!/bin/sh\n", mode: 0o755 },
+  ];
+  const running = {
+    "/etc/cron.d/live": job,
+    "/etc/cron.daily/live": executable,
+    "/etc/cron.daily/linked": { link: "/opt/program" },
+    "/etc/profile.d/live.sh": "x\n",
+    "/etc/apt/apt.conf.d/99live": 'DPkg::Post-Invoke { "x"; };\n',
+    "/etc/xdg/autostart/live.desktop": "[Desktop Entry]\nExec=x\n",
+    "/opt/program": executable,
+  };
+  const idle = {
+    "/usr/sbin/cron": "",
+    "/etc/cron.d/commented": "MAILTO=root\n#@daily root x\n",
+    "/etc/cron.d/old.disabled": job,
+    "/etc/cron.d/writable": { ...job, mode: 0o666 },
+    "/etc/cron.daily/plain": "#!/bin/sh\n",
+    "/etc/cron.daily/old.sh": executable,
+    "/etc/cron.daily/dangling": { link: "/opt/none" },
+    "/etc/apt/apt.conf.d/99commented": '// DPkg::Post-Invoke { "x"; };\nA "b";\n',
+    "/etc/xdg/autostart/hidden.desktop": "[Desktop Entry]\nExec=x\nHidden=true\n",
+  };
+  const { root } = countedRoot(t, { ...running, ...idle });
+  const paths = [...Object.keys({ ...running, ...idle }), "/etc/cron.d/absent"];
+  assert.deepEqual(
+    paths.filter((path) => wouldRun(root, path).value),
+    Object.keys(running),
+  );
+});
