@@ -5,6 +5,7 @@ import type { RootedPath } from "../src/base/path.js";
 import type { Audience, RetiredUnit, ServiceRecord } from "../src/base/units.js";
 import type { Mtime } from "../src/disk/disk.js";
 import type { Fingerprint } from "../src/disk/fingerprint.js";
+import type { LinesEntry } from "./lines.js";
 
 export type Kind = "unit" | "script" | "symlink" | "directory";
 
@@ -19,7 +20,7 @@ export type ParkEntry = Fingerprint & {
 };
 
 /** One change of a transaction. Its `kind` says which kind of change it is. */
-export type Entry = ParkEntry;
+export type Entry = ParkEntry | LinesEntry;
 
 export function isParked(entry: Entry): entry is ParkEntry {
   return ["unit", "script", "symlink", "directory"].includes(entry.kind);

@@ -3,13 +3,20 @@
 import type { Entry } from "../../journal/manifest.js";
 import type { Sighting } from "../../recovery/decision.js";
 import type { ChangeKind } from "../changes/kind.js";
+import { LINES } from "../changes/lines/kind.js";
 import { PARK } from "../changes/park/kind.js";
 
 export type AnyKind = ChangeKind<Sighting, string>;
 
-export const KINDS: readonly AnyKind[] = [PARK];
+export const KINDS: readonly AnyKind[] = [PARK, LINES];
 
-const KIND_OF: Readonly<Record<Entry["kind"], AnyKind>> = { unit: PARK, script: PARK, symlink: PARK, directory: PARK };
+const KIND_OF: Readonly<Record<Entry["kind"], AnyKind>> = {
+  unit: PARK,
+  script: PARK,
+  symlink: PARK,
+  directory: PARK,
+  lines: LINES,
+};
 
 export function kindOf(entry: Entry): AnyKind {
   return KIND_OF[entry.kind];

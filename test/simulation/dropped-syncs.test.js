@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Checker } from "./checker.js";
-import { cutWithUnsyncedTwin, killThenOtherWork } from "./interplay.js";
+import { cutWithUnsyncedLines, cutWithUnsyncedTwin, killThenOtherWork } from "./interplay.js";
 import { SCENARIOS } from "./scenarios.js";
 
 /** The simulation has no need of these. Each purpose names the real file system that does, and says why. */
@@ -26,6 +26,7 @@ const CHECKS = [
     .sort(([a], [b]) => Number(a.includes("retire")) - Number(b.includes("retire")))
     .map(([name, scenario]) => [name, (hook) => new Checker(scenario, hook).exhaust()]),
   ["an unsynced twin", cutWithUnsyncedTwin],
+  ["unsynced lines", cutWithUnsyncedLines],
   ["a kill, then other work", killThenOtherWork],
 ];
 

@@ -1,18 +1,19 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { Checker } from "./checker.js";
-import { cutWithUnsyncedTwin, killThenOtherWork } from "./interplay.js";
+import { cutWithUnsyncedLines, cutWithUnsyncedTwin, killThenOtherWork } from "./interplay.js";
 import { fresh, SCENARIOS } from "./scenarios.js";
 
 const pathOf = (line) => line.slice(0, line.indexOf(" "));
 
 for (const [name, scenario] of Object.entries(SCENARIOS)) {
   test(`${name} leaves the tree that the scenario spells out`, () => {
-    const { gone, parked, rebuilt } = scenario;
+    const { original = fresh, gone, parked, rebuilt, rewritten = {} } = scenario;
+    const isNew = (path) => path === rebuilt || path in rewritten;
     const tree = scenario.start().must(scenario.command).picture();
-    const comparable = (lines) =>
-      lines.map((line) => (pathOf(line) === rebuilt ? line.replace(/ \d+,\d+ /, " ") : line));
-    const expected = fresh()
+    const comparable = (lines) => lines.map((line) => (isNew(pathOf(line)) ? line.replace(/ \d+,\d+ /, " ") : line));
+    const expected = Object.entries(rewritten)
+      .reduce((machine, [path, data]) => machine.alter(path, { data }), original())
       .picture()
       .filter((line) => !gone.some((path) => `${pathOf(line)}/`.startsWith(`${path}/`)));
     assert.deepEqual(comparable(tree.filter((line) => !line.includes("/.mothball-"))), comparable(expected));
@@ -30,6 +31,8 @@ for (const [name, scenario] of Object.entries(SCENARIOS)) {
 }
 
 test("a parked copy is not dropped until the identical occupant is durable", () => cutWithUnsyncedTwin(null));
+
+test("a parked original is not dropped until the file that has its lines is durable", () => cutWithUnsyncedLines(null));
 
 test("a killed command's unsynced last step cannot undo what later commands acknowledged", () =>
   killThenOtherWork(null));

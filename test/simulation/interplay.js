@@ -1,6 +1,7 @@
 /** Crash checks that involve more than one command, or another program's unsynced writes. */
 import assert from "node:assert/strict";
 import { killPoints, observe } from "./checker.js";
+import { CRONTAB, crontab, JOB, RETIRE_LINES, WHOLE, withCrontab } from "./lines-scenarios.js";
 import { fresh, RETIRE, SCRIPT, SCRIPT_TEXT } from "./scenarios.js";
 
 export function cutWithUnsyncedTwin(hook) {
@@ -20,6 +21,24 @@ export function cutWithUnsyncedTwin(hook) {
       for (const storage of point.storage.everyPowerCut()) {
         assert.equal(point.afterPowerCut(storage).must("restore old --replace").find(path)[0]?.[1].data, text);
       }
+    }
+  }
+}
+
+/** Someone puts the lines back just before the restore, as an editor does: by a new file and a rename. */
+export function cutWithUnsyncedLines(hook) {
+  const machine = withCrontab()
+    .must(RETIRE_LINES)
+    .plant({ [CRONTAB]: crontab(WHOLE) });
+  const { killed, end, report } = killPoints(machine, "restore old", hook);
+  assert.equal(report.status, 0);
+  for (const point of [...killed, end]) {
+    for (const storage of point.storage.everyPowerCut()) {
+      const [[, { data }]] = point
+        .afterPowerCut(storage)
+        .must("restore old --replace")
+        .find(/^\/etc\/crontab$/);
+      assert.ok(data.includes(JOB), data);
     }
   }
 }

@@ -1,5 +1,6 @@
 /** The situations that the exhaustive and error suites put a small notifier through, over two file systems. */
 import { createHash } from "node:crypto";
+import { LINES_SCENARIOS } from "./lines-scenarios.js";
 import { Machine } from "./machine.js";
 
 const TIMER = "/etc/systemd/system/old.timer";
@@ -41,7 +42,7 @@ const inLowerLayer = (machine) =>
 
 /**
  * `gone` is what should be missing from the original tree once the command is done, `parked` how many
- * files and links should then be in claims, and `via` the commands that give its other legal outcomes.
+ * files and links should then be in claims, `rewritten` the text of each file that has been built anew, and `via` the commands that give its other legal outcomes.
  * A `variant` of a first retire writes its records the same way, so the kills among them are not repeated.
  */
 export const SCENARIOS = {
@@ -156,4 +157,5 @@ export const SCENARIOS = {
     gone: ENTRIES,
     parked: 3,
   },
+  ...LINES_SCENARIOS,
 };

@@ -1,5 +1,6 @@
 /** The commands that the kill and power-cut suites interrupt, and the one check that they share. */
 import assert from "node:assert/strict";
+import { appendFileSync, readFileSync } from "node:fs";
 import { minus, picture, visible } from "./picture.js";
 import { digest, SAMPLE } from "./scratch.js";
 import { beforeMove, injected } from "./strace.js";
@@ -19,7 +20,19 @@ const plan = {
 const ENTRIES = [TIMER, LINK, SCRIPT, "/usr/local/bin/old.d"];
 const RETIRE = ["retire-notifier", "old"];
 
+const [CRONTAB, PROFILE] = ["/etc/crontab", "/etc/environment"];
+const [JOB, EDIT] = ["@daily root old-notify\n", "# edited\n"];
+const linesPlan = {
+  schemaVersion: 1,
+  lines: [CRONTAB, PROFILE].map((path) => ({ path, contains: "old-notify" })),
+  scripts: [SCRIPT],
+};
+const RETIRE_LINES = ["retire-notifier", "lines"];
+
 export const TREE = {
+  [CRONTAB]: `# above\n${JOB}# below\n`,
+  [PROFILE]: "NOTIFIER=old-notify\n",
+  "/etc/mothball/notifiers.d/lines.json": JSON.stringify(linesPlan),
   ...SAMPLE,
   "/usr/local/bin/old.d/data": "data",
   "/etc/mothball/notifiers.d/old.json": JSON.stringify(plan),
@@ -39,7 +52,25 @@ function killedAt(point, args, ...first) {
   };
 }
 
-/** `from` lists the states that an interruption may leave besides `to`, the state after exit 0. */
+/** Like `stateAfterRecovery`. The crontab may have had an edit, which must stay whatever happens. */
+function linesAfterRecovery(root, original, edit = "") {
+  const textOf = (path) => readFileSync(root.at(path), "utf8");
+  root.ok("recover");
+  const state = root.ok("verify").transactions.at(-1)?.state;
+  if (state === "retired") {
+    assert.deepEqual([textOf(CRONTAB), textOf(PROFILE)], [TREE[CRONTAB].replace(JOB, "") + edit, ""]);
+    assert.deepEqual(minus(visible(root), [CRONTAB, PROFILE]), minus(original, [CRONTAB, PROFILE, SCRIPT]));
+    root.ok("restore", "lines");
+  }
+  const rebuilt = edit === "" ? [] : [CRONTAB];
+  assert.deepEqual([textOf(CRONTAB), minus(picture(root), rebuilt)], [TREE[CRONTAB] + edit, minus(original, rebuilt)]);
+  return state === "retired" ? state : "home";
+}
+
+/**
+ * `from` lists the states that an interruption may leave besides `to`, the state after exit 0. `stateOf` recovers
+ * and names the state, where `stateAfterRecovery` does not.
+ */
 export const CRASHES = {
   retire: { prepare: running(), args: RETIRE, from: ["home"], to: "retired" },
   seal: { prepare: running(RETIRE), args: ["seal", "old"], from: ["retired"], to: "sealed" },
@@ -57,6 +88,23 @@ export const CRASHES = {
     args: ["gc", "--older-than", "0s", "--apply"],
     from: ["sealed"],
     to: "discarded",
+  },
+  "retire of lines": {
+    prepare: running(),
+    args: RETIRE_LINES,
+    from: ["home"],
+    to: "retired",
+    stateOf: linesAfterRecovery,
+  },
+  "restore of one shared file and merge of another": {
+    prepare(root) {
+      root.ok(...RETIRE_LINES);
+      appendFileSync(root.at(CRONTAB), EDIT);
+    },
+    args: ["restore", "lines"],
+    from: ["retired"],
+    to: "home",
+    stateOf: (root, original) => linesAfterRecovery(root, original, EDIT),
   },
 };
 

@@ -59,6 +59,7 @@ export function testPowerCuts(type) {
   for (const [name, crash] of Object.entries(CRASHES)) {
     testWith(needs, `on ${type}, ${name} survives a power cut at each writing call, and just after exit 0`, (t) => {
       const { root, cut, prepare } = bench(t);
+      const { stateOf = stateAfterRecovery } = crash;
       const original = prepare(() => {
         const planted = picture(root.plant(TREE));
         crash.prepare(root);
@@ -68,13 +69,13 @@ export function testPowerCuts(type) {
         () => writingCalls(t, root, crash.args),
         () => {
           root.ok("status");
-          assert.equal(stateAfterRecovery(root, original), crash.to);
+          assert.equal(stateOf(root, original), crash.to);
         },
       );
       for (const point of points) {
         cut(
           () => assert.equal(injected(root, crash.args, point).signal, "SIGKILL", point.line),
-          () => assert.ok([...crash.from, crash.to].includes(stateAfterRecovery(root, original)), point.line),
+          () => assert.ok([...crash.from, crash.to].includes(stateOf(root, original)), point.line),
         );
       }
       t.diagnostic(`${points.length + 1} power cuts`);

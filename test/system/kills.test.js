@@ -6,7 +6,7 @@ import { picture } from "../support/picture.js";
 import { copyOf, scratchRoot } from "../support/scratch.js";
 import { injected, writingCalls } from "../support/strace.js";
 
-for (const [name, { prepare, args, from, to }] of Object.entries(CRASHES)) {
+for (const [name, { prepare, args, from, to, stateOf = stateAfterRecovery }] of Object.entries(CRASHES)) {
   testWith(["strace"], `${name}, killed before each writing call, is all or nothing after recover`, (t) => {
     const start = scratchRoot(t, TREE);
     const original = picture(start);
@@ -16,7 +16,7 @@ for (const [name, { prepare, args, from, to }] of Object.entries(CRASHES)) {
     for (const point of points) {
       const root = copyOf(t, start);
       assert.equal(injected(root, args, point).signal, "SIGKILL", point.line);
-      seen.add(stateAfterRecovery(root, original));
+      seen.add(stateOf(root, original));
     }
     assert.deepEqual([...seen], [...from, to]);
     t.diagnostic(`${points.length} kills`);

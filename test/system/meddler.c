@@ -2,11 +2,25 @@
 #define _GNU_SOURCE
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+/* Appends numbered lines to a shared file, in bursts, and prints each once it is written. */
+static int append(void) {
+  for (unsigned long round = 0;; round++) {
+    int shared = open("shared", O_WRONLY | O_APPEND);
+    if (shared < 0) return 1;
+    usleep(rand() % 300);
+    if (dprintf(shared, "%lu\n", round) < 0 || close(shared) < 0 || dprintf(1, "%lu\n", round) < 0) return 1;
+    usleep(rand() % (round % 3 ? 3000 : 150000));
+  }
+}
+
 int main(int argc, char **argv) {
   if (argc != 2) return 2;
+  srand(getpid());
+  if (!strcmp(argv[1], "append")) return append();
   int target = open("bin/notify", O_WRONLY);
   if (target < 0 || write(1, "ready\n", 6) != 6) return 1;
   for (unsigned long round = 0;; round++) {

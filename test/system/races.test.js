@@ -11,10 +11,15 @@ import { NOBODY, scratchDirectory, scratchRoot, sh } from "../support/scratch.js
 const TARGET = "/home/u/bin/notify";
 const ROUNDS = 25;
 
-/** Gives how often each exit code came. `check` runs after each round, once the meddler is gone. */
-async function race(t, mode, check) {
+function buildMeddler(t) {
   const meddler = `${scratchDirectory(t)}/meddler`;
   sh(compiler, "-o", meddler, at("test/system/meddler.c"));
+  return meddler;
+}
+
+/** Gives how often each exit code came. `check` runs after each round, once the meddler is gone. */
+async function race(t, mode, check) {
+  const meddler = buildMeddler(t);
   const exits = {};
   for (let round = 0; round < ROUNDS; round++) {
     const root = scratchRoot(t, {
@@ -79,3 +84,33 @@ testWith(
     });
   },
 );
+
+testWith(["root"], "no line that someone keeps appending is lost or doubled by retirements and restores", async (t) => {
+  const root = scratchRoot(t, { "/home/u/shared": "above\nold\nbelow\n" });
+  sh("chown", "-hR", `${NOBODY}:${NOBODY}`, root.at("/home/u"));
+  const plan = root.plan(t, { lines: [{ path: "/home/u/shared", equals: "old" }] });
+  const linesOf = (path) => readFileSync(root.at(path), "utf8").split("\n").slice(0, -1);
+  const other = start(t, [buildMeddler(t), "append"], { cwd: root.at("/home/u"), uid: NOBODY, gid: NOBODY });
+  await until(() => other.output.stdout);
+  const exits = { 0: 0, 1: 0 };
+  while (exits[0] < ROUNDS || exits[1] === 0) {
+    const { status, error } = root.json(["retire-notifier", "old", ...plan]);
+    assert.ok(status === 0 || (status === 1 && error.code === "entry-changed"), error?.message);
+    assert.equal(linesOf("/home/u/shared").includes("old"), status === 1);
+    assert.ok(exits[status]++ < 40 * ROUNDS, JSON.stringify(exits));
+    root.ok("restore", "old");
+  }
+  other.child.kill("SIGKILL");
+  assert.equal((await other.ended).signal, "SIGKILL", "the file was there at every moment");
+
+  const live = linesOf("/home/u/shared");
+  const setAside = root.ok("status", "--all").warnings.map(({ path }) => path);
+  const kept = new Set([...live, ...setAside.flatMap(linesOf)]);
+  const written = other.output.stdout.split("\n").slice(0, -1);
+  assert.deepEqual([live.slice(0, 3), live.length], [["above", "old", "below"], new Set(live).size]);
+  assert.deepEqual(
+    written.filter((line) => !kept.has(line)),
+    [],
+  );
+  t.diagnostic(`${JSON.stringify(exits)}; ${written.length} lines appended, ${setAside.length} versions set aside`);
+});

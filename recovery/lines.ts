@@ -1,0 +1,151 @@
+/**
+ * The table for lines in a shared file. Others may write to the file at any moment, so an undo is a walk: look, take
+ * the one step that this table gives, and look again. No step deletes anything that mothball cannot account for.
+ */
+
+import type { LinesEntry, Swap } from "../journal/lines.js";
+import type { Sha256 } from "../src/base/digest.js";
+import { type Direction, lost, type Obstacle, type Row, type Sighting, type Situation } from "./decision.js";
+
+/** What is under the name that is exchanged with the path. */
+export type Swapped =
+  | "nothing"
+  /** The original: just taken from the path, or about to go back. */
+  | "original"
+  /** What mothball built. It is not at the path, and can be built again. */
+  | "draft"
+  /** What mothball expected from the path: the exchange is done. */
+  | "spent"
+  /** Someone wrote just before the exchange, and nobody since. */
+  | "overtaken"
+  /** Someone wrote just before the exchange, and someone since: two versions, and neither holds the other. */
+  | "forked";
+
+/** What is at the path. */
+export type Home =
+  | "absent"
+  /** As mothball left it. */
+  | "left"
+  | "edited"
+  /** It has every one of the lines. */
+  | "whole"
+  /** It lacks lines, and has another name, which an exchange would leave behind. */
+  | "linked"
+  /** No text file, or one that the lines would break. */
+  | "unfit";
+
+export type LinesSighting = Sighting<LinesEntry> & {
+  readonly parked: "absent" | "intact" | "altered";
+  readonly swapped: Swapped;
+  /** The claim holds a forked version in place of the original. */
+  readonly rival: boolean;
+  readonly home: Home;
+  /** At least one retired line or block is in the file. */
+  readonly back: boolean;
+  /** The parked content is intact, but its mode or owner is not as recorded. */
+  readonly drifted: boolean;
+};
+
+/** `finish` is what is left of `put-back` once the moves are durable. */
+export type LinesAction = "cut" | "put-back" | "finish" | "delete";
+
+export type LinesStep =
+  /** Give the original its own name in the claim. */
+  | "park"
+  /** Exchange again, so that their version is at the path. */
+  | "give-back"
+  | "keep-as-rival"
+  | "set-swap-aside"
+  | "set-rival-aside"
+  | "displace"
+  | "move"
+  | "exchange"
+  | "merge"
+  | "drop-swap"
+  | "drop-original"
+  | "done";
+
+/** `held` and `home` are digests, or null for what is no regular file of a size worth reading. */
+export function classifySwap(
+  { ours, theirs }: Swap,
+  held: Sha256 | null,
+  { home, unparked }: { readonly home: Sha256 | null; readonly unparked: Sha256 | null },
+): Swapped {
+  if (held !== null && held === unparked) return "original";
+  if (held === ours) return "draft";
+  if (held === theirs) return "spent";
+  return home === ours ? "overtaken" : "forked";
+}
+
+export function nextStep({ parked, swapped, rival, home }: LinesSighting): LinesStep {
+  switch (swapped) {
+    case "original":
+      return "park";
+    case "draft":
+      return "drop-swap";
+    case "spent":
+      // It is the proof that the merge is done, so it goes last.
+      return parked === "intact" ? "drop-original" : "drop-swap";
+    case "overtaken":
+      return "give-back";
+    case "forked":
+      return parked === "intact" || rival ? "set-swap-aside" : "keep-as-rival";
+    case "nothing":
+      break;
+  }
+  if (parked !== "intact" && !rival) return "done";
+  switch (home) {
+    case "absent":
+      return "move";
+    case "left":
+      return parked === "intact" ? "exchange" : "merge";
+    case "edited":
+    case "linked":
+      return "merge";
+    case "whole":
+      return parked === "intact" ? "drop-original" : "set-rival-aside";
+    case "unfit":
+      return "displace";
+  }
+}
+
+/** Whether the lines have still to come out of the claim. */
+export function holdsLines({ parked, swapped, rival }: LinesSighting): boolean {
+  return swapped !== "spent" && (parked === "intact" || rival || (swapped !== "nothing" && swapped !== "draft"));
+}
+
+export function isOccupied(sighting: LinesSighting): boolean {
+  return holdsLines(sighting) && (sighting.home === "linked" || sighting.home === "unfit");
+}
+
+/** Mid-transaction, with its claim in place, a file was not touched yet or is back already, and has been edited since. */
+function isAccountedFor({ claim, home }: LinesSighting, { from, partial }: Situation): boolean {
+  if (home === "whole" || from === "firsthand") return true;
+  return from === "interrupted" && !partial && claim === "present" && home !== "absent" && home !== "left";
+}
+
+function putBackRow(sighting: LinesSighting, situation: Situation): Row<LinesAction> {
+  const { claim, parked, swapped, home } = sighting;
+  if (claim === "unmounted") return { obstacle: "not-mounted" };
+  if (claim === "foreign")
+    return situation.from !== "at-rest" && home === "whole" ? { action: "none" } : lost("claim-foreign", situation);
+  if (parked === "altered") return home === "whole" ? { action: "none" } : lost("parked-altered", situation);
+  if (isOccupied(sighting) && !situation.replace) return { obstacle: "path-occupied" };
+  if (holdsLines(sighting) || swapped !== "nothing") return { action: "put-back" };
+  return isAccountedFor(sighting, situation) ? { action: "none" } : lost("parked-missing", situation);
+}
+
+function damageTo({ claim, parked, home }: LinesSighting): Obstacle | null {
+  if (claim === "unmounted") return "not-mounted";
+  if (claim === "foreign") return "claim-foreign";
+  if (parked === "absent") return home === "whole" ? null : "parked-missing";
+  return parked === "intact" ? null : "parked-altered";
+}
+
+export function decideLines(sighting: LinesSighting, direction: Direction): Row<LinesAction> {
+  if (direction.go === "undo") return putBackRow(sighting, direction);
+  const obstacle = damageTo(sighting);
+  const whole = direction.go === "inspect" || direction.whole;
+  if (obstacle === "not-mounted" || (whole && obstacle !== null)) return { obstacle };
+  return { action: direction.go === "discard" && sighting.parked === "intact" ? "delete" : "none" };
+}

@@ -1,0 +1,77 @@
+/**
+ * Lines: a file without them is exchanged with the original, which is parked whole. The path is never missing or
+ * half-written, and no version that came from it is deleted unless everything in it is accounted for.
+ */
+
+import { type LinesEntry, piecesOf, swapFor } from "../../../journal/lines.js";
+import { decideLines, holdsLines, type LinesAction, type LinesSighting } from "../../../recovery/lines.js";
+import { nameOf, parentOf } from "../../base/path.js";
+import { fail, type Outcome, ok } from "../../base/result.js";
+import type { ChangeKind, Work } from "../kind.js";
+import type { ClaimedSite } from "../sites.js";
+import { exchange } from "./exchange.js";
+import { look } from "./observe.js";
+import { PutBack } from "./put-back.js";
+import { cut } from "./select.js";
+import { surveyLines } from "./survey.js";
+import { readLines } from "./text.js";
+import { buildVersion, readVersion, samePermissions, versionOf } from "./version.js";
+
+/** Whatever a failure leaves under the swap's name, the rollback reads and undoes. */
+function cutLines({ root, host }: Work, site: ClaimedSite, entry: LinesEntry): Outcome<void> {
+  const { path } = entry;
+  const found = readVersion(site.parent, nameOf(path));
+  if (!found.ok) return found;
+  const seen = versionOf(found.value);
+  const isSurveyed = seen?.sha256 === entry.sha256 && samePermissions(seen.stat, entry) && seen.stat.links === 1;
+  const lines = isSurveyed ? readLines(seen.bytes) : null;
+  if (seen === null || lines === null) return fail({ is: "entry-changed", path });
+  const swap = swapFor(entry, entry.left, entry.sha256);
+  const built = buildVersion(root, site.claim, swap.name, {
+    bytes: cut(lines, piecesOf(entry)),
+    like: seen,
+    now: host.now(),
+  });
+  const exchanged = built.ok ? exchange(root, site, entry, { swap, seen, despiteWriters: false }) : built;
+  if (!exchanged.ok) return exchanged;
+  return exchanged.value
+    ? root.move(site.claim, swap.name, site.claim, nameOf(path))
+    : fail({ is: "entry-changed", path });
+}
+
+function perform(work: Work, entry: LinesEntry, action: LinesAction): Outcome<LinesAction | "none"> {
+  const site = work.sites.claimed(parentOf(entry.path));
+  if (!site.ok) return site;
+  if (action !== "cut" && action !== "delete") return new PutBack(work, site.value, entry).walk(action);
+  const done =
+    action === "cut" ? cutLines(work, site.value, entry) : work.root.remove(site.value.claim, nameOf(entry.path));
+  return done.ok ? ok("none") : done;
+}
+
+export const LINES: ChangeKind<LinesSighting, LinesAction> = {
+  survey: surveyLines,
+  observe(entry, site, claim, depth) {
+    const seen = look(entry, site, claim, depth);
+    return seen.ok ? ok(seen.value.sighting) : seen;
+  },
+  decide: decideLines,
+  apply: "cut",
+  stages: { cut: "move", "put-back": "move", finish: "tidy", delete: "tidy" },
+  perform,
+  announce({ entry: { path }, sighting, action }, occasion, warnings) {
+    const { home, back, drifted } = sighting;
+    if (occasion === "verify") {
+      if (back) warnings.warn({ is: "back-in-place/lines", path });
+      if (drifted) warnings.warn({ is: "metadata-changed/parked", path });
+      return;
+    }
+    if (action === "none" || action === "skip" || !holdsLines(sighting)) return;
+    if (home === "edited" || home === "linked" || home === "whole")
+      warnings.note({ is: "lines-merged", path, added: home !== "whole", preview: occasion === "preview" });
+    else if (drifted) warnings.warn({ is: "metadata-changed", path });
+    if (home === "absent") warnings.warn({ is: "file-recreated", path });
+    if (occasion === "preview" && home === "unfit") warnings.warn({ is: "occupant-parked/preview", path });
+  },
+  namesInClaim: ({ path }) => [nameOf(path)],
+  onlyCopies: ({ path }) => [path],
+};

@@ -1,0 +1,119 @@
+/** Reads the file, and what its claim holds of it, and reduces that to the words of recovery/lines.ts. */
+
+import { type LinesEntry, piecesOf, rivalName, type Swap, swapAmong } from "../../../journal/lines.js";
+import type { ClaimState } from "../../../recovery/decision.js";
+import { classifySwap, type Home, type LinesSighting } from "../../../recovery/lines.js";
+import { nameOf } from "../../base/path.js";
+import { type Outcome, ok } from "../../base/result.js";
+import { isOtherMount } from "../../disk/fingerprint.js";
+import { shellBrokenBy } from "../../host/shell-syntax.js";
+import type { Depth } from "../kind.js";
+import type { Site } from "../sites.js";
+import { merge } from "./merge.js";
+import { marksOf, recognise } from "./select.js";
+import { shellsFor } from "./shell.js";
+import { encode, readLines } from "./text.js";
+import { type Found, readVersion, sameAttributes, samePermissions, type Version, versionOf } from "./version.js";
+
+/** A sighting, with what a step needs in order to act on it. */
+export type Look = {
+  readonly sighting: LinesSighting;
+  readonly swap: Swap | null;
+  readonly current: Version | null;
+  /** The file with the lines back, if it has been edited and lacks some. */
+  readonly merged: Buffer | null;
+};
+
+/** The bytes of `current` with the lines of `source` back, or null if they cannot go in. */
+function mergedInto(entry: LinesEntry, source: Version, current: Version): Buffer | null {
+  const lines = readLines(source.bytes);
+  const edited = readLines(current.bytes, lines?.encoding);
+  if (lines === null || edited === null) return lines === null ? current.bytes : null;
+  const from =
+    source.sha256 === entry.sha256
+      ? { lines, pieces: piecesOf(entry), absentees: entry.absentees }
+      : { lines, pieces: recognise(lines, entry.marks), absentees: [] };
+  const shells = shellsFor(entry.path, edited);
+  for (const where of ["beside-neighbours", "at-the-end"] as const) {
+    const bytes = encode(merge(from, edited, where), edited.encoding);
+    if (bytes === null || bytes.equals(current.bytes) || shellBrokenBy(shells, current.bytes, bytes) === null)
+      return bytes;
+  }
+  return null;
+}
+
+/** How many of the different retired lines and blocks are in the file. */
+function countBack(entry: LinesEntry, current: Version | null): number {
+  if (current === null || current.sha256 === entry.left) return 0;
+  if (current.sha256 === entry.sha256) return entry.marks.length;
+  const lines = readLines(current.bytes);
+  return lines === null ? 0 : marksOf(lines, recognise(lines, entry.marks)).length;
+}
+
+/** A new mode, owner or attribute is an edit too. So is the original's mtime, which would hide an exchange from cron. */
+function isAsLeft(entry: LinesEntry, current: Version, source: Version): boolean {
+  return (
+    current.sha256 === entry.left &&
+    source.sha256 === entry.sha256 &&
+    (samePermissions(current.stat, entry) || samePermissions(current.stat, source.stat)) &&
+    sameAttributes(current, source) &&
+    current.stat.mtime[0] !== source.stat.mtime[0]
+  );
+}
+
+function homeBeside(entry: LinesEntry, current: Version, source: Version): { home: Home; merged: Buffer | null } {
+  const linked = current.stat.links > 1;
+  if (!linked && isAsLeft(entry, current, source)) return { home: "left", merged: null };
+  const merged = mergedInto(entry, source, current);
+  if (merged === null) return { home: "unfit", merged };
+  if (merged.equals(current.bytes)) return { home: "whole", merged: null };
+  return { home: linked ? "linked" : "edited", merged };
+}
+
+function homeAlone(entry: LinesEntry, found: Found, back: number): Home {
+  if (found === null || found === "opaque") return found === null ? "absent" : "unfit";
+  return found.sha256 === entry.left ? "left" : back >= entry.marks.length ? "whole" : "edited";
+}
+
+/** A file that something is mounted on cannot be exchanged. */
+function readHome({ parent }: Site, entry: LinesEntry): Outcome<Found> {
+  const found = readVersion(parent, nameOf(entry.path));
+  if (!found.ok || parent === null || found.value === null || found.value === "opaque") return found;
+  const above = parent.describe();
+  if (!above.ok) return above;
+  return isOtherMount(found.value.stat, above.value.mount) ? ok("opaque") : found;
+}
+
+/** A glance does not try the merge, and so cannot tell whether it would work. */
+export function look(entry: LinesEntry, site: Site, claim: ClaimState, depth: Depth = "hash"): Outcome<Look> {
+  const names = site.claim?.list() ?? ok([]);
+  if (!names.ok) return names;
+  const swap = swapAmong(entry, names.value);
+  const inSwap = swap === null ? ok(null) : readVersion(site.claim, swap.name);
+  if (!inSwap.ok) return inSwap;
+  const inClaim = readVersion(site.claim, nameOf(entry.path));
+  if (!inClaim.ok) return inClaim;
+  const rival = names.value.includes(rivalName(entry));
+  const asRival = rival ? readVersion(site.claim, rivalName(entry)) : ok(null);
+  if (!asRival.ok) return asRival;
+  const atHome = readHome(site, entry);
+  if (!atHome.ok) return atHome;
+
+  const [held, original, current] = [versionOf(inSwap.value), versionOf(inClaim.value), versionOf(atHome.value)];
+  const parked = inClaim.value === null ? "absent" : original?.sha256 === entry.sha256 ? "intact" : "altered";
+  const digests = { home: current?.sha256 ?? null, unparked: parked === "absent" ? entry.sha256 : null };
+  const swapped = swap === null ? "nothing" : classifySwap(swap, held?.sha256 ?? null, digests);
+  const source = parked === "intact" ? original : swapped === "original" ? held : versionOf(asRival.value);
+  const back = countBack(entry, current);
+  const { home, merged } =
+    current === null || source === null || swapped === "spent" || depth === "glance"
+      ? { home: homeAlone(entry, atHome.value, back), merged: null }
+      : homeBeside(entry, current, source);
+  const drifted = parked === "intact" && original !== null && !samePermissions(original.stat, entry);
+  return ok({
+    sighting: { entry, claim, parked, swapped, rival, home, back: back > 0, drifted },
+    swap,
+    current,
+    merged,
+  });
+}

@@ -1,0 +1,136 @@
+/** Which lines of a file go, and what is left without them. */
+
+import type { Mark, Piece } from "../../../journal/lines.js";
+import { toBinary } from "../../base/bytes.js";
+import { type Sha256, sha256 } from "../../base/digest.js";
+import { groupBy } from "../../base/group.js";
+import { expect } from "../../base/result.js";
+import type { Selector } from "../../discover/plan/plan.js";
+import { encode, type Lines } from "./text.js";
+
+type Block = Extract<Selector, { readonly from: string }>;
+
+/** Finding a line again needs its digest in the manifest. Past this many different ones, the rest go unrecorded. */
+const MAX_MARKS = 10_000;
+
+const FIRST = 1;
+const FURTHER = 2;
+
+/** The lines chosen so far. Pieces that overlap become one. */
+export class Choice {
+  /** The selectors that have taken any. */
+  readonly matched = new Set<Selector>();
+  readonly #roles: Uint8Array;
+
+  constructor(readonly lines: Lines) {
+    this.#roles = new Uint8Array(lines.count);
+  }
+
+  take({ line, count }: Piece, by?: Selector): void {
+    if (by !== undefined) this.matched.add(by);
+    this.#roles[line] ||= FIRST;
+    if (count > 1) this.#roles.fill(FURTHER, line + 1, line + count);
+  }
+
+  /** In the file's order. Null if there are more than `most`. */
+  pieces(most = Number.POSITIVE_INFINITY): Piece[] | null {
+    const roles = this.#roles;
+    const pieces: Piece[] = [];
+    for (let line = roles.indexOf(FIRST); line !== -1; line = roles.indexOf(FIRST, line + 1)) {
+      let count = 1;
+      while (roles[line + count] === FURTHER) count++;
+      if (pieces.push({ line, count }) > most) return null;
+    }
+    return pieces;
+  }
+}
+
+function takeContaining(choice: Choice, selector: { readonly contains: string }): void {
+  const { lines } = choice;
+  const part = toBinary(selector.contains);
+  let line = 0;
+  for (let at = lines.text.indexOf(part); at !== -1; at = lines.text.indexOf(part, lines.start(line + 1))) {
+    while (lines.start(line + 1) <= at) line++;
+    choice.take({ line, count: 1 }, selector);
+  }
+}
+
+/**
+ * Takes every match, comparing whole lines by `keyOf`. Gives the first line of a block with no end, if there is one. A
+ * block that starts again before it ends has none: to read on would take whatever someone wrote between two copies of it.
+ */
+export function select(
+  choice: Choice,
+  selectors: readonly Selector[],
+  keyOf = (line: number): string => choice.lines.key(line),
+): number | null {
+  for (const selector of selectors) if ("contains" in selector) takeContaining(choice, selector);
+  const blocks = selectors.filter((selector) => "from" in selector);
+  const singles = groupBy(
+    selectors.filter((selector) => "equals" in selector),
+    ({ equals }) => toBinary(equals),
+  );
+  const starting = groupBy(blocks, ({ from }) => toBinary(from));
+  const ending = groupBy(blocks, ({ to }) => toBinary(to));
+  const open = new Map<Block, number>();
+  let endless: number | undefined;
+  for (let line = 0; line < choice.lines.count && singles.size + blocks.length > 0; line++) {
+    const key = keyOf(line);
+    if (key === "") continue;
+    for (const single of singles.get(key) ?? []) choice.take({ line, count: 1 }, single);
+    for (const block of starting.get(key) ?? []) {
+      if (open.has(block) && block.from === block.to) continue;
+      endless ??= open.get(block);
+      open.set(block, line);
+    }
+    for (const block of ending.get(key) ?? []) {
+      const first = open.get(block);
+      if (first === undefined || first === line) continue;
+      choice.take({ line: first, count: line + 1 - first }, block);
+      open.delete(block);
+    }
+  }
+  return endless ?? open.values().next().value ?? null;
+}
+
+/** The file's bytes without the pieces. */
+export function cut(lines: Lines, pieces: readonly Piece[]): Buffer {
+  const kept: string[] = [];
+  let next = 0;
+  for (const { line, count } of pieces) {
+    if (line > next) kept.push(lines.slice(next, line));
+    next = line + count;
+  }
+  kept.push(lines.slice(next, lines.count));
+  return expect(encode(kept.join(""), lines.encoding), "whole lines keep their encoding");
+}
+
+export function digestOfKey(key: string): Sha256 {
+  return sha256(Buffer.from(key, "latin1"));
+}
+
+/** What the pieces can be known by in another version of the file, without their text. */
+export function marksOf(lines: Lines, pieces: readonly Piece[]): Mark[] {
+  const marks = new Map<string, Mark>();
+  for (const { line, count } of pieces) {
+    const [first, last] = [lines.key(line), count === 1 ? null : lines.key(line + count - 1)];
+    const both = last === null ? first : `${first}\n${last}`;
+    if (marks.has(both)) continue;
+    marks.set(both, { first: digestOfKey(first), ...(last === null ? {} : { last: digestOfKey(last) }) });
+    if (marks.size === MAX_MARKS) break;
+  }
+  return [...marks.values()];
+}
+
+/** The pieces of any version of the file that have these marks. */
+export function recognise(lines: Lines, marks: readonly Mark[]): Piece[] {
+  const choice = new Choice(lines);
+  const selectors = marks.map(({ first, last }) =>
+    last === undefined ? { equals: first } : { from: first, to: last },
+  );
+  select(choice, selectors, (line) => {
+    const key = lines.key(line);
+    return key === "" ? key : digestOfKey(key);
+  });
+  return choice.pieces() ?? [];
+}

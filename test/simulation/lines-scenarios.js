@@ -1,0 +1,78 @@
+/** The situations that a shared file is put through. The fields are those of scenarios.js. */
+import { Machine } from "./machine.js";
+
+export const CRONTAB = "/etc/crontab";
+const SCRIPT = "/usr/bin/old-notify";
+export const JOB = "old\n";
+const textWith = (middle) => `a\n${middle}b\n`;
+export const [WHOLE, LEFT] = [textWith(JOB), textWith("")];
+const NESTED = textWith("<\nold\n>\n");
+
+const plans = {
+  lines: { lines: [{ path: CRONTAB, equals: "old" }] },
+  both: { lines: [{ path: CRONTAB, equals: "old" }], scripts: [SCRIPT] },
+  block: { lines: [{ path: CRONTAB, from: "<", to: ">" }] },
+};
+
+export const RETIRE_LINES = "retire-notifier old --plan lines";
+
+export const crontab = (text) => ({ text, mode: 0o640, uid: 3, gid: 7, attributes: { "user.note": "kept" } });
+export const withCrontab = (text = WHOLE, fields = {}) =>
+  Machine.with({ [CRONTAB]: crontab(text), [SCRIPT]: "#!/bin/sh\n" }, { mounts: ["/usr"], plans, ...fields });
+const retired = () => withCrontab().must(RETIRE_LINES);
+const retiredThen = (file) => () =>
+  retired()
+    .remove(CRONTAB)
+    .plant(file === null ? {} : { [CRONTAB]: file })
+    .settle();
+
+const restore = { original: withCrontab, command: "restore old", gone: [], parked: 0 };
+
+export const LINES_SCENARIOS = {
+  "a retire of lines and a script": {
+    original: withCrontab,
+    start: withCrontab,
+    command: "retire-notifier old --plan both",
+    variant: true,
+    gone: [SCRIPT],
+    rewritten: { [CRONTAB]: LEFT },
+    parked: 2,
+  },
+  "a restore of lines": { ...restore, start: retired },
+  "a restore that merges lines": {
+    ...restore,
+    start: retiredThen(crontab(`${LEFT}c\n`)),
+    rewritten: { [CRONTAB]: `${WHOLE}c\n` },
+  },
+  "a restore of lines that are back already": {
+    ...restore,
+    start: retiredThen(crontab(LEFT + JOB)),
+    rewritten: { [CRONTAB]: LEFT + JOB },
+  },
+  "a restore of a block around another name's line": {
+    ...restore,
+    start: () =>
+      Object.assign(
+        withCrontab(NESTED).must(
+          "retire-notifier other --plan lines",
+          "retire-notifier old --plan block",
+          "restore other",
+        ),
+        { timer: null },
+      ),
+    rewritten: { [CRONTAB]: NESTED },
+  },
+  "a restore of lines whose file is gone": { ...restore, start: retiredThen(null) },
+  "a restore --replace of lines whose file is now a link": {
+    ...restore,
+    start: retiredThen({ link: "elsewhere" }),
+    command: "restore old --replace",
+    parked: 1,
+  },
+  "a discard of lines": {
+    ...restore,
+    start: () => retired().must("seal old"),
+    command: "discard old --force",
+    rewritten: { [CRONTAB]: LEFT },
+  },
+};
