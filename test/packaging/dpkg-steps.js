@@ -139,6 +139,8 @@ export const DPKG_STEPS = {
   "with dpkg --root and chrootless scripts, DPKG_ROOT is honoured"(t, deb) {
     const { target } = machine(t, deb);
     const { root } = target;
+    // Outside a chroot, dpkg would look the root's groups up on this machine.
+    root.plant({ "/var/lib/dpkg/statoverride": "" });
     const tools = scratchDirectory(t);
     // The wrapper refuses to run without DPKG_ROOT, so this test cannot reach the machine's own files.
     plant(tools, {
