@@ -5,7 +5,7 @@ import type { Sha256 } from "../base/digest.js";
 import type { RootedPath } from "../base/path.js";
 import type { Progress } from "../base/progress.js";
 import type { Warnings } from "../base/result.js";
-import type { Predecessor } from "../base/units.js";
+import type { Predecessor, RetiredUnit } from "../base/units.js";
 import type { Plan } from "../discover/plan/plan.js";
 import type { Root } from "../disk/root.js";
 
@@ -52,3 +52,13 @@ export const NO_CHANGES: Changes = {
   excerpts: new Map(),
   predecessors: [],
 };
+
+/** Each unit once, with every file that systemd may have loaded it from. */
+export function joinUnits(first: readonly RetiredUnit[], second: readonly RetiredUnit[]): readonly RetiredUnit[] {
+  const joined = new Map<string, RetiredUnit>();
+  for (const unit of [...first, ...second]) {
+    const key = `${unit.audience} ${unit.name}`;
+    joined.set(key, { ...unit, files: [...new Set([...(joined.get(key)?.files ?? []), ...unit.files])] });
+  }
+  return [...joined.values()];
+}

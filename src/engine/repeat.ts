@@ -1,6 +1,6 @@
 /** `retire-notifier` while a retirement is open. It moves nothing: what is at those paths now is the replacement. */
 
-import type { Manifest } from "../../journal/manifest.js";
+import { isParked, type Manifest } from "../../journal/manifest.js";
 import { groupByParent } from "../base/group.js";
 import { isUnitName } from "../base/names.js";
 import { coveredBy, join, nameOf } from "../base/path.js";
@@ -11,6 +11,17 @@ import { Homes, homeSpellings, type Match } from "../discover/survey/homes.js";
 import { ADMIN_DIRECTORIES } from "../discover/units/directories.js";
 import type { Root } from "../disk/root.js";
 import type { Context } from "./context.js";
+
+/** What a plan asks for besides its targets. A manifest keeps each `key`, by which a repeat is recognised. */
+export function requestsIn(plan: Plan): { readonly key: string; readonly what: string }[] {
+  return [
+    ...plan.masks.map((unit) => ({ key: `mask:${unit}`, what: `a mask on ${unit}` })),
+    ...plan.successors.map(({ old, new: unit }) => ({
+      key: `successor:${old}=${unit}`,
+      what: `the successor ${unit} of ${old}`,
+    })),
+  ];
+}
 
 /** What an open retirement was asked for, by every spelling that it recorded. */
 type Known = { readonly root: Root; readonly homes: Homes; readonly keys: ReadonlySet<string> };
@@ -38,7 +49,9 @@ function isCovered(known: Known, what: Target["what"]): Outcome<boolean> {
 }
 
 function noteReplacements({ root, report }: Context, { entries }: Manifest): Outcome<void> {
-  return tryEach(groupByParent(entries), ([directory, inside]) => {
+  const stillHeld = new Set(entries.filter((entry): boolean => !isParked(entry)).map(({ path }) => path));
+  const vacated = entries.filter(({ path }) => !stillHeld.has(path));
+  return tryEach(groupByParent(vacated), ([directory, inside]) => {
     const opened = root.openDirectory(directory);
     if (!opened.ok) return opened;
     using parent = opened.value;
@@ -53,13 +66,15 @@ function noteReplacements({ root, report }: Context, { entries }: Manifest): Out
 
 export function repeatRetire(context: Context, manifest: Manifest, plan: Plan): Outcome<void> {
   const { name, entries, otherTargets } = manifest;
-  const keys = new Set<string>([...otherTargets, ...entries.map(({ path }) => path)]);
+  const keys = new Set<string>([...otherTargets, ...entries.filter(isParked).map(({ path }) => path)]);
   const known = { root: context.root, homes: new Homes(context.root, context.report), keys };
   for (const { what } of targetsOf(plan)) {
     const covered = isCovered(known, what);
     if (!covered.ok) return covered;
     if (!covered.value) return fail({ is: "already-open", name, what, path: isPath(what) ? what : null });
   }
+  const further = requestsIn(plan).find(({ key }) => !keys.has(key));
+  if (further !== undefined) return fail({ is: "already-open", name, what: further.what, path: null });
   context.report.list(manifest, "retired", entries);
   context.report.note({ is: "already-retired", name });
   return noteReplacements(context, manifest);

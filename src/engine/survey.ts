@@ -13,6 +13,7 @@ import { scopeOf } from "../discover/units/directories.js";
 import type { Root } from "../disk/root.js";
 import type { Inquiry } from "../host/services.js";
 import { KINDS } from "./kinds.js";
+import { requestsIn } from "./repeat.js";
 
 export type Survey = Changes & {
   readonly claims: readonly Claim[];
@@ -56,8 +57,11 @@ export function survey(surveying: Surveying): Outcome<Survey> {
   const readers = audiencesOf(surveying.root, claims.value);
   if (!readers.ok) return readers;
   const audiences = [...new Set([...changes.audiences, ...readers.value])];
-  const named = surveying.recognised === null ? surveying.plan.targets.map(({ what }) => what).filter(isUnitName) : [];
-  const everyHome = targetsOf(surveying.plan).some(({ what }) => what.startsWith("~/"));
+  const { plan } = surveying;
+  const targets = targetsOf(plan).map(({ what }) => what);
+  const named = surveying.recognised === null ? [...targets, ...plan.masks].filter(isUnitName) : [];
+  const everyHome = targets.some((what) => what.startsWith("~/"));
   const inquiry = { named, predecessors: changes.predecessors, everyHome };
-  return ok({ ...changes, audiences, claims: claims.value, inquiry });
+  const otherTargets = [...new Set([...changes.otherTargets, ...requestsIn(plan).map(({ key }) => key)])];
+  return ok({ ...changes, otherTargets, audiences, claims: claims.value, inquiry });
 }

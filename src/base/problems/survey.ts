@@ -31,4 +31,12 @@ export type SurveyProblems = {
   "limit-exceeded/time": AtPath;
   "target-absent/homes": { what: string };
   "target-absent/pattern": AtPath;
+  "protected-path/unit": { unit: string };
+  "wrong-kind/alias": AtPath & { unit: string; real: string };
+  "bad-root/masks": AtPath & { unit: string };
+  "usage/mask-parked": AtPath & { unit: string };
+  "target-absent/mask": { unit: string };
+  "mask-stays/already": AtPath & { unit: string };
+  "back-in-place/unmasked": AtPath;
+  "occupant-kept/mask": AtPath;
 };

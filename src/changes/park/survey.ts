@@ -2,17 +2,20 @@
 
 import type { Kind, ParkEntry } from "../../../journal/manifest.js";
 import { isUnitName } from "../../base/names.js";
-import type { RootedPath } from "../../base/path.js";
+import { lastPart, type RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, type Warnings } from "../../base/result.js";
+import { targetsOf } from "../../discover/plan/plan.js";
 import { isPath, type Target } from "../../discover/plan/target.js";
-import { findCandidates } from "../../discover/survey/candidates.js";
+import { type Candidates, findCandidates } from "../../discover/survey/candidates.js";
 import type { Homes, Match } from "../../discover/survey/homes.js";
 import { type Located, locateAll } from "../../discover/survey/locate.js";
-import { coverUnits } from "../../discover/survey/unit-cover.js";
+import { inTheWayOfMasks } from "../../discover/survey/mask-places.js";
+import { findPredecessors, type Succession } from "../../discover/survey/predecessors.js";
+import { coverUnits, type UnitCover } from "../../discover/survey/unit-cover.js";
 import type { Fingerprint } from "../../disk/fingerprint.js";
-import { type Changes, NO_CHANGES, type Surveying } from "../survey.js";
+import { type Changes, joinUnits, NO_CHANGES, type Surveying } from "../survey.js";
 import { absorbNested, expand, inMovingOrder } from "./arrange.js";
-import { choose } from "./choose.js";
+import { type Chosen, choose } from "./choose.js";
 
 /** Field by field, because spreading gives each of 100,000 entries a slow shape of its own. */
 function entryOf(path: RootedPath, kind: Kind, pinned: boolean, found: Fingerprint): ParkEntry {
@@ -49,35 +52,66 @@ function noteAbsent({ what }: Target, warnings: Warnings): void {
   else warnings.note(isPath(what) ? { is: "target-absent", path: what } : { is: "target-absent/homes", what });
 }
 
-export function surveyParking(request: Surveying): Outcome<Changes> {
-  const { root, progress, warnings } = request;
-  const targets = request.plan.targets.filter(({ what }) => !request.emptied.has(what));
-  const candidates = findCandidates(root, targets, progress, warnings);
-  if (!candidates.ok) return candidates;
-  const { homes } = candidates.value;
-  const chosen = choose(request, candidates.value);
-  if (!chosen.ok) return chosen;
-  if (chosen.value === null) return ok({ ...NO_CHANGES, kept: true });
-  const { taken, pinned, keptHomes } = chosen.value;
-  const named = candidates.value.units.filter(({ route }) => !(route.optional && keptHomes.has(route.home)));
-  const cover = coverUnits({ root, homes, warnings, silenced: new Set() }, named, taken);
-  if (!cover.ok) return cover;
-  const links = entriesOfLinks(request, homes, cover.value.leading, cover.value.orphaned);
-  if (!links.ok) return links;
-  for (const target of candidates.value.absent) noteAbsent(target, warnings);
+/** The links and units that go with what was chosen. */
+function coverOf(request: Surveying, candidates: Candidates, { taken, keptHomes }: Chosen): Outcome<UnitCover> {
+  const { root, plan, warnings } = request;
+  const silenced = new Set([...plan.masks, ...plan.successors.map(({ old }) => lastPart(old))]);
+  const named = candidates.units.filter(({ route }) => !(route.optional && keptHomes.has(route.home)));
+  return coverUnits({ root, homes: candidates.homes, warnings, silenced }, named, taken);
+}
 
+function park(request: Surveying, candidates: Candidates, chosen: Chosen, succession: Succession): Outcome<Changes> {
+  const { taken, pinned } = chosen;
+  const cover = coverOf(request, candidates, chosen);
+  if (!cover.ok) return cover;
+  const { leading, orphaned } = cover.value;
+  const links = entriesOfLinks(request, candidates.homes, leading.concat(succession.links), orphaned);
+  if (!links.ok) return links;
   const files = Array.from(taken.values(), (one) => entryOf(one.path, one.kind, pinned.has(one), one.found));
   const expanded = expand(absorbNested(files.concat(links.value.filter(({ path }) => !taken.has(path)))), request);
   if (!expanded.ok) return expanded;
-  const entries = inMovingOrder(expanded.value.entries);
+  const { entries, emptied } = expanded.value;
+  const units = joinUnits(cover.value.units, succession.units);
+  return ok({ ...NO_CHANGES, entries: inMovingOrder(entries), emptied, units });
+}
+
+export function surveyParking(request: Surveying): Outcome<Changes> {
+  const { root, plan, progress, warnings } = request;
+  const named = targetsOf(plan).filter(({ what }) => !request.emptied.has(what));
+  const inTheWay = inTheWayOfMasks(root, plan.masks);
+  if (!inTheWay.ok) return inTheWay;
+  const candidates = findCandidates(root, named.concat(inTheWay.value), progress, warnings);
+  if (!candidates.ok) return candidates;
+  const chosen = choose(request, candidates.value);
+  if (!chosen.ok) return chosen;
+  const succeeding = {
+    root,
+    warnings,
+    candidates: candidates.value,
+    taken: chosen.value?.taken ?? null,
+    handedOver: request.recognised !== null,
+  };
+  const succession = findPredecessors(succeeding, plan.successors);
+  if (!succession.ok) return succession;
+  const { predecessors } = succession.value;
+  const changes =
+    chosen.value === null
+      ? ok({ ...NO_CHANGES, kept: true })
+      : park(request, candidates.value, chosen.value, succession.value);
+  if (!changes.ok) return changes;
+  const { entries, units, kept } = changes.value;
+  // These are retired although no file of theirs moves.
+  const silenced = new Set<string>([
+    ...plan.masks,
+    ...predecessors.flatMap(({ old, standing }) => (standing === "absent" ? [] : old)),
+  ]);
+  for (const target of kept ? [] : candidates.value.absent)
+    if (!silenced.has(target.what)) noteAbsent(target, warnings);
   const paths = new Set<string>(entries.map(({ path }) => path));
-  const { units } = cover.value;
   return ok({
-    ...NO_CHANGES,
-    entries,
-    units,
-    emptied: expanded.value.emptied,
+    ...changes.value,
+    predecessors,
     audiences: units.map(({ audience }) => audience),
-    otherTargets: [...new Set(targets.filter(({ what }) => !paths.has(what)).map(({ what }) => what))],
+    otherTargets: [...new Set(named.filter(({ what }) => !paths.has(what)).map(({ what }) => what))],
   });
 }

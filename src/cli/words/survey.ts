@@ -94,4 +94,32 @@ export const SURVEY_WORDS: Wording<SurveyProblems> = {
       `${path} is not there; skipped. It looks like a pattern, but mothball expands none: for a path in every home, start it with ~/.`,
       "Quote '~/PATH' from the shell, or let the shell expand the pattern",
     ),
+  "protected-path/unit": ({ unit }) =>
+    say(`${unit} cannot be masked: ${PROTECTIONS.vital}.`, "Mask only the notifier's own units"),
+  "wrong-kind/alias": ({ unit, real }) =>
+    say(`${unit} is only an alias, and a mask on it would not keep ${real} from starting.`, `Mask ${real} instead`),
+  "bad-root/masks": ({ path, unit }) =>
+    say(
+      `${unit} cannot be masked: the root has no directory ${path}.`,
+      "Check that this system uses systemd, and make that directory if it does",
+    ),
+  "usage/mask-parked": ({ path, unit }) =>
+    say(`${unit} is to be masked, but its mask ${path} is to be parked.`, "Leave out one of the two"),
+  "target-absent/mask": ({ unit }) =>
+    say(
+      `${unit} has no file. It is masked anyway, in case a package brings one.`,
+      "Check the name if the unit should be there",
+    ),
+  "mask-stays/already": ({ path, unit }) =>
+    `${unit} is masked already. The mask ${path} is not this retirement's, so a restore leaves it.`,
+  "back-in-place/unmasked": ({ path }) =>
+    say(
+      `The mask ${path} is gone, so its unit can run again.`,
+      "If that is not meant, put it back with systemctl mask --now",
+    ),
+  "occupant-kept/mask": ({ path }) =>
+    say(
+      `${path} has taken the mask's place. It stays, and hides the packaged unit.`,
+      "Remove it if the packaged unit should run",
+    ),
 };

@@ -2,6 +2,7 @@
 
 import { RESERVED_PREFIX } from "../../../journal/claim.js";
 import { STATE_PATH } from "../../../journal/layout.js";
+import type { UnitName } from "../../base/names.js";
 import { isInside, parentOf, ROOT, type RootedPath } from "../../base/path.js";
 import type { Protection } from "../../base/problems/survey.js";
 import { fail, OK, type Outcome } from "../../base/result.js";
@@ -18,6 +19,10 @@ const VITAL = new Set([
   "/usr/lib/systemd/systemd",
   "/var/lib/dpkg/status",
 ]);
+
+/** What a boot, and mothball's own recovery at boot, cannot do without. */
+const VITAL_UNIT =
+  /^(?:(?:default|basic|sysinit|multi-user|graphical|local-fs|sockets|timers|paths|rescue|emergency|shutdown|reboot|poweroff)\.target|(?:dbus|dbus-broker|systemd-(?:journald|logind|udevd|remount-fs)|user@|mothball-recover)\.(?:service|socket)|-\.mount)$/;
 
 const IN_CLAIM = `/${RESERVED_PREFIX}`;
 
@@ -39,4 +44,8 @@ function reasonAgainst(path: RootedPath, type: FileType | null, state: RootedPat
 export function checkProtected(path: RootedPath, type: FileType | null, state: RootedPath): Outcome<void> {
   const why = reasonAgainst(path, type, state);
   return why === null ? OK : fail({ is: "protected-path", path, why });
+}
+
+export function isVitalUnit(name: UnitName): boolean {
+  return VITAL_UNIT.test(name);
 }
