@@ -1,5 +1,5 @@
 /** A claim is the hidden sibling directory that entries are parked in. The journal records each before it is made. */
-import type { TransactionId } from "../src/base/names.js";
+import { isTransactionId, type TransactionId } from "../src/base/names.js";
 import { type FileName, fileName, join, type RootedPath } from "../src/base/path.js";
 
 export type Claim = {
@@ -29,6 +29,10 @@ export const SCRATCH = fileName(`${RESERVED_PREFIX}scratch`);
 
 export function claimName(id: TransactionId): FileName {
   return fileName(RESERVED_PREFIX + id);
+}
+
+export function isClaimName(name: string): boolean {
+  return name.startsWith(RESERVED_PREFIX) && isTransactionId(name.slice(RESERVED_PREFIX.length));
 }
 
 export function claimPath(id: TransactionId, directory: RootedPath): RootedPath {

@@ -46,3 +46,15 @@ export function idOfMarkerFile(name: FileName): TransactionId | null {
   const id = name.slice(0, 16);
   return isTransactionId(id) ? id : null;
 }
+
+/** What a transaction that is over leaves behind: a claim that stays, or an entry that did not come back. */
+export type Remains = { readonly claims: boolean; readonly lost: boolean };
+
+/** A resting marker keeps them as the flags `replace` and `partial`, which every release accepts there. */
+export function permitsFor({ claims, lost }: Remains): Permit[] {
+  return [...(lost ? ["partial" as const] : []), ...(claims ? ["replace" as const] : [])];
+}
+
+export function remainsOf({ phase, permits }: Marker): Remains {
+  return { claims: permits.includes("replace"), lost: phase === "abandoned" || permits.includes("partial") };
+}

@@ -39,8 +39,8 @@ export class Store {
   #seals: Map<NotifierName, Seal[]> | null = null;
   #pending: FileName[] | null = null;
 
-  /** Without shelves it is the store of a root where nothing was ever recorded. */
-  constructor(private readonly shelves: Shelves | null) {}
+  /** A shelf that is missing is empty: some tools do not copy an empty directory. */
+  constructor(private readonly shelves: Partial<Shelves>) {}
 
   forget(shelf: keyof Shelves): void {
     if (shelf === "pending") this.#pending = null;
@@ -49,7 +49,7 @@ export class Store {
   }
 
   #list<T>(shelf: keyof Shelves, parse: (name: FileName) => T | null): Outcome<T[]> {
-    const names = this.shelves?.[shelf].list() ?? ok([]);
+    const names = this.shelves[shelf]?.list() ?? ok([]);
     return names.ok ? ok(names.value.map(parse).filter((item) => item !== null)) : names;
   }
 
@@ -100,7 +100,7 @@ export class Store {
   markerFiles(id: TransactionId, identity: Identity | null): Outcome<MarkerFile[]> {
     const pending = this.pendingNames();
     if (!pending.ok) return pending;
-    const beside = (identity && this.shelves?.transactions.list(layout.transactionName(identity))) ?? ok([]);
+    const beside = (identity && this.shelves.transactions?.list(layout.transactionName(identity))) ?? ok([]);
     if (!beside.ok && !isMissing(beside.error)) return beside;
     const files: MarkerFile[] = [];
     for (const name of pending.value) if (name.startsWith(id)) files.push({ name, pending: true });
@@ -120,6 +120,18 @@ export class Store {
     });
   }
 
+  /** The transactions that do not plainly have one resting marker. `recover` asks this of all there have ever been, so it builds nothing. */
+  notPlainlyAtRest(): Outcome<Identity[]> {
+    return this.#list("transactions", (name) => {
+      const inside = this.shelves.transactions?.list(name);
+      const [only, second] = inside?.ok ? inside.value.filter((file) => !file.endsWith(".json")) : [];
+      const marker = only === undefined || second !== undefined ? null : parseMarker(only, false);
+      return marker !== null && isResting(marker.phase) && name.includes(marker.id)
+        ? null
+        : layout.parseTransactionName(name);
+    });
+  }
+
   #record<T extends { id: TransactionId }>(
     identity: Identity,
     name: FileName,
@@ -127,13 +139,13 @@ export class Store {
   ): Outcome<T> {
     const { id } = identity;
     const path = join(layout.transactionPath(identity), name);
-    const opened = expect(this.shelves, "a transaction is on a shelf").transactions.openDirectory(
+    const opened = expect(this.shelves.transactions, "a transaction is on its shelf").openDirectory(
       layout.transactionName(identity),
     );
     if (!opened.ok) return isMissing(opened.error) ? damage(id, path, "missing") : opened;
     using directory = opened.value;
     const bytes = directory.readFile(name, MAX_RECORD_BYTES);
-    if (!bytes.ok) return bytes;
+    if (!bytes.ok) return bytes.error.is === "limit-exceeded/file" ? damage(id, path, "checksum") : bytes;
     if (bytes.value === null) return damage(id, path, "missing");
     const decoded = decodeEnvelope(bytes.value, check);
     if (decoded.ok) return decoded.value.id === id ? decoded : damage(id, path, "foreign");

@@ -6,9 +6,10 @@
 
 import { MAX_RECORD_BYTES } from "../src/base/limits.js";
 import type { NotifierName, TransactionId } from "../src/base/names.js";
-import type { FileName } from "../src/base/path.js";
-import { fail, OK, type Outcome, ok, tryEach } from "../src/base/result.js";
+import { type FileName, fileName } from "../src/base/path.js";
+import { errnoOf, fail, OK, type Outcome, ok, tryEach } from "../src/base/result.js";
 import type { Directory } from "../src/disk/directory.js";
+import { unless } from "../src/disk/handle.js";
 import { isMissing } from "../src/disk/root.js";
 import type { WriteRoot } from "../src/disk/write-root.js";
 import type { JournalRecord } from "./claim.js";
@@ -28,7 +29,7 @@ const BETWEEN_RENAMES = "btrfs: a rest between two renames of a marker";
 export class Writer {
   constructor(
     private readonly root: WriteRoot,
-    private readonly shelves: Shelves,
+    private readonly shelves: Shelves & { readonly top: Directory },
     private readonly store: Store,
     private readonly now: () => number,
   ) {}
@@ -80,6 +81,18 @@ export class Writer {
     return step.ok ? this.advance({ id, name, sequence, marker }, "retiring") : step;
   }
 
+  /** What someone else put in a transaction's place or directory is not mothball's to delete. */
+  #moveAside(identity: Identity): Outcome<void> {
+    const { top } = this.shelves;
+    const moved = this.root.move(
+      this.#shelf("transactions"),
+      layout.transactionName(identity),
+      top,
+      fileName(`stray.${identity.id}`),
+    );
+    return moved.ok ? this.root.sync("a directory that is moved aside", top) : moved;
+  }
+
   /** Removes a transaction that never got past `preparing`. Its marker goes last. */
   erase(marker: Marker, identity: Identity | null): Outcome<void> {
     const { root } = this;
@@ -92,7 +105,10 @@ export class Writer {
           : names;
         return removed.ok ? root.remove(transactions, layout.transactionName(identity), true) : removed;
       });
-      if (!emptied.ok && !isMissing(emptied.error)) return emptied;
+      const isCluttered =
+        !emptied.ok && ["ENOTEMPTY", "EEXIST", "EISDIR", "ENOTDIR", "ELOOP"].includes(errnoOf(emptied.error));
+      const gone = isCluttered ? this.#moveAside(identity) : unless(emptied, ["ENOENT"], undefined);
+      if (!gone.ok) return gone;
     }
     let step = root.sync("an erasure", transactions);
     if (step.ok) step = root.remove(pending, markerName(marker));
@@ -118,13 +134,13 @@ export class Writer {
    * and its owner were killed before the syncs, a power cut much later could bring back the working
    * phase, under newer transactions.
    */
-  settle(transaction: Transaction, phase: RestingPhase): Outcome<void> {
+  settle(transaction: Transaction, phase: RestingPhase, permits: readonly Permit[] = []): Outcome<void> {
     const { root } = this;
     const pending = this.#shelf("pending");
     const { id, marker } = transaction;
     const working = markerName(marker);
     const name =
-      marker.phase === phase ? working : markerName({ id, phase, permits: [], time: this.now(), pending: false });
+      marker.phase === phase ? working : markerName({ id, phase, permits, time: this.now(), pending: false });
     return this.#inDirectoryOf(transaction, (directory) => {
       let step = name === working ? OK : root.move(pending, working, pending, name);
       if (step.ok && name !== working) step = root.sync(BETWEEN_RENAMES, pending);
@@ -173,6 +189,10 @@ export class Writer {
     };
     if (identity === null) return replace(null);
     const replaced = this.#inDirectoryOf(identity, replace);
+    if (!replaced.ok && isMissing(replaced.error)) {
+      const aside = this.#moveAside(identity);
+      return aside.ok ? this.abandon(id, null) : aside;
+    }
     return replaced.ok ? this.settle({ ...identity, marker }, "abandoned") : replaced;
   }
 }

@@ -9,6 +9,8 @@ export type ClaimState = "present" | "missing" | "foreign" | "unmounted";
 export type Sighting<E extends Entry = Entry> = {
   readonly entry: E;
   readonly claim: ClaimState;
+  /** Its directory is gone, and something is in the way of making it again. */
+  readonly unreachable?: boolean;
   /** Undoing it leaves its path empty. */
   readonly vacates?: boolean;
 };
@@ -22,6 +24,8 @@ export type Situation = {
   readonly from: "at-rest" | "interrupted" | "firsthand";
   readonly replace: boolean;
   readonly partial: boolean;
+  /** What was altered while it was parked goes back too. */
+  readonly force?: boolean;
 };
 
 export type Direction =
@@ -31,8 +35,15 @@ export type Direction =
   /** Only whether what should be parked is. */
   | { readonly go: "inspect" };
 
-/** Why an entry cannot be dealt with. Each is also the code that reports it. */
-export type Obstacle = "not-mounted" | "claim-foreign" | "parked-missing" | "parked-altered" | "path-occupied";
+/** Why an entry cannot be dealt with. */
+export type Obstacle =
+  | "not-mounted"
+  | "claim-foreign"
+  | "parked-missing"
+  | "parked-altered"
+  | "path-occupied"
+  | "path-in-use"
+  | "path-blocked";
 
 /** Every kind has the actions `none`, and `skip`: lost or altered, and `--partial` says to go on without it. */
 export type Row<Action> = { readonly action: Action | "none" | "skip" } | { readonly obstacle: Obstacle };

@@ -9,14 +9,19 @@ import type { Sighting } from "./decision.js";
 /** What is in the claim. `remnant` is a directory with members missing, and nothing added or changed. */
 export type Parked = "absent" | "intact" | "remnant" | "altered";
 
-/** What is at the entry's own path. `equivalent` is a link that enables the same unit. */
-export type Home = "absent" | "identical" | "equivalent" | "different";
+/**
+ * What is at the entry's own path. `drifted` has its content, but another mode or owner. `equivalent` is a link that
+ * enables the same unit, and `stale` one that would, but leads to nothing.
+ */
+export type Home = "absent" | "identical" | "drifted" | "equivalent" | "stale" | "different";
 
 export type ParkSighting = Sighting<ParkEntry> & {
   readonly parked: Parked;
   readonly home: Home;
   /** The parked content is intact, but its mode or owner is not as recorded. */
   readonly drifted: boolean;
+  /** The occupant, or the altered parked copy, has another claim inside it. */
+  readonly entangled: boolean;
 };
 
 /** `opaque` is something that was not worth reading, or could not be the entry. */
@@ -67,6 +72,7 @@ function enablesSameUnit(entry: ParkEntry, target: string): boolean {
 export function classifyHome(entry: ParkEntry, found: Found): Home {
   if (found === null) return "absent";
   if (isIdentical(entry, found)) return "identical";
-  const target = found === "opaque" ? undefined : found.target;
-  return target !== undefined && enablesSameUnit(entry, target) ? "equivalent" : "different";
+  if (found === "opaque") return "different";
+  if (found.target !== undefined && enablesSameUnit(entry, found.target)) return "equivalent";
+  return sameContent(entry, found) ? "drifted" : "different";
 }

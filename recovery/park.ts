@@ -14,51 +14,62 @@ export type ParkAction =
   /** Make the link again from the manifest. */
   | "rebuild"
   | "replace-and-rebuild"
+  /** Remove a stale link, then move. */
+  | "supersede"
+  | "supersede-and-rebuild"
   /** The occupant is as good: make it durable, then delete the parked copy. */
   | "drop"
   /** The occupant will do, but the parked copy differs from it and stays. */
   | "keep"
   | "delete";
 
-function occupied(action: ParkAction, { replace }: Situation): Row<ParkAction> {
-  return replace ? { action } : { obstacle: "path-occupied" };
+function occupied(action: ParkAction, { entangled }: ParkSighting, situation: Situation): Row<ParkAction> {
+  if (entangled) return lost("path-in-use", situation);
+  return situation.replace ? { action } : { obstacle: "path-occupied" };
 }
 
-function whenIntact({ entry, home }: ParkSighting, situation: Situation): Row<ParkAction> {
-  switch (home) {
+function whenIntact(sighting: ParkSighting, situation: Situation): Row<ParkAction> {
+  switch (sighting.home) {
     case "absent":
-      return { action: "move" };
+      return sighting.entangled ? lost("path-in-use", situation) : { action: "move" };
     case "identical":
       return { action: "drop" };
     case "equivalent":
-      return { action: entry.type === "link" ? "drop" : "keep" };
+      return { action: sighting.entry.type === "link" ? "drop" : "keep" };
+    case "stale":
+      return { action: "supersede" };
+    case "drifted":
     case "different":
-      return occupied("replace", situation);
+      return occupied("replace", sighting, situation);
   }
 }
 
-function whenAltered({ parked, home }: ParkSighting, situation: Situation): Row<ParkAction> {
+function whenAltered(sighting: ParkSighting, situation: Situation): Row<ParkAction> {
+  const { parked, home } = sighting;
   if (situation.from === "firsthand") return home === "absent" ? { action: "move" } : { obstacle: "path-occupied" };
-  if (home !== "identical") return lost("parked-altered", situation);
   // A remnant beside a whole twin is a drop that was cut short.
-  return { action: parked === "remnant" ? "drop" : "keep" };
+  if (home === "identical") return { action: parked === "remnant" ? "drop" : "keep" };
+  if (!situation.force) return lost("parked-altered", situation);
+  return whenIntact({ ...sighting, home: home === "absent" ? home : "different" }, situation);
 }
 
-function whenAbsent({ entry, home }: ParkSighting, situation: Situation): Row<ParkAction> {
-  const isLink = entry.type === "link";
-  if (situation.from === "firsthand" || home === "identical") return { action: "none" };
-  if (home === "absent") return isLink ? { action: "rebuild" } : lost("parked-missing", situation);
-  if (home === "equivalent" && isLink) return { action: "none" };
-  if (isLink && (situation.from === "at-rest" || situation.replace)) return occupied("replace-and-rebuild", situation);
-  // Mid-transaction, this entry was not taken yet or is back already, and has been edited since.
-  if (situation.from === "interrupted" && !situation.partial) return { action: "none" };
-  return lost("parked-missing", situation);
+/** Only its own content at its path shows that an original is safe. Anything else there may have taken its place. */
+function whenAbsent(sighting: ParkSighting, situation: Situation): Row<ParkAction> {
+  const { entry, claim, home } = sighting;
+  if (situation.from === "firsthand" || home === "identical" || home === "drifted") return { action: "none" };
+  if (entry.type === "link") {
+    if (home === "different") return occupied("replace-and-rebuild", sighting, situation);
+    return { action: home === "absent" ? "rebuild" : home === "stale" ? "supersede-and-rebuild" : "none" };
+  }
+  // This is what an interrupted `--force` leaves of an altered file.
+  const forcedBack = situation.force && situation.from === "interrupted" && claim === "present" && home === "different";
+  return forcedBack ? { action: "none" } : lost("parked-missing", situation);
 }
 
 export function putBackRow(sighting: ParkSighting, situation: Situation): Row<ParkAction> {
   if (sighting.claim === "unmounted") return { obstacle: "not-mounted" };
   if (sighting.claim === "foreign") {
-    const needless = situation.from !== "at-rest" && sighting.home === "identical";
+    const needless = situation.from !== "at-rest" && (sighting.home === "identical" || sighting.home === "drifted");
     return needless ? { action: "none" } : lost("claim-foreign", situation);
   }
   switch (sighting.parked) {
@@ -76,7 +87,8 @@ export function putBackRow(sighting: ParkSighting, situation: Situation): Row<Pa
 function damageTo({ entry, claim, parked, home }: ParkSighting): Obstacle | null {
   if (claim === "unmounted") return "not-mounted";
   if (claim === "foreign") return "claim-foreign";
-  if (parked === "absent") return entry.type === "link" || home === "identical" ? null : "parked-missing";
+  if (parked === "absent")
+    return entry.type === "link" || home === "identical" || home === "drifted" ? null : "parked-missing";
   return parked === "intact" ? null : "parked-altered";
 }
 

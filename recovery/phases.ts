@@ -13,21 +13,23 @@ type Transitions = {
   readonly restore: "retiring" | "restoring" | null;
   readonly discard: "discarding" | null;
   readonly abandon: "abandoned" | null;
+  /** Getting out what is still parked, once it is over. */
+  readonly salvage: RestingPhase | null;
   /** Where it comes to rest once the work of this phase is done. */
   readonly finish: RestingPhase | null;
 };
 
 // biome-ignore format: it is a table
 export const PHASES: Readonly<Record<Phase, Transitions>> = {
-  preparing:     { course: "erase",          commit: null,      restore: null,        discard: null,         abandon: null,        finish: null },
-  retiring:      { course: "roll-back",      commit: "retired", restore: "retiring",  discard: null,         abandon: "abandoned", finish: "rolled-back" },
-  retired:       { course: "finish-retire",  commit: null,      restore: "restoring", discard: "discarding", abandon: "abandoned", finish: "retired" },
-  restoring:     { course: "finish-restore", commit: null,      restore: "restoring", discard: null,         abandon: "abandoned", finish: "restored" },
-  discarding:    { course: "finish-discard", commit: null,      restore: null,        discard: "discarding", abandon: "abandoned", finish: "discarded" },
-  "rolled-back": { course: "settle",         commit: null,      restore: null,        discard: "discarding", abandon: null,        finish: "rolled-back" },
-  restored:      { course: "settle",         commit: null,      restore: null,        discard: "discarding", abandon: null,        finish: "restored" },
-  discarded:     { course: "settle",         commit: null,      restore: null,        discard: "discarding", abandon: null,        finish: "discarded" },
-  abandoned:     { course: "settle",         commit: null,      restore: null,        discard: null,         abandon: "abandoned", finish: "abandoned" },
+  preparing:     { course: "erase",          commit: null,      restore: null,        discard: null,         abandon: null,        salvage: null,          finish: null },
+  retiring:      { course: "roll-back",      commit: "retired", restore: "retiring",  discard: null,         abandon: "abandoned", salvage: null,          finish: "rolled-back" },
+  retired:       { course: "finish-retire",  commit: null,      restore: "restoring", discard: "discarding", abandon: "abandoned", salvage: null,          finish: "retired" },
+  restoring:     { course: "finish-restore", commit: null,      restore: "restoring", discard: null,         abandon: "abandoned", salvage: null,          finish: "restored" },
+  discarding:    { course: "finish-discard", commit: null,      restore: null,        discard: "discarding", abandon: "abandoned", salvage: null,          finish: "discarded" },
+  "rolled-back": { course: "settle",         commit: null,      restore: null,        discard: "discarding", abandon: null,        salvage: "rolled-back", finish: "rolled-back" },
+  restored:      { course: "settle",         commit: null,      restore: null,        discard: "discarding", abandon: null,        salvage: "restored",    finish: "restored" },
+  discarded:     { course: "settle",         commit: null,      restore: null,        discard: "discarding", abandon: null,        salvage: "discarded",   finish: "discarded" },
+  abandoned:     { course: "settle",         commit: null,      restore: null,        discard: null,         abandon: "abandoned", salvage: "restored",    finish: "abandoned" },
 };
 
 /** For an event that the caller has established can happen. */

@@ -5,7 +5,7 @@ import { getRawAsset, isSea } from "node:sea";
 import { hashWith } from "./base/digest.js";
 import { expect, fail, type Outcome, ok } from "./base/result.js";
 import { helpText } from "./cli/help.js";
-import { type Invocation, parseArguments } from "./cli/parse.js";
+import { type Invocation, onlyLooks, parseArguments } from "./cli/parse.js";
 import { renderJson } from "./cli/render-json.js";
 import { renderText } from "./cli/render-text.js";
 import { crashed, exitCodeOf, type Finished, run, type World } from "./cli/run.js";
@@ -16,6 +16,7 @@ import { loadAddon } from "./disk/addon/load.js";
 import { nativeDisk } from "./disk/native-disk.js";
 import { Report } from "./engine/report.js";
 import { commandLine } from "./host/arguments.js";
+import { programWord } from "./host/program-word.js";
 import { realHost, SIGUSR1 } from "./host/real-host.js";
 import { Systemd } from "./host/systemd/services.js";
 import { isTerminal, ProgressLine, sleep, write } from "./host/terminal.js";
@@ -46,6 +47,7 @@ function runOnThisMachine(invocation: Invocation, addon: Outcome<Addon>): Finish
   const world: World = {
     environment: process.env,
     absolute,
+    program: programWord,
     loadPlan: (file) => loadPlanFile(file, () => sleep(1)),
     machine: () => (addon.ok ? ok({ disk: nativeDisk(addon.value), host: realHost(addon.value, progress) }) : addon),
     services: (root, rootPath, warnings) =>
@@ -54,25 +56,28 @@ function runOnThisMachine(invocation: Invocation, addon: Outcome<Addon>): Finish
   try {
     return run(invocation, world);
   } catch (thrown) {
-    return crashed(invocation, thrown);
+    return crashed(invocation, thrown, world);
   } finally {
     progress.clear();
   }
 }
 
+/** The exit code of a command that writes speaks of the files. One that only looks has nothing to show but its output. */
+function outputLost(): number {
+  write(2, "mothball: error: The result could not be written to standard output.\n");
+  return EXIT.failed;
+}
+
 /** Gives the exit code. */
 function print(finished: Finished, addon: Outcome<Addon>): number {
-  const { flags, command } = finished.invocation;
+  const { flags } = finished.invocation;
   const coloured = (fd: 1 | 2): boolean => addon.ok && isTerminal(addon.value, fd) && !process.env.NO_COLOR;
   const { stdout, stderr } = flags.has("json")
     ? { stdout: renderJson(finished), stderr: "" }
     : renderText(finished, { stdout: coloured(1), stderr: coloured(2) });
   const delivered = write(1, stdout);
   write(2, stderr);
-  if (delivered || command !== "scan") return exitCodeOf(finished);
-  // Other commands' exit codes speak of the files. A scan has nothing to show but its output.
-  write(2, "mothball: error: The plan could not be written to standard output.\n");
-  return EXIT.failed;
+  return delivered || !onlyLooks(finished.invocation) ? exitCodeOf(finished) : outputLost();
 }
 
 function describeItself(invocation: Invocation): string {
@@ -80,14 +85,14 @@ function describeItself(invocation: Invocation): string {
   const report = new Report();
   if (flags.has("help")) report.extras.help = helpText(command);
   else report.extras.version = VERSION;
-  if (flags.has("json")) return renderJson({ invocation, rootPath: "/", report, error: null });
+  if (flags.has("json")) return renderJson({ invocation, rootPath: "/", program: programWord, report, error: null });
   return report.extras.help ?? `mothball ${VERSION}\n`;
 }
 
 function main(): void {
   const invocation = parseArguments(commandLine());
   if (invocation.mistake === null && (invocation.flags.has("help") || invocation.flags.has("version"))) {
-    write(1, describeItself(invocation));
+    if (!write(1, describeItself(invocation))) process.exitCode = outputLost();
     return;
   }
   // Modes are then exactly those asked for, whatever the caller's mask.

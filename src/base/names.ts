@@ -44,7 +44,7 @@ export function isTrigger(name: string): boolean {
 
 /** Whether a path has the form of a directory that systemd loads units from. */
 export function isUnitDirectory(path: string): boolean {
-  return path.endsWith("/systemd/system") || path.endsWith("/systemd/user");
+  return /\/systemd\/(?:(?:system|user)(?:\.control|\.attached)?|transient|generator(?:\.early|\.late)?)$/.test(path);
 }
 
 /** Whether the names in a directory are units that another one pulls in. */

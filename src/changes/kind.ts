@@ -33,7 +33,7 @@ export type Left<Action> = Outcome<Action | "none" | "resurvey">;
 export interface ChangeKind<S extends Sighting, Action extends string> {
   /** Adds what this kind would change to what the kinds before it found. */
   survey(surveying: Surveying, earlier: Changes): Outcome<Changes>;
-  observe(entry: S["entry"], site: Site, claim: ClaimState, depth: Depth): Outcome<S>;
+  observe(entry: S["entry"], site: Site, claim: ClaimState, depth: Depth, sites: Sites): Outcome<S>;
   decide(sighting: S, direction: Direction): Row<Action>;
   /** What applies an entry. The survey was its observation. */
   readonly apply: Action;

@@ -7,10 +7,11 @@
 import { CLAIM_MODE, type Claim, claimName } from "../../journal/claim.js";
 import type { Intent } from "../../journal/store.js";
 import { MAX_OPEN_CLAIMS } from "../base/limits.js";
-import { type FileName, join, type RootedPath } from "../base/path.js";
+import { ancestorsOf, type FileName, join, type RootedPath } from "../base/path.js";
 import { errnoOf, expect, fail, type Outcome, ok, tryEach } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
-import { isMissing, type Root } from "../disk/root.js";
+import type { Stat } from "../disk/disk.js";
+import { isMissing, isUntrusted, type Root } from "../disk/root.js";
 import type { WriteRoot } from "../disk/write-root.js";
 
 /** The directories belong to `Sites`, and are valid until it is next asked for a site. */
@@ -19,6 +20,8 @@ export type Site = {
   readonly claim: Directory | null;
   /** Something that is not our claim has its name. */
   readonly foreign: boolean;
+  /** The directory is gone, and cannot be made again, because this is in the way of it. */
+  readonly blockedAt?: RootedPath;
 };
 
 export type ClaimedSite = { readonly parent: Directory; readonly claim: Directory };
@@ -37,6 +40,31 @@ export class Sites implements Disposable {
     this.claimName = claimName(intent.manifest.id);
   }
 
+  /**
+   * Inode numbers do not survive a reboot or a copy. What proves a claim is that nobody else could have
+   * made it or can write to it. With an ACL, the group's bits are the most that any entry grants.
+   */
+  isOwn({ uid, mode }: Stat): Outcome<boolean> {
+    if (mode & 0o022) return ok(false);
+    if ([0, this.intent.owner, this.root.uid].includes(uid)) return ok(true);
+    const top = this.root.top.describe();
+    return top.ok ? ok(top.value.uid === uid) : top;
+  }
+
+  /** The first thing on the way to a missing directory that is there, but cannot be entered. */
+  #missing(directory: RootedPath): Outcome<Site> {
+    const site = { parent: null, claim: null, foreign: false };
+    for (const path of this.strict ? [] : [...ancestorsOf(directory).reverse(), directory]) {
+      const opened = this.root.openDirectory(path);
+      if (!opened.ok && !isUntrusted(opened.error)) return opened;
+      using entered = opened.ok ? opened.value : null;
+      if (entered !== null) continue;
+      const stat = this.root.withParent(path, (parent, name) => parent.stat(name));
+      return stat.ok ? ok(stat.value === null ? site : { ...site, blockedAt: path }) : stat;
+    }
+    return ok(site);
+  }
+
   #openClaim(parent: Directory): Outcome<Site> {
     const opened = parent.openDirectory(this.claimName);
     if (!opened.ok)
@@ -44,18 +72,14 @@ export class Sites implements Disposable {
         ? ok({ parent, claim: null, foreign: errnoOf(opened.error) !== "ENOENT" })
         : opened;
     const stat = opened.value.describe();
-    // Inode numbers do not survive a reboot or a copy. What proves a claim is that nobody else could
-    // have made it or can enter it; it may have inherited setgid.
-    const owners = [this.intent.owner, this.root.uid];
-    if (stat.ok && owners.includes(stat.value.uid) && (stat.value.mode & 0o777) === CLAIM_MODE) {
-      return ok({ parent, claim: opened.value, foreign: false });
-    }
+    const own = stat.ok ? this.isOwn(stat.value) : stat;
+    if (own.ok && own.value) return ok({ parent, claim: opened.value, foreign: false });
     opened.value[Symbol.dispose]();
-    return stat.ok ? ok({ parent, claim: null, foreign: true }) : stat;
+    return own.ok ? ok({ parent, claim: null, foreign: true }) : own;
   }
 
   #remember(directory: RootedPath, parent: Directory | null): Outcome<Site> {
-    const site = parent === null ? ok({ parent, claim: null, foreign: false }) : this.#openClaim(parent);
+    const site = parent === null ? this.#missing(directory) : this.#openClaim(parent);
     if (site.ok) this.#open.set(directory, site.value);
     else parent?.[Symbol.dispose]();
     return site;
@@ -69,7 +93,7 @@ export class Sites implements Disposable {
       this.#transient = directory;
     }
     const parent = this.strict ? this.root.openResolved(directory) : this.root.openDirectory(directory);
-    if (!parent.ok && !isMissing(parent.error)) return parent;
+    if (!parent.ok && !isMissing(parent.error) && !isUntrusted(parent.error)) return parent;
     return this.#remember(directory, parent.ok ? parent.value : null);
   }
 

@@ -86,3 +86,7 @@ export function parseArguments(words: readonly string[]): Invocation {
 export function isPreview({ command, flags }: Invocation): boolean {
   return flags.has("dry-run") || (command === "gc" && !flags.has("apply"));
 }
+
+export function onlyLooks(invocation: Invocation): boolean {
+  return isPreview(invocation) || ["status", "verify", "scan", "doctor", "cat"].includes(invocation.command ?? "");
+}

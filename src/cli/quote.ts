@@ -13,11 +13,15 @@ export function printable(text: string): string {
   return /^[ -~]*$/.test(text) ? text : text.replace(UNSAFE, asBytes);
 }
 
+/** One word for any POSIX shell. dash has no `$'…'`, so printf makes what cannot be shown. */
 export function shellWord(text: string): string {
   if (/^[\w@%+=:,./-]+$/.test(text)) return text;
-  return printable(text) === text
-    ? `'${text.replaceAll("'", "'\\''")}'`
-    : `$'${printable(text.replace(/[\\']/g, "\\$&"))}'`;
+  if (printable(text) === text) return `'${text.replaceAll("'", "'\\''")}'`;
+  const octal = (byte: number): string => `\\${byte.toString(8).padStart(3, "0")}`;
+  const body = text.replace(/\n+$/, "");
+  const format = body.replace(/^-|[^\w ./-]/gu, (character) => [...bytesOf(character)].map(octal).join(""));
+  // A substitution drops the line feeds at its end. The shell's own IFS ends in one.
+  return `"$(printf '${format}')${"$\x7bIFS#??}".repeat(text.length - body.length)}"`;
 }
 
 /** JSON.stringify leaves DEL, the C1 controls and the reordering marks as they are. */

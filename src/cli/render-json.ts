@@ -7,23 +7,20 @@ import type { Described } from "./words/wording.js";
 
 const REPORT_VERSION = 1;
 
-export function checksOf({
-  report,
-  rootPath,
-}: Finished): { name: string; ok: boolean; detail: string; remedy: string | null }[] {
-  return (report.checks ?? []).map(({ name, ok, finding }) => {
+export function checksOf(finished: Finished): { name: string; ok: boolean; detail: string; remedy: string | null }[] {
+  return (finished.report.checks ?? []).map(({ name, ok, finding }) => {
     const words = describe(finding);
-    return { name, ok, detail: words.message, remedy: nextStep(words, rootPath, "") };
+    return { name, ok, detail: words.message, remedy: nextStep(words, finished, "") };
   });
 }
 
 export function reportData(finished: Finished): object {
-  const { invocation, rootPath, report, error } = finished;
+  const { invocation, report, error } = finished;
   const shaped = (words: Described): object => ({
     code: words.code,
     message: words.message,
     path: words.path ?? null,
-    next: nextStep(words, rootPath),
+    next: nextStep(words, finished),
     ...words.details,
   });
   return {

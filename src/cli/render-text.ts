@@ -5,7 +5,7 @@ import { counted, readableSize } from "../base/text.js";
 import type { Excerpt } from "../changes/survey.js";
 import type { Listed, Shown } from "../engine/report.js";
 import { columns } from "./columns.js";
-import { nextStep } from "./next-step.js";
+import { type Calling, nextStep } from "./next-step.js";
 import { type Colour, type Paint, painter } from "./paint.js";
 import { isPreview } from "./parse.js";
 import { printable, safeJson } from "./quote.js";
@@ -22,6 +22,7 @@ const WOULD: Readonly<Record<string, string>> = {
   "retire-notifier": "retire",
   maintscript: "change",
   recover: "change",
+  reclaim: "change",
 };
 
 function colourOf(state: Shown): Colour {
@@ -64,8 +65,8 @@ function transactionLines({ invocation, report }: Finished, paint: Paint): strin
   });
 }
 
-function problemLines(label: string, problem: Described, rootPath: string, between: readonly string[] = []): string[] {
-  const next = nextStep(problem, rootPath);
+function problemLines(label: string, problem: Described, finished: Calling, between: readonly string[] = []): string[] {
+  const next = nextStep(problem, finished);
   return [
     `${label} ${printable(problem.message)}`,
     ...between,
@@ -94,11 +95,7 @@ function checkLines(finished: Finished, paint: Paint): string[] {
 }
 
 function whetherChanged({ report, invocation, error }: Finished): string {
-  const attention = error?.exit === EXIT.attention;
-  if (report.changed && !isPreview(invocation))
-    return attention
-      ? "Some changes were made; nothing was thrown away."
-      : "Only earlier, interrupted work was finished.";
+  if (report.changed && !isPreview(invocation)) return "Some changes were made; nothing was thrown away.";
   const undone = report.transactions().some(({ state }) => state === "rolled-back") && error?.exit === EXIT.failed;
   return undone ? "Everything was put back." : "Nothing was changed.";
 }
@@ -107,7 +104,7 @@ export function renderText(
   finished: Finished,
   coloured: { readonly stdout: boolean; readonly stderr: boolean },
 ): Rendered {
-  const { report, error, rootPath, invocation } = finished;
+  const { report, error, invocation } = finished;
   const [out, warn] = [painter(coloured.stdout), painter(coloured.stderr)];
   // A maintainer script calls at every upgrade, and mostly has nothing to do.
   const isIdle = invocation.command === "maintscript" && (!report.changed || report.transactions().length === 0);
@@ -116,8 +113,8 @@ export function renderText(
   const stderr: string[] = [];
   for (const { level, problem } of report.remarks()) {
     if (level === "warning")
-      stderr.push(...problemLines(`mothball: ${warn("yellow", "warning:")}`, describe(problem), rootPath));
-    else if (!quiet) stdout.push(...problemLines(out("cyan", "note:"), describe(problem), rootPath));
+      stderr.push(...problemLines(`mothball: ${warn("yellow", "warning:")}`, describe(problem), finished));
+    else if (!quiet) stdout.push(...problemLines(out("cyan", "note:"), describe(problem), finished));
   }
   if (!quiet) stdout.push(...spaceLines(finished), ...checkLines(finished, out));
   if (!quiet) {
@@ -128,7 +125,7 @@ export function renderText(
   if (report.extras.plan !== undefined) stdout.push(safeJson(report.extras.plan, 2));
   if (error !== null)
     stderr.push(
-      ...problemLines(`mothball: ${warn("red", "error:")}`, error, rootPath, [`  ${whetherChanged(finished)}`]),
+      ...problemLines(`mothball: ${warn("red", "error:")}`, error, finished, [`  ${whetherChanged(finished)}`]),
     );
   const joined = (lines: string[]): string => (lines.length === 0 ? "" : `${lines.join("\n")}\n`);
   return { stdout: joined(stdout), stderr: joined(stderr) };

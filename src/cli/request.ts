@@ -5,6 +5,7 @@ import { type Outcome, ok } from "../base/result.js";
 import { discardCommand } from "../commands/discard.js";
 import { doctorCommand } from "../commands/doctor.js";
 import { gcCommand } from "../commands/gc.js";
+import { reclaimCommand } from "../commands/reclaim.js";
 import { recoverCommand } from "../commands/recover.js";
 import { restoreCommand } from "../commands/restore.js";
 import { retireCommand } from "../commands/retire.js";
@@ -23,7 +24,7 @@ export function actionFor(given: Given, caller: Caller): Outcome<Action> {
   const [fewest, most] = COMMANDS[command].count;
   if (operands.length < fewest) return usage(command, `${command} needs a NAME.`);
   if (operands.length > most) return usage(command, `${command} does not take "${operands[most]}".`);
-  const permits = (["partial", "replace"] as const satisfies Permit[]).filter((permit) => flags.has(permit));
+  const permits = (["force", "partial", "replace"] as const satisfies Permit[]).filter((permit) => flags.has(permit));
   const abandon = flags.get("abandon");
   switch (command) {
     case "retire-notifier":
@@ -32,10 +33,12 @@ export function actionFor(given: Given, caller: Caller): Outcome<Action> {
       );
     case "restore":
       return bind(parseSelector(given), (context, selector) =>
-        restoreCommand(context, { selector, sealed: flags.has("sealed"), permits }),
+        restoreCommand(context, { selector, sealed: flags.has("sealed"), permits, reclaim: flags.has("reclaim") }),
       );
     case "seal":
       return bind(parseSelector(given), (context, selector) => sealCommand(context, selector));
+    case "reclaim":
+      return bind(parseSelector(given), reclaimCommand);
     case "recover":
       return bind(abandon === undefined ? ok(null) : parseId(given, abandon), (context, id) =>
         recoverCommand(context, { permits, abandon: id }),

@@ -8,6 +8,7 @@ import { Report } from "../engine/report.js";
 import type { Host } from "../host/host.js";
 import type { Services } from "../host/services.js";
 import type { Caller } from "./action.js";
+import type { Calling } from "./next-step.js";
 import { parseWait } from "./operands.js";
 import { type Invocation, isPreview, usage } from "./parse.js";
 import { actionFor } from "./request.js";
@@ -17,13 +18,13 @@ import { type Described, EXIT } from "./words/wording.js";
 export type World = Caller & {
   machine(): Outcome<{ readonly disk: Disk; readonly host: Host }>;
   services(root: Root, rootPath: string, warnings: Warnings): Services;
+  /** The word that starts this executable. */
+  program(): string;
   absolute(path: string): Outcome<string>;
 };
 
-export type Finished = {
+export type Finished = Calling & {
   readonly invocation: Invocation;
-  /** Absolute. The commands that the report suggests must name it too. */
-  readonly rootPath: string;
   readonly report: Report;
   readonly error: Described | null;
 };
@@ -69,11 +70,15 @@ export function run(invocation: Invocation, world: World): Finished {
   const given = invocation.flags.get("root") || world.environment.DPKG_ROOT || "/";
   const rootPath = invocation.mistake === null ? world.absolute(given) : err(invocation.mistake);
   const outcome = rootPath.ok ? execute(invocation, world, rootPath.value, report) : rootPath;
-  const finished = { invocation, rootPath: rootPath.ok ? rootPath.value : "/", report };
+  const finished = { invocation, rootPath: rootPath.ok ? rootPath.value : "/", program: world.program, report };
   if (outcome.ok) return { ...finished, error: null };
-  // Exit 1 says that everything is as it was, whichever step it was that changed something.
-  const untrue = describe(outcome.error).exit === EXIT.failed && report.changed && !isPreview(invocation);
-  return { ...finished, error: describe(untrue ? unfinished(outcome.error) : outcome.error) };
+  // Exits 1 and 2 say that nothing was written, whichever step it was that wrote: a recovery, say.
+  const { exit } = describe(outcome.error);
+  const untrue = exit !== EXIT.busy && report.changed;
+  return {
+    ...finished,
+    error: describe(untrue ? unfinished(outcome.error, [exit === EXIT.refused ? "status" : "recover"]) : outcome.error),
+  };
 }
 
 export function exitCodeOf({ error }: Finished): number {
@@ -81,9 +86,9 @@ export function exitCodeOf({ error }: Finished): number {
 }
 
 /** A bug must not pass for "everything is as it was". */
-export function crashed(invocation: Invocation, thrown: unknown): Finished {
+export function crashed(invocation: Invocation, thrown: unknown, { program, environment }: World): Finished {
   const error = describe({ is: "internal-error", reason: thrown instanceof Error ? thrown.message : String(thrown) });
   const report = new Report();
   report.noteChange();
-  return { invocation, rootPath: invocation.flags.get("root") || "/", report, error };
+  return { invocation, rootPath: invocation.flags.get("root") || environment.DPKG_ROOT || "/", program, report, error };
 }

@@ -4,7 +4,7 @@ import { counted } from "../base/text.js";
 import { scanCommand } from "../commands/scan.js";
 import type { Notifier } from "../discover/scan/inventory.js";
 import { type Action, bind, type Caller } from "./action.js";
-import { nextStep } from "./next-step.js";
+import { type Calling, nextStep } from "./next-step.js";
 import { type Given, parseTargets } from "./operands.js";
 import type { Paint } from "./paint.js";
 import { printable } from "./quote.js";
@@ -18,18 +18,18 @@ export function scanAction(given: Given, caller: Caller): Outcome<Action> {
   return bind(earlier, (context, plan) => scanCommand(context, targets.value, plan));
 }
 
-function commandFor({ targets }: Notifier, rootPath: string): string | null {
-  return nextStep({ message: "", command: ["scan", ...targets] }, rootPath);
+function commandFor({ targets }: Notifier, calling: Calling): string | null {
+  return nextStep({ message: "", command: ["scan", ...targets] }, calling);
 }
 
 /** What a scan adds to the JSON report. */
-export function scanData({ report, rootPath }: Finished): object {
-  const { scanned } = report;
+export function scanData(finished: Finished): object {
+  const { scanned } = finished.report;
   if (scanned == null || "findings" in scanned) return scanned ?? {};
-  return { notifiers: scanned.notifiers.map((one) => ({ ...one, command: commandFor(one, rootPath) })) };
+  return { notifiers: scanned.notifiers.map((one) => ({ ...one, command: commandFor(one, finished) })) };
 }
 
-function notifierLines(notifier: Notifier, rootPath: string, paint: Paint): string[] {
+function notifierLines(notifier: Notifier, calling: Calling, paint: Paint): string[] {
   const { targets, paths, lines, missing, dangling } = notifier;
   const parts = [...paths, ...lines.map(({ path, line }) => `${path}, line ${line}`)];
   const more = parts.length > MAX_ROWS_SHOWN ? [`and ${parts.length - MAX_ROWS_SHOWN} more`] : [];
@@ -37,24 +37,24 @@ function notifierLines(notifier: Notifier, rootPath: string, paint: Paint): stri
     paint("cyan", printable(targets.join(" "))) + (dangling ? paint("yellow", " (dangling)") : ""),
     ...[...parts.slice(0, MAX_ROWS_SHOWN), ...more].map((part) => `  ${printable(part)}`),
     ...missing.map((what) => `  missing: ${printable(what)}`),
-    `  plan it: ${commandFor(notifier, rootPath)}`,
+    `  plan it: ${commandFor(notifier, calling)}`,
     "",
   ];
 }
 
-function inventoryLines(notifiers: readonly Notifier[], rootPath: string, paint: Paint): string[] {
+function inventoryLines(notifiers: readonly Notifier[], calling: Calling, paint: Paint): string[] {
   if (notifiers.length === 0) return ["Every notifier here belongs to an installed package."];
   const total = `Found ${counted(notifiers.length, "notifier")} that no installed package owns.`;
-  return [...notifiers.flatMap((one) => notifierLines(one, rootPath, paint)), total];
+  return [...notifiers.flatMap((one) => notifierLines(one, calling, paint)), total];
 }
 
 export function scanLines(
-  { report, rootPath }: Finished,
+  finished: Finished,
   paint: { readonly stdout: Paint; readonly stderr: Paint },
 ): { stdout: string[]; stderr: string[] } {
-  const { scanned } = report;
+  const { scanned } = finished.report;
   if (scanned != null && "notifiers" in scanned)
-    return { stdout: inventoryLines(scanned.notifiers, rootPath, paint.stdout), stderr: [] };
+    return { stdout: inventoryLines(scanned.notifiers, finished, paint.stdout), stderr: [] };
   const stderr = (scanned?.findings ?? []).map(
     ({ included, path, reason }) =>
       `${included ? paint.stderr("green", "in ") : paint.stderr("yellow", "out")}  ${printable(`${path}: ${reason}`)}`,

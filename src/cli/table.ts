@@ -38,7 +38,8 @@ export const FLAGS = {
   partial: { help: "restore what is intact when something parked is lost or altered" },
   abandon: { value: "ID", help: "give a transaction up, deleting nothing" },
   merge: { value: "FILE", help: "add the digests to this plan; - is standard input" },
-  force: { help: "delete only copies too" },
+  force: { help: "delete only copies too, or put back what was altered too" },
+  reclaim: { help: "first take back claims that were moved or given to others" },
   "older-than": { value: "AGE", help: "only what was sealed longer ago than this: 30d, 12h, 2w" },
   apply: { help: "delete, rather than preview" },
   "restore-on-remove": { help: "hand the old notifier back at postrm remove" },
@@ -74,10 +75,10 @@ export const COMMANDS = {
   restore: {
     operands: "NAME",
     count: [1, 1],
-    flags: ["sealed", "replace", "partial"],
+    flags: ["sealed", "replace", "partial", "force", "reclaim"],
     summary: "put an open retirement back exactly",
     description:
-      "Verifies what is parked, moves it back and starts what was running. It never overwrites, and it leaves a sealed retirement alone.",
+      "Verifies what is parked, moves it back and starts what was running. It never overwrites, and it leaves a sealed retirement alone. After a partial restore, it puts back what is still parked.",
     example: "mothball restore old-updates",
   },
   seal: {
@@ -96,6 +97,15 @@ export const COMMANDS = {
     description:
       "A retirement that was not committed goes back; everything else goes forward. When the evidence is ambiguous it touches nothing and exits 3.",
     example: "mothball recover",
+  },
+  reclaim: {
+    operands: "NAME",
+    count: [1, 1],
+    flags: [],
+    summary: "take back claims that were moved or given to others",
+    description:
+      "After a chown -R or a chmod -R, makes each claim mothball's alone again. After a directory was moved, brings its claim back to the old path. What is parked stays parked.",
+    example: "mothball reclaim old-updates",
   },
   status: {
     operands: "[NAME]",

@@ -1,10 +1,12 @@
+import { remainsOf } from "../../journal/marker.js";
 import { PHASES } from "../../recovery/phases.js";
 import { totalSize } from "../base/group.js";
-import { codeOf, fail, firstOf, type Outcome, type Problem } from "../base/result.js";
-import { isUntrusted } from "../disk/root.js";
+import { codeOf, fail, firstOf, type Outcome, ok, type Problem } from "../base/result.js";
+import { Sites } from "../changes/sites.js";
 import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
 import { type Assessment, assess, discard, onlyCopiesOf } from "../engine/discard.js";
+import { reportAstray } from "../engine/leftovers.js";
 import { afterRecovery } from "../engine/recover.js";
 import { type Selector, selected, selectorText, standingOf } from "../engine/selection.js";
 import { reportStrangers } from "../engine/strangers.js";
@@ -25,14 +27,21 @@ export function discardIn(state: State, selector: Selector, force: boolean): Out
     const assessed = standing.ok ? assess(state, standing.value) : standing;
     if (!assessed.ok) {
       // A transaction that is over has given its directories up. That they are out of reach now is no fault.
-      const isOutOfReach = isUntrusted(assessed.error) || codeOf(assessed.error) === "not-mounted";
-      if (phase !== "retired" && isOutOfReach) report.note(assessed.error);
+      if (phase !== "retired" && codeOf(assessed.error) === "not-mounted") report.note(assessed.error);
       else failures.push(assessed.error);
       continue;
     }
-    const { deletions, occupants, unlisted } = assessed.value;
+    const { intent, deletions, occupants, unlisted } = assessed.value;
     space.heldBytes += totalSize(unlisted);
-    if (phase === "retired" || deletions.length + occupants.length > 0) doomed.push(assessed.value);
+    using sites = new Sites(state.context.root, intent);
+    const wasLost = standing.ok && remainsOf(standing.value.marker).lost;
+    const found =
+      standing.ok && phase !== "retired" ? reportAstray(state.context, standing.value, sites, true) : ok(false);
+    if (!found.ok) return found;
+    // With --force, what is lost and cannot be found is given up.
+    const lost = wasLost && (found.value || !force);
+    if (phase === "retired" || deletions.length + occupants.length > 0 || lost !== wasLost)
+      doomed.push({ ...assessed.value, lost });
     else reportStrangers(identity.id, unlisted, report);
   }
 

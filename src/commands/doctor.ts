@@ -1,8 +1,9 @@
 /** What works here, each fault with its remedy. Like `status`, it writes nothing. */
 
+import { claimName } from "../../journal/claim.js";
 import { STATE_PATH } from "../../journal/layout.js";
-import { parentOf, rooted } from "../base/path.js";
-import { fail, OK, type Outcome, type Problem } from "../base/result.js";
+import { nameOf, parentOf, type RootedPath, rooted } from "../base/path.js";
+import { fail, OK, type Outcome, ok, type Problem } from "../base/result.js";
 import { BOOT_UNIT } from "../base/units.js";
 import { orphanedClaims } from "../discover/survey/orphans.js";
 import { directoriesOf, SYSTEM } from "../discover/units/directories.js";
@@ -62,16 +63,37 @@ function checkSpace(root: Root, path = STATE_PATH): Verdict {
   return { ok: enough, finding: { is: "check/space", path: directory.path, free: free.value, enough } };
 }
 
+function leadsTo(root: Root, path: RootedPath, resolved: RootedPath): boolean {
+  const opened = root.openDirectory(path);
+  using directory = opened.ok ? opened.value : null;
+  return directory?.path === resolved;
+}
+
 function checkClaims(context: Context): Verdict {
-  const identities = withState(context, "read", ({ store }) => store.identities());
-  if (!identities.ok) return bad(identities.error);
-  const orphans = orphanedClaims(context.root, identities.value);
+  const found = withState(context, "read", ({ store }) => {
+    const identities = store.identities();
+    if (!identities.ok) return identities;
+    // A claim whose records cannot be read is its transaction's fault, not one more.
+    const isRecorded = (path: RootedPath): boolean =>
+      identities.value
+        .filter(({ id }) => claimName(id) === nameOf(path))
+        .some((identity) => {
+          const intent = store.intent(identity);
+          return (
+            !intent.ok || intent.value.claims.some(({ directory }) => leadsTo(context.root, directory, parentOf(path)))
+          );
+        });
+    return ok(orphanedClaims(context.root, []).filter((path) => !isRecorded(path)));
+  });
+  if (!found.ok) return bad(found.error);
+  const orphans = found.value;
   return { ok: orphans.length === 0, finding: { is: "check/claims", orphans } };
 }
 
 function checkTransactions(context: Context): Verdict {
   const report = new Report();
   const status = statusCommand({ ...context, report }, null, "glance");
+  for (const { level, problem } of report.remarks()) if (level === "warning") context.report.warn(problem);
   return status.ok ? good({ is: "check/transactions", count: report.transactions().length }) : bad(status.error);
 }
 

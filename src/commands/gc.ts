@@ -9,9 +9,9 @@ import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
 import { assess, discard } from "../engine/discard.js";
 import { kindOf } from "../engine/kinds.js";
+import { reportLeftovers } from "../engine/leftovers.js";
 import { recoverPending, settledAmong } from "../engine/recover.js";
 import { type Standing, standingOf } from "../engine/selection.js";
-import { leftoversOf } from "../engine/strangers.js";
 
 type Space = { heldBytes: number; freedBytes: number };
 
@@ -38,7 +38,7 @@ function collect(state: State, identity: Identity, olderThan: number, space: Spa
   const intent = store.intent(identity);
   if (!intent.ok) return intent;
   if (standing.value.marker.phase !== "retired") {
-    const held = leftoversOf(context, intent.value);
+    const held = reportLeftovers(context, standing.value, intent.value, null);
     if (held.ok) space.heldBytes += held.value;
     return held.ok ? OK : held;
   }

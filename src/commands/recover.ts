@@ -8,7 +8,7 @@ import { parentOf, type RootedPath } from "../base/path.js";
 import { errnoOf, fail, firstOf, OK, type Outcome, ok, unfinished } from "../base/result.js";
 import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
-import { recoverPending, type Stuck, settledAmong } from "../engine/recover.js";
+import { pendingIn, recoverPending, type Stuck } from "../engine/recover.js";
 
 export type RecoverRequest = { readonly permits: readonly Permit[]; readonly abandon: TransactionId | null };
 
@@ -20,14 +20,15 @@ function claimDirectories({ store }: State, identity: Identity): RootedPath[] {
   return journal.ok ? journal.value.claims.map(({ directory }) => directory) : [];
 }
 
-function noteWhereabouts(state: State, id: TransactionId, identity: Identity | null): void {
+export function noteWhereabouts(state: State, id: TransactionId, identity: Identity | null): void {
   const { root, report } = state.context;
+  const readable = identity !== null && state.store.intent(identity).ok;
   const directories = identity === null ? [] : claimDirectories(state, identity);
   if (directories.length === 0) report.warn({ is: "abandoned/somewhere", id });
   for (const path of directories.map((directory) => claimPath(id, directory))) {
     const names = root.withParent(path, (parent, name) => parent.list(name));
     if (names.ok ? names.value?.length !== 0 : errnoOf(names.error) !== "ENOENT")
-      report.warn({ is: "abandoned", path });
+      report.warn({ is: "abandoned", path, id, readable });
   }
 }
 
@@ -44,9 +45,9 @@ function abandon(state: State, id: TransactionId): Outcome<void> {
   const phase = marker.ok ? marker.value.phase : null;
   const intent = identity === null ? null : store.intent(identity);
   const over = phase !== null && PHASES[phase].abandon === null;
-  // One that is over may still be given up, if its records are damaged.
-  if (phase === "preparing" || (over && intent?.ok))
-    return ok(context.report.note({ is: "nothing-to-do/abandon", id }));
+  // Recovery erases one that was only being prepared. One that is over may be given up if its records are damaged.
+  if (phase === "preparing") return state.context.dryRun ? ok(context.report.noteChange()) : OK;
+  if (over && intent?.ok) return ok(context.report.note({ is: "nothing-to-do/abandon", id }));
   const shown = phase !== "abandoned" && context.dryRun ? "planned" : "abandoned";
   context.report.list({ id, name: identity?.name ?? null }, shown, intent?.ok ? intent.value.manifest.entries : []);
   noteWhereabouts(state, id, identity);
@@ -63,14 +64,16 @@ function abandon(state: State, id: TransactionId): Outcome<void> {
 
 /** A marker that was lost from `pending/` leaves no trace there, so every transaction is checked for its one. */
 function markerDamage(state: State): Outcome<Stuck[]> {
-  const settled = settledAmong(state, null);
-  if (!settled.ok) return settled;
+  const doubtful = state.store.notPlainlyAtRest();
+  if (!doubtful.ok) return doubtful;
+  const pending = pendingIn(state);
+  if (!pending.ok) return pending;
   const damaged: Stuck[] = [];
-  for (const identity of settled.value) {
+  for (const identity of doubtful.value.filter(({ id }) => !pending.value.some((one) => one.id === id))) {
     const marker = state.store.markerOf(identity.id, identity);
     if (marker.ok) continue;
     if (isUnreadable(marker.error)) state.context.report.list(identity, "damaged");
-    damaged.push({ id: identity.id, identity, failure: unfinished(marker.error) });
+    damaged.push({ id: identity.id, identity, course: null, failure: unfinished(marker.error) });
   }
   return ok(damaged);
 }

@@ -1,28 +1,57 @@
-import type { Permit } from "../../journal/marker.js";
+import type { Permit, Phase } from "../../journal/marker.js";
 import { PHASES } from "../../recovery/phases.js";
 import { OK, type Outcome, ok } from "../base/result.js";
 import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
+import { reportLeftovers, salvage } from "../engine/leftovers.js";
 import { afterRecovery } from "../engine/recover.js";
-import { newestRetirement, type Selector, selectorText } from "../engine/selection.js";
+import { newestRetirement, type Selector, selected, selectorText, standingOf } from "../engine/selection.js";
 import { undo } from "../engine/undo.js";
+import { reclaimIn } from "./reclaim.js";
 
 export type RestoreRequest = {
   readonly selector: Selector;
   readonly sealed: boolean;
   readonly permits: readonly Permit[];
+  readonly reclaim?: boolean;
   /** From an aborting maintainer script: a retirement that a preinst made for another old version is not its to undo. */
   readonly onlyFor?: string;
 };
 
-export function restoreIn(state: State, { selector, sealed, permits, onlyFor }: RestoreRequest): Outcome<void> {
+/** With nothing retired, the newest transaction may still have something parked. An abandoned one must be named by its ID. */
+function restoreLeftovers(
+  state: State,
+  { selector, sealed, permits }: RestoreRequest,
+  phase: Phase | null,
+): Outcome<void> {
+  const { context, store } = state;
+  const identities = selected(state, selector);
+  if (!identities.ok) return identities;
+  const newest = identities.value.at(-1);
+  const standing = newest === undefined ? ok(null) : standingOf(state, newest);
+  if (!standing.ok) return standing;
+  const over = standing.value !== null && PHASES[standing.value.marker.phase].salvage !== null ? standing.value : null;
+  const intent = over === null ? null : store.intent(over);
+  if (over !== null && intent?.ok) {
+    const isMeant =
+      (sealed || !over.sealed) && ("id" in selector || !["abandoned", "discarded"].includes(over.marker.phase));
+    const salvaged = isMeant ? salvage(state, over, intent.value, permits) : ok(false);
+    if (!salvaged.ok || salvaged.value) return salvaged.ok ? OK : salvaged;
+    const reported = reportLeftovers(context, over, intent.value, "glance");
+    if (!reported.ok) return reported;
+  }
+  return ok(context.report.note({ is: "nothing-to-do/restore", subject: selectorText(selector), phase }));
+}
+
+export function restoreIn(state: State, request: RestoreRequest): Outcome<void> {
+  const { selector, sealed, permits, onlyFor } = request;
   const { report } = state.context;
   const newest = newestRetirement(state, selector);
   if (!newest.ok) return newest;
   const standing = newest.value;
   const subject = selectorText(selector);
   if (standing === null || PHASES[standing.marker.phase].restore === null)
-    return ok(report.note({ is: "nothing-to-do/restore", subject, phase: standing?.marker.phase ?? null }));
+    return restoreLeftovers(state, request, standing?.marker.phase ?? null);
   const durable = standing.sealed ? (state.owner?.ensureSealed(standing.name, standing.sequence) ?? OK) : OK;
   if (!durable.ok) return durable;
   if (standing.sealed && !sealed) {
@@ -40,7 +69,12 @@ export function restoreIn(state: State, { selector, sealed, permits, onlyFor }: 
 }
 
 export function restoreCommand(context: Context, request: RestoreRequest): Outcome<void> {
-  return withState(context, "own", (state) =>
-    afterRecovery(state, request.selector, request.permits, () => restoreIn(state, request)),
-  );
+  const { selector, permits } = request;
+  return withState(context, "own", (state) => {
+    const reclaimed = request.reclaim ? reclaimIn(state, selector) : ok(0);
+    if (!reclaimed.ok) return reclaimed;
+    if (context.dryRun && reclaimed.value > 0)
+      return ok(context.report.warn({ is: "interrupted/preview", wayOut: ["reclaim", selectorText(selector)] }));
+    return afterRecovery(state, selector, permits, () => restoreIn(state, request), true);
+  });
 }

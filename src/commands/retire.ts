@@ -15,7 +15,7 @@ import { repeatRetire } from "../engine/repeat.js";
 import { Remarks } from "../engine/report.js";
 import { retiredBefore } from "../engine/retired-before.js";
 import { takenBy } from "../engine/running.js";
-import { isOpen, newestRetirement } from "../engine/selection.js";
+import { isOpen, newestRetirement, type Standing } from "../engine/selection.js";
 import { type Survey, survey } from "../engine/survey.js";
 import { sealName } from "./seal.js";
 
@@ -81,8 +81,10 @@ function approve(
     preview: dryRun,
   });
   if (!services.ok) return services;
-  // What is only recognised was handed over when it was first retired.
-  const handsOver = changes.predecessors.length > 0 && surveyed.recognised === null;
+  // What is only recognised was handed over when it was first retired, unless it is live again.
+  const handsOver = changes.predecessors.some(
+    ({ standing }) => surveyed.recognised === null || standing === "kept" || standing === "enabled",
+  );
   if (changes.entries.length === 0 && !handsOver) {
     remarks.note({ is: "nothing-to-do/retire", name });
     return ok(null);
@@ -105,14 +107,18 @@ function carryOut(owner: Owner, request: RetireRequest, first: Look, approved: R
     const second = look(context, { ...first.request, immovable });
     const again = approve(context, request, second);
     remarks = second.remarks;
-    done = again.ok ? (again.value === null ? ok([]) : apply(owner, again.value)) : again;
+    done = again.ok
+      ? again.value === null
+        ? ok([])
+        : apply(owner, again.value)
+      : fail({ is: "cause/undone", cause: again.error });
   }
   context.report.adopt(remarks);
   return done.ok ? OK : done;
 }
 
-/** A preinst that is given another old version knows that the package which retired was unpacked. */
-function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | "sealed" | "free"> {
+/** A preinst that is given another old version knows that the package which retired was unpacked: it gives what is to be sealed. */
+function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | "sealed" | "free" | Standing> {
   const { context, store } = state;
   const { name, oldVersion } = request;
   const newest = newestRetirement(state, { name });
@@ -125,10 +131,7 @@ function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | "s
   }
   const manifest = store.manifest(newest.value);
   if (!manifest.ok) return manifest;
-  if (oldVersion !== null && (manifest.value.oldVersion ?? oldVersion) !== oldVersion) {
-    const sealed = sealName(state, name, newest.value, "lenient");
-    return sealed.ok ? ok("sealed") : sealed;
-  }
+  if (oldVersion !== null && (manifest.value.oldVersion ?? oldVersion) !== oldVersion) return ok(newest.value);
   const plan = request.plan(context.root);
   const repeated = plan.ok ? repeatRetire(context, manifest.value, plan.value) : plan;
   return repeated.ok ? ok("done") : repeated;
@@ -139,11 +142,14 @@ export function retireIn(state: State, request: RetireRequest, stuck: readonly S
   const { name, ifModified, whenSealed } = request;
   const standing = openOrSealed(state, request);
   if (!standing.ok || standing.value === "done") return standing.ok ? OK : standing;
-  if (standing.value === "sealed" && whenSealed === "nothing") {
+  const { value: found } = standing;
+  // That seal waits until nothing can be refused any more.
+  const sealEarlier = (): Outcome<void> => (typeof found === "string" ? OK : sealName(state, name, found, "lenient"));
+  if (found !== "free" && whenSealed === "nothing") {
     context.report.note({ is: "sealed/retire", name, byHand: request.oldVersion === null });
-    return OK;
+    return sealEarlier();
   }
-  const cautious = standing.value === "sealed" && whenSealed === "recognised";
+  const cautious = found !== "free" && whenSealed === "recognised";
   const before = cautious ? retiredBefore(state, name) : ok(null);
   if (!before.ok) return before;
   const plan = request.plan(context.root);
@@ -152,6 +158,8 @@ export function retireIn(state: State, request: RetireRequest, stuck: readonly S
   const seen = look(context, { plan: plan.value, ifModified, recognised, emptied, immovable: [] });
   const unrelated = seen.found.ok ? checkUnrelated(state, stuck, seen.found.value) : OK;
   const approved = unrelated.ok ? approve(context, request, seen) : unrelated;
+  const sealed = approved.ok ? sealEarlier() : OK;
+  if (!sealed.ok) return sealed;
   if (approved.ok && approved.value !== null && state.owner !== null)
     return carryOut(state.owner, request, seen, approved.value);
   context.report.adopt(seen.remarks);

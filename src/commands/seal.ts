@@ -61,7 +61,12 @@ export function sealIn(state: State, selector: Selector, handing: Handing): Outc
     const manifest = state.store.manifest(standing);
     if (manifest.ok) state.context.report.list(standing, "sealed", manifest.value.entries);
   }
-  return sealName(state, name, isOpen(standing) ? standing : null, handing);
+  if (isOpen(standing)) return sealName(state, name, standing, handing);
+  const open = "id" in selector ? newestRetirement(state, { name }) : ok(null);
+  if (!open.ok) return open;
+  if (!("id" in selector) || !isOpen(open.value)) return sealName(state, name, null, handing);
+  // An ID names one transaction, and a newer one of that name is open.
+  return ok(state.context.report.note({ is: "nothing-to-do/seal", id: selector.id, name, open: open.value.id }));
 }
 
 export function sealCommand(context: Context, selector: Selector, handing: Handing = "strict"): Outcome<void> {

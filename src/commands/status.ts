@@ -3,18 +3,21 @@
 import { type Identity, SHELVES } from "../../journal/layout.js";
 import { type Intent, isUnreadable } from "../../journal/store.js";
 import { totalSize } from "../base/group.js";
-import { fail, firstOf, OK, type Outcome, ok, type Problem, tryMap, unfinished } from "../base/result.js";
+import { fail, firstOf, OK, type Outcome, ok, type Problem, tryMap, unfinished, type WayOut } from "../base/result.js";
 import type { Depth } from "../changes/kind.js";
 import { Sites } from "../changes/sites.js";
 import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
 import { kindOf } from "../engine/kinds.js";
+import { reportLeftovers } from "../engine/leftovers.js";
 import { decide, observeAll } from "../engine/observe.js";
 import { blockedBy } from "../engine/obstacles.js";
 import { recoverPending, settledAmong } from "../engine/recover.js";
 import { Report } from "../engine/report.js";
 import { type Selector, type Standing, selects, standingOf } from "../engine/selection.js";
-import { findStrangers, leftoversOf, reportStrangers } from "../engine/strangers.js";
+import { findStrangers, reportStrangers } from "../engine/strangers.js";
+import { situationOf } from "../engine/undo.js";
+import { noteWhereabouts } from "./recover.js";
 
 function inspectParked({ context }: State, standing: Standing, intent: Intent, depth: Depth): Outcome<number> {
   const { report } = context;
@@ -32,9 +35,14 @@ function inspectParked({ context }: State, standing: Standing, intent: Intent, d
   const decision = decide(sightings.value, { go: "inspect" });
   if (decision.go) return ok(extra + totalSize(entries));
   if (decision.blocked.some(({ obstacle }) => obstacle !== "not-mounted")) report.list(standing, "damaged", entries);
-  const repair = sealed ? ["recover", "--abandon", id] : ["restore", name, "--partial"];
-  const again = [depth === "hash" ? "verify" : "status", name];
-  return fail(blockedBy(intent, decision.blocked, report, (flags) => (flags.length === 0 ? again : repair)));
+  const wayOutWith = (flags: readonly string[]): WayOut => {
+    if (flags.length === 0) return [depth === "hash" ? "verify" : "status", name];
+    if (flags.includes("--reclaim")) return ["reclaim", `uid:${id}`];
+    if (sealed) return ["recover", "--abandon", id];
+    const isFree = decide(sightings.value, { go: "undo", ...situationOf("at-rest", ["partial"]) }).go;
+    return ["restore", name, "--partial", ...(isFree ? [] : ["--replace"])];
+  };
+  return fail(blockedBy(sites, decision.blocked, report, wayOutWith));
 }
 
 /** Gives the bytes that it holds. */
@@ -43,8 +51,9 @@ function inspectSettled(state: State, identity: Identity, depth: Depth): Outcome
   const standing = standingOf(state, identity);
   const intent = standing.ok ? store.intent(identity) : standing;
   const phase = standing.ok ? standing.value.marker.phase : null;
-  if (phase === "abandoned") {
-    context.report.list(identity, phase, intent.ok ? intent.value.manifest.entries : []);
+  if (phase === "abandoned" && !intent.ok) {
+    context.report.list(identity, phase);
+    noteWhereabouts(state, identity.id, identity);
     return ok(0);
   }
   if (!intent.ok || !standing.ok) {
@@ -53,7 +62,7 @@ function inspectSettled(state: State, identity: Identity, depth: Depth): Outcome
   }
   if (phase === "retired") return inspectParked(state, standing.value, intent.value, depth);
   if (phase !== null && phase !== "preparing") context.report.list(identity, phase, intent.value.manifest.entries);
-  return leftoversOf(context, intent.value);
+  return reportLeftovers(context, standing.value, intent.value, depth);
 }
 
 /** The command named is the one that a preview of recovery says will work. */
@@ -74,7 +83,9 @@ function inspectPending(state: State, selector: Selector | null): Outcome<Proble
       phase === "preparing" ? "retiring" : phase,
       manifest?.ok ? manifest.value.entries : [],
     );
-    failures.push(failure ?? { is: "interrupted", id, name });
+    // What `--partial` leaves out is for the recovery itself to report.
+    const isSkip = failure?.is === "cause/unfinished" && failure.cause.is === "cause/skipped";
+    failures.push((isSkip ? null : failure) ?? { is: "interrupted", id, name });
   }
   return ok(failures);
 }

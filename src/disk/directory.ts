@@ -64,10 +64,11 @@ export class Directory extends Handle {
 
   /** Reads the start of a file with one call, and says how many bytes that gave. */
   readStart(name: FileName, into: Uint8Array): Outcome<number> {
-    const opened = this.open(name, "read");
+    const opened = attempt("open", this.path, name, () => this.disk.open(this.fd, name, "read"));
     if (!opened.ok) return opened;
-    using file = opened.value;
-    return file.read(into);
+    const read = attempt("read", this.path, name, () => this.disk.read(opened.value, into));
+    this.disk.close(opened.value);
+    return read;
   }
 
   /** A regular file's bytes; null if there is none of that name. One that is larger than `limit` is a failure. */

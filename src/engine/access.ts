@@ -4,9 +4,10 @@ import { RESERVED_PREFIX } from "../../journal/claim.js";
 import { LOCK, SHELVES, type Shelves } from "../../journal/layout.js";
 import { Store } from "../../journal/store.js";
 import { fileName } from "../base/path.js";
-import { errnoOf, fail, OK, type Outcome, ok } from "../base/result.js";
+import { fail, OK, type Outcome, ok } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
 import type { Disk } from "../disk/disk.js";
+import { unless } from "../disk/handle.js";
 import type { Root } from "../disk/root.js";
 import { lacksNoReplace, WriteRoot } from "../disk/write-root.js";
 import type { Context } from "./context.js";
@@ -44,7 +45,7 @@ export class Access {
     const layout = layoutOf(state);
     if (!layout.ok) return layout;
     if (layout.value === "none" && !(owning && wish === "create"))
-      return use({ context, store: new Store(null), owner: null });
+      return use({ context, store: new Store({}), owner: null });
     const made = owning && layout.value !== "whole" ? makeStateDirectory(context.root, this.#root) : OK;
     if (!made.ok) return made;
     if (state === null) return this.with(context, wish, use);
@@ -56,26 +57,29 @@ export class Access {
     using _lock = locked.value;
     return withShelves(state, (shelves) => {
       const store = new Store(shelves);
-      return use({ context, store, owner: owning ? new Owner(context, store, shelves, this.#root) : null });
+      const { pending, transactions, seals } = shelves;
+      if (!owning) return use({ context, store, owner: null });
+      if (!pending || !transactions || !seals) return fail({ is: "entry-changed", path: state.path });
+      return use({
+        context,
+        store,
+        owner: new Owner(context, store, { top: state, pending, transactions, seals }, this.#root),
+      });
     });
   }
 }
 
-function withShelves<T>(state: Directory, use: (shelves: Shelves) => Outcome<T>): Outcome<T> {
-  const opened: Directory[] = [];
+function withShelves<T>(state: Directory, use: (shelves: Partial<Shelves>) => Outcome<T>): Outcome<T> {
+  const shelves: { [Name in keyof Shelves]?: Directory } & Record<string, Directory> = {};
   try {
     for (const name of SHELVES) {
-      const shelf = state.openDirectory(name);
-      if (!shelf.ok)
-        return errnoOf(shelf.error) === "ENOENT"
-          ? fail({ is: "record-damaged/shelf", path: state.path, cause: shelf.error })
-          : shelf;
-      opened.push(shelf.value);
+      const shelf = unless(state.openDirectory(name), ["ENOENT"], null);
+      if (!shelf.ok) return shelf;
+      if (shelf.value !== null) shelves[name as string] = shelf.value;
     }
-    const [pending, transactions, seals] = opened as [Directory, Directory, Directory];
-    return use({ pending, transactions, seals });
+    return use(shelves);
   } finally {
-    for (const shelf of opened) shelf[Symbol.dispose]();
+    for (const shelf of Object.values(shelves)) shelf[Symbol.dispose]();
   }
 }
 

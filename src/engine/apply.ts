@@ -108,7 +108,7 @@ function rollBack(owner: Owner, sites: Sites, cause: Problem): Outcome<void> {
   const decision = decide(sightings.value, { go: "undo", ...situation });
   // A later run cannot tell what changed before its move from what was altered after, so it needs --partial too.
   const wayOut = ["restore", name, "--partial", "--replace"];
-  if (!decision.go) return fail(blockedBy(sites.intent, decision.blocked, report, () => wayOut));
+  if (!decision.go) return fail(blockedBy(sites, decision.blocked, report, () => wayOut));
   if (cause.is !== "io-error/sync")
     return putBack(owner, { id, name, sequence, marker: marker.value }, work, decision.steps, wayOut);
   // After a failed sync no later one is believed. The notifier gets its files back, but the claims

@@ -1,11 +1,13 @@
 /** Deleting what is parked, for good. Assessing writes nothing; the decision is durable before the first deletion. */
 
 import { isOccupantName } from "../../journal/claim.js";
+import { type Permit, permitsFor } from "../../journal/marker.js";
 import type { Intent, Transaction } from "../../journal/store.js";
 import type { Step } from "../../recovery/decision.js";
 import { totalSize } from "../base/group.js";
 import { nameOf } from "../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach, unfinished, type WayOut } from "../base/result.js";
+import { claimInside } from "../changes/claim-search.js";
 import { deleteFromClaim } from "../changes/delete-from-claim.js";
 import type { Work } from "../changes/kind.js";
 import { Sites } from "../changes/sites.js";
@@ -25,6 +27,8 @@ export type Assessment = {
   readonly occupants: readonly Stranger[];
   /** Anything else in a claim that the manifest does not list. It is never deleted. */
   readonly unlisted: readonly Stranger[];
+  /** Entries that did not come back are still to be remembered afterwards. */
+  readonly lost?: boolean;
 };
 
 /** Fails if what should be parked is damaged or cannot be seen. */
@@ -40,16 +44,28 @@ export function assess({ context, store }: State, transaction: Transaction): Out
   const decision = decide(sightings.value, { go: "discard", whole: marker.phase === "retired" });
   if (!decision.go) {
     const again = marker.pending ? ["recover"] : ["discard", `uid:${id}`];
-    const wayOutWith = (flags: string[]): WayOut => (flags.length === 0 ? again : ["recover", "--abandon", id]);
-    return fail(unfinished(blockedBy(intent.value, decision.blocked, context.report, wayOutWith)));
+    const wayOutWith = (flags: readonly string[]): WayOut =>
+      flags.length === 0
+        ? again
+        : flags.includes("--reclaim")
+          ? ["reclaim", `uid:${id}`]
+          : ["recover", "--abandon", id];
+    return fail(unfinished(blockedBy(sites, decision.blocked, context.report, wayOutWith)));
   }
-  const isOccupant = ({ path }: Stranger): boolean => isOccupantName(nameOf(path));
+  const occupants: Stranger[] = [];
+  for (const stranger of strangers.value.filter(({ path }) => isOccupantName(nameOf(path)))) {
+    const site = sites.claimed(stranger.directory);
+    // Another name's claim may have come along inside it.
+    const claim = site.ok ? claimInside(site.value.claim, nameOf(stranger.path)) : site;
+    if (!claim.ok) return claim;
+    if (claim.value === null) occupants.push(stranger);
+  }
   return ok({
     transaction,
     intent: intent.value,
     deletions: decision.steps.filter(({ action }) => action !== "none"),
-    occupants: strangers.value.filter(isOccupant),
-    unlisted: strangers.value.filter((stranger) => !isOccupant(stranger)),
+    occupants,
+    unlisted: strangers.value.filter((stranger) => !occupants.includes(stranger)),
   });
 }
 
@@ -58,8 +74,12 @@ export function onlyCopiesOf({ deletions, occupants }: Assessment): string[] {
   return [...deletions.flatMap(({ entry }) => kindOf(entry).onlyCopies(entry)), ...occupants.map(({ path }) => path)];
 }
 
-/** Gives the bytes of the occupants that went. */
-function deleteAll(work: Work, steps: readonly Step[], occupants: readonly Stranger[]): Outcome<number> {
+/** Gives the bytes of the occupants that went, and whether a claim stays. */
+function deleteAll(
+  work: Work,
+  steps: readonly Step[],
+  occupants: readonly Stranger[],
+): Outcome<{ freed: number; claims: boolean }> {
   let freed = 0;
   let step = perform(work, "discard", tasksOf(steps));
   if (step.ok)
@@ -69,8 +89,8 @@ function deleteAll(work: Work, steps: readonly Step[], occupants: readonly Stran
       if (deleted.ok) freed += deleted.value;
       return deleted;
     });
-  if (step.ok) step = removeClaims(work, "the claims' removal after a discard");
-  return step.ok ? ok(freed) : step;
+  const claims = step.ok ? removeClaims(work, "the claims' removal after a discard") : step;
+  return claims.ok ? ok({ freed, claims: claims.value }) : claims;
 }
 
 /** Carries out an assessment, or finishes one that a crash left `discarding`. Gives the bytes freed. */
@@ -80,6 +100,8 @@ export function discard({ context, owner }: State, assessment: Assessment, force
   const { report, root } = context;
   const { phase } = transaction.marker;
   const bytes = totalSize(deletions.map(({ entry }) => entry));
+  const { lost = phase === "discarding" && transaction.marker.permits.includes("partial") } = assessment;
+  const permits: Permit[] = [...(force ? ["force" as const] : []), ...permitsFor({ claims: false, lost })];
   if (owner === null) {
     report.plan(transaction, entries);
     reportStrangers(transaction.id, unlisted, report);
@@ -90,7 +112,7 @@ export function discard({ context, owner }: State, assessment: Assessment, force
   let step = phase === "retired" ? owner.ensureSealed(transaction.name, transaction.sequence) : OK;
   if (step.ok)
     step = sites.each(({ parent, claim }) => (parent !== null && claim !== null ? parent.checkWritable() : OK));
-  const working = step.ok ? owner.begin(transaction, "discard", force ? ["force"] : []) : step;
+  const working = step.ok ? owner.begin(transaction, "discard", permits) : step;
   if (!working.ok) return working;
   report.list(transaction, "discarding", entries);
   if (phase === "discarding")
@@ -99,6 +121,6 @@ export function discard({ context, owner }: State, assessment: Assessment, force
     );
   const freed = step.ok ? deleteAll(workOn(owner, sites), deletions, force ? occupants : []) : step;
   if (!freed.ok) return fail(unfinished(freed.error));
-  const settled = owner.finish(working.value, entries);
-  return settled.ok ? ok(bytes + freed.value) : fail(unfinished(settled.error));
+  const settled = owner.finish(working.value, entries, { claims: freed.value.claims, lost });
+  return settled.ok ? ok(bytes + freed.value.freed) : fail(unfinished(settled.error));
 }

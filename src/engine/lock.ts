@@ -1,31 +1,55 @@
+/**
+ * The lock lasts as long as its descriptor, so a dead owner leaves nothing stale. `flock` lets readers
+ * in past a waiting writer, so there is a turnstile before it: a lock on the state directory itself, which
+ * a writer holds while it waits, and which every reader passes through.
+ */
+
 import { LOCK } from "../../journal/layout.js";
 import { LOCK_POLL_MS } from "../base/limits.js";
-import { errnoOf, fail, type Outcome, ok } from "../base/result.js";
+import { errnoOf, fail, type Outcome } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
-import { attempt, type Handle } from "../disk/handle.js";
+import { attempt, type Handle, unless } from "../disk/handle.js";
 import type { Context } from "./context.js";
 
-function wait({ host, waitSeconds }: Context, lock: Handle, exclusive: boolean): Outcome<void> {
-  // Counted in polls, so that a clock being set cannot stretch or cut the wait.
-  const polls = Math.ceil((waitSeconds * 1000) / LOCK_POLL_MS);
-  for (let poll = 0; ; poll++) {
-    const locked = attempt("lock", lock.path, null, () => lock.disk.lock(lock.fd, exclusive));
-    if (locked.ok || errnoOf(locked.error) !== "EAGAIN") return locked;
-    if (poll >= polls) break;
-    host.progress("Waiting for the lock", Math.floor((poll * LOCK_POLL_MS) / 1000), waitSeconds, 0);
+/** Counted in polls, so that a clock being set cannot stretch or cut the wait. */
+type Patience = { polls: number };
+
+const tryLock = ({ disk, fd, path }: Handle, exclusive: boolean): Outcome<void> =>
+  attempt("lock", path, null, () => disk.lock(fd, exclusive));
+
+function wait({ host, waitSeconds }: Context, patience: Patience, handle: Handle, exclusive: boolean): Outcome<void> {
+  for (; ; patience.polls++) {
+    const locked = tryLock(handle, exclusive);
+    const waited = patience.polls * LOCK_POLL_MS;
+    if (locked.ok || errnoOf(locked.error) !== "EAGAIN" || waited >= waitSeconds * 1000) return locked;
+    host.progress("Waiting for the lock", Math.floor(waited / 1000), waitSeconds, 0);
     host.sleep(LOCK_POLL_MS);
   }
-  const stat = lock.describe();
-  return fail({ is: "lock-busy", path: lock.path, holder: stat.ok ? host.lockHolder(stat.value) : null });
 }
 
-/** The lock lasts as long as the descriptor, so a dead owner leaves nothing stale. */
+function waitInTurn(context: Context, state: Directory, lock: Handle, exclusive: boolean): Outcome<void> {
+  const patience = { polls: 0 };
+  {
+    const opened = state.openDirectory(null);
+    if (!opened.ok) return opened;
+    using turnstile = opened.value;
+    // NFS cannot lock a directory for writing. There the lock works without its turnstile.
+    const passed = unless(wait(context, patience, turnstile, exclusive), ["EBADF", "ENOLCK", "EISDIR"], undefined);
+    if (!passed.ok || exclusive) return passed.ok ? wait(context, patience, lock, true) : passed;
+  }
+  return wait(context, patience, lock, false);
+}
+
 export function takeLock(context: Context, state: Directory, exclusive: boolean, forNfs = false): Outcome<Handle> {
   const opened = state.open(LOCK, forNfs ? "update" : "read");
   if (!opened.ok) return opened;
-  const locked = wait(context, opened.value, exclusive);
-  if (locked.ok) return ok(opened.value);
-  opened.value[Symbol.dispose]();
+  const lock = opened.value;
+  const locked = waitInTurn(context, state, lock, exclusive);
+  if (locked.ok) return opened;
+  using _unused = lock;
   // NFS grants an exclusive lock only on a file that is open for writing.
-  return errnoOf(locked.error) === "EBADF" && !forNfs ? takeLock(context, state, exclusive, true) : locked;
+  if (errnoOf(locked.error) === "EBADF" && !forNfs) return takeLock(context, state, exclusive, true);
+  if (errnoOf(locked.error) !== "EAGAIN") return locked;
+  const stat = lock.describe();
+  return fail({ is: "lock-busy", path: lock.path, holder: stat.ok ? context.host.lockHolder(stat.value) : null });
 }

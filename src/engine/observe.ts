@@ -1,6 +1,14 @@
 /** The first half of the engine's one loop: observe every change, then decide. It writes nothing. */
 
-import { type ClaimState, type Decision, type Direction, decideAll, type Sighting } from "../../recovery/decision.js";
+import {
+  type ClaimState,
+  type Decision,
+  type Direction,
+  decideAll,
+  lost,
+  type Row,
+  type Sighting,
+} from "../../recovery/decision.js";
 import { parentOf, type RootedPath } from "../base/path.js";
 import type { Progress } from "../base/progress.js";
 import { OK, type Outcome, ok, tryMap } from "../base/result.js";
@@ -54,13 +62,21 @@ export function observeAll(sites: Sites, progress: Progress, depth: Depth = "has
       vacated.has(entry.path) ? { ...site.value, parent: null } : site.value,
       claim,
       depth,
+      sites,
     );
     if (seen.ok && seen.value.vacates) vacated.add(entry.path);
-    return seen;
+    return seen.ok && site.value.blockedAt !== undefined ? ok({ ...seen.value, unreachable: true }) : seen;
   });
   return sightings.ok ? ok(sightings.value.reverse()) : sightings;
 }
 
+export function rowFor(sighting: Sighting, direction: Direction): Row<string> {
+  const kind = kindOf(sighting.entry);
+  const row = kind.decide(sighting, direction);
+  const writes = "action" in row && kind.stages[row.action] !== undefined;
+  return writes && sighting.unreachable && direction.go === "undo" ? lost("path-blocked", direction) : row;
+}
+
 export function decide(sightings: readonly Sighting[], direction: Direction): Decision {
-  return decideAll(sightings, direction, (sighting) => kindOf(sighting.entry).decide(sighting, direction));
+  return decideAll(sightings, direction, rowFor);
 }

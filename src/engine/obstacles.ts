@@ -1,43 +1,85 @@
 /** Why a transaction cannot go on, and the command that gets past it. */
 
-import { claimPath } from "../../journal/claim.js";
-import type { Intent } from "../../journal/store.js";
 import type { Blocked, Obstacle } from "../../recovery/decision.js";
-import { join, nameOf, parentOf, ROOT } from "../base/path.js";
-import { expect, type Problem, type Warnings, type WayOut } from "../base/result.js";
-import { kindOf } from "./kinds.js";
-
-export function problemOf({ manifest, claims }: Intent, { entry, obstacle: is }: Blocked): Problem {
-  const { path } = entry;
-  const parked = join(claimPath(manifest.id, parentOf(path)), kindOf(entry).namesInClaim(entry)[0] ?? nameOf(path));
-  if (is !== "not-mounted") return { is, path, parked };
-  return { is, path, mountPoint: claims.find(({ directory }) => directory === parentOf(path))?.mountPoint ?? ROOT };
-}
+import { join, nameOf, parentOf } from "../base/path.js";
+import { expect, ok, type Problem, type Warnings, type WayOut } from "../base/result.js";
+import { claimInside } from "../changes/claim-search.js";
+import type { Sites } from "../changes/sites.js";
+import { type Astray, findAstray } from "./astray.js";
+import { parkedAt, parkedName } from "./parked-at.js";
 
 const GRAVEST_FIRST: readonly Obstacle[] = [
   "not-mounted",
   "claim-foreign",
   "parked-altered",
   "parked-missing",
+  "path-blocked",
+  "path-in-use",
   "path-occupied",
 ];
 
-/** The gravest obstacle becomes the failure and the rest warnings. `wayOutWith` is given the flags that would get past them all. */
+function problemOf(sites: Sites, { entry, obstacle }: Blocked, astray: Astray): Problem {
+  const { path } = entry;
+  const { id } = sites.intent.manifest;
+  const directory = parentOf(path);
+  const parked = parkedAt(id, entry);
+  const site = sites.at(directory);
+  const { parent = null, blockedAt = directory } = site.ok ? site.value : {};
+  const reclaimable = astray.reclaimable.find((one) => one.directory === directory);
+  switch (obstacle) {
+    case "not-mounted":
+      return { is: obstacle, path, mountPoint: sites.recordOf(directory).mountPoint };
+    case "claim-foreign":
+      return { is: obstacle, path, parked, reclaimable: reclaimable !== undefined };
+    case "parked-missing": {
+      const moved = reclaimable ?? astray.others.find((one) => one.directory === directory);
+      if (moved !== undefined) return { is: "parked-missing/moved", path, parked: join(moved.at, parkedName(entry)) };
+      return site.ok && site.value.claim === null
+        ? { is: "parked-missing/claim", path, id }
+        : { is: obstacle, path, parked };
+    }
+    case "path-blocked":
+      return { is: "path-occupied/above", path, blockedAt };
+    case "path-in-use": {
+      const claim = parent === null ? ok(null) : claimInside(parent, nameOf(path));
+      return { is: "path-in-use/claim", path, claim: (claim.ok ? claim.value : null) ?? parked };
+    }
+    case "parked-altered":
+    case "path-occupied":
+      return { is: obstacle, path, parked };
+  }
+}
+
+export type Explained = {
+  /** The gravest comes first. */
+  readonly problems: readonly Problem[];
+  /** The flags of `restore` that would get past them. There are none for a file system that is not mounted. */
+  readonly flags: readonly string[];
+};
+
+export function explain(sites: Sites, blocked: readonly Blocked[]): Explained {
+  const has = (...obstacles: Obstacle[]): boolean => blocked.some(({ obstacle }) => obstacles.includes(obstacle));
+  const found = has("claim-foreign", "parked-missing") ? findAstray(sites, has("parked-missing")) : null;
+  const astray = found?.ok ? found.value : { reclaimable: [], others: [] };
+  const rank = ({ obstacle }: Blocked): number => GRAVEST_FIRST.indexOf(obstacle);
+  const problems = blocked.toSorted((a, b) => rank(a) - rank(b)).map((one) => problemOf(sites, one, astray));
+  if (has("not-mounted")) return { problems, flags: [] };
+  if (astray.reclaimable.length > 0) return { problems, flags: ["--reclaim"] };
+  const partial = blocked.some(({ obstacle }) => obstacle !== "path-occupied");
+  return { problems, flags: [...(partial ? ["--partial"] : []), ...(has("path-occupied") ? ["--replace"] : [])] };
+}
+
+/** The gravest obstacle becomes the failure and the rest warnings. `wayOutWith` is given the flags that would get past them. */
 export function blockedBy(
-  intent: Intent,
+  sites: Sites,
   blocked: readonly Blocked[],
   warnings: Warnings,
-  wayOutWith: (flags: string[]) => WayOut,
+  wayOutWith: (flags: readonly string[]) => WayOut,
 ): Problem {
-  const kinds = new Set(blocked.map(({ obstacle }) => obstacle));
-  const gravest = GRAVEST_FIRST.find((obstacle) => kinds.has(obstacle));
-  const first = expect(
-    blocked.find(({ obstacle }) => obstacle === gravest),
-    "a blocked decision has an obstacle",
-  );
-  const replace = kinds.delete("path-occupied") ? ["--replace"] : [];
-  const wayOut = wayOutWith(gravest === "not-mounted" ? [] : [...(kinds.size > 0 ? ["--partial"] : []), ...replace]);
-  const problem = (one: Blocked): Problem => ({ is: "cause/blocked", cause: problemOf(intent, one), wayOut });
-  for (const other of blocked) if (other !== first) warnings.warn(problem(other));
-  return problem(first);
+  const { problems, flags } = explain(sites, blocked);
+  const wayOut = wayOutWith(flags);
+  const [first, ...rest] = problems.map((cause): Problem => ({ is: "cause/blocked", cause, wayOut }));
+  for (const other of rest) warnings.warn(other);
+  if (flags.length === 0) warnings.warn({ is: "not-mounted/for-good", id: sites.intent.manifest.id });
+  return expect(first, "a blocked decision has an obstacle");
 }

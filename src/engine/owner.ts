@@ -1,11 +1,12 @@
 import type { Shelves } from "../../journal/layout.js";
 import type { Entry } from "../../journal/manifest.js";
-import type { Permit } from "../../journal/marker.js";
+import { type Permit, permitsFor, type Remains } from "../../journal/marker.js";
 import type { Store, Transaction } from "../../journal/store.js";
 import { Writer } from "../../journal/writer.js";
 import { after } from "../../recovery/phases.js";
 import type { NotifierName } from "../base/names.js";
 import { fail, type Outcome, ok, unfinished } from "../base/result.js";
+import type { Directory } from "../disk/directory.js";
 import type { WriteRoot } from "../disk/write-root.js";
 import type { Context } from "./context.js";
 
@@ -17,7 +18,7 @@ export class Owner {
   constructor(
     readonly context: Context,
     readonly store: Store,
-    shelves: Shelves,
+    shelves: Shelves & { readonly top: Directory },
     root: WriteRoot,
   ) {
     this.#root = root;
@@ -50,9 +51,13 @@ export class Owner {
     return this.#opening(isNew ? this.writer.advance(transaction, phase, permits) : ok(transaction));
   }
 
-  finish(transaction: Transaction, entries: readonly Entry[]): Outcome<void> {
+  finish(
+    transaction: Transaction,
+    entries: readonly Entry[],
+    remains: Remains = { claims: false, lost: false },
+  ): Outcome<void> {
     const phase = after(transaction.marker.phase, "finish");
-    const settled = this.writer.settle(transaction, phase);
+    const settled = this.writer.settle(transaction, phase, permitsFor(remains));
     if (settled.ok) this.context.report.list(transaction, phase, entries);
     return settled;
   }

@@ -4,7 +4,7 @@ import { SCRATCH } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
 import type { Situation } from "../../recovery/decision.js";
 import { join } from "../base/path.js";
-import { fail, OK, type Outcome } from "../base/result.js";
+import { fail, OK, type Outcome, ok } from "../base/result.js";
 import { deleteFromClaim } from "../changes/delete-from-claim.js";
 import { STAGES, type Stage, type Work } from "../changes/kind.js";
 import type { Sites } from "../changes/sites.js";
@@ -57,21 +57,28 @@ export function perform(work: Work, go: keyof typeof DOING, tasks: readonly Task
   }
 }
 
-/** Removes every claim that is empty, durably, and reports what is in the others. */
-export function removeClaims({ root, sites, warnings, keptAside }: Work, purpose: string): Outcome<void> {
-  return sites.each(({ parent, claim, foreign }) => {
+/** Removes every claim that is empty, durably, and reports what is in the others. Gives whether any stays. */
+export function removeClaims({ root, sites, warnings, keptAside }: Work, purpose: string): Outcome<boolean> {
+  let stays = false;
+  const done = sites.each(({ parent, claim, foreign }) => {
     if (parent === null) return OK;
-    // Some file systems do not give a new directory the owner or mode asked for. If it is empty, it goes.
-    if (foreign) return root.removeIfEmpty(parent, sites.claimName).ok ? root.sync(purpose, parent) : OK;
+    if (foreign) {
+      // Some file systems do not give a new directory the owner or mode asked for. If it is empty, it goes.
+      const removed = root.removeIfEmpty(parent, sites.claimName);
+      stays ||= removed.ok && !removed.value;
+      return removed.ok ? root.sync(purpose, parent) : OK;
+    }
     if (claim === null) return OK;
     const cleared = deleteFromClaim(root, claim, SCRATCH);
     const removed = cleared.ok ? root.removeIfEmpty(parent, sites.claimName) : cleared;
     if (!removed.ok) return removed;
     if (removed.value) return root.sync(purpose, parent);
+    stays = true;
     const names = claim.list();
     if (!names.ok) return names;
     for (const path of names.value.sort().map((name) => join(claim.path, name)))
       if (!keptAside.has(path)) warnings.warn(leftInClaim(sites.intent.manifest.id, path));
     return root.sync("a claim that stays", claim);
   });
+  return done.ok ? ok(stays) : done;
 }

@@ -3,9 +3,9 @@
 import { type Identity, PENDING_PATH } from "../../journal/layout.js";
 import { idOfMarkerFile, type Marker, type Permit } from "../../journal/marker.js";
 import { damage, isUnreadable } from "../../journal/store.js";
-import { PHASES } from "../../recovery/phases.js";
+import { type Course, PHASES } from "../../recovery/phases.js";
 import type { TransactionId } from "../base/names.js";
-import { firstOf, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
+import { codeOf, firstOf, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
 import type { State } from "./access.js";
 import { finishRetire } from "./apply.js";
 import { assess, discard } from "./discard.js";
@@ -15,8 +15,11 @@ import { undo } from "./undo.js";
 /** A transaction with a marker in `pending/`. Its identity is null if it has no directory. */
 export type Pending = { readonly id: TransactionId; readonly identity: Identity | null };
 
+/** Its course is null if its marker is damaged. */
+type Followed = Pending & { readonly course: Course | null };
+
 /** One that recovery could not finish, or finished without some entries. */
-export type Stuck = Pending & { readonly failure: Problem };
+export type Stuck = Followed & { readonly failure: Problem };
 
 /** Oldest first. */
 export function pendingIn(state: State): Outcome<Pending[]> {
@@ -74,7 +77,7 @@ function follow(state: State, marker: Marker, identity: Identity | null, permits
 }
 
 export type Recovery = {
-  readonly pending: readonly Pending[];
+  readonly pending: readonly Followed[];
   readonly stuck: readonly Stuck[];
 };
 
@@ -87,42 +90,56 @@ export function recoverPending(
   const { report } = state.context;
   const all = pendingIn(state);
   if (!all.ok) return all;
-  const pending = all.value.filter(({ id }) => id !== except);
+  const pending: Followed[] = [];
   const stuck: Stuck[] = [];
-  for (const { id, identity } of pending) {
+  for (const { id, identity } of all.value.filter(({ id }) => id !== except)) {
     const name = identity?.name ?? null;
     const marker = state.store.markerOf(id, identity);
+    const course = marker.ok ? PHASES[marker.value.phase].course : null;
+    pending.push({ id, identity, course });
     const done = marker.ok ? follow(state, marker.value, identity, identity ? permitsFor(identity) : []) : marker;
-    if (done.ok && marker.ok) {
+    if (done.ok && course !== null) {
       report.noteChange();
-      report.note({ is: "recovered", id, name, course: PHASES[marker.value.phase].course });
+      report.note({ is: "recovered", id, name, course });
     } else if (!done.ok) {
       if (isUnreadable(done.error)) report.list({ id, name }, "damaged");
-      stuck.push({ id, identity, failure: isUnreadable(done.error) ? done.error : unfinished(done.error) });
+      stuck.push({ id, identity, course, failure: isUnreadable(done.error) ? done.error : unfinished(done.error) });
     }
   }
   return ok({ pending, stuck });
 }
 
+/** After these, a preview would have to look at files that have not moved yet. */
+const MOVES_FILES: readonly (Course | null)[] = ["roll-back", "finish-restore", "finish-discard"];
+
 /**
- * Finishes what a crash left, then goes on with other names' stuck transactions, which have been reported.
- * It fails if the selected ones are stuck. A preview ends if they need recovery: what comes after cannot be foreseen.
+ * Finishes what a crash left, then goes on with other names' stuck transactions, which have been
+ * reported. It fails if the selected ones are stuck. But files must come back even when systemd is failing, so
+ * with `mayRestore` the reload that a retirement still owes holds nothing up.
  */
 export function afterRecovery(
   state: State,
   selector: Selector,
   permits: readonly Permit[],
   proceed: (stuck: readonly Stuck[]) => Outcome<void>,
+  mayRestore = false,
 ): Outcome<void> {
   const { report, dryRun } = state.context;
   const recovery = recoverPending(state, (identity) => (selects(selector, identity) ? permits : []));
   if (!recovery.ok) return recovery;
   const { pending, stuck } = recovery.value;
   const isOwn = ({ identity }: Pending): boolean => selects(selector, identity);
-  for (const other of stuck) if (!isOwn(other)) report.warn(other.failure);
+  const holdsUp = (one: Stuck): boolean =>
+    isOwn(one) && !(mayRestore && one.course === "finish-retire" && codeOf(one.failure) === "systemd-failed");
+  for (const other of stuck) if (!holdsUp(other)) report.warn(other.failure);
   const own = firstOf(
-    stuck.filter(isOwn).map(({ failure }) => failure),
+    stuck.filter(holdsUp).map(({ failure }) => failure),
     report,
   );
-  return own.ok && !(dryRun && pending.some(isOwn)) ? proceed(stuck) : own;
+  if (!own.ok) return own;
+  const upsets = ({ course }: Followed): boolean =>
+    MOVES_FILES.includes(course) || (course === "erase" && "id" in selector);
+  const unforeseeable = dryRun ? pending.filter(upsets) : [];
+  if (unforeseeable.length > 0) report.warn({ is: "interrupted/preview", wayOut: ["recover"] });
+  return unforeseeable.some(isOwn) ? OK : proceed(stuck);
 }

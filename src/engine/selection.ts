@@ -42,7 +42,7 @@ export function newestRetirement(state: State, selector: Selector): Outcome<Stan
   if (!identities.ok) return identities;
   for (const identity of identities.value.reverse()) {
     const standing = standingOf(state, identity);
-    if (!standing.ok || standing.value.marker.phase !== "rolled-back") return standing;
+    if (!standing.ok || !["preparing", "rolled-back"].includes(standing.value.marker.phase)) return standing;
   }
   return ok(null);
 }

@@ -1,14 +1,11 @@
 /** What a claim holds beyond the entries of its manifest. */
 
 import { isOccupantName, SCRATCH } from "../../journal/claim.js";
-import type { Intent } from "../../journal/store.js";
 import { groupByParent, totalSize } from "../base/group.js";
 import type { TransactionId } from "../base/names.js";
 import { join, nameOf, type RootedPath } from "../base/path.js";
 import { OK, type Outcome, ok, type Problem, type Warnings } from "../base/result.js";
-import { Sites } from "../changes/sites.js";
-import { isUntrusted } from "../disk/root.js";
-import type { Context } from "./context.js";
+import type { Sites } from "../changes/sites.js";
 import { kindOf } from "./kinds.js";
 
 export type Stranger = { readonly directory: RootedPath; readonly path: RootedPath; readonly size: number };
@@ -43,13 +40,4 @@ export function leftInClaim(id: string, path: RootedPath): Problem {
 export function reportStrangers(id: TransactionId, strangers: readonly Stranger[], warnings: Warnings): number {
   for (const { path } of strangers) warnings.warn(leftInClaim(id, path));
   return totalSize(strangers);
-}
-
-/** What is still in the claims of a transaction that is over. */
-export function leftoversOf(context: Context, intent: Intent): Outcome<number> {
-  using sites = new Sites(context.root, { ...intent, manifest: { ...intent.manifest, entries: [] } });
-  const strangers = findStrangers(sites);
-  // Its directories are no longer mothball's business, whatever has become of them.
-  if (!strangers.ok) return isUntrusted(strangers.error) ? ok(0) : strangers;
-  return ok(reportStrangers(intent.manifest.id, strangers.value, context.report));
 }

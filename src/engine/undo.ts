@@ -1,48 +1,62 @@
 /** Puts a transaction's changes back, for a restore, a rollback or a recovery alike. */
 
 import type { Permit } from "../../journal/marker.js";
-import type { Intent, Transaction } from "../../journal/store.js";
-import type { Step } from "../../recovery/decision.js";
+import type { Transaction } from "../../journal/store.js";
+import type { Blocked, Situation, Step } from "../../recovery/decision.js";
 import { after } from "../../recovery/phases.js";
-import {
-  fail,
-  firstOf,
-  OK,
-  type Outcome,
-  ok,
-  type Problem,
-  tryEach,
-  unfinished,
-  type Warnings,
-  type WayOut,
-} from "../base/result.js";
+import { fail, firstOf, OK, type Outcome, ok, type Problem, tryEach, unfinished, type WayOut } from "../base/result.js";
 import type { Work } from "../changes/kind.js";
 import { Sites } from "../changes/sites.js";
+import { isUntrusted } from "../disk/root.js";
 import type { State } from "./access.js";
 import { kindOf } from "./kinds.js";
-import { decide, observeAll } from "./observe.js";
-import { blockedBy, problemOf } from "./obstacles.js";
+import { decide, observeAll, rowFor } from "./observe.js";
+import { blockedBy, explain } from "./obstacles.js";
 import type { Owner } from "./owner.js";
 import { perform, removeClaims, type Task, workOn } from "./perform.js";
 import { recordedIn, syncLinks } from "./running.js";
 
 export const tasksOf = (steps: readonly Step[]): Task[] => steps.map(({ entry, action }) => ({ entry, action }));
 
-/** With `--partial`: reports what was left out, and fails, since the notifier is not whole. */
-function reportSkipped(intent: Intent, steps: readonly Step[], warnings: Warnings): Outcome<void> {
-  const skipped = steps.filter(({ action }) => action === "skip");
-  const problems = skipped.map(({ entry, sighting }, at): Problem => {
-    const row = kindOf(entry).decide(sighting, { go: "inspect" });
-    const cause = problemOf(intent, { entry, obstacle: "obstacle" in row ? row.obstacle : "parked-missing" });
-    return { is: "cause/skipped", cause, name: intent.manifest.name, outOf: at === 0 ? skipped.length : null };
-  });
-  return firstOf(problems, warnings);
+export function situationOf(from: Situation["from"], permits: readonly Permit[]): Situation {
+  return {
+    from,
+    replace: permits.includes("replace"),
+    partial: permits.includes("partial"),
+    force: permits.includes("force"),
+  };
+}
+
+/** With `--partial`: what is left out, and why. Ask before anything moves. */
+export function skippedIn(sites: Sites, steps: readonly Step[], situation: Situation): Problem[] {
+  const blocked = steps
+    .filter(({ action }) => action === "skip")
+    .map(({ entry, sighting }): Blocked => {
+      const row = rowFor(sighting, { go: "undo", ...situation, partial: false });
+      return { entry, obstacle: "obstacle" in row ? row.obstacle : "parked-missing" };
+    });
+  const { name } = sites.intent.manifest;
+  return explain(sites, blocked).problems.map((cause, at) => ({
+    is: "cause/skipped",
+    cause,
+    name,
+    outOf: at === 0 ? blocked.length : null,
+  }));
+}
+
+/** A preview must meet a read-only file system where the real run would. */
+export function checkWritable(sites: Sites): Outcome<void> {
+  return sites.each(({ parent, claim }) => tryEach([parent, claim], (directory) => directory?.checkWritable() ?? OK));
+}
+
+export function announce(steps: readonly Step[], { owner, context }: State): void {
+  for (const step of steps) kindOf(step.entry).announce(step, owner === null ? "preview" : "undo", context.report);
 }
 
 function resetEmptied({ root, sites }: Work): Outcome<void> {
   return tryEach(sites.intent.manifest.emptied, ({ path, mtime }) => {
     const opened = sites.root.openDirectory(path);
-    if (!opened.ok || opened.value === null) return opened;
+    if (!opened.ok || opened.value === null) return opened.ok || isUntrusted(opened.error) ? OK : opened;
     using directory = opened.value;
     const set = root.setMtime(directory, null, mtime);
     return set.ok ? root.sync("an emptied directory's time", directory) : set;
@@ -60,10 +74,12 @@ export function putBack(
   const { manifest } = work.sites.intent;
   let step = perform(work, "undo", tasksOf(steps));
   if (!step.ok && step.error.is === "path-occupied") return fail({ is: "cause/blocked", cause: step.error, wayOut });
-  if (step.ok) step = removeClaims(work, "the claims' removal after an undo");
-  if (step.ok) step = resetEmptied(work);
+  const claims = step.ok ? removeClaims(work, "the claims' removal after an undo") : step;
+  if (!claims.ok) return claims;
+  step = resetEmptied(work);
   if (step.ok) step = owner.context.services.afterPutBack(recordedIn(manifest));
-  return step.ok ? owner.finish(transaction, manifest.entries) : step;
+  const lost = steps.some(({ action }) => action === "skip");
+  return step.ok ? owner.finish(transaction, manifest.entries, { claims: claims.value, lost }) : step;
 }
 
 /**
@@ -81,33 +97,30 @@ export function undo(state: State, transaction: Transaction, permits: readonly P
   const granted = [...new Set([...transaction.marker.permits, ...permits])].sort();
   using sites = new Sites(root, intent.value);
 
-  const situation = {
-    from: atRest ? "at-rest" : "interrupted",
-    replace: granted.includes("replace"),
-    partial: granted.includes("partial"),
-  } as const;
+  const situation = situationOf(atRest ? "at-rest" : "interrupted", granted);
   const look = (untouched: boolean): Outcome<readonly Step[]> => {
     const sightings = observeAll(sites, host.progress);
     if (!sightings.ok) return sightings;
     const decision = decide(sightings.value, { go: "undo", ...situation });
     if (decision.go) return ok(decision.steps);
-    const blocked = blockedBy(intent.value, decision.blocked, report, (needed) => {
+    const blocked = blockedBy(sites, decision.blocked, report, (needed) => {
       const flags = new Set([...needed, ...permits.map((permit) => `--${permit}`)]);
-      return [...(untouched ? again : flags.has("--partial") ? ["restore", name] : ["recover"]), ...flags];
+      const resume = flags.has("--reclaim") ? ["restore", `uid:${transaction.id}`] : ["restore", name];
+      return [
+        ...(untouched ? again : [...flags].every((flag) => flag === "--replace") ? ["recover"] : resume),
+        ...flags,
+      ];
     });
     return fail(untouched ? blocked : unfinished(blocked));
   };
-  const announce = (steps: readonly Step[]): void => {
-    for (const step of steps) kindOf(step.entry).announce(step, owner === null ? "preview" : "undo", report);
-  };
   let steps = look(atRest);
   if (!steps.ok) return steps;
-  const writable = sites.each(({ parent }) => parent?.checkWritable() ?? OK);
+  const writable = checkWritable(sites);
   if (!writable.ok) return writable;
   if (owner === null) {
-    announce(steps.value);
+    announce(steps.value, state);
     report.plan(transaction, entries);
-    return reportSkipped(intent.value, steps.value, report);
+    return firstOf(skippedIn(sites, steps.value, situation), report);
   }
   const working = owner.begin(transaction, "restore", granted);
   if (!working.ok) return working;
@@ -121,11 +134,12 @@ export function undo(state: State, transaction: Transaction, permits: readonly P
     steps = synced.ok ? look(false) : synced;
   }
   if (!steps.ok) return fail(unfinished(steps.error));
-  announce(steps.value);
+  announce(steps.value, state);
+  const left = skippedIn(sites, steps.value, situation);
   // A killed owner's moves may be only in the cache, and the steps rely on them.
   const synced = atRest ? OK : sites.syncAll(owner.root, "a killed owner's moves");
   const done = synced.ok
     ? putBack(owner, working.value, workOn(owner, sites, situation), steps.value, ["recover", "--replace"])
     : synced;
-  return done.ok ? reportSkipped(intent.value, steps.value, report) : fail(unfinished(done.error));
+  return done.ok ? firstOf(left, report) : fail(unfinished(done.error));
 }

@@ -116,6 +116,12 @@ export class Machine {
     return this;
   }
 
+  move(path, newPath) {
+    const [{ inode, ...from }, { inode: _, ...to }] = [this.#locate(path, false), this.#locate(newPath, false)];
+    this.storage.change({ kind: "name", inode, from, to }, [from.directory, to.directory]);
+    return this;
+  }
+
   alter(path, fields) {
     const { inode } = this.#locate(path, false);
     this.storage.change({ kind: "fields", inode, fields }, [inode]);
@@ -162,6 +168,7 @@ export class Machine {
       afterRetire: (_, meanwhile) => meanwhile() ?? OK,
       beforePutBack: () => [],
       afterPutBack: ({ running }) => set(running.length > 0 ? true : this.timer),
+      liveUnits: () => ({ ok: true, value: [] }),
       handOver: () => ({ ok: true, value: [] }),
     };
   }
@@ -186,6 +193,7 @@ export class Machine {
     };
     const world = {
       environment,
+      program: () => "mothball",
       absolute: (path) => ({ ok: true, value: path }),
       loadPlan: (file) => readPlan(Buffer.from(JSON.stringify({ schemaVersion: 1, ...this.plans[file] })), file),
       machine: () => ({ ok: true, value: { disk, host } }),

@@ -4,8 +4,10 @@ import { existsSync, mkdtempSync, readFileSync, rmdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
+import { at } from "../../scripts/project.js";
 
-export const PATH = `${process.env.PATH}:/usr/sbin:/sbin`;
+/** With the built executable on it, advice names plain `mothball`. */
+export const PATH = `${at("dist")}:${process.env.PATH}:/usr/sbin:/sbin`;
 
 const works = (program, ...args) => spawnSync(program, args, { env: { PATH } }).status === 0;
 

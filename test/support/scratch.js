@@ -115,10 +115,10 @@ export class Scratch {
     return this.exits(0, ...args);
   }
 
-  /** Runs the command that a report names as the next step, exactly as printed. */
+  /** Runs the command that a report names as the next step, exactly as printed, in sh. */
   follow({ next }) {
-    const [, ...args] = /(?:^|run: )(mothball .*)$/.exec(next)[1].split(" ");
-    const ran = attempt([...MOTHBALL, "--json", ...args]);
+    const line = /(?:^|run: )mothball (.*)$/.exec(next)[1];
+    const ran = attempt(["sh", "-c", `"$@" --json ${line}`, "sh", ...MOTHBALL]);
     return { ...JSON.parse(ran.stdout), status: ran.status };
   }
 

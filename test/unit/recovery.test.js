@@ -30,7 +30,14 @@ const ROWS = `
   at-rest      link  missing    absent   different   replace  replace-and-rebuild
   at-rest      file  foreign    absent   identical   -        claim-foreign
   at-rest      link  unmounted  absent   absent      partial  not-mounted
-  interrupted  file  missing    absent   different   -        none
+  interrupted  file  missing    absent   different   -        parked-missing
+  interrupted  file  missing    absent   drifted     -        none
+  interrupted  link  present    absent   different   -        path-occupied
+  at-rest      file  present    intact   drifted     -        path-occupied
+  at-rest      link  present    intact   stale       -        supersede
+  at-rest      file  present    altered  absent      force    move
+  at-rest      file  present    altered  different   force    path-occupied
+  at-rest      file  present    absent   different   force    parked-missing
   interrupted  file  present    absent   absent      -        parked-missing
   interrupted  file  present    altered  absent      -        parked-altered
   interrupted  dir   present    remnant  identical   -        drop
@@ -49,6 +56,7 @@ for (const line of ROWS.trim().split("\n")) {
           from,
           replace: flag === "replace",
           partial: flag === "partial",
+          force: flag === "force",
         }),
       ),
       expected,
@@ -64,7 +72,7 @@ test("in no situation is anything overwritten, an altered file restored by a lat
     ["file", "link"],
     ["present", "missing", "foreign", "unmounted"],
     ["absent", "intact", "remnant", "altered"],
-    ["absent", "identical", "equivalent", "different"],
+    ["absent", "identical", "drifted", "equivalent", "stale", "different"],
     [false, true],
     [false, true],
   );

@@ -29,15 +29,16 @@ test("any bytes survive the trip through text and JSON, and never reach a termin
   }
 });
 
-testWith(["bash"], "a quoted word reaches a shell as the bytes it was", () => {
-  const words = [...randomBytes(300)];
-  const { stdout } = spawnSync(
-    "bash",
-    ["-c", `printf '%s\\0' ${words.map((bytes) => shellWord(textOf(bytes))).join(" ")}`],
-    { env: { PATH: process.env.PATH, LC_ALL: "C" } },
-  );
-  assert.deepEqual(stdout, Buffer.concat(words.flatMap((bytes) => [bytes, Buffer.of(0)])));
-});
+for (const shell of ["sh", "bash"])
+  testWith([shell], `a quoted word reaches ${shell} as the bytes it was`, () => {
+    const words = [...randomBytes(300)];
+    const { stdout } = spawnSync(
+      shell,
+      ["-c", `printf '%s\\0' ${words.map((bytes) => shellWord(textOf(bytes))).join(" ")}`],
+      { env: { PATH: process.env.PATH, LC_ALL: "C" } },
+    );
+    assert.deepEqual(stdout, Buffer.concat(words.flatMap((bytes) => [bytes, Buffer.of(0)])));
+  });
 
 test("unit files are read with continuations, comments inside them, a BOM and CRLF", () => {
   const text =

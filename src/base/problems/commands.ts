@@ -18,7 +18,7 @@ export type CommandProblems = {
   "only-copy/kept": AtPath & Named;
   unsealed: Named;
   "too-recent": Named & { age: number };
-  abandoned: AtPath;
+  abandoned: AtPath & { id: string; readable: boolean };
   "abandoned/somewhere": { id: string };
   "abandoned/kept": Named;
   sealed: Name;
@@ -31,6 +31,8 @@ export type CommandProblems = {
   "nothing-to-do/unpacked": Subject;
   "nothing-to-do/discard": Subject;
   "nothing-to-do/abandon": { id: string };
+  "nothing-to-do/reclaim": Subject;
+  "nothing-to-do/seal": Named & { open: string };
   "nothing-to-do/recover": object;
   "nothing-to-do/status": object;
   "check-failed": { names: readonly string[]; cause: Problem };

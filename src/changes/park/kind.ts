@@ -10,16 +10,19 @@ import {
   isIdentical,
   type ParkSighting,
 } from "../../../recovery/park-evidence.js";
-import { nameOf, parentOf } from "../../base/path.js";
-import { errnoOf, fail, type Outcome, ok } from "../../base/result.js";
+import { nameOf, parentOf, type RootedPath } from "../../base/path.js";
+import { errnoOf, fail, type Outcome, ok, tryMap } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import { fingerprint } from "../../disk/fingerprint.js";
+import { isClosed } from "../../disk/root.js";
 import { deleteListed, syncListed } from "../../disk/tree.js";
 import type { WriteRoot } from "../../disk/write-root.js";
+import { claimInside } from "../claim-search.js";
 import type { ChangeKind, Depth, Left, Work } from "../kind.js";
+import { rebuildClaim } from "../rebuild.js";
 import { setAside } from "../set-aside.js";
-import type { ClaimedSite, Site } from "../sites.js";
-import { moveHome, rebuildClaim, rebuildLink } from "./moves.js";
+import type { ClaimedSite, Site, Sites } from "../sites.js";
+import { dropStaleLink, moveHome, rebuildLink } from "./moves.js";
 import { surveyParking } from "./survey.js";
 
 /** Reads only what could be the entry, so a huge or hostile occupant costs nothing. */
@@ -35,14 +38,39 @@ function lookFor(entry: ParkEntry, directory: Directory | null, depth: Depth = "
   return found.ok || found.error.is === "io-error" ? found : ok("opaque");
 }
 
-function observe(entry: ParkEntry, site: Site, claim: ClaimState, depth: Depth): Outcome<ParkSighting> {
+/** Whether a link leads to nothing, and still would once the transaction's entries are back. */
+function dangles({ root, intent }: Sites, path: RootedPath): Outcome<boolean> {
+  const followed = root.follow(path);
+  if (!followed.ok) return isClosed(followed.error) ? ok(false) : followed;
+  const { end, hops } = followed.value;
+  return ok(end === null && !intent.manifest.entries.some((entry) => entry.path === hops.at(-1)));
+}
+
+function observe(entry: ParkEntry, site: Site, claim: ClaimState, depth: Depth, sites: Sites): Outcome<ParkSighting> {
   const inClaim = lookFor(entry, site.claim, depth);
   if (!inClaim.ok) return inClaim;
-  const atHome = lookFor(entry, site.parent, depth);
+  // With nothing parked, what is at the path has to prove that it is the original.
+  const atHome = lookFor(entry, site.parent, inClaim.value === null ? "hash" : depth);
   if (!atHome.ok) return atHome;
   const parked = classifyParked(entry, inClaim.value);
+  const home = classifyHome(entry, atHome.value);
+  const stale = home === "equivalent" && entry.type === "link" ? dangles(sites, entry.path) : ok(false);
+  if (!stale.ok) return stale;
+  const doubtful =
+    depth === "glance" ? [] : [home === "different" ? site.parent : null, parked === "altered" ? site.claim : null];
+  const claims = tryMap(doubtful, (directory) =>
+    directory === null ? ok(null) : claimInside(directory, nameOf(entry.path)),
+  );
+  if (!claims.ok) return claims;
   const drifted = parked === "intact" && !isIdentical(entry, inClaim.value);
-  return ok({ entry, claim, parked, home: classifyHome(entry, atHome.value), drifted });
+  return ok({
+    entry,
+    claim,
+    parked,
+    home: stale.value ? "stale" : home,
+    drifted,
+    entangled: claims.value.some(Boolean),
+  });
 }
 
 /** The check comes after the move: inside the claim, nobody else can swap what was checked. */
@@ -60,6 +88,8 @@ const STAGE_OF = {
   rebuild: "prepare",
   replace: "prepare",
   "replace-and-rebuild": "prepare",
+  supersede: "prepare",
+  "supersede-and-rebuild": "prepare",
   park: "move",
   move: "move",
   drop: "move",
@@ -83,9 +113,12 @@ function perform(work: Work, entry: ParkEntry, action: keyof typeof STAGE_OF): L
         work.warnings.warn({ is: "occupant-parked", id: sites.intent.manifest.id, path: aside.value, from: path });
       return then(aside, "move");
     }
-    case "replace-and-rebuild": {
+    case "supersede":
+      return then(dropStaleLink(work, site.value, entry), "move");
+    case "replace-and-rebuild":
+    case "supersede-and-rebuild": {
       const rebuilt = rebuildLink(root, site.value, entry);
-      return rebuilt.ok ? perform(work, entry, "replace") : rebuilt;
+      return rebuilt.ok ? perform(work, entry, action === "replace-and-rebuild" ? "replace" : "supersede") : rebuilt;
     }
     case "move": {
       const moved = moveHome(root, site.value, entry);
@@ -109,7 +142,10 @@ export const PARK: ChangeKind<ParkSighting, ParkAction> = {
   announce({ entry: { path, type }, sighting: { parked, home, drifted }, action }, occasion, warnings) {
     if (occasion === "verify") {
       if (home !== "absent")
-        warnings.warn({ is: home === "identical" ? "back-in-place" : "replacement-present", path });
+        warnings.warn({
+          is: home === "identical" || home === "drifted" ? "back-in-place" : "replacement-present",
+          path,
+        });
       if (parked === "absent" && type === "link" && home !== "identical")
         warnings.warn({ is: "parked-missing/link", path });
       if (drifted) warnings.warn({ is: "metadata-changed/parked", path });
@@ -118,7 +154,10 @@ export const PARK: ChangeKind<ParkSighting, ParkAction> = {
     if (action.endsWith("rebuild")) warnings.note({ is: "link-rebuilt", path });
     if (action === "drop" || action === "keep")
       warnings.note({ is: "occupant-kept", path, identical: home === "identical" });
-    else if (drifted) warnings.warn({ is: "metadata-changed", path });
+    else if (parked === "altered" || parked === "remnant") {
+      if (action !== "skip") warnings.warn({ is: "parked-altered/forced", path });
+    } else if (drifted || (parked === "absent" && home === "drifted")) warnings.warn({ is: "metadata-changed", path });
+    if (action.startsWith("supersede")) warnings.note({ is: "link-rebuilt/stale", path });
     if (occasion === "preview" && action.startsWith("replace")) warnings.warn({ is: "occupant-parked/preview", path });
   },
   namesInClaim: ({ path }) => [nameOf(path)],

@@ -2,15 +2,19 @@ import { MAX_ENTRIES } from "../../base/limits.js";
 import type { CommandProblems } from "../../base/problems/commands.js";
 import { counted, readableSize } from "../../base/text.js";
 import { BOOT_UNIT } from "../../base/units.js";
-import { transactionWords } from "./engine.js";
-import { say, type Wording } from "./wording.js";
+import { findClaims, keepAsOwn, transactionWords } from "./engine.js";
+import { type OtherCommand, say, sayOther, type Wording } from "./wording.js";
 
 const FOR_GOOD = "If it can go for good";
 
+const systemctl =
+  (verb: string): OtherCommand =>
+  (_, root) => ["systemctl", ...(root === null ? [] : ["--root", root]), verb, BOOT_UNIT];
+
 const BOOT_STATES = {
   enabled: say(`${BOOT_UNIT} is enabled`),
-  disabled: say(`${BOOT_UNIT} is not enabled`, `systemctl enable ${BOOT_UNIT}`),
-  masked: say(`${BOOT_UNIT} is masked`, `systemctl unmask ${BOOT_UNIT}`),
+  disabled: sayOther(`${BOOT_UNIT} is not enabled`, undefined, systemctl("enable")),
+  masked: sayOther(`${BOOT_UNIT} is masked`, undefined, systemctl("unmask")),
   missing: say(
     `${BOOT_UNIT} is not installed, so nothing recovers at boot`,
     "Install mothball's package, or the unit from its tarball",
@@ -43,9 +47,12 @@ export const COMMAND_WORDS: Wording<CommandProblems> = {
   unsealed: ({ name, id }) => `${name} (${id}) is kept: it is not sealed, so a rollback may still need it.`,
   "too-recent": ({ name, id, age }) =>
     `${name} (${id}) is kept: it was sealed ${age < 0 ? "at a time that is still in the future" : `only ${counted(Math.floor(age / 86_400_000), "day")} ago`}.`,
-  abandoned: ({ path }) => say(`Its files stay in ${path}.`, "Move back or delete them yourself"),
+  abandoned: ({ path, id, readable }) =>
+    readable
+      ? say(`Its files stay in ${path}.`, "To put them back after all", ["restore", `uid:${id}`, "--sealed"])
+      : sayOther(`Its files stay in ${path}.`, "To make that an ordinary directory", keepAsOwn(path)),
   "abandoned/somewhere": ({ id }) =>
-    say(`Whatever it parked is in directories named .mothball-${id}.`, `Find them with find / -name .mothball-${id}`),
+    sayOther(`Whatever it parked is in directories named .mothball-${id}.`, "To find them", findClaims(id)),
   "abandoned/kept": ({ name, id }) => `${name} (${id}) is kept: it was abandoned.`,
   sealed: ({ name }) => `The name ${name} is sealed.`,
   "sealed/already": ({ name }) => `${name} is sealed already.`,
@@ -66,14 +73,24 @@ export const COMMAND_WORDS: Wording<CommandProblems> = {
     `${subject} stays retired: an earlier package retired it, and was unpacked.`,
   "nothing-to-do/discard": ({ subject }) => `Nothing is parked for ${subject}.`,
   "nothing-to-do/abandon": ({ id }) => `Transaction ${id} holds no retirement to give up.`,
+  "nothing-to-do/reclaim": ({ subject }) => `No claim of ${subject} was found to take back.`,
+  "nothing-to-do/seal": ({ id, name, open }) =>
+    say(
+      `Transaction ${id} is not open, so nothing is sealed. The open retirement of ${name} is ${open}.`,
+      "To seal that",
+      ["seal", name],
+    ),
   "nothing-to-do/recover": () => "Nothing to recover.",
   "nothing-to-do/status": () => "Nothing is retired.",
-  "check-failed": ({ names, cause }, describe) =>
-    say(
-      `${counted(names.length, "check")} failed: ${names.join(", ")}.`,
-      describe(cause).advice,
-      describe(cause).command,
-    ),
+  "check-failed"({ names, cause }, describe) {
+    const { advice, command, other } = describe(cause);
+    return {
+      message: `${counted(names.length, "check")} failed: ${names.join(", ")}.`,
+      advice,
+      other,
+      command: other ? undefined : (command ?? ["doctor"]),
+    };
+  },
   "check/addon": () => "loaded",
   "check/rename": ({ noReplace }) =>
     `the kernel ${noReplace ? "has RENAME_NOREPLACE; on a file system without it," : "lacks RENAME_NOREPLACE;"} hard links stand in`,
@@ -89,8 +106,9 @@ export const COMMAND_WORDS: Wording<CommandProblems> = {
   "check/claims": ({ orphans }) =>
     orphans.length === 0
       ? "every claim in the usual places has its record"
-      : say(
+      : sayOther(
           `no record of ${orphans.slice(0, 20).join(", ")}`,
-          "Mount /var if it is separate; otherwise move the files back, or delete them, by hand",
+          "Mount /var if it is separate. If not, to make the first an ordinary directory",
+          keepAsOwn(orphans[0] ?? ""),
         ),
 };

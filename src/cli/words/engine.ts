@@ -1,8 +1,10 @@
+import { STATE_PATH } from "../../../journal/layout.js";
 import { MAX_RECORD_BYTES } from "../../base/limits.js";
-import { parentOf, type RootedPath } from "../../base/path.js";
+import { lastPart, parentOf, type RootedPath } from "../../base/path.js";
 import type { Damage, EngineProblems } from "../../base/problems/engine.js";
+import type { Problem } from "../../base/result.js";
 import { counted } from "../../base/text.js";
-import { EXIT, say, type Wording } from "./wording.js";
+import { EXIT, type OtherCommand, say, sayOther, type Wording } from "./wording.js";
 
 const DAMAGE = {
   checksum: "does not match its checksum",
@@ -32,36 +34,48 @@ function damageIn(why: Damage): string {
     : `has ${why.markers.length} markers`;
 }
 
+const skippedAdvice = ({ is }: Problem): string =>
+  is === "parked-missing" || is === "parked-missing/claim"
+    ? "If it cannot be found, get it from a backup or its package. To see what is left"
+    : "To see what stays parked, and how to get it out";
+
 const claimOf = (parked: string): string => parentOf(parked as RootedPath);
+
+export const findClaims =
+  (id: string): OtherCommand =>
+  (at) => ["find", at("/"), "-name", `.mothball-${id}`, "-prune"];
+
+/** It stays hidden, so that nothing starts to run what is in it. */
+export const keepAsOwn =
+  (claim: string): OtherCommand =>
+  (at) => ["mv", "-i", at(claim), at(claim.replace(/\.mothball-(\w+)$/, ".parked-$1"))];
 
 export const transactionWords = (id: string, name: string | null): string =>
   `Transaction ${id}${name === null ? "" : ` (${name})`}`;
 
 export const ENGINE_WORDS: Wording<EngineProblems> = {
-  "cause/unfinished": ({ cause, wayOut }, describe) => ({
-    ...describe(cause),
-    command: describe(cause).command ?? wayOut,
-    exit: EXIT.attention,
-  }),
+  "cause/unfinished"({ cause, wayOut }, describe) {
+    const words = describe(cause);
+    return { ...words, command: words.other ? undefined : (words.command ?? wayOut), exit: EXIT.attention };
+  },
   "cause/undone": ({ cause }, describe) => ({ ...describe(cause), exit: EXIT.failed }),
   "cause/blocked": ({ cause, wayOut }, describe) => ({ ...describe(cause), command: wayOut }),
   "cause/skipped"({ cause, name, outOf }, describe) {
-    const words = { ...describe(cause), advice: "Get it from a backup or its package", exit: EXIT.attention };
+    const words = { ...describe(cause), advice: skippedAdvice(cause), command: ["status", name], exit: EXIT.attention };
     if (outOf === null) return words;
     return {
       ...words,
       message: `${words.message} All but ${counted(outOf, "entry", "entries")} could be restored.`,
-      command: ["status", name],
     };
   },
   "record-damaged": ({ id, path, why }) =>
     say(`Transaction ${id} is left untouched: ${path} ${damageIn(why)}.`, undefined, ["recover", "--abandon", id]),
   "record-damaged/stray": ({ path }) =>
-    say(
+    sayOther(
       `${path} is not a record that this mothball knows; it is left as it is.`,
-      "Upgrade mothball if a newer one wrote it, or else move it away",
+      "If no newer mothball wrote it",
+      (at) => ["mv", at(path), at(`${STATE_PATH}/stray.${lastPart(path)}`)],
     ),
-  "record-damaged/shelf": ({ cause }, describe) => say(describe(cause).message, undefined, ["recover"]),
   "newer-format": ({ id, path, version }) =>
     say(
       `Transaction ${id} is left untouched: ${path} has format ${version}, from a newer mothball.`,
@@ -92,8 +106,73 @@ export const ENGINE_WORDS: Wording<EngineProblems> = {
       `${path} was parked on the file system at ${mountPoint}, which is not mounted as it was.`,
       `Mount ${mountPoint}`,
     ),
-  "claim-foreign": ({ path, parked }) =>
-    `${claimOf(parked)}, where ${path} was parked, is not the claim that mothball made.`,
+  "not-mounted/for-good": ({ id }) =>
+    say("A file system that will not return has taken its parked files with it.", "If it is gone for good", [
+      "recover",
+      "--abandon",
+      id,
+    ]),
+  "claim-foreign": ({ path, parked, reclaimable }) =>
+    `${claimOf(parked)}, where ${path} was parked, ${reclaimable ? "belongs to another user, or others can write to it" : "is not the claim that mothball made"}.`,
+  "parked-missing/claim": ({ path, id }) =>
+    `The parked copy of ${path} is missing, and so is its claim. If its directory was moved, it is in one named .mothball-${id} there.`,
+  "parked-missing/moved": ({ path, parked }) =>
+    say(
+      `The parked copy of ${path} has moved with its directory, and is safe at ${parked}.`,
+      `If you do not move that directory back to ${claimOf(path)}`,
+    ),
+  "parked-missing/lost": ({ path, name, id, abandoned }) => ({
+    message: `${path} did not come back from ${name}, or has changed since. If its directory was moved, it is still parked there, in .mothball-${id}.`,
+    ...(abandoned
+      ? { advice: "To look for it", other: findClaims(id) }
+      : { advice: "If it is gone for good", command: ["discard", `uid:${id}`, "--force"] }),
+  }),
+  "parked-altered/forced": ({ path }) =>
+    say(`${path} was altered while it was parked, and goes back as it is.`, "Check it"),
+  "path-occupied/above": ({ path, blockedAt }) =>
+    say(
+      `${path} cannot go back: ${blockedAt} is no longer a directory that mothball may enter.`,
+      "If you do not move that out of the way",
+    ),
+  "path-in-use/claim": ({ path, claim }) =>
+    say(
+      claim === path
+        ? `What is at ${path} is too large to be searched for claims, so it is not moved.`
+        : `${path} cannot go back: that would move ${claim}, which holds files that another transaction has parked.`,
+      "If you do not restore or discard that one first",
+    ),
+  "link-rebuilt/stale": ({ path }) => `The link at ${path} leads to nothing, so the original takes its place.`,
+  reclaimed: ({ path, from, preview }) =>
+    `${path} ${preview ? "would be" : "is"} ${from === path ? "mothball's alone again" : `brought back from ${from}`}.`,
+  "left-in-claim/entry": ({ path, original, altered, wayOut }) =>
+    say(
+      `${original} is still parked at ${path}${altered ? ", and has been altered" : ""}.`,
+      `To put it back${altered ? " as it is" : ""}`,
+      wayOut,
+    ),
+  "left-in-claim/by-hand": ({ path, original }) =>
+    sayOther(
+      `A copy of ${original} is still parked at ${path}, and what is at its path stays.`,
+      "To take it out",
+      (at) => ["mv", "-i", at(path), at(`${claimOf(original)}/.${lastPart(original)}.parked`)],
+    ),
+  "left-in-claim/astray": ({ path, name, id, reclaimable }) =>
+    reclaimable
+      ? say(`${path} holds files that ${name} parked, but has been moved or opened to others.`, "To take it back", [
+          "reclaim",
+          `uid:${id}`,
+        ])
+      : sayOther(
+          `${path} holds files that ${name} parked, and mothball cannot take it back.`,
+          "To make it an ordinary directory",
+          keepAsOwn(path),
+        ),
+  "interrupted/preview": ({ wayOut }) =>
+    say(
+      "This preview is not complete: the real run first moves files, and goes on from what it then finds.",
+      "To take that first step alone",
+      wayOut,
+    ),
   "parked-missing": ({ path, parked }) => `The parked copy of ${path} is missing from ${claimOf(parked)}.`,
   "parked-missing/link": ({ path }) => `The parked link ${path} is gone; a restore makes it again from the manifest.`,
   "parked-altered": ({ path, parked }) => `The parked copy of ${path} has been altered; it is at ${parked}.`,

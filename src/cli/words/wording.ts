@@ -2,11 +2,16 @@ import type { Problem, WayOut } from "../../base/result.js";
 
 export const EXIT = { failed: 1, refused: 2, attention: 3, busy: 75 } as const;
 
+/** `at` turns a path inside the root into one on this machine. `root` is null for `/`. */
+export type OtherCommand = (at: (path: string) => string, root: string | null) => readonly string[];
+
 export type Words = {
   readonly message: string;
   /** What to do about it, as a sentence without its full stop. */
   readonly advice?: string | undefined;
   readonly command?: WayOut | undefined;
+  /** A command of another program's, where mothball has none for the job. */
+  readonly other?: OtherCommand | undefined;
 };
 
 export type Described = Words & {
@@ -26,4 +31,8 @@ export type Wording<Problems> = {
 
 export function say(message: string, advice?: string, command?: WayOut): Words {
   return { message, advice, command };
+}
+
+export function sayOther(message: string, advice: string | undefined, other: OtherCommand): Words {
+  return { message, advice, other };
 }

@@ -1,0 +1,29 @@
+import { isUnreadable } from "../../journal/store.js";
+import { OK, type Outcome, ok, tryMap } from "../base/result.js";
+import { type State, withState } from "../engine/access.js";
+import { reclaim } from "../engine/astray.js";
+import type { Context } from "../engine/context.js";
+import { afterRecovery } from "../engine/recover.js";
+import { type Selector, selected, selectorText } from "../engine/selection.js";
+
+/** Takes back the selected transactions' claims, wherever an administrator's work has left them. Gives how many. */
+export function reclaimIn(state: State, selector: Selector): Outcome<number> {
+  const identities = selected(state, selector);
+  if (!identities.ok) return identities;
+  const counts = tryMap(identities.value, (identity) => {
+    const intent = state.store.intent(identity);
+    // Without its records nothing can be known of a claim. Recovery reports that.
+    return intent.ok ? reclaim(state, intent.value) : isUnreadable(intent.error) ? ok(0) : intent;
+  });
+  return counts.ok ? ok(counts.value.reduce((sum, count) => sum + count, 0)) : counts;
+}
+
+/** It comes before recovery, which may be waiting for that very claim. */
+export function reclaimCommand(context: Context, selector: Selector): Outcome<void> {
+  return withState(context, "own", (state) => {
+    const count = reclaimIn(state, selector);
+    if (!count.ok) return count;
+    if (count.value === 0) context.report.note({ is: "nothing-to-do/reclaim", subject: selectorText(selector) });
+    return context.dryRun && count.value > 0 ? OK : afterRecovery(state, selector, [], () => OK);
+  });
+}

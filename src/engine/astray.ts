@@ -1,0 +1,127 @@
+/** Claims that an administrator's work has taken out of reach: given to others, or moved along with their directory. */
+
+import { CLAIM_MODE, type Claim, claimPath } from "../../journal/claim.js";
+import type { Entry } from "../../journal/manifest.js";
+import type { Intent } from "../../journal/store.js";
+import { groupByParent } from "../base/group.js";
+import { join, parentOf, type RootedPath } from "../base/path.js";
+import { fail, OK, type Outcome, ok, tryEach, unfinished } from "../base/result.js";
+import { claimsNear } from "../changes/claim-search.js";
+import type { Work } from "../changes/kind.js";
+import { rebuildDirectory } from "../changes/rebuild.js";
+import { Sites } from "../changes/sites.js";
+import type { Directory } from "../disk/directory.js";
+import type { Root } from "../disk/root.js";
+import type { State } from "./access.js";
+import { kindOf } from "./kinds.js";
+import { rowFor } from "./observe.js";
+import { parkedName } from "./parked-at.js";
+import { workOn } from "./perform.js";
+
+/** A claim that can be taken back, by the directory that it belongs in. `at` is where it is. */
+export type Reclaimable = { readonly directory: RootedPath; readonly at: RootedPath };
+
+export type Astray = {
+  readonly reclaimable: readonly Reclaimable[];
+  /** Directories of the claims' name that cannot be taken back, with the directory that each belongs in, if known. */
+  readonly others: readonly { readonly directory: RootedPath | null; readonly at: RootedPath }[];
+};
+
+/**
+ * Whether a moved claim is the one for these entries. It must be mothball's own: anyone who could plant one
+ * elsewhere could otherwise have a file of theirs, with the right bytes, moved into a directory of root's.
+ */
+function holdsOneOf(sites: Sites, at: RootedPath, entries: readonly Entry[]): boolean {
+  const opened = sites.root.openResolved(at);
+  if (!opened.ok) return false;
+  using claim = opened.value;
+  const stat = claim.describe();
+  const own = stat.ok ? sites.isOwn(stat.value) : stat;
+  if (!own.ok || !own.value) return false;
+  return entries.some((entry) => {
+    const present = claim.stat(parkedName(entry));
+    if (!present.ok || present.value === null) return false;
+    const seen = kindOf(entry).observe(entry, { parent: null, claim, foreign: false }, "present", "hash", sites);
+    return seen.ok && "action" in rowFor(seen.value, { go: "inspect" });
+  });
+}
+
+/** Of a directory, or of the nearest one above it that exists. NaN if that cannot be told. */
+function mountOf(root: Root, path: RootedPath): number {
+  const opened = root.openDirectory(path);
+  if (!opened.ok) return Number.NaN;
+  using directory = opened.value;
+  const stat = directory?.describe();
+  return stat === undefined ? mountOf(root, parentOf(path)) : stat.ok ? stat.value.mount : Number.NaN;
+}
+
+/** With `search`, missing claims are looked for near where they were. */
+export function findAstray(sites: Sites, search: boolean): Outcome<Astray> {
+  const reclaimable: Reclaimable[] = [];
+  const missing: (Claim & { readonly blocked: boolean })[] = [];
+  const looked = sites.each(({ parent, claim, foreign, blockedAt }, record) => {
+    const stat = foreign && parent !== null ? parent.stat(sites.claimName) : ok(null);
+    if (!stat.ok || claim !== null) return stat;
+    const { directory } = record;
+    if (parent !== null && stat.value?.type === "directory")
+      reclaimable.push({ directory, at: join(parent.path, sites.claimName) });
+    else missing.push({ ...record, blocked: foreign || blockedAt !== undefined });
+    return OK;
+  });
+  if (!looked.ok) return looked;
+  const entries = groupByParent(sites.intent.manifest.entries);
+  const reached = new Set<string>();
+  sites.each(({ parent }) => ok(parent && reached.add(join(parent.path, sites.claimName))));
+  const others: Astray["others"][number][] = [];
+  for (const at of search ? claimsNear(sites, missing).filter((path) => !reached.has(path)) : []) {
+    const index = missing.findIndex(({ directory }) => holdsOneOf(sites, at, entries.get(directory) ?? []));
+    const [home] = index < 0 ? [] : missing.splice(index, 1);
+    if (home === undefined || home.blocked || mountOf(sites.root, at) !== mountOf(sites.root, home.directory))
+      others.push({ directory: home?.directory ?? null, at });
+    else reclaimable.push({ directory: home.directory, at });
+  }
+  return ok({ reclaimable, others });
+}
+
+/** Shuts everybody else out. What is in it is checked against the manifest as always, before it goes anywhere. */
+function takeOver({ root, sites }: Work, parent: Directory): Outcome<void> {
+  const opened = parent.openDirectory(sites.claimName);
+  if (!opened.ok) return opened;
+  using claim = opened.value;
+  const stat = claim.describe();
+  let step = stat.ok ? root.setOwner(claim, null, { ...stat.value, uid: sites.root.uid }) : stat;
+  if (step.ok) step = root.setMode(claim, CLAIM_MODE);
+  return step.ok ? root.sync("a claim that is taken over", claim) : step;
+}
+
+function bringBack(work: Work, { directory, at }: Reclaimable): Outcome<unknown> {
+  const { root, sites } = work;
+  const made = rebuildDirectory(work, directory);
+  if (!made.ok) return made;
+  const opened = sites.root.openResolved(parentOf(at));
+  if (!opened.ok) return opened;
+  using from = opened.value;
+  return sites.root.withParent(claimPath(sites.intent.manifest.id, directory), (parent, name) => {
+    const moved = root.move(from, name, parent);
+    return moved.ok ? root.sync("a claim that is brought back", parent, from) : moved;
+  });
+}
+
+/** Each claim comes back by one atomic step, so a crash needs no recovery. Gives how many there were. */
+export function reclaim({ context, owner }: State, intent: Intent): Outcome<number> {
+  using sites = new Sites(context.root, intent);
+  const astray = findAstray(sites, true);
+  if (!astray.ok) return astray;
+  const done = tryEach(astray.value.reclaimable, (one) => {
+    const path = claimPath(intent.manifest.id, one.directory);
+    context.report.noteChange();
+    context.report.note({ is: "reclaimed", path, from: one.at, preview: owner === null });
+    const site = sites.at(one.directory);
+    if (!site.ok || owner === null) return site;
+    const { foreign, parent } = site.value;
+    return foreign && parent !== null ? takeOver(workOn(owner, sites), parent) : bringBack(workOn(owner, sites), one);
+  });
+  return done.ok
+    ? ok(astray.value.reclaimable.length)
+    : fail(unfinished(done.error, ["reclaim", `uid:${intent.manifest.id}`]));
+}

@@ -1,0 +1,13 @@
+import { claimPath } from "../../journal/claim.js";
+import type { Entry } from "../../journal/manifest.js";
+import type { TransactionId } from "../base/names.js";
+import { type FileName, join, nameOf, parentOf, type RootedPath } from "../base/path.js";
+import { kindOf } from "./kinds.js";
+
+export function parkedName(entry: Entry): FileName {
+  return kindOf(entry).namesInClaim(entry)[0] ?? nameOf(entry.path);
+}
+
+export function parkedAt(id: TransactionId, entry: Entry): RootedPath {
+  return join(claimPath(id, parentOf(entry.path)), parkedName(entry));
+}
