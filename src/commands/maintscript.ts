@@ -1,65 +1,177 @@
 /** One line for preinst, postinst and postrm: what dpkg passes says which step of the transaction this is. */
 
+import { claimPath } from "../../journal/claim.js";
+import type { Manifest } from "../../journal/manifest.js";
 import type { NotifierName } from "../base/names.js";
-import { fail, OK, type Outcome, ok, type Problem } from "../base/result.js";
+import { OK, type Outcome, ok, tryEach } from "../base/result.js";
+import { CallingPackage } from "../discover/dpkg/calling-package.js";
+import { isPath } from "../discover/plan/target.js";
+import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
-import { restoreCommand } from "./restore.js";
-import { retireCommand, type Wanted } from "./retire.js";
-import { sealCommand } from "./seal.js";
+import { forgetNamesakes, hasVendorFile, keepSuccessorsOff } from "../engine/debhelper-records.js";
+import { afterRecovery, type Stuck } from "../engine/recover.js";
+import { isOpen, newestRetirement, selected, standingOf } from "../engine/selection.js";
+import { discardIn } from "./discard.js";
+import { restoreIn } from "./restore.js";
+import { retireCommand, retireIn, type Wanted } from "./retire.js";
+import { sealIn } from "./seal.js";
 
-export type MaintscriptCall =
-  | { readonly step: "retire"; readonly installing: boolean; readonly oldVersion: string }
-  | { readonly step: "abort"; readonly oldVersion: string }
-  | { readonly step: "seal" | "hand-back" | "none" };
+/** What dpkg is doing. `version` is the other one: the old in `install`, `upgrade` and `abort`, the coming in `replace`. */
+export type MaintscriptCall = {
+  readonly step: "install" | "upgrade" | "configure" | "resume" | "abort" | "replace" | "remove" | "purge" | "none";
+  readonly version: string;
+};
 
-const SCRIPTS = ["preinst", "postinst", "prerm", "postrm"];
+export type MaintscriptRequest = MaintscriptCall &
+  Wanted & { readonly restoreOnRemove: boolean; readonly discardOnPurge: boolean };
 
-/** `script` is $DPKG_MAINTSCRIPT_NAME: `upgrade` and `abort-upgrade` each reach several scripts, and mean something in one. */
-export function parseCall(
-  script: string | undefined,
-  [action, oldVersion = ""]: readonly string[],
-  restoreOnRemove: boolean,
-): Outcome<MaintscriptCall> {
-  if (action === undefined) return fail({ is: "usage/maintscript-arguments" });
-  if (script === undefined || !SCRIPTS.includes(script)) return fail({ is: "usage/maintscript-name" });
-  if (!/^[a-z]+(?:-[a-z]+)*$/.test(action)) return fail({ is: "usage/maintscript-action", action });
-  const call = `${script} ${action}`;
-  if ((call === "preinst upgrade" || call === "postrm abort-upgrade") && oldVersion === "") {
-    return fail({ is: "usage/maintscript-version", call });
-  }
-  if (call === "preinst install" || call === "preinst upgrade")
-    return ok({ step: "retire", installing: action === "install", oldVersion });
-  if (call === "postrm abort-install" || call === "postrm abort-upgrade") return ok({ step: "abort", oldVersion });
-  if (call === "postinst configure") return ok({ step: "seal" });
-  return ok({ step: call === "postrm remove" && restoreOnRemove ? "hand-back" : "none" });
+/** `caller` is null if the environment names no package. */
+type Script = MaintscriptRequest & { readonly caller: CallingPackage | null };
+
+type Step = (state: State, script: Script, stuck: readonly Stuck[]) => Outcome<void>;
+
+/** The manifest of NAME's newest retirement, if that is open or, with `evenSealed`, still parked. */
+function parkedUnder(state: State, name: NotifierName, evenSealed: boolean): Outcome<Parked | null> {
+  const newest = newestRetirement(state, { name });
+  if (!newest.ok) return newest;
+  if (newest.value?.marker.phase !== "retired" || (newest.value.sealed && !evenSealed)) return ok(null);
+  const manifest = state.store.manifest(newest.value);
+  return manifest.ok ? ok({ manifest: manifest.value, sealed: newest.value.sealed }) : manifest;
 }
+
+type Parked = { readonly manifest: Manifest; readonly sealed: boolean };
+
+const hasSuccessors = (parked: Parked | null): parked is Parked => (parked?.manifest.handovers ?? []).length > 0;
 
 /**
- * A failing postrm would stop dpkg half-way, which is worse than a notifier that is still parked.
- * So for the calls that restore, any failure becomes this warning. Null for the other calls.
+ * Whether an upgrade comes from a version without the replacement, which after a seal means that there was a downgrade.
+ * Where dpkg's database does not say, the only version known to be such is the one that was retired from.
  */
-export function excuseFor({ step }: MaintscriptCall, name: NotifierName, cause: Problem): Problem | null {
-  return step === "abort" || step === "hand-back"
-    ? { is: "restore-skipped", cause, name, sealed: step === "hand-back" }
-    : null;
+function comesFromBefore(state: State, { name, caller, version }: Script): boolean {
+  const known = caller?.comesFromBefore(name) ?? null;
+  if (known !== null) return known;
+  const newest = newestRetirement(state, { name });
+  const manifest = newest.ok && newest.value !== null ? state.store.manifest(newest.value) : null;
+  return manifest?.ok === true && manifest.value.oldVersion === version;
 }
 
-export function maintscriptCommand(context: Context, call: MaintscriptCall, request: Wanted): Outcome<void> {
-  const selector = { name: request.name };
-  switch (call.step) {
-    case "retire":
-      return retireCommand(context, {
-        ...request,
-        whenSealed: call.installing ? "recognised" : "nothing",
-        oldVersion: call.oldVersion,
-      });
-    case "seal":
-      return sealCommand(context, selector);
-    case "abort":
-      return restoreCommand(context, { selector, sealed: false, permits: [], onlyFor: call.oldVersion });
-    case "hand-back":
-      return restoreCommand(context, { selector, sealed: true, permits: [] });
-    case "none":
-      return OK;
+const retire: Step = (state, script, stuck) => {
+  const { name, step, version, caller } = script;
+  const open = parkedUnder(state, name, false);
+  if (!open.ok) return open;
+  // An earlier version was unpacked and never configured. Its handover waits for a postinst, when the successor is set up.
+  if (hasSuccessors(open.value) && (open.value.manifest.oldVersion ?? version) !== version)
+    return ok(state.context.report.note({ is: "nothing-to-do/unpacked", subject: name }));
+  const whenSealed = step === "install" || comesFromBefore(state, script) ? "recognised" : "nothing";
+  const request = { ...script, whenSealed, oldVersion: version, instance: caller?.instance ?? null } as const;
+  const isFirstEver = state.owner === null && !state.context.dryRun;
+  return isFirstEver ? retireCommand(state.context, request) : retireIn(state, request, stuck);
+};
+
+/**
+ * When dpkg gives up an upgrade or removal of a half-configured package, it calls the package installed without another
+ * `configure`, and debhelper's snippets enable its units. So `resume` must hand over too.
+ */
+const configure: Step = (state, { name, step, caller }) => {
+  const open = parkedUnder(state, name, false);
+  if (!open.ok) return open;
+  if (step === "resume" && !hasSuccessors(open.value)) return OK;
+  if (hasSuccessors(open.value) && state.owner !== null && caller?.isKnownToDpkg()) {
+    const kept = keepSuccessorsOff(state.owner, caller.name, open.value.manifest);
+    if (!kept.ok) return kept;
   }
+  return sealIn(state, { name }, "lenient");
+};
+
+/** What another package or another instance retired, it also unpacked the replacement for. */
+const abort: Step = (state, { name, version, caller }) => {
+  const open = parkedUnder(state, name, false);
+  if (!open.ok) return open;
+  if (caller !== null && (open.value?.manifest.instance ?? caller.instance) !== caller.instance)
+    return ok(state.context.report.note({ is: "nothing-to-do/unpacked", subject: name }));
+  return restoreIn(state, { selector: { name }, sealed: false, permits: [], onlyFor: version });
+};
+
+/** The replacement is going. One that was never configured has replaced nothing, so it needs no leave to hand back. */
+function isToGoBack({ manifest, sealed }: Parked, { restoreOnRemove, caller }: Script): boolean {
+  if (sealed || manifest.oldVersion === null) return restoreOnRemove;
+  // A package that takes this one's place may use the same NAME, and its preinst runs first.
+  return caller === null || (manifest.instance?.split(":")[0] ?? caller.name) === caller.name;
+}
+
+const handBack = (state: State, name: NotifierName): Outcome<void> =>
+  restoreIn(state, { selector: { name }, sealed: true, permits: [] });
+
+const remove: Step = (state, script) => {
+  const { name, caller, restoreOnRemove } = script;
+  const parked = parkedUnder(state, name, restoreOnRemove);
+  if (!parked.ok) return parked;
+  if (parked.value === null) return restoreOnRemove ? handBack(state, name) : OK;
+  if (!isToGoBack(parked.value, script)) return OK;
+  if (state.owner !== null && caller !== null) forgetNamesakes(state.owner, caller.name, parked.value.manifest);
+  return handBack(state, name);
+};
+
+/** A version that ships the old notifier cannot revive it: to dpkg and debhelper, the administrator has turned it off. */
+function shipsPredecessor({ root }: Context, { handovers = [] }: Manifest, { caller }: Script): boolean {
+  return handovers.some(({ old, successor, audience }) =>
+    isPath(old) ? caller?.comingConffiles().includes(old) : old !== successor && hasVendorFile(root, old, audience),
+  );
+}
+
+const downgrade: Step = (state, script) => {
+  const { name, version } = script;
+  const parked = parkedUnder(state, name, true);
+  if (!parked.ok || parked.value === null) return parked.ok ? OK : parked;
+  if (isToGoBack(parked.value, script) || shipsPredecessor(state.context, parked.value.manifest, script))
+    return handBack(state, name);
+  return ok(state.context.report.warn({ is: "restore-skipped/downgrade", name, version }));
+};
+
+const purge: Step = (state, { name, discardOnPurge }) => {
+  const newest = newestRetirement(state, { name });
+  if (!newest.ok) return newest;
+  if (discardOnPurge && !isOpen(newest.value)) return discardIn(state, { name }, true);
+  const identities = selected(state, { name });
+  if (!identities.ok) return identities;
+  return tryEach(identities.value, (identity) => {
+    const standing = standingOf(state, identity);
+    if (!standing.ok || standing.value.marker.phase !== "retired") return standing;
+    const intent = state.store.intent(identity);
+    if (!intent.ok) return intent;
+    const claims = intent.value.claims.map(({ directory }) => claimPath(identity.id, directory));
+    const is = standing.value.sealed ? "left-in-claim/purge" : "unsealed/purge";
+    return claims.length === 0 ? OK : ok(state.context.report.warn({ is, name, claims }));
+  });
+};
+
+/** Null if there is nothing to do, whatever the records say. */
+function stepFor({ step, name, version, caller }: Script): Step | null {
+  switch (step) {
+    case "install":
+    case "upgrade":
+      return retire;
+    case "configure":
+    case "resume":
+      return configure;
+    case "abort":
+      return abort;
+    case "replace":
+      return caller?.goesBackBefore(name, version) ? downgrade : null;
+    case "remove":
+      return caller?.staysInstalled() ? null : remove;
+    case "purge":
+      return (caller?.instances ?? 1) > 1 ? null : purge;
+    case "none":
+      return null;
+  }
+}
+
+export function maintscriptCommand(context: Context, request: MaintscriptRequest): Outcome<void> {
+  const script = { ...request, caller: CallingPackage.of(context.root, context.rootPath, context.environment) };
+  const step = stepFor(script);
+  if (step === null) return OK;
+  return withState(context, request.step === "configure" ? "create" : "own", (state) =>
+    afterRecovery(state, { name: request.name }, [], (stuck) => step(state, script, stuck)),
+  );
 }

@@ -5,10 +5,15 @@ import { fresh, SCRIPT, SCRIPT_TEXT } from "./scenarios.js";
 
 const TIMER = "/etc/systemd/system/old.timer";
 
+/** A line is SCRIPT[:PACKAGE:ARCHITECTURE[:INSTANCES]], then dpkg's arguments. */
 function call(machine, line, targets = `old.timer ${SCRIPT}`) {
-  const [script, ...args] = line.split(" ");
+  const [caller, ...args] = line.split(" ");
+  const [script, name, architecture, count] = caller.split(":");
   return machine.run(["maintscript", "old", ...targets.split(" "), "--", ...args], null, {
     DPKG_MAINTSCRIPT_NAME: script,
+    DPKG_MAINTSCRIPT_PACKAGE: name,
+    DPKG_MAINTSCRIPT_ARCH: architecture,
+    DPKG_MAINTSCRIPT_PACKAGE_REFCOUNT: count,
   });
 }
 
@@ -44,6 +49,14 @@ for (const [name, lines, back] of [
     ["preinst install", "postinst configure ", "prerm remove", "postrm remove", "postrm purge"],
     false,
   ],
+  ["removing a package that was never configured restores", ["preinst:a:all install", "postrm:a:all remove"], true],
+  ["removing the package that it replaces does not", ["preinst:a:all install", "postrm:b:all remove"], false],
+  ["nor does removing one of two instances", ["preinst:a:i386 install", "postrm:a:i386:2 remove"], false],
+  [
+    "nor the failing install of a second instance",
+    ["preinst:a:i386 install", "preinst:a:amd64 install", "postrm:a:amd64 abort-install"],
+    false,
+  ],
 ]) {
   test(name, () => assert.deepEqual(inPlace(after(fresh(), lines)), back ? [TIMER, SCRIPT] : []));
 }
@@ -74,6 +87,33 @@ test("--restore-on-remove hands the notifier back, and the next install takes on
   assert.deepEqual(inPlace(after(machine.fork(), ["preinst install", "postrm abort-install"])), [TIMER, SCRIPT]);
   after(machine.alter(TIMER, { data: "the administrator's own" }), ["preinst install"]);
   assert.deepEqual([inPlace(machine), machine.find(/wants\/old\.timer$/).length], [[TIMER], 1]);
+});
+
+test("a second upgrade from the version that was retired from takes what came back, and other upgrades do not", () => {
+  const machine = after(fresh(), ["preinst upgrade 1 2", "postinst configure 1"]).must("restore old --sealed");
+  assert.deepEqual(inPlace(after(machine, ["preinst upgrade 2 3"])), [TIMER, SCRIPT]);
+  assert.deepEqual(inPlace(after(machine, ["preinst upgrade 1 2"])), []);
+});
+
+test("a purge says where the files are, and --discard-on-purge deletes them unless the retirement is open", () => {
+  const discarding = `old.timer ${SCRIPT} --discard-on-purge`;
+  const parked = (machine) => machine.find(/\/\.mothball-\w+\/./).length;
+  const machine = after(fresh(), ["preinst install"]);
+  const before = parked(machine);
+  const open = call(machine, "postrm purge", discarding);
+  assert.deepEqual([open.status, open.warnings[0].code, parked(machine)], [0, "unsealed", before]);
+  after(machine, ["postinst configure ", "postrm remove", "postrm:a:i386:2 purge"], discarding);
+  const [{ message, next }] = call(machine, "postrm purge").warnings;
+  assert.match(message, /\/etc\/systemd\/system\/\.mothball-/);
+  assert.match(next, /mothball discard old --force$/);
+  assert.deepEqual([parked(machine), parked(after(machine, ["postrm purge"], discarding))], [before, 0]);
+});
+
+test("a purge that cannot discard warns and exits 0", () => {
+  const machine = after(fresh(), ["preinst install", "postinst configure "]);
+  machine.alter(machine.find(/manifest\.json$/)[0][0], { data: "damaged" });
+  const { status, warnings } = call(machine, "postrm purge", "--discard-on-purge");
+  assert.deepEqual([status, warnings.at(-1).code], [0, "left-in-claim"]);
 });
 
 test("an install of a sealed name takes a file that matches a pin, though it was never retired", () => {

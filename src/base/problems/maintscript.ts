@@ -6,4 +6,10 @@ export type MaintscriptProblems = {
   "usage/maintscript-action": { action: string };
   "usage/maintscript-version": { call: string };
   "restore-skipped": { cause: Problem; name: string; sealed: boolean };
+  "restore-skipped/downgrade": { name: string; version: string };
+  "left-in-claim/purge": { name: string; claims: readonly string[] };
+  "left-in-claim/failed": { cause: Problem; name: string };
+  "unsealed/purge": { name: string; claims: readonly string[] };
+  "unsealed/failed": { cause: Problem; name: string };
+  "systemd-failed/helper": { action: "update-state" | "purge"; unit: string; reason: string };
 };
