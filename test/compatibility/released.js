@@ -60,9 +60,10 @@ function differences(old, now, where) {
   if (PROSE.has(key)) return typeof now === "string" || now === old ? [] : differs;
   if (typeof old !== "object" || old === null) return old === now ? [] : differs;
   if (typeof now !== "object" || now === null) return differs;
-  if (GROWING.has(key))
+  if (Array.isArray(old) && old.length !== now.length && !GROWING.has(key)) return differs;
+  // The order of a plan's lists means nothing.
+  if (Array.isArray(old) && (GROWING.has(key) || where.startsWith("report.plan.")))
     return old.every((one) => now.some((other) => differences(one, other, "").length === 0)) ? [] : differs;
-  if (Array.isArray(old) && old.length !== now.length) return differs;
   return Object.keys(old).flatMap((name) => differences(old[name], now[name], `${where}.${name}`));
 }
 
