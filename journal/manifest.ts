@@ -6,6 +6,7 @@ import type { Audience, RetiredUnit, ServiceRecord } from "../src/base/units.js"
 import type { Mtime } from "../src/disk/disk.js";
 import type { Fingerprint } from "../src/disk/fingerprint.js";
 import type { LinesEntry } from "./lines.js";
+import type { MaskEntry } from "./mask.js";
 
 export type Kind = "unit" | "script" | "symlink" | "directory";
 
@@ -20,7 +21,7 @@ export type ParkEntry = Fingerprint & {
 };
 
 /** One change of a transaction. Its `kind` says which kind of change it is. */
-export type Entry = ParkEntry | LinesEntry;
+export type Entry = ParkEntry | MaskEntry | LinesEntry;
 
 export function isParked(entry: Entry): entry is ParkEntry {
   return ["unit", "script", "symlink", "directory"].includes(entry.kind);

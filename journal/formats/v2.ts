@@ -1,7 +1,8 @@
 import { isSha256 } from "../../src/base/digest.js";
 import type { Absentee, LinesEntry, Mark } from "../lines.js";
 import type { Entry } from "../manifest.js";
-import { either, isCount, listOf, objectOf, oneOf, optional, type Shape } from "./shape.js";
+import { MASK_TARGET, type MaskEntry } from "../mask.js";
+import { either, isCount, isFlag, listOf, objectOf, oneOf, optional, type Shape } from "./shape.js";
 import { FACTS, isEntryPath, isParkEntry } from "./v1.js";
 
 /** Pairs, in order, of which none is empty or overlaps the next. */
@@ -22,5 +23,15 @@ const isLinesEntry = objectOf<LinesEntry>({
   absentees: listOf(objectOf<Absentee>({ above: isCount, sha256: isSha256 })),
 });
 
+const isMaskEntry = objectOf<MaskEntry>({
+  path: isEntryPath,
+  kind: oneOf("mask"),
+  type: oneOf("link"),
+  target: oneOf(MASK_TARGET),
+  sha256: isSha256,
+  size: oneOf(0),
+  displaces: isFlag,
+});
+
 /** Format 2: format 1, with more kinds of entry. */
-export const isEntry: Shape<Entry> = either(isParkEntry, isLinesEntry);
+export const isEntry: Shape<Entry> = either(isParkEntry, either(isMaskEntry, isLinesEntry));

@@ -4,9 +4,10 @@ import type { Manifest } from "../../journal/manifest.js";
 import type { Sha256 } from "../base/digest.js";
 import type { RootedPath } from "../base/path.js";
 import type { Progress } from "../base/progress.js";
-import type { Warnings } from "../base/result.js";
+import type { Problem, Warnings } from "../base/result.js";
 import type { Predecessor, RetiredUnit } from "../base/units.js";
 import type { Plan } from "../discover/plan/plan.js";
+import type { Homes } from "../discover/survey/homes.js";
 import type { Root } from "../disk/root.js";
 
 export type IfModified = "refuse" | "keep" | "retire";
@@ -20,10 +21,13 @@ export type SurveyRequest = {
   readonly emptied: ReadonlySet<string>;
   /** Entries that an earlier attempt answered with `resurvey`. */
   readonly immovable: readonly RootedPath[];
+  /** Homes in which an earlier attempt failed, and how. */
+  readonly spoiltHomes?: ReadonlyMap<RootedPath, Problem>;
 };
 
 export type Surveying = SurveyRequest & {
   readonly root: Root;
+  readonly homes: Homes;
   readonly progress: Progress;
   readonly warnings: Warnings;
 };

@@ -4,17 +4,19 @@ import type { Entry } from "../../journal/manifest.js";
 import type { Sighting } from "../../recovery/decision.js";
 import type { ChangeKind } from "../changes/kind.js";
 import { LINES } from "../changes/lines/kind.js";
+import { MASK } from "../changes/mask/kind.js";
 import { PARK } from "../changes/park/kind.js";
 
 export type AnyKind = ChangeKind<Sighting, string>;
 
-export const KINDS: readonly AnyKind[] = [PARK, LINES];
+export const KINDS: readonly AnyKind[] = [PARK, MASK, LINES];
 
 const KIND_OF: Readonly<Record<Entry["kind"], AnyKind>> = {
   unit: PARK,
   script: PARK,
   symlink: PARK,
   directory: PARK,
+  mask: MASK,
   lines: LINES,
 };
 

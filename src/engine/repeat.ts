@@ -5,6 +5,7 @@ import { groupByParent } from "../base/group.js";
 import { isUnitName } from "../base/names.js";
 import { coveredBy, join, nameOf } from "../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach, tryMap } from "../base/result.js";
+import { repeatKeysOf } from "../changes/lines/survey.js";
 import { type Plan, targetsOf } from "../discover/plan/plan.js";
 import { isPath, type Target } from "../discover/plan/target.js";
 import { Homes, homeSpellings, type Match } from "../discover/survey/homes.js";
@@ -15,6 +16,10 @@ import type { Context } from "./context.js";
 /** What a plan asks for besides its targets. A manifest keeps each `key`, by which a repeat is recognised. */
 export function requestsIn(plan: Plan): { readonly key: string; readonly what: string }[] {
   return [
+    ...repeatKeysOf(plan).map(({ key, path }) => ({
+      key,
+      what: path.startsWith("--") ? path : `those lines of ${path}`,
+    })),
     ...plan.masks.map((unit) => ({ key: `mask:${unit}`, what: `a mask on ${unit}` })),
     ...plan.successors.map(({ old, new: unit }) => ({
       key: `successor:${old}=${unit}`,
@@ -49,7 +54,7 @@ function isCovered(known: Known, what: Target["what"]): Outcome<boolean> {
 }
 
 function noteReplacements({ root, report }: Context, { entries }: Manifest): Outcome<void> {
-  const stillHeld = new Set(entries.filter((entry): boolean => !isParked(entry)).map(({ path }) => path));
+  const stillHeld = new Set(entries.filter((entry) => !isParked(entry)).map(({ path }) => path));
   const vacated = entries.filter(({ path }) => !stillHeld.has(path));
   return tryEach(groupByParent(vacated), ([directory, inside]) => {
     const opened = root.openDirectory(directory);

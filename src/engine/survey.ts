@@ -4,11 +4,12 @@ import type { Claim } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
 import { groupByParent } from "../base/group.js";
 import { isUnitName } from "../base/names.js";
-import { parentOf } from "../base/path.js";
+import { isResolvedPath, parentOf, type RootedPath } from "../base/path.js";
 import { fail, type Outcome, ok, tryMap } from "../base/result.js";
 import type { Audience } from "../base/units.js";
-import { type Changes, NO_CHANGES, type Surveying } from "../changes/survey.js";
+import { type Changes, NO_CHANGES, type Surveying, type SurveyRequest } from "../changes/survey.js";
 import { targetsOf } from "../discover/plan/plan.js";
+import { Homes } from "../discover/survey/homes.js";
 import { scopeOf } from "../discover/units/directories.js";
 import type { Root } from "../disk/root.js";
 import type { Inquiry } from "../host/services.js";
@@ -17,6 +18,7 @@ import { requestsIn } from "./repeat.js";
 
 export type Survey = Changes & {
   readonly claims: readonly Claim[];
+  readonly homes: Homes;
   /** For the running side. */
   readonly inquiry: Pick<Inquiry, "named" | "predecessors" | "everyHome">;
 };
@@ -45,7 +47,9 @@ function audiencesOf(root: Root, claims: readonly Claim[]): Outcome<Audience[]> 
   return scopes.ok ? ok(scopes.value.flatMap((scope) => (scope === null ? [] : [scope.audience]))) : scopes;
 }
 
-export function survey(surveying: Surveying): Outcome<Survey> {
+export function survey(request: Omit<Surveying, "homes">): Outcome<Survey> {
+  const homes = new Homes(request.root, request.warnings, request.spoiltHomes);
+  const surveying = { ...request, homes };
   let changes = NO_CHANGES;
   for (const kind of KINDS) {
     const found = kind.survey(surveying, changes);
@@ -63,5 +67,24 @@ export function survey(surveying: Surveying): Outcome<Survey> {
   const everyHome = targets.some((what) => what.startsWith("~/"));
   const inquiry = { named, predecessors: changes.predecessors, everyHome };
   const otherTargets = [...new Set([...changes.otherTargets, ...requestsIn(plan).map(({ key }) => key)])];
-  return ok({ ...changes, otherTargets, audiences, claims: claims.value, inquiry });
+  return ok({ ...changes, otherTargets, audiences, claims: claims.value, inquiry, homes });
+}
+
+/**
+ * What to survey after an attempt that was rolled back, or null if nothing would help. `outcome` is what `apply` gave.
+ * Each request rules out more than the one before it, so the attempts come to an end.
+ */
+export function requestAfter(
+  request: SurveyRequest,
+  { homes }: Survey,
+  outcome: Outcome<readonly RootedPath[]>,
+): SurveyRequest | null {
+  if (outcome.ok) {
+    const further = outcome.value.filter((path) => !request.immovable.includes(path));
+    return further.length === 0 ? null : { ...request, immovable: [...request.immovable, ...further] };
+  }
+  if (outcome.error.is !== "cause/undone") return null;
+  const { cause } = outcome.error;
+  const home = "path" in cause && isResolvedPath(cause.path) ? homes.blame(cause.path) : undefined;
+  return home === undefined ? null : { ...request, spoiltHomes: new Map(request.spoiltHomes).set(home.path, cause) };
 }

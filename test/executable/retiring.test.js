@@ -457,3 +457,24 @@ testWith(
     assert.deepEqual(picture(root), before);
   },
 );
+
+test("a unit's name finds it in system.control and system.attached too, with its links", (t) => {
+  for (const directory of [`${ETC}.control`, `${ETC}.attached`]) {
+    const [unit, link] = [`${directory}/old.service`, `${directory}/multi-user.target.wants/old.service`];
+    const root = scratchRoot(t, { [unit]: "x", [link]: { link: unit }, [`${WANTS}/old.service`]: { link: unit } });
+    for (const target of ["old.service", unit]) roundTrip(root, [target], [unit, link, `${WANTS}/old.service`]);
+    refuses(root, "protected-path", directory);
+  }
+});
+
+test("a file that is too large to read is reported, and not taken for absent", (t) => {
+  const root = scratchRoot(t, {
+    [`${ETC}/old.service`]: { link: "/opt/old.service" },
+    "/opt/old.service": "",
+    "/etc/passwd": "",
+  });
+  sh("truncate", "-s", "65M", root.at("/opt/old.service"), root.at("/etc/passwd"));
+  const plan = root.plan(t, { units: [{ name: "old.service", sha256: digest("x") }] });
+  assert.equal(refuses(root, "limit-exceeded", ...plan).error.path, "/opt/old.service");
+  assert.equal(refuses(root, "limit-exceeded", "~/old").error.path, "/etc/passwd");
+});

@@ -2,6 +2,7 @@
 import { createHash } from "node:crypto";
 import { LINES_SCENARIOS } from "./lines-scenarios.js";
 import { Machine } from "./machine.js";
+import { MASK_SCENARIOS } from "./mask-scenarios.js";
 
 const TIMER = "/etc/systemd/system/old.timer";
 const WANTS = "/etc/systemd/system/timers.target.wants";
@@ -157,5 +158,6 @@ export const SCENARIOS = {
     gone: ENTRIES,
     parked: 3,
   },
+  ...MASK_SCENARIOS,
   ...LINES_SCENARIOS,
 };

@@ -39,13 +39,13 @@ function fateOf({ root, warnings, ifModified, recognised }: Surveying, candidate
 }
 
 /** Null if the whole notifier is to be left alone. */
-export function choose(request: Surveying, { found, homes }: Candidates): Outcome<Chosen | null> {
+export function choose(request: Surveying, { found }: Candidates): Outcome<Chosen | null> {
   const pinned = new Set<Candidate>();
   const staying = new Set<Candidate>();
   const keptHomes = new Set<Home | null>();
   for (const candidate of found.values()) {
     const { route } = candidate;
-    const fate = homes.excuse(route, fateOf(request, candidate));
+    const fate = request.homes.excuse(route, fateOf(request, candidate));
     if (!fate.ok) return fate;
     if (fate.value === "take-pinned") pinned.add(candidate);
     else if (fate.value === "keep") keptHomes.add(route.optional ? route.home : null);

@@ -7,7 +7,7 @@ import { fail, OK, type Outcome, ok, type Warnings } from "../../base/result.js"
 import { targetsOf } from "../../discover/plan/plan.js";
 import { isPath, type Target } from "../../discover/plan/target.js";
 import { type Candidates, findCandidates } from "../../discover/survey/candidates.js";
-import type { Homes, Match } from "../../discover/survey/homes.js";
+import type { Match } from "../../discover/survey/homes.js";
 import { type Located, locateAll } from "../../discover/survey/locate.js";
 import { inTheWayOfMasks } from "../../discover/survey/mask-places.js";
 import { findPredecessors, type Succession } from "../../discover/survey/predecessors.js";
@@ -25,13 +25,8 @@ function entryOf(path: RootedPath, kind: Kind, pinned: boolean, found: Fingerpri
 }
 
 /** A link that is not `certain` to be the notifier's is taken from a sealed NAME only if it is recognised. */
-function entriesOfLinks(
-  request: Surveying,
-  homes: Homes,
-  certain: readonly Match[],
-  others: readonly Match[],
-): Outcome<ParkEntry[]> {
-  const { root, progress, warnings, recognised } = request;
+function entriesOfLinks(request: Surveying, certain: readonly Match[], others: readonly Match[]): Outcome<ParkEntry[]> {
+  const { root, homes, progress, warnings, recognised } = request;
   const isCertain = new Set(certain.map(({ path }) => path));
   const entries = new Map<RootedPath, ParkEntry>();
   const visit = (_: Match, { path, found, frozen }: Located): Outcome<void> => {
@@ -54,10 +49,10 @@ function noteAbsent({ what }: Target, warnings: Warnings): void {
 
 /** The links and units that go with what was chosen. */
 function coverOf(request: Surveying, candidates: Candidates, { taken, keptHomes }: Chosen): Outcome<UnitCover> {
-  const { root, plan, warnings } = request;
+  const { plan } = request;
   const silenced = new Set([...plan.masks, ...plan.successors.map(({ old }) => lastPart(old))]);
   const named = candidates.units.filter(({ route }) => !(route.optional && keptHomes.has(route.home)));
-  return coverUnits({ root, homes: candidates.homes, warnings, silenced }, named, taken);
+  return coverUnits({ ...request, silenced }, named, taken);
 }
 
 function park(request: Surveying, candidates: Candidates, chosen: Chosen, succession: Succession): Outcome<Changes> {
@@ -65,7 +60,7 @@ function park(request: Surveying, candidates: Candidates, chosen: Chosen, succes
   const cover = coverOf(request, candidates, chosen);
   if (!cover.ok) return cover;
   const { leading, orphaned } = cover.value;
-  const links = entriesOfLinks(request, candidates.homes, leading.concat(succession.links), orphaned);
+  const links = entriesOfLinks(request, leading.concat(succession.links), orphaned);
   if (!links.ok) return links;
   const files = Array.from(taken.values(), (one) => entryOf(one.path, one.kind, pinned.has(one), one.found));
   const expanded = expand(absorbNested(files.concat(links.value.filter(({ path }) => !taken.has(path)))), request);
@@ -76,16 +71,17 @@ function park(request: Surveying, candidates: Candidates, chosen: Chosen, succes
 }
 
 export function surveyParking(request: Surveying): Outcome<Changes> {
-  const { root, plan, progress, warnings } = request;
+  const { root, homes, plan, warnings } = request;
   const named = targetsOf(plan).filter(({ what }) => !request.emptied.has(what));
   const inTheWay = inTheWayOfMasks(root, plan.masks);
   if (!inTheWay.ok) return inTheWay;
-  const candidates = findCandidates(root, named.concat(inTheWay.value), progress, warnings);
+  const candidates = findCandidates(request, named.concat(inTheWay.value));
   if (!candidates.ok) return candidates;
   const chosen = choose(request, candidates.value);
   if (!chosen.ok) return chosen;
   const succeeding = {
     root,
+    homes,
     warnings,
     candidates: candidates.value,
     taken: chosen.value?.taken ?? null,

@@ -86,7 +86,7 @@ export const SURVEY_WORDS: Wording<SurveyProblems> = {
   "limit-exceeded/time": ({ path }) =>
     say(
       `${path} has a modification time too far off to record, or holds a file that has.`,
-      "Set it with touch, and try again",
+      "Give it an ordinary time, and try again",
     ),
   "target-absent/homes": ({ what }) => `${what} is in no home; skipped.`,
   "target-absent/pattern": ({ path }) =>
@@ -113,10 +113,7 @@ export const SURVEY_WORDS: Wording<SurveyProblems> = {
   "mask-stays/already": ({ path, unit }) =>
     `${unit} is masked already. The mask ${path} is not this retirement's, so a restore leaves it.`,
   "back-in-place/unmasked": ({ path }) =>
-    say(
-      `The mask ${path} is gone, so its unit can run again.`,
-      "If that is not meant, put it back with systemctl mask --now",
-    ),
+    say(`The mask ${path} is gone, so its unit can run again.`, "If that is not meant, mask and stop the unit again"),
   "occupant-kept/mask": ({ path }) =>
     say(
       `${path} has taken the mask's place. It stays, and hides the packaged unit.`,

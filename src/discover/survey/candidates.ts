@@ -10,7 +10,7 @@ import type { Root } from "../../disk/root.js";
 import { isHomePath, isPath, type Target } from "../plan/target.js";
 import { ADMIN_DIRECTORIES, homeScope, type Scope, SYSTEM, scopeOf } from "../units/directories.js";
 import { chainOf, isMask } from "../units/links.js";
-import { Homes, type Match } from "./homes.js";
+import type { Homes, Match } from "./homes.js";
 import { type Located, locateAll } from "./locate.js";
 
 /** A path to look at for a target. A unit name has several, and so has a path under `~/`. */
@@ -42,10 +42,11 @@ export type Candidates = {
   /** Targets with nothing at any of their paths. */
   readonly absent: readonly Target[];
   readonly routes: readonly Route[];
-  readonly homes: Homes;
 };
 
 export const KIND_OF_TYPE = { file: "script", link: "symlink", directory: "directory", special: "script" } as const;
+
+type Finding = { readonly root: Root; readonly homes: Homes; readonly progress: Progress; readonly warnings: Warnings };
 
 /** What a file is to systemd. */
 type Role = Pick<Candidate, "linkedFile"> & { readonly isUnit: boolean; readonly masked: boolean };
@@ -83,14 +84,15 @@ function roleOf(root: Root, route: Route, { path, name, found }: Located, units:
   if (!scope.ok) return scope;
   const chain = scope.value !== null && found?.type === "link" ? chainOf(root, path) : ok(null);
   if (!chain.ok) return chain;
-  const isEmpty = found?.type === "file" && found.size === 0;
-  const masked = isEmpty || (chain.value !== null && isMask(chain.value));
+  const isEmpty = (found?.type === "file" && found.size === 0) || chain.value?.isEmpty === true;
+  // Named by its path, an empty file is retired like any other unit file, with the links to it.
+  const masked = isEmpty ? isUnitName(route.target.what) : chain.value !== null && isMask(chain.value);
   const isUnit = scope.value !== null && found?.type !== "directory" && !masked;
   if (scope.value !== null && (isUnit || isUnitName(route.target.what)))
     units.push({ name: name as UnitName, scope: scope.value, path, route });
-  const isUnitFile = found?.type === "file" && (scope.value !== null || isEnablingDirectory(parentOf(path)));
-  const linkedFile = chain.value?.reachesFile && !masked ? (chain.value.hops.at(-1) ?? null) : null;
-  return ok({ isUnit: isUnit || isUnitFile, masked, linkedFile });
+  const copiedIntoWants = found?.type === "file" && isEnablingDirectory(parentOf(path));
+  const linkedFile = chain.value?.reachesFile ? (chain.value.hops.at(-1) ?? null) : null;
+  return ok({ isUnit: isUnit || copiedIntoWants, masked, linkedFile });
 }
 
 function noteLinkedFiles(found: Candidates["found"], units: readonly NamedUnit[], warnings: Warnings): void {
@@ -108,12 +110,9 @@ function absentOf(targets: readonly Target[], routes: readonly Route[], misses: 
 }
 
 export function findCandidates(
-  root: Root,
+  { root, homes, progress, warnings }: Finding,
   targets: readonly Target[],
-  progress: Progress,
-  warnings: Warnings,
 ): Outcome<Candidates> {
-  const homes = new Homes(root, warnings);
   const routes = routesOf(homes, targets);
   if (!routes.ok) return routes;
   const found = new Map<RootedPath, Candidate>();
@@ -141,5 +140,5 @@ export function findCandidates(
     if (!located.ok) return located;
   }
   noteLinkedFiles(found, units, warnings);
-  return ok({ found, units, absent: absentOf(targets, routes.value, misses), routes: routes.value, homes });
+  return ok({ found, units, absent: absentOf(targets, routes.value, misses), routes: routes.value });
 }

@@ -3,7 +3,7 @@
  * it may not lead a move to where that user has no say, nor, under `~/`, hold up anyone else's.
  */
 
-import { isInside, parsePath, type RootedPath } from "../../base/path.js";
+import { coveredBy, isInside, parsePath, type RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, type Warnings } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import type { Root } from "../../disk/root.js";
@@ -83,10 +83,13 @@ function oneForEachPath(homes: readonly Home[]): Home[] {
 
 export class Homes {
   #homes: Home[] | undefined;
+  /** The resolved directories that an optional match may lie in. */
+  readonly #entered = new Map<RootedPath, Home>();
 
   constructor(
     private readonly root: Root,
     private readonly warnings: Warnings,
+    private readonly spoilt: ReadonlyMap<RootedPath, Problem> = new Map(),
   ) {}
 
   #ofAccounts(): Outcome<Home[]> {
@@ -103,12 +106,27 @@ export class Homes {
     return homes.ok ? ok(oneForEachPath(homes.value)) : homes;
   }
 
+  /** Call it before anything is taken from `directory` that nobody asked for by name. */
+  enter(home: Home, directory: Directory, path: RootedPath): Outcome<void> {
+    const earlier = this.spoilt.get(home.path);
+    if (earlier !== undefined) return fail(earlier);
+    const within = checkWithin(home, directory, path);
+    if (within.ok) this.#entered.set(directory.path, home);
+    return within;
+  }
+
+  /** The home to leave out next time, after a failure at `path`. */
+  blame(path: RootedPath): Home | undefined {
+    const directory = coveredBy(this.#entered, path);
+    return directory === undefined ? undefined : this.#entered.get(directory);
+  }
+
   /** Null if this home has no part in it. */
   #vet(home: Home, match: Match): Outcome<Match | null> {
     if (home.is === "system") return ok(null);
     if (typeof home.is !== "string") return fail(home.is.closed);
     const present = this.root.withParent(match.path, (parent, name): Outcome<unknown> => {
-      const within = checkWithin(home, parent, match.path);
+      const within = match.optional ? this.enter(home, parent, match.path) : checkWithin(home, parent, match.path);
       return within.ok ? parent.stat(name) : within;
     });
     if (!present.ok) return present;

@@ -15,7 +15,7 @@ import { isInitScript, runlevelLinks, startsAtBoot } from "../units/runlevels.js
 import { type Standing, standingOf } from "../units/standing.js";
 import type { Candidate, Candidates, NamedUnit, Route } from "./candidates.js";
 import { searchHomes } from "./home-units.js";
-import { type Home, type Match, outright } from "./homes.js";
+import { type Home, type Homes, type Match, outright } from "./homes.js";
 
 export type Succession = {
   readonly predecessors: Predecessor[];
@@ -26,6 +26,7 @@ export type Succession = {
 
 export type Succeeding = {
   readonly root: Root;
+  readonly homes: Homes;
   readonly warnings: Warnings;
   readonly candidates: Candidates;
   /** Null if the whole notifier is left alone. */
@@ -61,7 +62,7 @@ function ownLinks({ links }: Standing, home: Home | null, optional: boolean): Ma
 /** The users who have enabled or masked a shared user unit for themselves. One with a file of that name has another unit. */
 function inHomes(inquiry: Inquiry, shared: Old, name: UnitName): Outcome<Old[]> {
   const olds = [shared];
-  const searched = searchHomes({ ...inquiry, homes: inquiry.candidates.homes }, (home, listing) => {
+  const searched = searchHomes(inquiry, (home, listing) => {
     const standing = standingOf(inquiry.root, listing, name);
     if (!standing.ok || standing.value.files[0]?.tier === "admin") return standing;
     const links = ownLinks(standing.value, home, true);
@@ -149,7 +150,7 @@ function byPath(inquiry: Inquiry, routes: readonly Route[], units: readonly Name
   const unitAt = new Map(units.map((unit) => [unit.route.path, unit]));
   const olds: Old[] = [];
   for (const route of new Map(routes.map((one) => [one.path, one])).values()) {
-    const found = inquiry.candidates.homes.excuse(route, byRoute(inquiry, route, unitAt.get(route.path)));
+    const found = inquiry.homes.excuse(route, byRoute(inquiry, route, unitAt.get(route.path)));
     if (!found.ok) return found;
     olds.push(...(found.value ?? []));
   }

@@ -69,7 +69,7 @@ function filesOf(candidate: Candidate | undefined): RootedPath[] {
 }
 
 function searchScope(search: Search, scope: Scope, departure: Departure, whose: Whose): Outcome<readonly UnitItem[]> {
-  const within = whose.home === null ? OK : checkUnitDirectories(search.root, whose.home, scope);
+  const within = whose.home === null ? OK : checkUnitDirectories(search, whose.home, whose.optional);
   const listing = within.ok ? listUnits(search.root, scope) : within;
   const staying = listing.ok ? searchListing(search, listing.value, departure, whose) : listing;
   if (!staying.ok || scope.audience !== "users") return staying;

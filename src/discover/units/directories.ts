@@ -48,8 +48,8 @@ export const ALL_USERS: Scope = {
   audience: "users",
   home: null,
   admin: paths(
-    "/etc/systemd/user",
     "/etc/xdg/systemd/user",
+    "/etc/systemd/user",
     "/usr/local/share/systemd/user",
     "/usr/local/lib/systemd/user",
   ),

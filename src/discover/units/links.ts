@@ -55,10 +55,10 @@ export function findLinks(root: Root, { items }: UnitListing, { names, files, is
     if (!related || isTaken(item.path)) continue;
     const chain = chainOf(root, item.path);
     if (!chain.ok) return chain;
-    if (isMask(chain.value)) {
-      if (isNamed(item.name)) masks.push(item);
-    } else if (chain.value.hops.some((hop) => files.has(hop))) {
+    if (chain.value.hops.some((hop) => files.has(hop))) {
       if (item.tier !== "runtime") leading.push(item);
+    } else if (isMask(chain.value)) {
+      if (isNamed(item.name)) masks.push(item);
     } else if (!item.enables && chain.value.reachesFile) {
       if (isNamed(item.name)) staying.push(item);
     } else if (item.tier === "admin") {

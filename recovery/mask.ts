@@ -1,0 +1,27 @@
+/** The table for a mask. It holds nothing that could be lost, so only a missing file system is an obstacle. */
+import type { MaskEntry } from "../journal/mask.js";
+import type { Direction, Row, Sighting } from "./decision.js";
+
+/** What has a name. `other` is anything but a link to /dev/null. */
+export type Holder = "nothing" | "mask" | "other";
+
+export type MaskSighting = Sighting<MaskEntry> & {
+  readonly home: Holder;
+  /** In the claim, where an unmasking that was cut short leaves it. */
+  readonly outgoing: Holder;
+};
+
+export type MaskAction =
+  | "mask"
+  | "unmask"
+  /** Park what has taken the mask's place, so that the unit is the packaged one again. */
+  | "replace";
+
+export function decideMask({ entry, claim, home, outgoing }: MaskSighting, direction: Direction): Row<MaskAction> {
+  if (claim === "unmounted") return { obstacle: "not-mounted" };
+  if (direction.go !== "undo") return { action: "none" };
+  if (home === "mask" || outgoing === "mask") return { action: "unmask" };
+  // Where a file was parked, what is there may be that file. Its own entry knows.
+  const isOccupied = home === "other" && !entry.displaces;
+  return { action: isOccupied && direction.replace && claim !== "foreign" ? "replace" : "none" };
+}

@@ -1,0 +1,58 @@
+/** Which masks would be made. Parking has been surveyed already, and has taken what is in their way. */
+
+import { type MaskEntry, maskEntry } from "../../../journal/mask.js";
+import { isUnitDirectory, isUnitName, templateOf, type UnitName } from "../../base/names.js";
+import { nameOf, parentOf } from "../../base/path.js";
+import { fail, OK, type Outcome, ok } from "../../base/result.js";
+import type { RetiredUnit } from "../../base/units.js";
+import { MASK_DIRECTORY, maskPlace } from "../../discover/survey/mask-places.js";
+import { isVitalUnit } from "../../discover/survey/protected.js";
+import { SYSTEM } from "../../discover/units/directories.js";
+import { chainOf } from "../../discover/units/links.js";
+import { listUnits, type UnitItem } from "../../discover/units/listing.js";
+import { standingOf } from "../../discover/units/standing.js";
+import type { Root } from "../../disk/root.js";
+import { type Changes, joinUnits, type Surveying } from "../survey.js";
+
+/** A mask on an alias would leave the unit to start under its own name. */
+function checkOwnName(root: Root, unit: UnitName, file: UnitItem): Outcome<void> {
+  const chain = chainOf(root, file.path);
+  if (!chain.ok) return chain;
+  const aliased = chain.value.hops.findLast((hop) => isUnitDirectory(parentOf(hop)));
+  const real = aliased === undefined ? unit : nameOf(aliased);
+  return isUnitName(real) && real !== unit && real !== templateOf(unit)
+    ? fail({ is: "wrong-kind/alias", path: file.path, unit, real })
+    : OK;
+}
+
+export function surveyMasks({ root, plan, warnings }: Surveying, earlier: Changes): Outcome<Changes> {
+  if (plan.masks.length === 0 || earlier.kept) return ok(earlier);
+  const vital = plan.masks.find(isVitalUnit);
+  if (vital !== undefined) return fail({ is: "protected-path/unit", unit: vital });
+  const listing = listUnits(root, SYSTEM);
+  if (!listing.ok) return listing;
+  const parked = new Set(earlier.entries.map(({ path }) => path));
+  const masks: MaskEntry[] = [];
+  const units: RetiredUnit[] = [];
+  for (const unit of plan.masks) {
+    const place = maskPlace(root, unit);
+    if (!place.ok) return place;
+    if (place.value === null) return fail({ is: "bad-root/masks", path: MASK_DIRECTORY, unit });
+    const { path, holds } = place.value;
+    if (holds === "mask" && parked.has(path)) return fail({ is: "usage/mask-parked", path, unit });
+    if (holds === "mask") warnings.note({ is: "mask-stays/already", path, unit });
+    // A file that parking passed over has been reported, and no mask can take its place.
+    if (holds !== "nothing" && !parked.has(path)) continue;
+    const standing = standingOf(root, listing.value, unit);
+    if (!standing.ok) return standing;
+    const { files } = standing.value;
+    const named =
+      files[0] === undefined
+        ? ok(warnings.warn({ is: "target-absent/mask", unit }))
+        : checkOwnName(root, unit, files[0]);
+    if (!named.ok) return named;
+    masks.push(maskEntry(path, holds === "other"));
+    units.push({ name: unit, audience: "system", files: files.map((file) => file.path) });
+  }
+  return ok({ ...earlier, entries: [...earlier.entries, ...masks], units: joinUnits(earlier.units, units) });
+}
