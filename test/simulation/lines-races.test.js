@@ -143,6 +143,18 @@ for (const [name, { start, command, text }] of Object.entries(COMMANDS)) {
   });
 }
 
+test("a link that takes the file's place just before the exchange is kept, like the file that then replaces it", () => {
+  const machine = withCrontab();
+  let exchanged = false;
+  const { status } = machine.run(RETIRE_LINES, (call) => {
+    if (exchanged) machine.plant({ [CRONTAB]: crontab("theirs\n") });
+    exchanged = call === "exchange";
+    if (exchanged) machine.plant({ [CRONTAB]: { link: "elsewhere" } });
+  });
+  const kept = machine.find(/\/\.mothball-\w+\/./).map(([, { target }]) => target);
+  assert.deepEqual([status, textAtPath(machine), kept], [1, "theirs\n", ["elsewhere"]]);
+});
+
 test("a file that never holds still ends the restore with exit 3, and recover finishes it later", () => {
   const machine = COMMANDS["a restore"].start.fork();
   const { status, error } = machine.run("restore old", (call) => {

@@ -53,13 +53,12 @@ export const LINES_SCENARIOS = {
     ...restore,
     start: () =>
       Object.assign(
-        withCrontab(NESTED).must(
-          "retire-notifier other --plan lines",
-          "retire-notifier old --plan block",
-          "restore other",
-        ),
+        withCrontab(NESTED)
+          .alter(CRONTAB, { attributes: {} })
+          .must("retire-notifier other --plan lines", "retire-notifier old --plan block", "restore other"),
         { timer: null },
       ),
+    original: () => withCrontab().alter(CRONTAB, { attributes: {} }),
     rewritten: { [CRONTAB]: NESTED },
   },
   "a restore of lines whose file is gone": { ...restore, start: retiredThen(null) },

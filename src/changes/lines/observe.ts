@@ -61,7 +61,13 @@ function isAsLeft(entry: LinesEntry, current: Version, source: Version): boolean
   );
 }
 
-function homeBeside(entry: LinesEntry, current: Version, source: Version): { home: Home; merged: Buffer | null } {
+function homeBeside(
+  entry: LinesEntry,
+  current: Version,
+  source: Version | "opaque",
+): { home: Home; merged: Buffer | null } {
+  // A rival that is no file has no lines to give.
+  if (source === "opaque") return { home: "whole", merged: null };
   const linked = current.stat.links > 1;
   if (!linked && isAsLeft(entry, current, source)) return { home: "left", merged: null };
   const merged = mergedInto(entry, source, current);
@@ -84,8 +90,8 @@ function readHome({ parent }: Site, entry: LinesEntry): Outcome<Found> {
   return isOtherMount(found.value.stat, above.value.mount) ? ok("opaque") : found;
 }
 
-/** A glance does not try the merge, and so cannot tell whether it would work. */
-export function look(entry: LinesEntry, site: Site, claim: ClaimState, depth: Depth = "hash"): Outcome<Look> {
+/** A `glance` does not try the merge. A `step` does, but has no use for knowing which lines are back, which is slow to tell. */
+export function look(entry: LinesEntry, site: Site, claim: ClaimState, depth: Depth | "step"): Outcome<Look> {
   const names = site.claim?.list() ?? ok([]);
   if (!names.ok) return names;
   const swap = swapAmong(entry, names.value);
@@ -103,8 +109,8 @@ export function look(entry: LinesEntry, site: Site, claim: ClaimState, depth: De
   const parked = inClaim.value === null ? "absent" : original?.sha256 === entry.sha256 ? "intact" : "altered";
   const digests = { home: current?.sha256 ?? null, unparked: parked === "absent" ? entry.sha256 : null };
   const swapped = swap === null ? "nothing" : classifySwap(swap, held?.sha256 ?? null, digests);
-  const source = parked === "intact" ? original : swapped === "original" ? held : versionOf(asRival.value);
-  const back = countBack(entry, current);
+  const source = parked === "intact" ? original : swapped === "original" ? held : asRival.value;
+  const back = depth === "step" ? 0 : countBack(entry, current);
   const { home, merged } =
     current === null || source === null || swapped === "spent" || depth === "glance"
       ? { home: homeAlone(entry, atHome.value, back), merged: null }

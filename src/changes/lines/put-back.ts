@@ -39,7 +39,7 @@ export class PutBack {
   walk(action: "put-back" | "finish"): Outcome<"put-back" | "finish" | "none"> {
     const { site, entry } = this;
     for (let steps = 0; steps < MAX_ATTEMPTS * STEPS_AN_ATTEMPT && this.#attempts < MAX_ATTEMPTS; steps++) {
-      const seen = look(entry, { ...site, foreign: false }, "present");
+      const seen = look(entry, { ...site, foreign: false }, "present", "step");
       if (!seen.ok) return seen;
       const { sighting } = seen.value;
       const step = nextStep(sighting);
