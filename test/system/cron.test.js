@@ -1,4 +1,4 @@
-/** Debian's own cron, in a booted container. It looks at its files once a minute, so this takes up to three. */
+/** Debian's own cron, in a booted container. It looks at its files once a minute, so this takes up to two. */
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
@@ -19,6 +19,8 @@ testWith(CONTAINER, "cron stops running a retired line, and runs it again after 
       lines: ["/etc/crontab", "/var/spool/cron/crontabs/root"].map((path) => ({ path, contains: "notify old" })),
     }),
   });
+  // No command may straddle the start of a minute.
+  while (new Date().getSeconds() >= 45) await setTimeout(200);
   box.sh(`printf '* * * * * root ${NOTIFY} %s\\n' old-system stays-system >>/etc/crontab`);
   box.sh(`printf '* * * * * ${NOTIFY} %s\\n' old-user stays-user | crontab -`);
   const log = box.root.at("/var/log/ran");
@@ -36,11 +38,11 @@ testWith(CONTAINER, "cron stops running a retired line, and runs it again after 
     return ran();
   }
 
-  const ALL = ["old-system", "old-user", "stays-system", "stays-user"];
-  assert.deepEqual(await nextMinute(), ALL);
+  // Cron has read its files by the time it first sleeps.
+  box.sh("systemctl restart cron && until grep -q nanosleep /proc/$(pgrep -ox cron)/wchan; do sleep 0.1; done");
   box.mothball(0, "retire-notifier old");
   assert.deepEqual(await nextMinute(), ["stays-system", "stays-user"]);
   box.sh(`{ crontab -l; echo '* * * * * ${NOTIFY} new-user'; } | crontab -`);
   assert.deepEqual(codesOf(box.mothball(0, "restore old")), ["lines-merged"]);
-  assert.deepEqual(await nextMinute(), ["new-user", ...ALL]);
+  assert.deepEqual(await nextMinute(), ["new-user", "old-system", "old-user", "stays-system", "stays-user"]);
 });

@@ -104,7 +104,7 @@ testWith(["root"], "no line that someone keeps appending is lost or doubled by r
   assert.equal((await other.ended).signal, "SIGKILL", "the file was there at every moment");
 
   const live = linesOf("/home/u/shared");
-  const setAside = root.ok("status", "--all").warnings.map(({ path }) => path);
+  const setAside = Object.keys(everything(root)).filter((path) => path.includes("/.mothball-replaced-"));
   const kept = new Set([...live, ...setAside.flatMap(linesOf)]);
   const written = other.output.stdout.split("\n").slice(0, -1);
   assert.deepEqual([live.slice(0, 3), live.length], [["above", "old", "below"], new Set(live).size]);
