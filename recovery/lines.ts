@@ -40,6 +40,8 @@ export type LinesSighting = Sighting<LinesEntry> & {
   /** The claim holds a forked version in place of the original. */
   readonly rival: boolean;
   readonly home: Home;
+  /** What would be moved is a directory that holds another claim. */
+  readonly entangled: boolean;
   /** At least one retired line or block is in the file. */
   readonly back: boolean;
   /** The parked content is intact, but its mode or owner is not as recorded. */
@@ -52,6 +54,8 @@ export type LinesAction = "cut" | "put-back" | "finish" | "delete";
 export type LinesStep =
   /** Give the original its own name in the claim. */
   | "park"
+  /** Give an altered original the name that it left the path by: it is someone's version, like any that came out changed. */
+  | "unpark"
   /** Exchange again, so that their version is at the path. */
   | "give-back"
   | "keep-as-rival"
@@ -93,7 +97,8 @@ export function nextStep({ parked, swapped, rival, home }: LinesSighting): Lines
     case "nothing":
       break;
   }
-  if (parked !== "intact" && !rival) return "done";
+  if (parked === "altered") return "unpark";
+  if (parked === "absent" && !rival) return "done";
   switch (home) {
     case "absent":
       return "move";
@@ -111,17 +116,22 @@ export function nextStep({ parked, swapped, rival, home }: LinesSighting): Lines
 
 /** Whether the lines have still to come out of the claim. */
 export function holdsLines({ parked, swapped, rival }: LinesSighting): boolean {
-  return swapped !== "spent" && (parked === "intact" || rival || (swapped !== "nothing" && swapped !== "draft"));
+  return swapped !== "spent" && (parked !== "absent" || rival || (swapped !== "nothing" && swapped !== "draft"));
 }
 
 export function isOccupied(sighting: LinesSighting): boolean {
   return holdsLines(sighting) && (sighting.home === "linked" || sighting.home === "unfit");
 }
 
-/** Mid-transaction, with its claim in place, a file was not touched yet or is back already, and has been edited since. */
-function isAccountedFor({ claim, home }: LinesSighting, { from, partial }: Situation): boolean {
+/** With nothing in the claim, only the lines themselves show that they are safe, or that `--force` was putting back an altered file. */
+function isAccountedFor({ claim, home }: LinesSighting, { from, force }: Situation): boolean {
   if (home === "whole" || from === "firsthand") return true;
-  return from === "interrupted" && !partial && claim === "present" && home !== "absent" && home !== "left";
+  return force === true && from === "interrupted" && claim === "present" && home === "edited";
+}
+
+/** What this process parked goes back, changed or not. */
+export function takesAltered({ from, force }: Situation): boolean {
+  return force === true || from === "firsthand";
 }
 
 function putBackRow(sighting: LinesSighting, situation: Situation): Row<LinesAction> {
@@ -129,7 +139,9 @@ function putBackRow(sighting: LinesSighting, situation: Situation): Row<LinesAct
   if (claim === "unmounted") return { obstacle: "not-mounted" };
   if (claim === "foreign")
     return situation.from !== "at-rest" && home === "whole" ? { action: "none" } : lost("claim-foreign", situation);
-  if (parked === "altered") return home === "whole" ? { action: "none" } : lost("parked-altered", situation);
+  if (parked === "altered" && !takesAltered(situation))
+    return home === "whole" ? { action: "none" } : lost("parked-altered", situation);
+  if (sighting.entangled) return lost("path-in-use", situation);
   if (isOccupied(sighting) && !situation.replace) return { obstacle: "path-occupied" };
   if (holdsLines(sighting) || swapped !== "nothing") return { action: "put-back" };
   return isAccountedFor(sighting, situation) ? { action: "none" } : lost("parked-missing", situation);

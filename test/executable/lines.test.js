@@ -274,6 +274,26 @@ test("an altered or lost original is reported, and never merged or deleted", (t)
   assert.equal(read(root, CRONTAB), ABOVE + BELOW);
 });
 
+test("--force puts an altered original back, or merges its lines and keeps it", (t) => {
+  const { root } = retired(t, [THE_JOB, THE_LOOP]);
+  for (const path of [root.parked(CRONTAB), root.parked(RC)]) appendFileSync(path, "# late\n");
+  appendFileSync(root.at(RC), "# edited\n");
+  const kept = root.ok("restore", "old", "--force").warnings.find(({ code }) => code === "occupant-parked");
+  assert.deepEqual(
+    [CRONTAB, RC, kept.path].map((path) => read(root, path)),
+    [`${TREE[CRONTAB]}# late\n`, `${TREE[RC].text}# edited\n`, `${TREE[RC].text}# late\n`],
+  );
+});
+
+test("--replace never moves a directory that has taken the file's place and holds another name's claim", (t) => {
+  const { root } = retired(t);
+  rmSync(root.at(CRONTAB));
+  root.plant({ [`${CRONTAB}/job`]: "theirs" }).ok("retire-notifier", "other", `${CRONTAB}/job`);
+  assert.equal(root.json(["restore", "old", "--replace"]).error.code, "path-in-use");
+  root.ok("restore", "other");
+  root.ok("restore", "old", "--replace");
+});
+
 test("the parked original is an only copy, and a discard leaves the file as it is", (t) => {
   const { root } = retired(t);
   const parked = root.parked(CRONTAB);

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { killPoints, observe } from "./checker.js";
 import { CRONTAB, crontab, JOB, RETIRE_LINES, WHOLE, withCrontab } from "./lines-scenarios.js";
+import { Machine } from "./machine.js";
 import { fresh, RETIRE, SCRIPT, SCRIPT_TEXT } from "./scenarios.js";
 
 export function cutWithUnsyncedTwin(hook) {
@@ -25,12 +26,16 @@ export function cutWithUnsyncedTwin(hook) {
   }
 }
 
-/** Someone puts the lines back just before the restore, as an editor does: by a new file and a rename. */
+/** Someone puts the lines back just before the restore, by a new file and a rename, and does so again during it. */
 export function cutWithUnsyncedLines(hook) {
-  const machine = withCrontab()
-    .must(RETIRE_LINES)
-    .plant({ [CRONTAB]: crontab(WHOLE) });
-  const { killed, end, report } = killPoints(machine, "restore old", hook);
+  const putBack = (machine) => machine.plant({ [CRONTAB]: crontab(WHOLE) });
+  let moved = false;
+  const savesAgain = (call, args, disk) => {
+    if (moved && call !== "sync") putBack(new Machine(disk.storage));
+    moved = call === "sync" && args[1] === "undo: move";
+    return hook?.(call, args, disk);
+  };
+  const { killed, end, report } = killPoints(putBack(withCrontab().must(RETIRE_LINES)), "restore old", savesAgain);
   assert.equal(report.status, 0);
   for (const point of [...killed, end]) {
     for (const storage of point.storage.everyPowerCut()) {

@@ -66,6 +66,7 @@ export const LINES: ChangeKind<LinesSighting, LinesAction> = {
       return;
     }
     if (action === "none" || action === "skip" || !holdsLines(sighting)) return;
+    if (sighting.parked === "altered") warnings.warn({ is: "parked-altered/forced", path });
     if (home === "edited" || home === "linked" || home === "whole")
       warnings.note({ is: "lines-merged", path, added: home !== "whole", preview: occasion === "preview" });
     else if (drifted) warnings.warn({ is: "metadata-changed", path });

@@ -4,9 +4,10 @@ import { type LinesEntry, piecesOf, rivalName, type Swap, swapAmong } from "../.
 import type { ClaimState } from "../../../recovery/decision.js";
 import { classifySwap, type Home, type LinesSighting } from "../../../recovery/lines.js";
 import { nameOf } from "../../base/path.js";
-import { type Outcome, ok } from "../../base/result.js";
+import { type Outcome, ok, tryMap } from "../../base/result.js";
 import { isOtherMount } from "../../disk/fingerprint.js";
 import { shellBrokenBy } from "../../host/shell-syntax.js";
+import { claimInside } from "../claim-search.js";
 import type { Depth } from "../kind.js";
 import type { Site } from "../sites.js";
 import { merge } from "./merge.js";
@@ -105,6 +106,12 @@ export function look(entry: LinesEntry, site: Site, claim: ClaimState, depth: De
   const atHome = readHome(site, entry);
   if (!atHome.ok) return atHome;
 
+  const opaque = [atHome.value === "opaque" ? site.parent : null, inClaim.value === "opaque" ? site.claim : null];
+  const claims = tryMap(depth === "glance" ? [] : opaque, (directory) =>
+    directory === null ? ok(null) : claimInside(directory, nameOf(entry.path)),
+  );
+  if (!claims.ok) return claims;
+
   const [held, original, current] = [versionOf(inSwap.value), versionOf(inClaim.value), versionOf(atHome.value)];
   const parked = inClaim.value === null ? "absent" : original?.sha256 === entry.sha256 ? "intact" : "altered";
   const digests = { home: current?.sha256 ?? null, unparked: parked === "absent" ? entry.sha256 : null };
@@ -117,7 +124,17 @@ export function look(entry: LinesEntry, site: Site, claim: ClaimState, depth: De
       : homeBeside(entry, current, source);
   const drifted = parked === "intact" && original !== null && !samePermissions(original.stat, entry);
   return ok({
-    sighting: { entry, claim, parked, swapped, rival, home, back: back > 0, drifted },
+    sighting: {
+      entry,
+      claim,
+      parked,
+      swapped,
+      rival,
+      home,
+      entangled: claims.value.some(Boolean),
+      back: back > 0,
+      drifted,
+    },
     swap,
     current,
     merged,

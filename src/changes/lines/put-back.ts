@@ -1,7 +1,7 @@
 /** Takes the steps of recovery/lines.ts, one look at a time, until the lines are back and the claim is clear. */
 
 import { type LinesEntry, rivalName, swapFor } from "../../../journal/lines.js";
-import { isOccupied, type LinesSighting, type LinesStep, nextStep } from "../../../recovery/lines.js";
+import { isOccupied, type LinesSighting, type LinesStep, nextStep, takesAltered } from "../../../recovery/lines.js";
 import { type Sha256, sha256 } from "../../base/digest.js";
 import { type FileName, nameOf } from "../../base/path.js";
 import { errnoOf, expect, fail, OK, type Outcome, ok } from "../../base/result.js";
@@ -38,17 +38,19 @@ export class PutBack {
   /** `put-back` goes as far as the tidying, and `finish` does that. Gives what is left. */
   walk(action: "put-back" | "finish"): Outcome<"put-back" | "finish" | "none"> {
     const { site, entry } = this;
+    const situation = expect(this.work.situation, "lines go back only in an undo");
     for (let steps = 0; steps < MAX_ATTEMPTS * STEPS_AN_ATTEMPT && this.#attempts < MAX_ATTEMPTS; steps++) {
       const seen = look(entry, { ...site, foreign: false }, "present", "step");
       if (!seen.ok) return seen;
       const { sighting } = seen.value;
       const step = nextStep(sighting);
-      if (sighting.parked === "altered") break;
+      if (sighting.parked === "altered" && !takesAltered(situation)) break;
       if (step === "done") return ok("none");
       if (isTidying(step, sighting) && action !== "finish") return ok("finish");
       // No sync follows the tidying, so a file that has lost the lines again by then is left to recovery.
       if (!isTidying(step, sighting) && action === "finish") break;
-      if (isOccupied(sighting) && !this.work.situation?.replace) return fail({ is: "path-occupied", path: entry.path });
+      if (isOccupied(sighting) && (!situation.replace || sighting.entangled))
+        return fail({ is: "path-occupied", path: entry.path });
       const taken = this.#take(step, seen.value);
       if (!taken.ok) return taken;
       // Until a sync, a power cut could let the original's move overwrite the occupant.
@@ -77,6 +79,8 @@ export class PutBack {
     switch (step) {
       case "park":
         return work.root.move(claim, swap().name, claim, name);
+      case "unpark":
+        return work.root.move(claim, name, claim, swapFor(entry, entry.left, entry.sha256).name);
       case "give-back":
         return this.#retryUnless(giveBack(work.root, site, entry, swap(), this.#despiteWriters));
       case "keep-as-rival":
