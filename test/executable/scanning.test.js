@@ -97,13 +97,11 @@ test("scan leaves out what is shared, but for its lines in crontabs, and says wh
     "/etc/cron.daily/chores": `#!/bin/sh\n/opt/shared\n${SCRIPT}\n`,
     "/var/spool/cron/crontabs/root": `0 4 * * * ${SCRIPT}\n`,
   });
-  const { plan, findings } = root.ok("scan", "old.timer");
-  assert.deepEqual(
-    plan.lines.map(({ path }) => path),
-    ["/etc/crontab", "/etc/cron.d/mixed", "/var/spool/cron/crontabs/root"],
-  );
-  const out = Object.fromEntries(
-    findings.filter(({ included }) => !included).map(({ path, reason }) => [path, reason]),
+  const out = finds(
+    t,
+    root,
+    ["old.timer"],
+    [...Object.keys(SAMPLE), "/etc/crontab", "/etc/cron.d/mixed", "/var/spool/cron/crontabs/root"],
   );
   assert.match(out["/opt/shared"], /other\.service also runs it/);
   assert.match(out["/usr/sbin/packaged"], /belongs to the package tools/);
@@ -177,7 +175,7 @@ test("doctor finds a missing or disabled boot unit and a claim with no record, e
   root.plant({
     [`${ETC}/mothball-recover.service`]: readFileSync(at("scripts/packaging/mothball-recover.service"), "utf8"),
   });
-  assert.match(faults(3), /systemctl enable mothball-recover.service$/);
+  assert.match(faults(3), /systemctl --root \S+ enable mothball-recover.service$/);
   root.plant({ [`${ETC}/sysinit.target.wants/mothball-recover.service`]: { link: "../mothball-recover.service" } });
   assert.equal(faults(0), "");
   rmSync(root.at("/var/lib/mothball"), { recursive: true });

@@ -1,10 +1,10 @@
 /** Debian's own notifiers, unpacked into a merged-/usr scratch root. */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { debianPackage } from "../support/debian.js";
+import { DEBIAN_ROOT, debianPackage, debianRoot, RELEASES } from "../support/debian.js";
 import { testWith } from "../support/needs.js";
 import { minus, picture, visible } from "../support/picture.js";
-import { attempt, codesOf, pathsOf, scratchRoot, sh } from "../support/scratch.js";
+import { attempt, codesOf, pathsOf, SAMPLE, scratchRoot, sh } from "../support/scratch.js";
 
 const UNITS = "/usr/lib/systemd/system";
 const NOTIFIERS = {
@@ -76,4 +76,19 @@ for (const [name, { seeds, footprint }] of Object.entries(NOTIFIERS)) {
       }
     },
   );
+}
+
+for (const release of RELEASES) {
+  testWith(DEBIAN_ROOT, `scan lists nothing on a stock ${release}, and then just the notifier that is added`, (t) => {
+    const root = debianRoot(t, release);
+    const { notifiers, warnings } = root.ok("scan");
+    assert.deepEqual([notifiers, warnings], [[], []]);
+    assert.deepEqual(
+      root
+        .plant(SAMPLE)
+        .ok("scan")
+        .notifiers.map(({ paths }) => paths.toSorted()),
+      [Object.keys(SAMPLE).sort()],
+    );
+  });
 }

@@ -1,8 +1,13 @@
-/** Which cron jobs do nothing but start a retired notifier, and which hooks are in force. */
+/** What a command runs, which cron jobs do nothing but start a retired notifier, and which hooks are in force. */
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { cronLinesOf } from "#src/discover/references/cron-lines";
+import { Environment } from "#src/discover/references/job";
+import { PLACES } from "#src/discover/references/places";
+import { parseShell } from "#src/discover/references/shell";
 import { wouldRun } from "#src/discover/references/would-run";
+import { at } from "../../scripts/project.js";
 import { countedRoot } from "../support/counted-root.js";
 
 const S = "/opt/old/run";
@@ -71,6 +76,23 @@ const KEPT = [
   "@daily service hidden restart",
 ];
 
+for (const [line, programs] of [
+  ["/usr/bin/env -u X A=1 bash -e /opt/run --flag /etc/conf", ["/usr/bin/env", "bash", "/opt/run"]],
+  [
+    `/bin/sh -ec 'test -x /opt/a && exec /opt/a >/var/log/a 2>&1; X=1 "/opt/b c"'`,
+    ["/bin/sh", "test", "/opt/a", "/opt/b c"],
+  ],
+  ["env -S 'python3 -u /opt/a.py'", ["env", "python3", "/opt/a.py"]],
+  ["python3 -m module /opt/argument", ["python3"]],
+  ["bash -o pipefail run.sh", ["bash", "./run.sh"]],
+  ["flock -n /run/lock nice -n 19 ionice -c 3 timeout 5m /opt/a", ["flock", "nice", "ionice", "timeout", "/opt/a"]],
+  ["su nobody -s /bin/sh -c /opt/a", ["su", "/opt/a"]],
+  ["if [ -x /opt/a ]; then echo $(/opt/a) | /opt/b; fi # /opt/c", ["[", "echo", "/opt/a", "/opt/b"]],
+]) {
+  test(`${line} runs ${programs.join(", ")}`, () =>
+    assert.deepEqual(new Environment(null, ".").job({ text: line }, parseShell(line)).programs, programs));
+}
+
 test("a cron job goes if its only work is to run a retired file or to start a retired unit", (t) => {
   const lines = [...KEPT, ...TAKEN];
   const text = lines.join("\n");
@@ -130,4 +152,10 @@ test("a hook would have run if its place takes its name and mode, and it has a j
     paths.filter((path) => wouldRun(root, path).value),
     Object.keys(running),
   );
+});
+
+test("the manual lists every place", () => {
+  const manual = readFileSync(at("docs", "scan.md"), "utf8");
+  for (const pattern of PLACES.flatMap((place) => place.at.split(" ")))
+    assert.ok(manual.includes(`\`${pattern}\``), pattern);
 });

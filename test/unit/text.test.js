@@ -1,10 +1,9 @@
-/** Bytes as text, text as shell words, and the syntax of unit files and commands. */
+/** Bytes as text, text as shell words, and the syntax of unit files. */
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import { bytesOf, textOf } from "#src/base/bytes";
 import { printable, shellWord } from "#src/cli/quote";
-import { commandsIn, programsOf } from "#src/discover/references/shell";
 import { expandSpecifiers, parseUnitFile, splitValue, withoutPrefixes } from "#src/discover/units/unit-file";
 import { parseSpan } from "#src/host/systemd/systemctl";
 import { testWith } from "../support/needs.js";
@@ -71,26 +70,6 @@ test("Exec lines are split as systemd splits them", () => {
     "a@b-c.service a@b-c a b-c b/c /home/u % %t",
   );
 });
-
-for (const [line, programs] of [
-  ["/usr/bin/env -u X A=1 bash -e /opt/run --flag /etc/conf", ["/usr/bin/env", "bash", "/opt/run"]],
-  [
-    `/bin/sh -ec 'test -x /opt/a && exec /opt/a >/var/log/a 2>&1; X=1 "/opt/b c"'`,
-    ["/bin/sh", "test", "/opt/a", "/opt/b c"],
-  ],
-  ["env -S 'python3 -u /opt/a.py'", ["env", "python3", "/opt/a.py"]],
-  ["python3 -m module /opt/argument", ["python3"]],
-  ["bash -o pipefail run.sh", ["bash", "./run.sh"]],
-  ["flock -n /run/lock nice -n 19 ionice -c 3 timeout 5m /opt/a", ["flock", "nice", "ionice", "timeout", "/opt/a"]],
-  ["su nobody -s /bin/sh -c /opt/a", ["su", "/opt/a"]],
-  ["if [ -x /opt/a ]; then echo $(/opt/a) | /opt/b; fi # /opt/c", ["[", "echo", "/opt/a", "/opt/b"]],
-]) {
-  test(`${line} runs ${programs.join(", ")}`, () =>
-    assert.deepEqual(
-      commandsIn(line).flatMap((words) => programsOf(words)),
-      programs,
-    ));
-}
 
 test("systemd's time spans are read, and infinity is no span", () => {
   assert.deepEqual(["1min 30s", "500ms", "1h 2.5s", "infinity", ""].map(parseSpan), [

@@ -86,3 +86,7 @@ export function actsOf(command: Command, locate: (path: string) => string): Act[
     (controlsUnits ? unitActs(name, args) : null) ?? [{ is: "runs", program: located, serves: serves(name, command) }]
   );
 }
+
+export function onlyServes(act: Act): boolean {
+  return "serves" in act && act.serves;
+}

@@ -1,9 +1,10 @@
 /** The jobs that `--cron-lines` takes: those whose only work is to run a retired file or to start a retired unit. */
+import type { Piece } from "../../../journal/lines.js";
 import type { RootedPath } from "../../base/path.js";
 import { err, type Outcome, ok } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
 import { ansibleLabels, isCrontab } from "./crontab.js";
-import { Departing, type Departure, type Piece } from "./departure.js";
+import { Departing, type Departure } from "./departure.js";
 import { jobsOf, readHooks } from "./hooks.js";
 import { doesOnly } from "./job.js";
 import { machineOf } from "./machine.js";
@@ -18,8 +19,8 @@ export type CronLines = {
 };
 
 /** Each crontab that stays and has such a job. It fails if one cannot be read, since that one might have too. */
-export function cronLinesOf(root: Root, { entries, units, masks = [] }: Departure): Outcome<CronLines[]> {
-  const departing = new Departing({ entries, units, masks });
+export function cronLinesOf(root: Root, departure: Departure): Outcome<CronLines[]> {
+  const departing = new Departing({ ...departure, lines: [] });
   const machine = machineOf(root, departing);
   const isRetired = departing.startedBy(machine);
   const known = machine.reader.gaps.length;

@@ -29,15 +29,14 @@ export function installedAs(version: string | null): () => Details {
 }
 
 /** Nearly every list fits one read, and there are thousands, so its size is asked for only if it does not. */
-function readIn(reader: Reader, directory: Directory, name: FileName): string {
+function bytesIn(reader: Reader, directory: Directory, name: FileName): Buffer | null {
   const start = reader.start(directory, name);
-  if (start.length < READ_CHUNK_BYTES) return start.toString("latin1");
-  const stat = reader.take(directory.stat(name));
-  return reader.bytes(directory, name, stat, MAX_PACKAGE_DATABASE_BYTES)?.toString("latin1") ?? "";
+  if (start.length < READ_CHUNK_BYTES) return start;
+  return reader.bytes(directory, name, reader.take(directory.stat(name)), MAX_PACKAGE_DATABASE_BYTES);
 }
 
 function read(reader: Reader, path: RootedPath): string {
-  return reader.at(path, (directory, name) => readIn(reader, directory, name)) ?? "";
+  return reader.at(path, (directory, name) => bytesIn(reader, directory, name)?.toString("latin1")) ?? "";
 }
 
 function fieldOf(stanza: string, name: string): string | null {
@@ -50,7 +49,8 @@ function fieldOf(stanza: string, name: string): string | null {
         ?.trim() ?? null);
 }
 
-export function dpkgPackages(reader: Reader): Package[] {
+/** Given `names`, it leaves out the packages whose lists hold none of them, without decoding those. */
+export function dpkgPackages(reader: Reader, names: readonly Buffer[] | null): Package[] {
   let status: Map<string | null, string[]> | undefined;
   const detailsOf = (name: string, instance: string): Details => {
     status ??= groupBy(read(reader, rooted("/var/lib/dpkg/status")).split("\n\n"), (one) => fieldOf(one, "Package:"));
@@ -69,13 +69,14 @@ export function dpkgPackages(reader: Reader): Package[] {
   };
   const packages: Package[] = [];
   reader.each(DPKG_INFO, (directory, file) => {
-    if (!file.endsWith(".list")) return;
+    const bytes = file.endsWith(".list") ? bytesIn(reader, directory, file) : null;
+    if (bytes === null || names?.every((name) => !bytes.includes(name))) return;
     const instance = file.slice(0, -".list".length);
     const name = instance.replace(/:.*/, "");
     packages.push({
       manager: "dpkg",
       name,
-      list: readIn(reader, directory, file),
+      list: bytes.toString("latin1"),
       details: () => detailsOf(name, instance),
     });
   });

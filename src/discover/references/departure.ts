@@ -1,9 +1,11 @@
 /** What a retirement takes away, in the form that questions about references need. */
 
+import { type Piece, piecesOf } from "../../../journal/lines.js";
+import { isParked, type Manifest } from "../../../journal/manifest.js";
 import { groupBy } from "../../base/group.js";
 import { isUnitDirectory, isUnitName, templateOf, type UnitName } from "../../base/names.js";
 import { coveredBy, join, nameOf, parentOf, type RootedPath } from "../../base/path.js";
-import type { Audience } from "../../base/units.js";
+import type { Audience, Predecessor } from "../../base/units.js";
 import { directoriesOf, SYSTEM } from "../units/directories.js";
 import { isInitScript } from "../units/runlevels.js";
 import type { Act } from "./acts.js";
@@ -23,17 +25,28 @@ export type DepartingUnit = {
   readonly files?: readonly RootedPath[];
 };
 
-/** Lines that follow each other, counted from 0. */
-export type Piece = { readonly line: number; readonly count: number };
-
 export type Departure = {
   readonly entries: readonly ParkedEntry[];
   readonly units: readonly DepartingUnit[];
   readonly masks?: readonly UnitName[];
   /** Units that have a successor. */
-  readonly succeeded?: readonly UnitName[];
+  readonly succeeded?: readonly DepartingUnit[];
   readonly lines?: readonly { readonly path: RootedPath; readonly pieces: readonly Piece[] }[];
 };
+
+export type Retiring = Pick<Manifest, "entries" | "units"> & { readonly predecessors: readonly Predecessor[] };
+
+export function departureOf({ entries, units, predecessors }: Retiring): Departure {
+  return {
+    entries: entries.filter(isParked),
+    units,
+    masks: entries.flatMap(({ kind, path }) => ((kind as string) === "mask" ? nameOf(path) : [])).filter(isUnitName),
+    succeeded: predecessors.flatMap(({ old, audience, standing }) =>
+      isUnitName(old) && (standing === "enabled" || standing === "disabled") ? { name: old, audience } : [],
+    ),
+    lines: entries.flatMap((entry) => (entry.kind === "lines" ? { path: entry.path, pieces: piecesOf(entry) } : [])),
+  };
+}
 
 /** The service that systemd generates from an init script. */
 export function serviceOf(script: RootedPath): string {
@@ -58,10 +71,10 @@ export class Departing {
     readonly departure: Departure,
     private readonly moved = false,
   ) {
-    const { entries, units, masks = [] } = departure;
+    const { entries, units, masks = [], succeeded = [] } = departure;
     for (const entry of entries) this.#entries.set(entry.path, entry);
     const masked = masks.map((name): DepartingUnit => ({ name, audience: "system" }));
-    this.units = groupBy([...units, ...masked, ...entries.flatMap(impliedUnits)], ({ name }) => name);
+    this.units = groupBy([...units, ...masked, ...succeeded, ...entries.flatMap(impliedUnits)], ({ name }) => name);
   }
 
   isGone = (path: RootedPath): boolean => coveredBy(this.#entries, path) !== undefined;

@@ -1,7 +1,7 @@
 /** The files other than units that start programs, as they are found in a root's places. */
 
 import { MAX_CONFIG_BYTES } from "../../base/limits.js";
-import { type FileName, join, parsePath, type RootedPath } from "../../base/path.js";
+import { type FileName, isInside, join, parsePath, type RootedPath } from "../../base/path.js";
 import type { Directory } from "../../disk/directory.js";
 import { isCrontab } from "./crontab.js";
 import { Environment, type Job, type User } from "./job.js";
@@ -30,7 +30,7 @@ function pathsMatching(reader: Reader, start: string, pattern: string): RootedPa
   const path = parsePath(start + (star < 0 ? pattern : pattern.slice(0, star)));
   if (!path.ok || !reader.has(path.value)) return [];
   if (star < 0) return [path.value];
-  const names = [...reader.names(path.value)].filter((name) => !name.startsWith("."));
+  const names = [...reader.names(path.value)].sort().filter((name) => !name.startsWith("."));
   return names.flatMap((name) => pathsMatching(reader, join(path.value, name), pattern.slice(star + "/*".length)));
 }
 
@@ -71,7 +71,11 @@ export function readHook(
   const { hops, through, end } = resolver.trail(path);
   if (end === "directory" || hops.at(-1) === "/dev/null") return null;
   const source = hops.at(-1) ?? path;
-  const isOnlyALink = (isScript(place.syntax) && place.files !== "shared") || [...hops, ...through].some(isGone);
+  const isAnothers =
+    user !== null && user.uid !== 0 && !isInside(source, user.home) && reader.stat(source)?.uid !== user.uid;
+  // A user's link must not have root read, or plan lines from, a file that is not that user's.
+  const isOnlyALink =
+    isAnothers || (isScript(place.syntax) && place.files !== "shared") || [...hops, ...through].some(isGone);
   const text = isOnlyALink ? "" : (reader.textAt(source, limit) ?? "");
   return { path, place, user, target: reader.take(directory.linkTarget(name)), source, text };
 }

@@ -1,9 +1,9 @@
 /** What System V's init scripts do to a retirement: their links stay behind, or they stand in for a retired unit. */
 
 import type { UnitName } from "../../base/names.js";
-import type { RootedPath } from "../../base/path.js";
+import { parentOf, type RootedPath } from "../../base/path.js";
 import type { Warnings } from "../../base/result.js";
-import { isInitScript, runlevelLinks, startsAtBoot } from "../units/runlevels.js";
+import { isInitScript, RUNLEVEL_DIRECTORIES, runlevelLinks, startsAtBoot } from "../units/runlevels.js";
 import type { Departing } from "./departure.js";
 import type { Machine } from "./machine.js";
 import type { UnitSet } from "./units.js";
@@ -41,4 +41,8 @@ export function warnOfInitScripts(
     if (path !== undefined)
       warnings.warn({ is: "unit-takes-over/init-script", path, unit: name, atBoot: linksTo(path).some(startsAtBoot) });
   }
+}
+
+export function isRunlevelLink(path: RootedPath): boolean {
+  return RUNLEVEL_DIRECTORIES.includes(parentOf(path));
 }

@@ -1,7 +1,7 @@
 /** From a line of a unit, a crontab or a hook to what it would do. */
 
 import type { RootedPath } from "../../base/path.js";
-import { type Act, actsOf } from "./acts.js";
+import { type Act, actsOf, onlyServes } from "./acts.js";
 import { launchedBy } from "./launchers.js";
 import { MAX_UNWRAPPING, MAX_VARIABLE_CHARACTERS } from "./limits.js";
 import { ASSIGNMENT, type Command, pathsIn } from "./shell.js";
@@ -76,13 +76,17 @@ export class Environment {
     const words = written.words.flatMap((word, at) =>
       at === 0 && /^\$\{?\w+\}?$/.test(word) ? this.#expand(word).split(" ") : this.#expand(word),
     );
-    const command = { ...written, words };
+    const command = { assignments: written.assignments, words, joint: written.joint, output: written.output };
     const [program, operand] = words;
     for (const word of words) if (word.startsWith("/")) found.mentions.push(word);
     if (program !== undefined) found.programs.push(program.includes("/") ? this.#locate(program) : program);
     const next = launchedBy(command);
-    if (next === null) for (const act of actsOf(command, this.#locate)) found.acts.push(act);
-    else if ("script" in next) {
+    if (next === null) {
+      for (const act of actsOf(command, this.#locate)) {
+        found.acts.push(act);
+        if ("program" in act) found.mentions.push(act.program);
+      }
+    } else if ("script" in next) {
       found.programs.push(this.#locate(next.script));
       found.acts.push({ is: "runs", program: this.#locate(next.script), serves: false });
     } else if (depth === MAX_UNWRAPPING) found.acts.push({ is: "unknown" });
@@ -97,9 +101,11 @@ export class Environment {
     const found: Found = { acts: [], programs: [], mentions: [] };
     for (const command of commands) this.#run(command, found, 0);
     const { acts, programs } = found;
-    const reached = acts.flatMap((act) => ("program" in act ? act.program : []));
-    const mentions = [...new Set([...programs, ...reached, ...found.mentions, ...pathsIn(where.text)])];
-    return { ...where, acts, programs, mentions, searchPath: this.#get("PATH") ?? "", uid: this.user?.uid ?? null };
+    const mentions = [...new Set(programs.concat(found.mentions, pathsIn(where.text)))];
+    // Field by field, because spreading gives each of 100,000 jobs a slow shape of its own.
+    const { file, line, text, removable, key = "" } = where;
+    const searchPath = this.#get("PATH") ?? "";
+    return { file, line, text, removable, key, acts, programs, mentions, searchPath, uid: this.user?.uid ?? null };
   }
 }
 
@@ -111,5 +117,5 @@ export function settingOf(where: Line): Job {
 /** Whether a job does something that is `ours`, and nothing else of substance. */
 export function doesOnly(job: Job, isOurs: (act: Act, job: Job) => boolean): boolean {
   const others = job.acts.filter((act) => !isOurs(act, job));
-  return others.length < job.acts.length && others.every((act) => "serves" in act && act.serves);
+  return others.length < job.acts.length && others.every(onlyServes);
 }

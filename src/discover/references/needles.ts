@@ -9,8 +9,8 @@ import type { Reader } from "./reader.js";
 const LINK_DIRECTORIES = ["/etc/alternatives", "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin"];
 
 function anyOf(names: Iterable<string>): RegExp {
-  const escaped = [...names].map((name) => name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  return new RegExp(`(?<![\\w-])(?:${escaped.join("|")})(?![\\w-])`);
+  const escaped = (name: string): string => name.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  return new RegExp(`(?<![\\w-])(?:${[...names].map(escaped).join("|")})(?![\\w-])`);
 }
 
 /** True of text that holds the name of a retired file or unit, or of a program that is a link to one. */

@@ -1,9 +1,7 @@
 /** Which package a file belongs to. Each database is read once, however many paths are asked about. */
 
 import { fromBinary, toBinary } from "../../base/bytes.js";
-import type { RootedPath } from "../../base/path.js";
-import { err, type Outcome, ok } from "../../base/result.js";
-import type { Root } from "../../disk/root.js";
+import { lastPart, type RootedPath } from "../../base/path.js";
 import {
   apkPackages,
   type Details,
@@ -14,7 +12,7 @@ import {
   pacmanPackages,
 } from "./databases.js";
 import { MAX_SEARCHES_WITHOUT_INDEX } from "./limits.js";
-import { Reader } from "./reader.js";
+import type { Reader } from "./reader.js";
 import { askRpm, rpmDatabase } from "./rpm.js";
 
 export type Ownership = Pick<Package, "manager" | "name"> &
@@ -24,46 +22,67 @@ export type Ownership = Pick<Package, "manager" | "name"> &
     readonly files: () => string[];
   };
 
-/** A package may spell a path with or without the /usr that it was merged into. The shortest comes first. */
+/** A package may spell a path with or without the /usr that it was merged into. */
 function spellingsOf(path: string): string[] {
-  return /^\/usr\/(?:s?bin|lib\w*)\//.test(path) ? [path.slice("/usr".length), path] : [path];
+  return /^\/usr\/(?:s?bin|lib\w*)\//.test(path) ? [path, path.slice("/usr".length)] : [path];
+}
+
+function search(packages: readonly Package[], spellings: readonly string[]): Package | undefined {
+  const isIn = (list: string, path: string): boolean => list.includes(path) && `\n${list}\n`.includes(`\n${path}\n`);
+  return packages.find(({ list }) => spellings.some((path) => isIn(list, path)));
+}
+
+/** Of several packages that list one path, as they do a directory, the first is kept. */
+function addTo(index: Map<string, Package>, packages: readonly Package[]): Map<string, Package> {
+  for (const one of packages.toReversed()) for (const path of one.list.split("\n")) index.set(path, one);
+  return index;
+}
+
+/** The file names that a list must hold to matter for these paths. */
+function namesFor(paths: readonly RootedPath[], diversions: readonly Diversion[]): Buffer[] {
+  const names = new Set(paths.map((path) => toBinary(lastPart(path))));
+  for (const { from, to } of diversions) if (names.has(lastPart(to))) names.add(lastPart(from));
+  return [...names].map((name) => Buffer.from(name, "latin1"));
 }
 
 export class Packages {
   readonly #packages: readonly Package[];
   readonly #diversions: readonly Diversion[];
+  readonly #rpmDatabase: string | undefined;
+  readonly #fromRpm = new Map<string, Package>();
   readonly #details = new Map<Package, Details>();
   readonly #owners = new Map<RootedPath, Ownership | null>();
   #index: Map<string, Package> | undefined;
-  readonly #fromRpm = new Map<string, Package>();
-  #rpmDatabase: string | undefined;
   /** The root has rpm's database, but rpm could not be asked. */
   rpmIsSilent = false;
 
+  /** If `only` a few paths will be asked about, less has to be kept. */
   constructor(
     private readonly reader: Reader,
     private readonly rootPath: string,
+    only?: readonly RootedPath[],
   ) {
-    this.#packages = [...dpkgPackages(reader), ...pacmanPackages(reader), ...apkPackages(reader)];
     this.#diversions = dpkgDiversions(reader);
+    const names = only && only.length <= MAX_SEARCHES_WITHOUT_INDEX ? namesFor(only, this.#diversions) : null;
+    this.#packages = [...dpkgPackages(reader, names), ...pacmanPackages(reader), ...apkPackages(reader)];
     this.#rpmDatabase = rpmDatabase(reader);
-  }
-
-  #search(spellings: readonly string[], counts: (one: Package) => boolean = () => true): Package | undefined {
-    const [shortest = ""] = spellings;
-    const lists = ({ list }: Package): boolean => spellings.some((path) => `\n${list}\n`.includes(`\n${path}\n`));
-    return this.#packages.find((one) => one.list.includes(shortest) && counts(one) && lists(one));
   }
 
   /** The package whose file is at a path, and the names that it may have listed it by. */
   #holder(spellings: readonly string[]): readonly [Package | undefined, readonly string[]] {
-    for (const { from, to, by } of this.#diversions) {
-      if (spellings.includes(from)) return [this.#search(spellings, ({ name }) => name === by), spellings];
-      if (spellings.includes(to)) return [this.#search([from], ({ name }) => name !== by), [from]];
+    const diversion = this.#diversions.find(({ from, to }) => spellings.includes(from) || spellings.includes(to));
+    if (diversion !== undefined) {
+      const isDivertersOwn = spellings.includes(diversion.from);
+      const listedAs = isDivertersOwn ? spellings : [diversion.from];
+      const candidates = this.#packages.filter(({ name }) => (name === diversion.by) === isDivertersOwn);
+      return [search(candidates, listedAs), listedAs];
     }
     const lookUp = (index: ReadonlyMap<string, Package>): Package | undefined =>
       spellings.map((path) => index.get(path)).find((one) => one !== undefined);
-    return [(this.#index ? lookUp(this.#index) : this.#search(spellings)) ?? lookUp(this.#fromRpm), spellings];
+    return [
+      (this.#index ? lookUp(this.#index) : search(this.#packages, spellings)) ?? lookUp(this.#fromRpm),
+      spellings,
+    ];
   }
 
   #ownership(path: RootedPath): Ownership | null {
@@ -79,6 +98,7 @@ export class Packages {
 
   /** Asking about many paths at once spares running rpm for each. */
   learn(paths: readonly RootedPath[]): void {
+    if (this.#packages.length === 0 && this.#rpmDatabase === undefined) return;
     const fresh = paths.filter((path) => !this.#owners.has(path));
     if (fresh.length > 0 && this.#rpmDatabase !== undefined && !this.rpmIsSilent) {
       const answer = askRpm(this.reader.root.uid, this.rootPath, this.#rpmDatabase, fresh.flatMap(spellingsOf));
@@ -86,7 +106,6 @@ export class Packages {
       addTo(this.#fromRpm, answer ?? []);
     }
     if (this.#owners.size + fresh.length > MAX_SEARCHES_WITHOUT_INDEX) this.#index ??= addTo(new Map(), this.#packages);
-    if (this.#packages.length + this.#fromRpm.size === 0 && this.#rpmDatabase === undefined) return;
     for (const path of fresh) this.#owners.set(path, this.#ownership(path));
   }
 
@@ -95,31 +114,16 @@ export class Packages {
     if (!this.#owners.has(path)) this.learn([path]);
     return this.#owners.get(path) ?? null;
   }
+}
 
-  ownersOf(paths: readonly RootedPath[]): Map<RootedPath, Ownership> {
-    this.learn(paths);
-    const owners = new Map<RootedPath, Ownership>();
-    for (const path of paths) {
-      const owner = this.#owners.get(path);
-      if (owner != null) owners.set(path, owner);
-    }
-    return owners;
+/** The owners of those `paths` that have one. The paths are resolved, and need not exist. */
+export function ownersOf(reader: Reader, rootPath: string, paths: readonly RootedPath[]): Map<RootedPath, Ownership> {
+  const packages = new Packages(reader, rootPath, paths);
+  packages.learn(paths);
+  const owners = new Map<RootedPath, Ownership>();
+  for (const path of paths) {
+    const owner = packages.ownerOf(path);
+    if (owner !== null) owners.set(path, owner);
   }
-}
-
-/** Of several packages that list one path, as they do a directory, the first is kept. */
-function addTo(index: Map<string, Package>, packages: readonly Package[]): Map<string, Package> {
-  for (const one of packages.toReversed()) for (const path of one.list.split("\n")) index.set(path, one);
-  return index;
-}
-
-export function ownersOf(
-  root: Root,
-  rootPath: string,
-  paths: readonly RootedPath[],
-): Outcome<Map<RootedPath, Ownership>> {
-  const reader = new Reader(root);
-  const owners = new Packages(reader, rootPath).ownersOf(paths);
-  const gap = reader.gaps.find(({ is }) => is !== "closed");
-  return gap === undefined ? ok(owners) : err(gap.problem);
+  return owners;
 }

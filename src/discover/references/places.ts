@@ -88,3 +88,8 @@ function withoutBraces(pattern: string): string[] {
 export function patternsOf({ at }: Place): string[] {
   return at.split(" ").flatMap(withoutBraces);
 }
+
+/** Whether a file there can be a notifier's own. A logrotate rule runs commands, but is there for its logs. */
+export function isNotifiersOwn({ files, syntax }: Place): boolean {
+  return files !== "shared" && syntax !== "logrotate";
+}

@@ -35,13 +35,13 @@ export class Reader {
     return null;
   }
 
-  /** In order. Each directory is listed once, so that asking after what is absent costs no system call. */
+  /** Each directory is listed once, so that asking after what is absent costs no system call. */
   names(path: RootedPath): ReadonlySet<FileName> {
     let names = this.#listings.get(path);
     if (names !== undefined) return names;
     if (!this.has(path)) return NO_NAMES;
     using directory = this.take(this.root.openDirectory(path));
-    names = new Set(directory && this.take(directory.list())?.sort());
+    names = new Set(directory && this.take(directory.list()));
     this.#listings.set(path, names);
     return names;
   }
@@ -60,7 +60,7 @@ export class Reader {
   each(path: RootedPath, visit: (directory: Directory, name: FileName) => void): void {
     const names = this.names(path);
     using directory = names.size === 0 ? null : this.take(this.root.openDirectory(path));
-    if (directory !== null) for (const name of names) if (!name.startsWith(".")) visit(directory, name);
+    if (directory !== null) for (const name of [...names].sort()) if (!name.startsWith(".")) visit(directory, name);
   }
 
   stat(path: RootedPath): Stat | null {

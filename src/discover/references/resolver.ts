@@ -19,6 +19,7 @@ export type Trail = {
 const NOWHERE: Trail = { hops: [], through: [], end: null };
 
 export class Resolver {
+  readonly #searched = new Map<string, Trail>();
   readonly #trails = new Map<RootedPath, Trail>();
 
   /** `remembered` answers for a path before the disk does, or gives undefined. */
@@ -30,8 +31,15 @@ export class Resolver {
   /** A bare name is looked for in `searchPath`, and leads nowhere if it is not found. */
   trail(word: string, searchPath = STANDARD_PATH): Trail {
     if (word.includes("/")) return this.#follow(word, 0);
-    for (const directory of word === "" ? [] : searchPath.split(":")) {
-      const trail = this.#follow(`${directory}/${word}`, 0);
+    const key = `${word}/${searchPath}`;
+    const found = this.#searched.get(key) ?? this.#search(word, searchPath);
+    this.#searched.set(key, found);
+    return found;
+  }
+
+  #search(name: string, searchPath: string): Trail {
+    for (const directory of name === "" ? [] : searchPath.split(":")) {
+      const trail = this.#follow(`${directory}/${name}`, 0);
       if (trail.end === "file" || trail.hops.length > 1) return trail;
     }
     return NOWHERE;

@@ -1,6 +1,4 @@
 /** Enough of the shell's syntax to split text into simple commands, in one pass. Nothing is ever executed. */
-import { ROOT } from "../../base/path.js";
-import { Environment } from "./job.js";
 
 /** What leads into a command. `$(` is a substitution, and `;` stands for every other separator. */
 export type Joint = ";" | "||" | "|" | "$(";
@@ -137,15 +135,4 @@ export function commandOf(words: readonly string[]): Command {
 /** Everything in the text that looks like an absolute path, whatever its part in the command. */
 export function pathsIn(text: string): string[] {
   return text.match(/(?<![\w.$/}~)])\/[^\s"'`;|&<>(){}=:,\\]+/g) ?? [];
-}
-
-/** The words of each simple command in shell text. */
-export function commandsIn(text: string): string[][] {
-  return parseShell(text).map(({ words }) => words);
-}
-
-/** Every program that a command runs, launchers included. A script given by relative path starts with `./`. */
-export function programsOf(words: readonly string[]): readonly string[] {
-  return new Environment(null, ".").job({ file: ROOT, line: 1, text: "", removable: false }, [commandOf(words)])
-    .programs;
 }

@@ -1,9 +1,11 @@
 /** What stays behind and would break: a unit or hook that uses a retired file, or that needs or starts a retired unit. */
+
 import type { UnitName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
 import type { Remedy, Staying } from "../../base/problems/references.js";
 import type { Problem, Warnings } from "../../base/result.js";
 import type { Audience } from "../../base/units.js";
+import { onlyServes } from "./acts.js";
 import { isCrontab } from "./crontab.js";
 import type { Departing } from "./departure.js";
 import { type Hook, jobsOf, readHooks } from "./hooks.js";
@@ -78,7 +80,8 @@ export class StillNeeded {
   checkUnits(set: UnitSet): void {
     const { audience } = set.scope;
     const { succeeded = [] } = this.departing.departure;
-    const isStopped = (name: UnitName): boolean => this.#isMasked(name, audience) || succeeded.includes(name);
+    const isStopped = (name: UnitName): boolean =>
+      this.#isMasked(name, audience) || succeeded.some((old) => old.name === name);
     for (const { name, path, target, enables, tier } of set.items) {
       if (target === null || enables || (tier === "vendor" && !this.#matters(target))) continue;
       const [end] = this.departing.goneOn(this.machine.resolver.trail(path));
@@ -102,7 +105,7 @@ export class StillNeeded {
     for (const job of jobsOf(this.machine, hook, this.#matters)) {
       const needs = this.#needsOf(job);
       if (needs.length > 0) needy.push([job, needs]);
-      const isIdle = isScript(hook.place.syntax) && job.acts.every((act) => "serves" in act && act.serves);
+      const isIdle = isScript(hook.place.syntax) && job.acts.every(onlyServes);
       hasOtherWork ||= !isIdle && !doesOnly(job, isRetired);
     }
     for (const [job, needs] of needy) {

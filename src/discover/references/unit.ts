@@ -69,7 +69,13 @@ export function behaviourOf(
   userNamed: (name: string | undefined) => User | null,
 ): Behaviour {
   const all = sources.flatMap(({ path, text }) =>
-    parseUnitFile(text).map((one) => ({ ...one, file: path, value: expandInScope(one.value, name, scope) })),
+    parseUnitFile(text).map(({ section, key, value, line }) => ({
+      section,
+      key,
+      line,
+      file: path,
+      value: expandInScope(value, name, scope),
+    })),
   );
   const settings = inForce(all);
   // Dependencies only add up: an empty assignment does not clear them.

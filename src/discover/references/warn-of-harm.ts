@@ -1,16 +1,16 @@
 /** The warnings of a retirement, and of its preview. They are advice: failing to look does not stop the retirement. */
-import { isParked, type Manifest } from "../../../journal/manifest.js";
-import { isUnitDirectory, isUnitName } from "../../base/names.js";
-import { nameOf, parentOf } from "../../base/path.js";
+
+import { isUnitName } from "../../base/names.js";
+import { nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import type { PackageAdvice } from "../../base/problems/references.js";
 import type { Warnings } from "../../base/result.js";
-import type { Predecessor } from "../../base/units.js";
 import type { Root } from "../../disk/root.js";
 import type { Environment } from "../../host/host.js";
-import { Departing, type Departure } from "./departure.js";
+import { Departing, type Departure, departureOf, type Retiring } from "./departure.js";
 import { warnOfInitScripts } from "./init-scripts.js";
 import { machineOf } from "./machine.js";
-import { Packages } from "./packages.js";
+import { type Ownership, ownersOf } from "./packages.js";
+import type { Reader } from "./reader.js";
 import { runningInstallers, warnOfRunningHooks } from "./running-hooks.js";
 import { StillNeeded } from "./still-needed.js";
 import { readUnitSets } from "./units.js";
@@ -19,54 +19,61 @@ export type Harm = {
   readonly root: Root;
   readonly rootPath: string;
   readonly environment: Environment;
-  readonly changes: Pick<Manifest, "entries" | "units"> & { readonly predecessors: readonly Predecessor[] };
+  readonly changes: Retiring;
 };
 
-function departureOf({ entries, units, predecessors }: Harm["changes"]): Departure {
-  return {
-    entries: entries.filter(isParked),
-    units,
-    succeeded: predecessors.map(({ old }) => old).filter(isUnitName),
-  };
+/** The package that a retired file belonged to. */
+export type Owner = { readonly path: RootedPath; readonly name: string; readonly version: string | null };
+
+function adviceFor(
+  path: RootedPath,
+  owner: Ownership,
+  { environment, changes }: Harm,
+  masks: readonly string[],
+): PackageAdvice {
+  if (owner.name === environment.DPKG_MAINTSCRIPT_PACKAGE) return "own";
+  const name = nameOf(path);
+  if (masks.includes(name) || changes.predecessors.some(({ old }) => old === name || old === path)) return "none";
+  if (!owner.conffile && isUnitName(name) && parentOf(path).endsWith("/systemd/system")) return "mask";
+  // Whoever masks a unit, or hands it over, means its package to stay.
+  return masks.length + changes.predecessors.length > 0 ? "none" : "remove";
 }
 
-function warnPackaged(packages: Packages, departure: Departure, caller: string | undefined, warnings: Warnings): void {
-  const { entries, masks = [], succeeded = [] } = departure;
-  const owners = packages.ownersOf(entries.map(({ path }) => path));
-  const settled = new Set<string>([...masks, ...succeeded]);
-  // Whoever masks a package's unit, or hands it over, means that package to stay.
-  const staying = new Set([...owners].filter(([path]) => settled.has(nameOf(path))).map(([, { name }]) => name));
-  for (const [path, { manager, name, conffile }] of owners) {
-    const unit = nameOf(path);
-    const canMask =
-      !conffile && isUnitName(unit) && isUnitDirectory(parentOf(path)) && parentOf(path).endsWith("/system");
-    let advice: PackageAdvice = canMask ? "mask" : "remove";
-    if (name === caller) advice = "own";
-    else if (settled.size > 0 && (staying.has(name) || !canMask)) advice = "none";
-    if (conffile) warnings.warn({ is: "package-conffile", path, name, advice });
-    else warnings.warn({ is: "package-owned", path, manager, name, advice });
-  }
+function warnPackaged(harm: Harm, reader: Reader, { entries, masks = [] }: Departure, warnings: Warnings): Owner[] {
+  if (entries.length === 0) return [];
+  const owners = ownersOf(
+    reader,
+    harm.rootPath,
+    entries.map(({ path }) => path),
+  );
+  return [...owners].map(([path, owner]) => {
+    const { manager, name, version, conffile } = owner;
+    const advice = adviceFor(path, owner, harm, masks);
+    warnings.warn(
+      conffile ? { is: "package-conffile", path, name, advice } : { is: "package-owned", path, manager, name, advice },
+    );
+    return { path, name, version };
+  });
 }
 
-function warnOfWhatStays({ root, rootPath, environment }: Harm, departing: Departing, warnings: Warnings): void {
-  const { departure } = departing;
-  const machine = machineOf(root, departing);
+function warnOfWhatStays(harm: Harm, departing: Departing, warnings: Warnings): Owner[] {
+  const machine = machineOf(harm.root, departing);
   const sets = readUnitSets(machine);
   const stillNeeded = new StillNeeded(machine, departing, sets, warnings);
   for (const set of sets) stillNeeded.checkUnits(set);
   stillNeeded.checkHooks();
   warnOfInitScripts(machine, departing, sets[0], warnings);
-  if (departure.entries.length > 0)
-    warnPackaged(new Packages(machine.reader, rootPath), departure, environment.DPKG_MAINTSCRIPT_PACKAGE, warnings);
+  const owners = warnPackaged(harm, machine.reader, departing.departure, warnings);
   for (const { is, problem } of machine.reader.gaps) {
     if (is === "limit") warnings.warn(problem);
     else if (is === "error") warnings.warn({ is: "check-failed/references", cause: problem });
   }
+  return owners;
 }
 
 /**
  * Warns of what cannot wait until the files have moved, and gives the search for the rest. That says the same
- * whether or not they have `moved`, so it can run while systemd reloads.
+ * whether or not they have `moved`, so it can run while systemd reloads. It gives the owners that it found.
  */
 export function warnOfHarm(harm: Harm, warnings: Warnings): (moved: boolean, later: Warnings) => void {
   const departure = departureOf(harm.changes);

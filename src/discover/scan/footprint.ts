@@ -65,7 +65,12 @@ export class Footprint {
       lines.map(({ line }) => String(line)),
       ", ",
     );
-    if (lines[0] !== undefined) add(this.#partly, lines[0].path, `${reason}: ${numbers}`);
+    if (lines[0] !== undefined)
+      add(
+        this.#partly,
+        lines[0].path,
+        `${reason}, so only ${lines.length === 1 ? `line ${numbers} goes` : `lines ${numbers} go`}`,
+      );
   }
 
   mask(unit: UnitName, reason: string): void {

@@ -1,5 +1,7 @@
 /** The selectors that take a notifier's jobs out of a file that stays, and leave the rest of it meaning what it did. */
+
 import { groupBy } from "../../base/group.js";
+import { onlyServes } from "../references/acts.js";
 import { ansibleLabels, isCrontab } from "../references/crontab.js";
 import type { Job } from "../references/job.js";
 import { isScript } from "../references/syntax.js";
@@ -75,8 +77,7 @@ function selectInScript(hook: ReadHook, wanted: readonly Job[]): Selection {
     const [above, below] = [jobs[first - 1], jobs[last + 1]];
     if (!isWholeBody(first, last)) for (const job of jobs.slice(first, last + 1)) single.add(job);
     else if (above !== undefined && below?.text === "fi" && !isWholeBody(first - 1, last + 1)) {
-      const onlyTests =
-        above.removable && /^if\s/.test(above.text) && above.acts.every((act) => "serves" in act && act.serves);
+      const onlyTests = above.removable && /^if\s/.test(above.text) && above.acts.every(onlyServes);
       if (!onlyTests || byText.get(above.text)?.length !== 1) continue;
       selected.push({ path, line: above.line, selector: { from: above.text, to: below.text }, isCronJob: false });
       for (const job of jobs.slice(first - 1, last + 2)) taken.add(job);
@@ -102,7 +103,7 @@ export function selectLines(hook: ReadHook, wanted: readonly Job[]): Selection {
   const selected = wanted.flatMap(({ line, text }) => {
     const label = isCronJob ? layoutOf(hook).labels.get(line) : undefined;
     const own = { path, line, selector: { equals: text }, isCronJob };
-    return label === undefined ? own : [{ ...own, line: line - 1, selector: { equals: label } }, own];
+    return label === undefined ? own : [{ path, line: line - 1, selector: { equals: label }, isCronJob }, own];
   });
   return { selected, taken: new Set(wanted) };
 }

@@ -41,8 +41,8 @@ export class ProgramSearch {
   /** Asked only once every unit of the footprint is in. */
   #otherUser(path: RootedPath): string | null {
     if (!this.#otherUsers.has(path)) {
-      const user = this.around.referrers
-        .get(path)
+      const user = this.around
+        .referrersOf(path)
         .find((one) => one.is === "unit" && !this.footprint.has(one.file ?? one.job.file));
       this.#otherUsers.set(path, user?.is === "unit" ? `${user.name} also runs it` : null);
     }
@@ -125,7 +125,7 @@ export class ProgramSearch {
 
   /** The files of the units outside the footprint that run `named`, and no other program of their own. */
   unitsRunningOnly(named: RootedPath): RootedPath[] {
-    const files = new Set(this.around.referrers.get(named).flatMap((one) => (one.is === "unit" && one.file) || []));
+    const files = new Set(this.around.referrersOf(named).flatMap((one) => (one.is === "unit" && one.file) || []));
     const runsOnlyOurs = ({ jobs }: Unit): boolean => {
       const ours = jobs.flatMap((job) =>
         job.programs.filter((one) => !isLauncher(one) && !isCommonTool(one)).map((one) => this.leadsToOurs(one, job)),

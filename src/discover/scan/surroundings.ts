@@ -30,6 +30,10 @@ class Index<Key, Value> {
     for (const key of new Set(keys)) this.#values.get(key)?.push(value) ?? this.#values.set(key, [value]);
   }
 
+  keys(): Iterable<Key> {
+    return this.#values.keys();
+  }
+
   get(key: Key): readonly Value[] {
     return this.#values.get(key) ?? [];
   }
@@ -43,8 +47,10 @@ export class Surroundings {
   readonly hooks = new Map<RootedPath, ReadHook>();
   /** The links in program and runlevel directories. */
   readonly links = new Set<RootedPath>();
-  /** By a path that they lead to, through or into, or by a unit's name. */
-  readonly referrers = new Index<RootedPath | UnitName, Referrer>();
+  /** By a path that they lead to or through, or by a unit's name. */
+  readonly #referrers = new Index<RootedPath | UnitName, Referrer>();
+  /** For a directory, the paths in it that are referred to. It is made if a directory is asked about. */
+  #inside: Index<RootedPath, RootedPath> | undefined;
   /** The units that trigger or need a unit. Here and below, a template's name stands for its instances too. */
   readonly dependents = new Index<UnitName, Unit>();
   /** The files and links that bear a unit's name, or lead to a file that does. */
@@ -75,12 +81,22 @@ export class Surroundings {
     return [...hops, ...through];
   }
 
+  /** What refers to a unit, to a file, or to anything in a directory. */
+  referrersOf(what: RootedPath | UnitName): readonly Referrer[] {
+    if (isUnitName(what) || this.machine.resolver.trail(what).end !== "directory") return this.#referrers.get(what);
+    if (this.#inside === undefined) {
+      this.#inside = new Index();
+      for (const key of this.#referrers.keys()) if (!isUnitName(key)) this.#inside.add(ancestorsOf(key), key);
+    }
+    return [what, ...this.#inside.get(what)].flatMap((path) => this.#referrers.get(path));
+  }
+
   #addJob(referrer: Extract<Referrer, { job: Job }>): void {
     const { mentions, searchPath, acts, file } = referrer.job;
     // A hook that is a link does not refer to itself.
     const paths = mentions.flatMap((word) => this.locations(word, searchPath)).filter((path) => path !== file);
     const units = acts.flatMap((act) => ("unit" in act ? templateOf(act.unit) : []));
-    this.referrers.add([...paths, ...paths.flatMap(ancestorsOf), ...units], referrer);
+    this.#referrers.add([...paths, ...units], referrer);
   }
 
   #addSet(set: UnitSet): void {
@@ -117,10 +133,7 @@ export class Surroundings {
         if (reader.take(directory.linkTarget(name)) !== null) this.links.add(join(directory.path, name));
       });
     }
-    for (const path of this.links) {
-      const onward = this.locations(path).slice(1);
-      this.referrers.add([...onward, ...onward.flatMap(ancestorsOf)], { is: "link", path });
-    }
+    for (const path of this.links) this.#referrers.add(this.locations(path).slice(1), { is: "link", path });
   }
 
   isCompiled(path: RootedPath): boolean {
