@@ -130,6 +130,12 @@ test("two routes to one file make one entry, and a file that is parked whole los
   assert.equal(read(root, CRONTAB), ABOVE);
 });
 
+test("a repeat changes nothing, and one that asks for other lines is refused", (t) => {
+  const { root } = retired(t);
+  assert.deepEqual(codesOf(root.ok(...retiring(t, root, [THE_JOB]))), ["already-retired"]);
+  assert.equal(root.exits(2, ...retiring(t, root, [{ path: CRONTAB, contains: "rotate" }])).error.code, "already-open");
+});
+
 test("lines stay with the rest of a notifier that --if-modified keep leaves alone", (t) => {
   const root = scratchRoot(t, TREE);
   const plan = root.plan(t, { lines: [THE_JOB], scripts: [{ path: SCRIPT, sha256: digest("another") }] });
@@ -146,6 +152,19 @@ test("--cron-lines takes the jobs that only run what is retired, with Ansible's 
   assert.deepEqual(codesOf(report), ["still-needed"]);
   root.ok("restore", "old");
   assert.deepEqual(picture(root), before);
+});
+
+test("--cron-lines takes a job that restarts a unit which is retired, masked or succeeded", (t) => {
+  const units = ["old", "masked", "succeeded", "stays"];
+  const jobFor = (unit) => `@daily root systemctl restart ${unit}\n`;
+  const root = scratchRoot(t, {
+    [CRONTAB]: units.map(jobFor).join(""),
+    "/etc/systemd/system/old.service": "[Service]\n",
+    ...Object.fromEntries(units.slice(1).map((unit) => [`/usr/lib/systemd/system/${unit}.service`, "[Service]\n"])),
+  });
+  const flags = ["--cron-lines", "--mask", "masked.service", "--successor", "succeeded.service=new.service"];
+  root.ok("retire-notifier", "old", "old.service", "succeeded.service", ...flags);
+  assert.equal(read(root, CRONTAB), jobFor("stays"));
 });
 
 test("a link, a hard link, a directory, a binary file, a vital one and one over 64 MiB are refused", (t) => {

@@ -5,42 +5,38 @@ import { test } from "node:test";
 import { FORMAT_VERSION } from "#journal/envelope";
 import { at } from "../../scripts/project.js";
 import { Machine } from "../simulation/machine.js";
-import { original } from "./samples.js";
+import { CRONTAB, FORMATS } from "./samples.js";
 
-/** The state that status shows and its exit code, the state after recover, and whether a restore can then give all back. */
-const EXPECTED = {
-  preparing: ["retiring", 3, undefined, true],
-  retiring: ["retiring", 3, "rolled-back", true],
-  "retired-pending": ["retired", 3, "retired", true],
-  retired: ["retired", 0, "retired", true],
-  sealed: ["sealed", 0, "sealed", true],
-  "rolled-back": ["rolled-back", 0, "rolled-back", true],
-  restoring: ["restoring", 3, "restored", true],
-  restored: ["restored", 0, "restored", true],
-  discarding: ["discarding", 3, "discarded", false],
-  discarded: ["discarded", 0, "discarded", false],
-  abandoned: ["abandoned", 0, "abandoned", false],
-};
+/** An edited crontab has a time of its own. */
+function withAdded(original, restored, added) {
+  const [[, { data }], [, { mtime }]] = [original, restored].map((machine) => machine.find(/^\/etc\/crontab$/)[0]);
+  return original.alter(CRONTAB, { data: data + added, mtime });
+}
 
 for (let version = 1; version <= FORMAT_VERSION; version++) {
+  const { original, entries, claims, samples } = FORMATS[version];
+
   test(`format ${version} has a sample of every state`, () => {
     assert.deepEqual(
       readdirSync(at("test/formats", `v${version}`)).sort(),
-      Object.keys(EXPECTED)
+      Object.keys(samples)
         .map((name) => `${name}.json`)
         .sort(),
     );
   });
 
-  for (const [name, expected] of Object.entries(EXPECTED)) {
+  for (const [name, { expected, added }] of Object.entries(samples)) {
     test(`a ${name} transaction of format ${version} opens`, () => {
       const machine = Machine.with(JSON.parse(readFileSync(at("test/formats", `v${version}`, `${name}.json`), "utf8")));
+      assert.ok(machine.find(/\/manifest\.json/)[0][1].data.startsWith(`{"schemaVersion":${version},`));
       const { status, transactions } = machine.run("status");
       const after = machine.must("recover", "verify").run("status").transactions[0];
-      const whole = String(machine.must("restore old --sealed").picture()) === String(original().picture());
+      machine.must("restore old --sealed");
+      const wanted = added === undefined ? original() : withAdded(original(), machine, added);
+      const whole = String(machine.picture()) === String(wanted.picture());
       assert.deepEqual([transactions[0].state, status, after?.state, whole], expected);
-      assert.equal(after?.entries.length ?? 4, 4);
-      assert.equal(machine.find(/\/\.mothball-\w+$/).length, name === "abandoned" ? 4 : 0);
+      assert.equal(after?.entries.length ?? entries, entries);
+      assert.equal(machine.find(/\/\.mothball-\w+$/).length, name === "abandoned" ? claims : 0);
     });
   }
 }

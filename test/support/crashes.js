@@ -1,6 +1,7 @@
 /** The commands that the kill and power-cut suites interrupt, and the one check that they share. */
 import assert from "node:assert/strict";
 import { appendFileSync, readFileSync } from "node:fs";
+import { MASK_CRASHES, MASK_TREE } from "./mask-crashes.js";
 import { minus, picture, visible } from "./picture.js";
 import { digest, SAMPLE } from "./scratch.js";
 import { beforeMove, injected } from "./strace.js";
@@ -34,6 +35,7 @@ export const TREE = {
   [PROFILE]: "NOTIFIER=old-notify\n",
   "/etc/mothball/notifiers.d/lines.json": JSON.stringify(linesPlan),
   ...SAMPLE,
+  ...MASK_TREE,
   "/usr/local/bin/old.d/data": "data",
   "/etc/mothball/notifiers.d/old.json": JSON.stringify(plan),
   "/var/lib": null,
@@ -106,6 +108,7 @@ export const CRASHES = {
     to: "home",
     stateOf: (root, original) => linesAfterRecovery(root, original, EDIT),
   },
+  ...MASK_CRASHES,
 };
 
 /** Recovers, proves that the root is wholly in one state, and names it. */

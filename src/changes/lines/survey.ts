@@ -9,7 +9,7 @@ import { coveredBy, join, type RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { LineTarget, Plan, Selector } from "../../discover/plan/plan.js";
 import { cronLinesOf } from "../../discover/references/cron-lines.js";
-import { checkWithin, Homes, type Match, outright } from "../../discover/survey/homes.js";
+import { checkWithin, type Match, outright } from "../../discover/survey/homes.js";
 import { locateAll } from "../../discover/survey/locate.js";
 import type { Root } from "../../disk/root.js";
 import { shellBrokenBy } from "../../host/shell-syntax.js";
@@ -44,9 +44,8 @@ function resolve(root: Root, { path, home }: Match): Outcome<RootedPath | null> 
 }
 
 /** By resolved path. */
-function gather(surveying: Surveying, earlier: Changes, homes: Homes): Outcome<Map<RootedPath, Wanted>> {
-  const { root } = surveying;
-  const { lines, cronLines } = surveying.plan;
+function gather({ root, homes, plan }: Surveying, earlier: Changes): Outcome<Map<RootedPath, Wanted>> {
+  const { lines, cronLines, masks } = plan;
   const wanted = new Map<RootedPath, Wanted>();
   const wantedAt = (path: RootedPath, match: Match): Wanted => {
     const known = wanted.get(path) ?? { match, selectors: [] };
@@ -66,7 +65,7 @@ function gather(surveying: Surveying, earlier: Changes, homes: Homes): Outcome<M
     }
   }
   const crontabs = cronLines
-    ? cronLinesOf(root, { entries: earlier.entries.filter(isParked), units: earlier.units })
+    ? cronLinesOf(root, { entries: earlier.entries.filter(isParked), units: earlier.units, masks })
     : ok([]);
   if (!crontabs.ok) return crontabs;
   for (const { path, pick } of crontabs.value) wantedAt(path, outright(path)).pick = pick;
@@ -124,11 +123,10 @@ function planFor({ root, progress }: Surveying, path: RootedPath, wanted: Wanted
 }
 
 export function surveyLines(surveying: Surveying, earlier: Changes): Outcome<Changes> {
-  const { root, warnings } = surveying;
+  const { homes, warnings } = surveying;
   const { lines, cronLines } = surveying.plan;
   if (earlier.kept || (lines.length === 0 && !cronLines)) return ok(earlier);
-  const homes = new Homes(root, warnings);
-  const wanted = gather(surveying, earlier, homes);
+  const wanted = gather(surveying, earlier);
   if (!wanted.ok) return wanted;
   const parked = new Set<string>(earlier.entries.map(({ path }) => path));
   const planned: Planned[] = [];
