@@ -10,8 +10,12 @@ function orElse<T>(otherwise: T, look: () => T): T {
   }
 }
 
+/** Node reads UTF-8 several times as fast as bytes, which counts in a large table of processes. */
 export function peekText(path: string): string {
-  return orElse("", () => textOf(readFileSync(bytesOf(path))));
+  return orElse("", () => {
+    const text = readFileSync(path, "utf8");
+    return text.includes("\ufffd") ? textOf(readFileSync(path)) : text;
+  });
 }
 
 export function peekLink(path: string): string | null {

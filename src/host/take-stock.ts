@@ -1,6 +1,6 @@
 /** The look at the running system before a retirement writes anything: what to record, and what will go on running. */
 
-import { isUnitName, templateOf, type UnitName } from "../base/names.js";
+import { templateOf, type UnitName } from "../base/names.js";
 import { fail, type Outcome, ok, type Problem } from "../base/result.js";
 import {
   type Audience,
@@ -49,7 +49,7 @@ function inspectManagers(managers: Managers, inquiry: Inquiry, files: RetiredFil
   const asked = managers.each(access === "none" ? [] : audiences, inquiry, mayStillRun, (connection) => {
     const { manager } = connection;
     const heard = predecessors.filter(({ audience }) => hears(manager, audience));
-    const others = [...skipped, ...heard.flatMap(({ old, successor }) => [old, successor]).filter(isUnitName)];
+    const others = [...skipped, ...heard.map(({ successor }) => successor)];
     const inspection = inspectManager(root, connection, unitsFor(units, manager), others, access === "act");
     if (inspection.ok) inspections.push(inspection.value);
     return inspection;
@@ -86,12 +86,11 @@ function handoverOf(managers: Managers, predecessor: Predecessor, inspections: r
   const earlier = !state.ok || state.value === "absent" ? "absent" : state.value === "enabled" ? "enabled" : "disabled";
   const activity = inspections
     .filter(({ connection }) => hears(connection.manager, audience))
-    .map(({ connection: { manager }, shown }) => {
-      const active = shown.filter(isInService);
+    .map(({ connection: { manager }, shown, ours }) => {
       return {
         manager,
-        old: active.some(({ names, source }) => source === old || names.some((name) => name === old)),
-        successor: active.some(({ names }) => names.includes(successor)),
+        old: ours.filter(isInService).some(({ names, source }) => source === old || names.some((name) => name === old)),
+        successor: shown.filter(isInService).some(({ names }) => names.includes(successor)),
       };
     });
   return { ...predecessor, earlier, activity };

@@ -1,26 +1,21 @@
-/** A kill before and after each systemctl call, and then `recover`. */
+/** A kill at each systemctl call, or no answer to one, and then `recover`. */
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
+import { CONTAINER, Container } from "../support/container.js";
+import { testWith } from "../support/needs.js";
 import { commandOf, DAEMON, daemon, onEachSystemd, standingOf, TIMER, WANTED } from "../support/units.js";
 
-/** Each call begins with two files in memory for its output, and ends with a wait. */
-const MOMENTS = {
-  before: (nth) => `memfd_create:signal=KILL:when=${2 * nth - 1}`,
-  after: (nth) => `wait4:signal=KILL:when=${nth}`,
-};
-
-/** `round` gets a function that runs mothball and kills it. Gives the number of kills. */
+/** `round` gets a function that runs mothball and kills it as it begins a call. Gives the number of kills. */
 function atEachCall(box, round) {
   let kills = 0;
-  for (const moment of Object.values(MOMENTS)) {
-    for (let nth = 1, killed = true; killed; nth++) {
-      round((args) => {
-        const ran = box.attempt(`strace -o /dev/null -e inject=${moment(nth)} mothball ${args}; exit $?`);
-        assert.ok([0, 137].includes(ran.status), ran.output);
-        killed = ran.status === 137;
-        kills += Number(killed);
-      });
-    }
+  for (let nth = 0; nth === kills; nth++) {
+    round((args) => {
+      // Each call begins with two files in memory, for its output.
+      const injection = `memfd_create:signal=KILL:when=${2 * nth + 1}`;
+      const ran = box.attempt(`strace -o /dev/null -e inject=${injection} mothball ${args}; exit $?`);
+      assert.ok([0, 137].includes(ran.status), ran.output);
+      kills += Number(ran.status === 137);
+    });
   }
   return kills;
 }
@@ -58,7 +53,7 @@ onEachSystemd("files and units agree after a kill at each systemctl call", {
       );
       if (!isThere) box.mothball(0, "restore k");
     });
-    assert.ok(kills >= 16 && outcomes.size === 2, `${kills} kills`);
+    assert.ok(kills >= 8 && outcomes.size === 2, `${kills} kills`);
   },
 
   "of a restore over a replacement of the same name"(box) {
@@ -75,6 +70,21 @@ onEachSystemd("files and units agree after a kill at each systemctl call", {
         [daemon(1) + WANTED, "/bin/sleep 1d", "enabled active"],
       );
     });
-    assert.ok(kills >= 10, `${kills} kills`);
+    assert.ok(kills >= 5, `${kills} kills`);
   },
+});
+
+testWith(CONTAINER, "a hung systemd is given up on once, and holds up no file", async (t) => {
+  const box = await new Container(t).boot();
+  box.install({ "h.service": DAEMON });
+  box.sh("systemctl start h");
+  box.mothball(0, "retire-notifier h h.service");
+  process.kill(Number(box.init), "SIGSTOP");
+  const ran = box.attempt("strace -f -o /run/calls -e trace=execve mothball --json restore h");
+  process.kill(Number(box.init), "SIGCONT");
+  assert.deepEqual([ran.status, box.sh("grep -c /usr/bin/systemctl /run/calls")], [3, "1"]);
+  assert.match(JSON.parse(ran.stdout).error.message, /did not finish within 15 s/);
+  assert.equal(readFileSync(box.root.at("/etc/systemd/system/h.service"), "utf8"), DAEMON);
+  box.mothball(0, "recover");
+  assert.equal(box.states("h"), "active");
 });

@@ -33,5 +33,5 @@ export type HostProblems = {
   "successor-failed/take-back": { unit: string; cause: Problem };
   "successor-static": { unit: string; old: string; trigger: string | null };
   "successor-held": { unit: string; old: string };
-  "unit-takes-over": AtPath & { unit: string; fileState: string; running: boolean };
+  "unit-takes-over": AtPath & InManager & { fileState: string; running: boolean };
 };

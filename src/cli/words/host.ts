@@ -1,6 +1,6 @@
 import type { HostProblems } from "../../base/problems/host.js";
 import type { Manager } from "../../base/units.js";
-import { type Described, EXIT, say, type Wording, type Words } from "./wording.js";
+import { type Described, EXIT, say, sayOther, type Wording, type Words } from "./wording.js";
 
 const STOP_ADVICE = "Find out why with systemctl status, or stop it by hand, and try again";
 
@@ -11,18 +11,26 @@ const SUCCESSOR_ADVICE = "Mend it and seal again, or restore the old notifier";
 const unitWords = (unit: string, manager: Manager): string =>
   manager === "system" ? unit : `${unit} of user ${manager}`;
 
-const runningUnit = (unit: string, manager: Manager, rest: string, advice: string): Detailed => ({
-  ...say(`${unitWords(unit, manager)} is still running${rest}.`, advice),
+const systemctl = (manager: Manager, ...args: readonly string[]): string[] => [
+  "systemctl",
+  ...(manager === "system" ? [] : ["--user", `--machine=${manager}@.host`]),
+  ...args,
+];
+
+const runningUnit = (unit: string, manager: Manager, rest: string, next: Omit<Words, "message">): Detailed => ({
+  ...next,
+  message: `${unitWords(unit, manager)} is still running${rest}.`,
   details: { unit, manager },
 });
 
-const runningProcess = (pid: number, command: string, isCaller: boolean, rest: string): Words =>
-  say(
-    `Process ${pid} (${command}) ${rest}.`,
-    isCaller
-      ? "It is part of what called mothball, so it is left to finish"
-      : `End it with kill ${pid}, or retire with --if-running stop`,
-  );
+function runningProcess(pid: number, command: string, isCaller: boolean, rest: string): Words {
+  const message = `Process ${pid} (${command}) ${rest}.`;
+  if (isCaller) return say(message, "It is part of what called mothball, so it is left to finish");
+  return sayOther(message, "With --if-running stop, mothball ends such processes. To end it now", () => [
+    "kill",
+    String(pid),
+  ]);
+}
 
 const successorFailed = (unit: string, message: string): Detailed => ({
   ...say(message, SUCCESSOR_ADVICE),
@@ -50,18 +58,20 @@ export const HOST_WORDS: Wording<HostProblems> = {
     details: { unit },
   }),
   "still-running/unit": ({ unit, manager }) =>
-    runningUnit(unit, manager, "", `Stop it with systemctl${manager === "system" ? "" : " --user"} stop ${unit}`),
+    runningUnit(unit, manager, "", { advice: "To stop it", other: () => systemctl(manager, "stop", unit) }),
   "still-running/staying": ({ unit, manager, path }) =>
-    runningUnit(
-      unit,
-      manager,
-      path === "" ? "" : `, from ${path}, which stays`,
-      manager === "system"
-        ? `To stop it for good, use --mask ${unit}`
-        : "To retire a user's unit, name its file; ~/ stands for every home",
-    ),
+    path === ""
+      ? runningUnit(unit, manager, "", { advice: "To stop it", other: () => systemctl(manager, "stop", unit) })
+      : runningUnit(unit, manager, `, from ${path}, which stays`, {
+          advice:
+            manager === "system"
+              ? `If another unit replaces it, add --successor ${unit}=NEW. To stop it for good, add --mask ${unit}`
+              : "To retire a user's unit, name its file; ~/ stands for every home",
+        }),
   "still-running/caller": ({ unit, manager }) =>
-    runningUnit(unit, manager, ", because mothball runs inside it", "Stop or restart it when this command has ended"),
+    runningUnit(unit, manager, ", because mothball runs inside it", {
+      advice: "Stop or restart it when this command has ended",
+    }),
   "still-running/manager": ({ manager, cause }, describe) => ({
     ...say(`${describe(cause).message} Its units may still be running.`, describe(cause).advice),
     details: { manager },
@@ -89,10 +99,7 @@ export const HOST_WORDS: Wording<HostProblems> = {
   "successor-failed/missing": ({ unit }) => successorFailed(unit, `The successor ${unit} is not installed.`),
   "successor-failed/unit": ({ unit, trouble }) => successorFailed(unit, `The successor ${unit} ${trouble}.`),
   "successor-failed/take-back": ({ unit, cause }, describe) =>
-    say(
-      `The successor ${unit} is not back as it was. ${describe(cause).message}`,
-      `Check it with systemctl is-enabled ${unit}`,
-    ),
+    say(`The successor ${unit} is not back as it was. ${describe(cause).message}`, "Enable or disable it by hand"),
   "successor-static": ({ unit, old, trigger }) => ({
     ...say(
       `The successor ${unit} has no [Install] section, so it is left alone.${trigger === null ? "" : ` ${trigger} starts it.`}`,
@@ -107,9 +114,10 @@ export const HOST_WORDS: Wording<HostProblems> = {
     ),
     details: { unit },
   }),
-  "unit-takes-over": ({ path, unit, fileState, running }) =>
-    say(
+  "unit-takes-over": ({ path, unit, manager, fileState, running }) =>
+    sayOther(
       `${path} now provides ${unit}. It is ${fileState || "not enabled"} and ${running ? "running" : "not running"}.`,
-      `If it is the replacement, systemctl enable --now ${unit}`,
+      "If it is the replacement",
+      () => systemctl(manager, "enable", "--now", unit),
     ),
 };

@@ -53,7 +53,14 @@ function reportTakeovers(
   for (const unit of shown) {
     if (unit.loadState !== "loaded" || !vacated.some(({ name }) => name === unit.name)) continue;
     const { name, source, fragment, fileState } = unit;
-    managers.warn({ is: "unit-takes-over", path: source || fragment, unit: name, fileState, running: isUp(unit) });
+    managers.warn({
+      is: "unit-takes-over",
+      path: source || fragment,
+      unit: name,
+      manager: connection.manager,
+      fileState,
+      running: isUp(unit),
+    });
   }
 }
 

@@ -13,7 +13,7 @@ import { isReliedOn, type Managers } from "./managers.js";
 import { stateFinder } from "./recorded.js";
 import { clearFailures, reload } from "./reload.js";
 import { DEFAULT_TARGET, stageOf, startUnits } from "./start.js";
-import { stopTogether } from "./stop.js";
+import { mayStop, stopTogether } from "./stop.js";
 import { type Local, type Successor, successorsIn, successorsOf } from "./successors.js";
 import type { Connection } from "./systemctl.js";
 
@@ -105,12 +105,10 @@ export class HandOver {
 
   #stop(connection: Connection, units: readonly LoadedUnit[]): Outcome<void> {
     const { managers } = this;
-    for (const { name } of units.filter(isCaller))
-      managers.warn({ is: "still-running/caller", unit: name, manager: connection.manager });
     const stopped = stopTogether(
       managers,
       connection,
-      units.filter((unit) => !isCaller(unit)),
+      units.filter((unit) => mayStop(managers, connection, unit)),
     );
     if (!stopped.ok) return stopped;
     const stuck = stopped.value.troubles.find(({ unit }) => namesOf(stopped.value.standing).includes(unit.name));
@@ -154,7 +152,9 @@ export class HandOver {
     const stateOf = stateFinder(this.recorded, manager);
     // An installer may have started OLD again, and where it could not be stopped it still runs under NEW's name.
     const isOld = (unit: LoadedUnit): boolean =>
-      all.includes(unit) ? unit.invocation === stateOf(unit.name)?.invocation : olds.includes(unit.name);
+      all.includes(unit)
+        ? unit.invocation === stateOf(unit.name)?.invocation
+        : olds.includes(unit.name) && stateOf(unit.name) !== undefined;
     const unwanted = shown.value.filter((unit) => isOld(unit) || (all.includes(unit) && !wanted.includes(unit)));
     this.#undo.push(() => this.#revert(connection, all));
     const stopped = this.#stop(

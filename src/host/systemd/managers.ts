@@ -108,7 +108,8 @@ export class Managers {
       const counts = isReliedOn(reliance, connection.manager);
       connection.patienceMs = counts ? Number.POSITIVE_INFINITY : USER_MANAGER_PATIENCE_MS;
       const visited = visit(connection);
-      if (!visited.ok && counts) return visited;
+      // No user can put mothball inside a unit, unless that user is the caller.
+      if (!visited.ok && (counts || visited.error.is === "inside-unit")) return visited;
       if (!visited.ok) this.warn(excuse(connection.manager, visited.error));
     }
     return OK;

@@ -13,7 +13,7 @@ import type { Managers } from "./managers.js";
 import { namesFor, stateFinder, unitsFor } from "./recorded.js";
 import { clearFailures, reload } from "./reload.js";
 import { bootTargets, DEFAULT_TARGET, stageOf, startUnits } from "./start.js";
-import { firstToStop, type Stopped, stopTogether } from "./stop.js";
+import { firstToStop, mayStop, type Stopped, stopTogether } from "./stop.js";
 import { successorsIn } from "./successors.js";
 import type { Connection } from "./systemctl.js";
 
@@ -65,10 +65,7 @@ export class PutBack {
     for (const unit of stale) {
       const followers = followersOf(connection, [unit]);
       if (!followers.ok) return followers;
-      if ([unit, ...followers.value].some(isCaller)) {
-        managers.warn({ is: "still-running/caller", unit: unit.name, manager: connection.manager });
-        continue;
-      }
+      if (!mayStop(managers, connection, unit, followers.value)) continue;
       going.push(unit);
       if (this.#running.has(unit.name))
         for (const { name } of followers.value.filter(
@@ -146,9 +143,7 @@ export class PutBack {
     if (!cleared.ok) return cleared;
     const units = unitsFor(recorded.units, connection.manager);
     const restart = unknown.filter((unit) => isInService(unit) && isOurs(managers.setting.root, units, unit));
-    for (const { name } of restart.filter(isCaller))
-      managers.warn({ is: "still-running/caller", unit: name, manager: connection.manager });
-    return ok({ shown: shown.value, restart: namesOf(restart.filter((unit) => !isCaller(unit))) });
+    return ok({ shown: shown.value, restart: namesOf(restart.filter((unit) => mayStop(managers, connection, unit))) });
   }
 
   /** A unit that will not start is a warning: its files are back, and recovery could do no better. */

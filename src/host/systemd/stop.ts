@@ -4,7 +4,7 @@ import { fail, OK, type Outcome, ok, type Problem } from "../../base/result.js";
 import { elapsed, waitUntil } from "../clock.js";
 import { FRESH_INSPECTION_MS, MAX_STOP_ROUNDS } from "../limits.js";
 import { type Inspection, isGenerated } from "./inspect.js";
-import { isOurs, isUp, type LoadedUnit, loadedUnits, namesOf } from "./loaded-units.js";
+import { isCaller, isOurs, isUp, type LoadedUnit, loadedUnits, namesOf } from "./loaded-units.js";
 import type { Managers } from "./managers.js";
 import type { Connection } from "./systemctl.js";
 
@@ -61,6 +61,20 @@ export function stopTogether(
     return trouble === null ? [] : [{ unit, problem: { is: "stop-failed/unit", unit: unit.name, trouble } }];
   });
   return ok({ standing: shown.value.filter(isUp), troubles });
+}
+
+/** For the stops of a restore or a handover, which go on without a unit that must keep running, and say so. */
+export function mayStop(
+  managers: Managers,
+  { manager }: Connection,
+  unit: LoadedUnit,
+  followers: readonly LoadedUnit[] = [],
+): boolean {
+  if ([unit, ...followers].some(isCaller)) managers.warn({ is: "still-running/caller", unit: unit.name, manager });
+  else if (managers.access([unit.name], "stop", false) !== "act")
+    managers.warn({ is: "still-running/unit", unit: unit.name, manager });
+  else return true;
+  return false;
 }
 
 /** Whatever starts units goes before what it starts. */
