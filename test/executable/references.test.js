@@ -102,10 +102,7 @@ test("every place that starts the script is warned of, and no advice retires a s
   const warnings = needy(rootWithEverything(t), ...SAMPLE_TARGETS);
   assert.deepEqual(filesIn(warnings), Object.keys({ ...OWN, ...SHARED, ...BY_HAND }).sort());
   const advised = (pattern) => filesIn(warnings.filter(({ next }) => pattern.test(next)));
-  assert.deepEqual(
-    advised(/^Retire/).filter((path) => !(path in OWN)),
-    [],
-  );
+  assert.deepEqual(advised(/^Retire/), Object.keys(OWN).sort());
   assert.deepEqual(
     advised(/--cron-lines/),
     Object.keys(SHARED)
@@ -130,6 +127,16 @@ test("a line that stays has one number in the preview and the retirement, though
   const root = scratchRoot(t, { ...SAMPLE, "/etc/crontab": `@daily root ${S}\n\n@daily root ${S}; backup\n` });
   const [warning, ...others] = needy(root, ...SAMPLE_TARGETS, "--cron-lines");
   assert.deepEqual([/line \d+/.exec(warning.message)[0], others], ["line 2", []]);
+});
+
+test("a masked unit is not said to need anything, and what needs or starts it is", (t) => {
+  const root = scratchRoot(t, {
+    [S]: "x",
+    [`${VENDOR}/p.service`]: `[Service]\nExecStart=${S}\n`,
+    [`${ETC}/needy.service`]: "[Unit]\nRequires=p.service\n",
+    "/etc/crontab": "@daily root systemctl restart p\n",
+  });
+  assert.deepEqual(filesIn(needy(root, S, "--mask", "p.service")), ["/etc/crontab", `${ETC}/needy.service`]);
 });
 
 test("a unit that stays is seen to use the script from a drop-in, a home, a search path or a specifier", (t) => {
@@ -230,7 +237,7 @@ test("an init script's runlevel links that stay are warned of, and so is one tha
   assert.deepEqual(takesOver(), [
     "The init script /etc/init.d/old stays, and takes over from old.service at the next boot.",
   ]);
-  assert.deepEqual(takesOver("/etc/init.d/old"), []);
+  assert.deepEqual([takesOver("/etc/init.d/old"), takesOver("--mask", "old.service")], [[], []]);
   assert.deepEqual(
     pathsIn(root.ok("scan", "old.service"), true),
     Object.keys({ ...SAMPLE, ...links, "/etc/init.d/old": "" }).sort(),
@@ -282,7 +289,11 @@ test("owners come from dpkg with its diversions, from pacman and from apk", (t) 
 
 test("the advice is to mask a packaged unit, and never to remove a package that is the caller or is meant to stay", (t) => {
   const files = { [`${VENDOR}/p.timer`]: "[Timer]\n", "/usr/bin/p": "x" };
-  const root = scratchRoot(t, { ...files, "/var/lib/dpkg/info/p.list": `${Object.keys(files).join("\n")}\n` });
+  const root = scratchRoot(t, {
+    ...files,
+    [ETC]: null,
+    "/var/lib/dpkg/info/p.list": `${Object.keys(files).join("\n")}\n`,
+  });
   const advice = (args, env) =>
     warningsOf(root, [...Object.keys(files), ...args], /package-owned/, env).map(
       ({ next }) => /--mask p\.timer|Remove/.exec(next)?.[0],
@@ -290,6 +301,7 @@ test("the advice is to mask a packaged unit, and never to remove a package that 
   assert.deepEqual(advice([]), ["--mask p.timer", "Remove"]);
   assert.deepEqual(advice([], { DPKG_MAINTSCRIPT_PACKAGE: "q" }), ["--mask p.timer", "Remove"]);
   assert.deepEqual(advice([], { DPKG_MAINTSCRIPT_PACKAGE: "p" }), [undefined, undefined]);
+  assert.deepEqual(advice(["--mask", "p.timer"]), [undefined, undefined]);
   assert.deepEqual(advice(["--successor", "p.timer=q.timer"]), [undefined, undefined]);
 });
 

@@ -4,7 +4,7 @@ import { readFileSync } from "node:fs";
 import { DEBIAN_ROOT, debianPackage, debianRoot, RELEASES } from "../support/debian.js";
 import { testWith } from "../support/needs.js";
 import { minus, picture, visible } from "../support/picture.js";
-import { attempt, codesOf, pathsOf, SAMPLE, scratchRoot, sh } from "../support/scratch.js";
+import { attempt, codesOf, MOTHBALL, pathsOf, SAMPLE, scratchRoot, sh } from "../support/scratch.js";
 
 const UNITS = "/usr/lib/systemd/system";
 const NOTIFIERS = {
@@ -16,6 +16,7 @@ const NOTIFIERS = {
       "/usr/sbin/apticron",
       "/etc/systemd/system/timers.target.wants/apticron.timer",
     ],
+    masks: ["/etc/systemd/system/apticron.service", "/etc/systemd/system/apticron.timer"],
   },
   "reboot-notifier": {
     seeds: ["/etc/cron.daily/reboot-notifier", "/etc/kernel/postinst.d/reboot-notifier"],
@@ -53,7 +54,7 @@ function rootWithAll(t) {
   return root;
 }
 
-for (const [name, { seeds, footprint }] of Object.entries(NOTIFIERS)) {
+for (const [name, { seeds, footprint, masks = [] }] of Object.entries(NOTIFIERS)) {
   testWith(
     ["debian", "systemctl", "flock"],
     `scan finds ${name}'s footprint and nothing else; it is retired and restored exactly`,
@@ -64,8 +65,11 @@ for (const [name, { seeds, footprint }] of Object.entries(NOTIFIERS)) {
       const before = picture(root);
       for (const seed of seeds) {
         const report = root.ok("retire-notifier", name, ...root.plan(t, root.ok("scan", seed).plan));
-        assert.deepEqual(pathsOf(report), footprint.toSorted(), seed);
-        assert.deepEqual([visible(root), enabled()], [minus(before, footprint), name !== "apticron-systemd"]);
+        assert.deepEqual(pathsOf(report), [...footprint, ...masks].sort(), seed);
+        assert.deepEqual(
+          [minus(visible(root), masks), enabled()],
+          [minus(before, footprint), name !== "apticron-systemd"],
+        );
         assert.ok(codesOf(report).includes("package-owned") && !codesOf(report).includes("still-needed"));
         assert.equal(
           codesOf(report).includes("package-conffile"),
@@ -92,3 +96,27 @@ for (const release of RELEASES) {
     );
   });
 }
+
+testWith(
+  [...DEBIAN_ROOT, "dpkg-deb", "unshare", "chroot"],
+  "a package that retires an apt hook's script is warned that the apt running it will fail, and it does",
+  (t) => {
+    const root = debianRoot(t).plant({
+      "/opt/hook": { text: "#!/bin/sh\n", mode: 0o755 },
+      "/etc/apt/apt.conf.d/99old": 'DPkg::Post-Invoke { "/opt/hook"; };\n',
+      "/new/DEBIAN/control":
+        "Package: new\nVersion: 1\nArchitecture: all\nMaintainer: A <a@example.org>\nDescription: new\n",
+      "/new/DEBIAN/postinst": {
+        text: "#!/bin/sh\nmothball retire-notifier old /opt/hook /etc/apt/apt.conf.d/99old\n",
+        mode: 0o755,
+      },
+    });
+    sh("cp", MOTHBALL[0], root.at("/usr/bin/mothball"));
+    sh("dpkg-deb", "--build", root.at("/new"), root.at("/new.deb"));
+    const isolated = ["unshare", "--net", "--pid", "--fork", `--mount-proc=${root.at("/proc")}`, "chroot", root.path];
+    const { status, output } = attempt([...isolated, "apt-get", "install", "--yes", "/new.deb"]);
+    assert.match(output, /warning: The apt that is running .* will fail at its end when it calls \/opt\/hook/);
+    assert.equal(status, 100, output);
+    assert.match(sh(...isolated, "dpkg", "--status", "new"), /install ok installed/);
+  },
+);

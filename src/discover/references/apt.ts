@@ -3,7 +3,7 @@
 import { lastPart } from "../../base/path.js";
 import { Environment, type Job, settingOf } from "./job.js";
 import { MAX_VARIABLE_CHARACTERS } from "./limits.js";
-import { parseShell } from "./shell.js";
+import { parseShell, pathsIn } from "./shell.js";
 import type { Source } from "./syntax.js";
 
 const TOKEN = /"[^"\n]*"?|\/\*.*?(?:\*\/|$)|#(?:clear|include)\b|(?:\/\/|#)[^\n]*|[{};\n]|[^\s{};"]+/gs;
@@ -39,7 +39,9 @@ export function* aptJobs({ file, text: whole }: Source): Generator<Job> {
         text: removable ? (lines[line - 1] ?? "") : words.join(" "),
       };
       if (value !== undefined)
-        yield RUNS_ITS_VALUE.test(key) ? new Environment(null).job(where, parseShell(value)) : settingOf(where);
+        yield RUNS_ITS_VALUE.test(key)
+          ? new Environment(null).job(where, parseShell(value))
+          : settingOf(where, pathsIn(value));
       if (token === "}") scopes.pop();
       words = [];
     }

@@ -40,7 +40,7 @@ export function departureOf({ entries, units, predecessors }: Retiring): Departu
   return {
     entries: entries.filter(isParked),
     units,
-    masks: entries.flatMap(({ kind, path }) => ((kind as string) === "mask" ? nameOf(path) : [])).filter(isUnitName),
+    masks: entries.flatMap(({ kind, path }) => (kind === "mask" ? nameOf(path) : [])).filter(isUnitName),
     succeeded: predecessors.flatMap(({ old, audience, standing }) =>
       isUnitName(old) && (standing === "enabled" || standing === "disabled") ? { name: old, audience } : [],
     ),

@@ -110,8 +110,8 @@ export class Environment {
 }
 
 /** A line that runs nothing, though it may name a file. */
-export function settingOf(where: Line): Job {
-  return { ...where, acts: [], programs: [], mentions: pathsIn(where.text), searchPath: "", uid: null };
+export function settingOf(where: Line, mentions: readonly string[] = pathsIn(where.text)): Job {
+  return { ...where, acts: [], programs: [], mentions, searchPath: "", uid: null };
 }
 
 /** Whether a job does something that is `ours`, and nothing else of substance. */

@@ -1,6 +1,7 @@
 /** Every standard place, other than a unit directory, from which a Linux machine starts a program. */
+
 import type { Naming } from "./naming.js";
-import type { Syntax } from "./syntax.js";
+import { isScript, type Syntax } from "./syntax.js";
 
 export type Place = {
   /** For people: "a cron entry". */
@@ -92,4 +93,9 @@ export function patternsOf({ at }: Place): string[] {
 /** Whether a file there can be a notifier's own. A logrotate rule runs commands, but is there for its logs. */
 export function isNotifiersOwn({ files, syntax }: Place): boolean {
   return files !== "shared" && syntax !== "logrotate";
+}
+
+/** Whether lines are planned from a file there. One author wrote a script that is not shared, and its lines count on each other. */
+export function givesUpLines({ files, syntax }: Place): boolean {
+  return files === "shared" || !isScript(syntax);
 }

@@ -6,13 +6,14 @@ import type { Remedy, Staying } from "../../base/problems/references.js";
 import type { Problem, Warnings } from "../../base/result.js";
 import type { Audience } from "../../base/units.js";
 import { onlyServes } from "./acts.js";
+import { isKeyOf } from "./apt.js";
 import { isCrontab } from "./crontab.js";
 import type { Departing } from "./departure.js";
 import { type Hook, jobsOf, readHooks } from "./hooks.js";
 import { doesOnly, type Job } from "./job.js";
 import type { Machine } from "./machine.js";
 import { namesRetired } from "./needles.js";
-import { PLACES } from "./places.js";
+import { givesUpLines, PLACES } from "./places.js";
 import { isScript } from "./syntax.js";
 import type { Behaviour } from "./unit.js";
 import type { UnitSet } from "./units.js";
@@ -99,19 +100,23 @@ export class StillNeeded {
   }
 
   #checkHook(hook: Hook): void {
+    const { syntax, files, is: kind } = hook.place;
     const isRetired = this.departing.startedBy(this.machine);
     const needy: [Job, Need[]][] = [];
-    let hasOtherWork = hook.place.files === "shared";
+    const settings: string[] = [];
+    let hasOtherWork = files === "shared";
     for (const job of jobsOf(this.machine, hook, this.#matters)) {
       const needs = this.#needsOf(job);
       if (needs.length > 0) needy.push([job, needs]);
-      const isIdle = isScript(hook.place.syntax) && job.acts.every(onlyServes);
-      hasOtherWork ||= !isIdle && !doesOnly(job, isRetired);
+      if (syntax === "apt" && job.acts.length === 0) settings.push(job.key ?? "");
+      else if (!isScript(syntax) || !job.acts.every(onlyServes)) hasOtherWork ||= !doesOnly(job, isRetired);
     }
+    const programs = [...new Set(needy.flatMap(([, needs]) => needs.map(({ path }) => path)))];
+    hasOtherWork ||= !settings.every((key) => programs.some((program) => isKeyOf(key, program)));
+    const byLine = isCrontab(syntax) ? "cron-lines" : givesUpLines(hook.place) ? "lines" : "edit";
     for (const [job, needs] of needy) {
-      const byLine = isCrontab(hook.place.syntax) ? "cron-lines" : "lines";
       const remedy = !hasOtherWork ? "retire" : job.removable && doesOnly(job, isRetired) ? byLine : "edit";
-      this.#sayOf({ hook: hook.path, kind: hook.place.is }, job, needs, remedy);
+      this.#sayOf({ hook: hook.path, kind }, job, needs, remedy);
     }
   }
 

@@ -84,7 +84,7 @@ function* logrotateJobs({ file, text: whole }: Source): Generator<Job> {
     if (text === "endscript") environment = null;
     else if (environment !== null) yield environment.job(where, parseShell(text));
     else if (/^(?:(?:pre|post)rotate|(?:first|last)action|preremove)$/.test(text)) environment = new Environment(null);
-    else yield { ...settingOf(where), mentions: [] };
+    else yield settingOf(where, []);
   }
 }
 

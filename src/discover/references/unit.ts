@@ -54,7 +54,7 @@ function jobsOf(settings: readonly Setting[], user: User | null): Job[] {
   const directory = valuesOf(settings, "WorkingDirectory").at(-1)?.replace(/^-/, "");
   return settings.flatMap(({ section, key, value, file, line }) => {
     const where = { file, line, text: `${key}=${value}`, removable: false };
-    if (key === "EnvironmentFile" && value.startsWith("/")) return { ...settingOf(where), mentions: [value] };
+    if (key === "EnvironmentFile" && value.startsWith("/")) return settingOf(where, [value]);
     if (!EXEC.test(key) || (section !== "Service" && section !== "Socket")) return [];
     const commands = splitValue(value).map((words) => commandOf(withoutPrefixes(words)));
     return new Environment(user, directory === "~" ? user?.home : directory, variables).job(where, commands);

@@ -4,6 +4,7 @@ import { groupBy } from "../../base/group.js";
 import { onlyServes } from "../references/acts.js";
 import { ansibleLabels, isCrontab } from "../references/crontab.js";
 import type { Job } from "../references/job.js";
+import { givesUpLines } from "../references/places.js";
 import { isScript } from "../references/syntax.js";
 import type { IncludedLine } from "./footprint.js";
 import type { ReadHook } from "./surroundings.js";
@@ -97,8 +98,8 @@ function selectInScript(hook: ReadHook, wanted: readonly Job[]): Selection {
 /** `wanted` are jobs that do nothing but start the notifier, in order. */
 export function selectLines(hook: ReadHook, wanted: readonly Job[]): Selection {
   const { place, source: path } = hook;
-  // One author wrote any other script as a whole, and its later lines may count on this one.
-  if (isScript(place.syntax)) return selectInScript(hook, place.files === "shared" ? wanted : []);
+  if (!givesUpLines(place)) return { selected: [], taken: new Set() };
+  if (isScript(place.syntax)) return selectInScript(hook, wanted);
   const isCronJob = isCrontab(place.syntax);
   const selected = wanted.flatMap(({ line, text }) => {
     const label = isCronJob ? layoutOf(hook).labels.get(line) : undefined;
