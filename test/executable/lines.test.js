@@ -406,6 +406,16 @@ testWith(["root", "setfacl", "setfattr"], "owner, mode, ACLs and attributes stay
   assert.deepEqual(metadata(), before);
 });
 
+testWith(["root"], "lines of a private file are not merged into one that another user has put in its place", (t) => {
+  const path = "/home/u/secrets";
+  const { root } = retired(t, [{ path, equals: "secret" }], { [path]: { text: "secret\n", mode: 0o600 } });
+  rmSync(root.at(path));
+  sh("chown", String(NOBODY), root.at("/home/u"), root.plant({ [path]: "mine\n" }).at(path));
+  assert.equal(root.exits(2, "restore", "old").error.code, "path-occupied");
+  root.ok("restore", "old", "--replace");
+  assert.deepEqual([read(root, path), statSync(root.at(path)).uid], ["secret\n", 0]);
+});
+
 testWith(["mount"], "a file that is a bind mount is refused", (t) => {
   const root = scratchRoot(t, { ...TREE, "/srv/crontab": JOB });
   mount(t, root.at(CRONTAB), "--bind", root.at("/srv/crontab"));

@@ -54,9 +54,13 @@ function returnedAbsentees({ absentees }: Source, edited: Lines, numbering: Numb
 }
 
 function linesOutside(pieces: readonly Piece[], count: number): Int32Array {
-  const lines = new Int32Array(count).map((_, line) => line);
-  for (const piece of pieces) lines.fill(NONE, piece.line, piece.line + piece.count);
-  return lines.filter((line) => line !== NONE);
+  const lines = new Int32Array(count);
+  let [kept, next] = [0, 0];
+  for (const piece of [...pieces, { line: count, count: 0 }]) {
+    while (next < piece.line) lines[kept++] = next++;
+    next += piece.count;
+  }
+  return lines.subarray(0, kept);
 }
 
 /** For a piece, where the line above it now ends, and where the next old line below it now starts. */

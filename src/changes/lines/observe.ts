@@ -5,13 +5,14 @@ import type { ClaimState } from "../../../recovery/decision.js";
 import { classifySwap, type Home, type LinesSighting } from "../../../recovery/lines.js";
 import { nameOf } from "../../base/path.js";
 import { type Outcome, ok, tryMap } from "../../base/result.js";
+import type { Stat } from "../../disk/disk.js";
 import { isOtherMount } from "../../disk/fingerprint.js";
 import { shellBrokenBy } from "../../host/shell-syntax.js";
 import { claimInside } from "../claim-search.js";
 import type { Depth } from "../kind.js";
 import type { Site } from "../sites.js";
 import { merge } from "./merge.js";
-import { marksOf, recognise } from "./select.js";
+import { endsOf, marksOf, recognise } from "./select.js";
 import { shellsFor } from "./shell.js";
 import { encode, readLines } from "./text.js";
 import { type Found, readVersion, sameAttributes, samePermissions, type Version, versionOf } from "./version.js";
@@ -44,11 +45,14 @@ function mergedInto(entry: LinesEntry, source: Version, current: Version): Buffe
 }
 
 /** How many of the different retired lines and blocks are in the file. */
-function countBack(entry: LinesEntry, current: Version | null): number {
+function countBack(entry: LinesEntry, current: Version | null, original: Version | null): number {
   if (current === null || current.sha256 === entry.left) return 0;
   if (current.sha256 === entry.sha256) return entry.marks.length;
   const lines = readLines(current.bytes);
-  return lines === null ? 0 : marksOf(lines, recognise(lines, entry.marks)).length;
+  if (lines === null) return 0;
+  const source = original?.sha256 === entry.sha256 ? readLines(original.bytes) : null;
+  const ends = source === null ? undefined : endsOf(source, piecesOf(entry));
+  return marksOf(lines, recognise(lines, entry.marks, ends)).length;
 }
 
 /** A new mode, owner or attribute is an edit too. So is the original's mtime, which would hide an exchange from cron. */
@@ -82,13 +86,22 @@ function homeAlone(entry: LinesEntry, found: Found, back: number): Home {
   return found.sha256 === entry.left ? "left" : back >= entry.marks.length ? "whole" : "edited";
 }
 
-/** A file that something is mounted on cannot be exchanged. */
-function readHome({ parent }: Site, entry: LinesEntry): Outcome<Found> {
+/** Whoever can write to a directory can put a file of their own in the place of one that they may not read. */
+function wouldDisclose(original: Stat, current: Stat, directory: Stat): boolean {
+  const isPrivate = (original.mode & 0o004) === 0;
+  const isOpenToOthers = directory.uid === current.uid || (directory.mode & 0o022) !== 0;
+  return isPrivate && isOpenToOthers && current.uid !== 0 && current.uid !== original.uid;
+}
+
+/** A file that something is mounted on, or whose owner is not to see the lines, is as good as no text file. */
+function readHome({ parent }: Site, entry: LinesEntry, original: Version | null): Outcome<Found> {
   const found = readVersion(parent, nameOf(entry.path));
   if (!found.ok || parent === null || found.value === null || found.value === "opaque") return found;
   const above = parent.describe();
   if (!above.ok) return above;
-  return isOtherMount(found.value.stat, above.value.mount) ? ok("opaque") : found;
+  const { stat } = found.value;
+  const isStranger = original !== null && wouldDisclose(original.stat, stat, above.value);
+  return isStranger || isOtherMount(stat, above.value.mount) ? ok("opaque") : found;
 }
 
 /** A `glance` does not try the merge. A `step` does, but has no use for knowing which lines are back, which is slow to tell. */
@@ -103,7 +116,7 @@ export function look(entry: LinesEntry, site: Site, claim: ClaimState, depth: De
   const rival = names.value.includes(rivalName(entry));
   const asRival = rival ? readVersion(site.claim, rivalName(entry)) : ok(null);
   if (!asRival.ok) return asRival;
-  const atHome = readHome(site, entry);
+  const atHome = readHome(site, entry, versionOf(inClaim.value));
   if (!atHome.ok) return atHome;
 
   const opaque = [atHome.value === "opaque" ? site.parent : null, inClaim.value === "opaque" ? site.claim : null];
@@ -117,7 +130,7 @@ export function look(entry: LinesEntry, site: Site, claim: ClaimState, depth: De
   const digests = { home: current?.sha256 ?? null, unparked: parked === "absent" ? entry.sha256 : null };
   const swapped = swap === null ? "nothing" : classifySwap(swap, held?.sha256 ?? null, digests);
   const source = parked === "intact" ? original : swapped === "original" ? held : asRival.value;
-  const back = depth === "step" ? 0 : countBack(entry, current);
+  const back = depth === "step" ? 0 : countBack(entry, current, original);
   const { home, merged } =
     current === null || source === null || swapped === "spent" || depth === "glance"
       ? { home: homeAlone(entry, atHome.value, back), merged: null }

@@ -122,15 +122,22 @@ export function marksOf(lines: Lines, pieces: readonly Piece[]): Mark[] {
   return [...marks.values()];
 }
 
-/** The pieces of any version of the file that have these marks. */
-export function recognise(lines: Lines, marks: readonly Mark[]): Piece[] {
+/** The first and last line of each piece. */
+export function endsOf(lines: Lines, pieces: readonly Piece[]): Set<string> {
+  const ends = new Set<string>();
+  for (const { line, count } of pieces) ends.add(lines.key(line)).add(lines.key(line + count - 1));
+  return ends;
+}
+
+/** The pieces of any version of the file that have these marks. Knowing their `ends` spares hashing every other line. */
+export function recognise(lines: Lines, marks: readonly Mark[], ends?: ReadonlySet<string>): Piece[] {
   const choice = new Choice(lines);
   const selectors = marks.map(({ first, last }) =>
     last === undefined ? { equals: first } : { from: first, to: last },
   );
   select(choice, selectors, (line) => {
     const key = lines.key(line);
-    return key === "" ? key : digestOfKey(key);
+    return key === "" || ends?.has(key) === false ? "" : digestOfKey(key);
   });
   return choice.pieces() ?? [];
 }

@@ -1,7 +1,6 @@
 /** Exactly which lines would go from which files. It writes nothing, so a preview is the same code. */
 
 import type { LinesEntry, Piece } from "../../../journal/lines.js";
-import { isParked } from "../../../journal/manifest.js";
 import { bytesOf, fromBinary } from "../../base/bytes.js";
 import { sha256 } from "../../base/digest.js";
 import { groupBy } from "../../base/group.js";
@@ -9,6 +8,7 @@ import { coveredBy, join, type RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { LineTarget, Plan, Selector } from "../../discover/plan/plan.js";
 import { cronLinesOf } from "../../discover/references/cron-lines.js";
+import { departureOf } from "../../discover/references/departure.js";
 import { checkWithin, type Match, outright } from "../../discover/survey/homes.js";
 import { locateAll } from "../../discover/survey/locate.js";
 import type { Root } from "../../disk/root.js";
@@ -64,9 +64,7 @@ function gather({ root, homes, plan }: Surveying, earlier: Changes): Outcome<Map
       for (const { selector } of targets) selectors.push(selector);
     }
   }
-  const crontabs = cronLines
-    ? cronLinesOf(root, { entries: earlier.entries.filter(isParked), units: earlier.units, masks })
-    : ok([]);
+  const crontabs = cronLines ? cronLinesOf(root, { ...departureOf(earlier), masks }) : ok([]);
   if (!crontabs.ok) return crontabs;
   for (const { path, pick } of crontabs.value) wantedAt(path, outright(path)).pick = pick;
   return ok(wanted);
