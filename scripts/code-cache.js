@@ -1,15 +1,59 @@
-/** Run by the Node that will be embedded: wraps the bundle as a function, and compiles all of it for src/boot.ts. */
+/**
+ * Run by the Node that will be embedded: wraps the bundle as a function, and saves V8's bytecode of it for src/boot.ts.
+ *
+ * Every start loads the whole cache, and most runs use less than half of the program. So the cache holds what the everyday
+ * commands use, learnt by rehearsing them here. Any other function is compiled when it is first called.
+ */
 import { readFileSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
 import { setFlagsFromString } from "node:v8";
 import { Script } from "node:vm";
+import { at, temporaryDirectory } from "./project.js";
+import { plant, SAMPLE, SAMPLE_TARGETS } from "./sample.js";
+
+const EVERYDAY = [
+  ["retire-notifier", "old", ...SAMPLE_TARGETS],
+  ["restore", "old"],
+  ["maintscript", "old", ...SAMPLE_TARGETS, "--", "upgrade", "1", "2"],
+  ["seal", "old"],
+  ["maintscript", "old", ...SAMPLE_TARGETS, "--", "upgrade", "2", "3"],
+  ["recover"],
+];
+
+/** What depends on timing would make two builds differ: compiling further, and dropping bytecode that has not run for a while. */
+const TIMED = ["sparkplug", "opt", "flush-bytecode"];
+
+/**
+ * Runs the commands in a scratch root, in this process, which the addon is therefore kept from ending.
+ * @param {Script} script
+ */
+function rehearse(script) {
+  const root = temporaryDirectory("rehearsal");
+  plant(root, { ...SAMPLE, "/var/lib": null });
+  const addon = { exports: {} };
+  process.dlopen(addon, at("build", "addon.node"));
+  process.dlopen = (module) =>
+    Object.assign(module, { exports: Object.create(addon.exports, { exit: { value() {} } }) });
+  const builtIn = createRequire(import.meta.url);
+  const sea = { isSea: () => true, getRawAsset: () => new ArrayBuffer(0) };
+  process.env.DPKG_MAINTSCRIPT_NAME = "preinst";
+  // A stack trace adds line tables to the bytecode, and which calls fail depends on the user.
+  Error.stackTraceLimit = 0;
+  for (const args of EVERYDAY) {
+    process.argv = ["node", "mothball", "--root", root, ...args];
+    script.runInThisContext()((/** @type {string} */ name) => (name === "node:sea" ? sea : builtIn(name)));
+  }
+  process.exitCode = 0;
+}
 
 /** @param {string} character */
 const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
 const source = `(function (require) {${readFileSync("build/mothball.cjs", "utf8").replace(/[\u0080-\uffff]/g, escaped)}\n})`;
 
-setFlagsFromString("--no-lazy");
+for (const flag of TIMED) setFlagsFromString(`--no-${flag}`);
 const script = new Script(source, { filename: "mothball" });
+rehearse(script);
 // V8 accepts a cache only under the flags that it was saved with.
-setFlagsFromString("--lazy");
+for (const flag of TIMED) setFlagsFromString(`--${flag}`);
 writeFileSync("build/bundle.js", source);
 writeFileSync("build/bundle.cache", script.createCachedData());

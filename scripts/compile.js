@@ -77,8 +77,11 @@ export async function buildExecutable(node = defaultNode) {
   if (objection !== null) fail(objection);
   await buildModules(node);
   await unlessFresh("executable", executable, node, () => {
-    // A fixed seed makes the cache, and so the executable, the same bytes every time. Any V8 flag of the caller's would void it.
-    tool(node, ["--random-seed=1", "scripts/code-cache.js"], { env: { ...process.env, NODE_OPTIONS: "" } });
+    // A fixed seed makes the cache, and so the executable, the same bytes every time. So does an empty environment.
+    tool(node, ["--random-seed=1", "scripts/code-cache.js"], {
+      env: { TMPDIR: process.env.TMPDIR },
+      stdio: ["ignore", "ignore", "pipe"],
+    });
     makeExecutable(node, "sea-config.json", executable, leakOf);
   });
 }
