@@ -7,6 +7,7 @@ import type { Mtime } from "../src/disk/disk.js";
 import type { Fingerprint } from "../src/disk/fingerprint.js";
 import type { LinesEntry } from "./lines.js";
 import type { MaskEntry } from "./mask.js";
+import type { Origin } from "./origin.js";
 
 export type Kind = "unit" | "script" | "symlink" | "directory";
 
@@ -30,21 +31,22 @@ export function isParked(entry: Entry): entry is ParkEntry {
 /** A directory that could not be moved whole, and so stays, without its files. */
 export type EmptiedDirectory = { readonly path: RootedPath; readonly mtime: Mtime };
 
-export type Manifest = ServiceRecord & {
-  readonly id: TransactionId;
-  readonly name: NotifierName;
-  readonly sequence: number;
-  /** The old-version argument of the preinst that made it; null if no preinst did. */
-  readonly oldVersion: string | null;
-  /** `PACKAGE:ARCHITECTURE`, of that preinst. */
-  readonly instance?: string | null;
-  /** Targets that are not the path of an entry: unit names, other routes, and what was absent. */
-  readonly otherTargets: readonly string[];
-  /** Who must reload once the entries have moved. */
-  readonly audiences: readonly Audience[];
-  readonly units: readonly RetiredUnit[];
-  readonly emptied: readonly EmptiedDirectory[];
-  readonly journalRecords: number;
-  /** In the order they move. */
-  readonly entries: readonly Entry[];
-};
+export type Manifest = ServiceRecord &
+  Origin & {
+    readonly id: TransactionId;
+    readonly name: NotifierName;
+    readonly sequence: number;
+    /** The old-version argument of the preinst that made it; null if no preinst did. */
+    readonly oldVersion: string | null;
+    /** `PACKAGE:ARCHITECTURE`, of that preinst. */
+    readonly instance?: string | null;
+    /** Targets that are not the path of an entry: unit names, other routes, and what was absent. */
+    readonly otherTargets: readonly string[];
+    /** Who must reload once the entries have moved. */
+    readonly audiences: readonly Audience[];
+    readonly units: readonly RetiredUnit[];
+    readonly emptied: readonly EmptiedDirectory[];
+    readonly journalRecords: number;
+    /** In the order they move. */
+    readonly entries: readonly Entry[];
+  };

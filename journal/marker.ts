@@ -48,13 +48,26 @@ export function idOfMarkerFile(name: FileName): TransactionId | null {
 }
 
 /** What a transaction that is over leaves behind: a claim that stays, or an entry that did not come back. */
-export type Remains = { readonly claims: boolean; readonly lost: boolean };
+export type Remains = {
+  readonly claims: boolean;
+  readonly lost: boolean;
+  /** Its originals were put back, so a discard of it deleted only what was left over. */
+  readonly wasBack?: boolean;
+};
 
-/** A resting marker keeps them as the flags `replace` and `partial`, which every release accepts there. */
-export function permitsFor({ claims, lost }: Remains): Permit[] {
-  return [...(lost ? ["partial" as const] : []), ...(claims ? ["replace" as const] : [])];
+/** A resting marker keeps them as the flags `replace`, `partial` and `force`, which every release accepts there. */
+export function permitsFor({ claims, lost, wasBack }: Remains): Permit[] {
+  return [
+    ...(wasBack ? ["force" as const] : []),
+    ...(lost ? ["partial" as const] : []),
+    ...(claims ? ["replace" as const] : []),
+  ];
 }
 
 export function remainsOf({ phase, permits }: Marker): Remains {
-  return { claims: permits.includes("replace"), lost: phase === "abandoned" || permits.includes("partial") };
+  return {
+    claims: permits.includes("replace"),
+    lost: phase === "abandoned" || permits.includes("partial"),
+    wasBack: phase === "restored" || phase === "rolled-back" || permits.includes("force"),
+  };
 }

@@ -6,6 +6,7 @@ import type { NotifierName, TransactionId } from "../src/base/names.js";
 import { type FileName, join, parentOf, type RootedPath } from "../src/base/path.js";
 import type { Damage } from "../src/base/problems/engine.js";
 import { expect, fail, type Outcome, ok, type Problem } from "../src/base/result.js";
+import type { Directory } from "../src/disk/directory.js";
 import { isMissing } from "../src/disk/root.js";
 import type { Claim } from "./claim.js";
 import { decodeEnvelope } from "./envelope.js";
@@ -15,6 +16,7 @@ import type { Identity, Seal, Shelves } from "./layout.js";
 import * as layout from "./layout.js";
 import type { Manifest } from "./manifest.js";
 import { idOfMarkerFile, isResting, type Marker, parseMarker } from "./marker.js";
+import { isPackagesNote, PACKAGES_NOTE, type PackageNote } from "./notes.js";
 
 export type Transaction = Identity & { readonly marker: Marker };
 
@@ -132,6 +134,20 @@ export class Store {
     });
   }
 
+  directoryOf(identity: Identity): Outcome<Directory> {
+    return expect(this.shelves.transactions, "a transaction is on its shelf").openDirectory(
+      layout.transactionName(identity),
+    );
+  }
+
+  packagesNote(identity: Identity): readonly PackageNote[] {
+    const opened = this.directoryOf(identity);
+    using directory = opened.ok ? opened.value : null;
+    const bytes = directory?.readFile(PACKAGES_NOTE, MAX_RECORD_BYTES);
+    const note = bytes?.ok && bytes.value !== null ? decodeEnvelope(bytes.value, isPackagesNote) : null;
+    return note?.ok ? note.value : [];
+  }
+
   #record<T extends { id: TransactionId }>(
     identity: Identity,
     name: FileName,
@@ -139,9 +155,7 @@ export class Store {
   ): Outcome<T> {
     const { id } = identity;
     const path = join(layout.transactionPath(identity), name);
-    const opened = expect(this.shelves.transactions, "a transaction is on its shelf").openDirectory(
-      layout.transactionName(identity),
-    );
+    const opened = this.directoryOf(identity);
     if (!opened.ok) return isMissing(opened.error) ? damage(id, path, "missing") : opened;
     using directory = opened.value;
     const bytes = directory.readFile(name, MAX_RECORD_BYTES);

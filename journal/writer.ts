@@ -156,6 +156,13 @@ export class Writer {
     );
   }
 
+  note(identity: Identity, name: FileName, body?: unknown): Outcome<void> {
+    return this.#inDirectoryOf(identity, (directory) => {
+      const created = this.root.create(directory, name, body === undefined ? new Uint8Array() : encodeEnvelope(body));
+      return created.ok ? ok(created.value[Symbol.dispose]()) : created;
+    });
+  }
+
   seal(name: NotifierName, through: number): Outcome<void> {
     const created = this.root.createEmpty(
       this.#shelf("seals"),

@@ -6,6 +6,13 @@ import { expect } from "../src/base/result.js";
 /** What recovery does with a marker in `pending/`. An uncommitted retire goes back; everything else goes forward. */
 export type Course = "erase" | "roll-back" | "finish-retire" | "finish-restore" | "finish-discard" | "settle";
 
+/** A `run` stays `retired` in `pending/` until its seal, which is its commit. */
+export type RunCourse = "leave-alone" | "finish-retire" | "undo-run";
+
+export function courseOfRun({ alive, sealed }: { readonly alive: boolean; readonly sealed: boolean }): RunCourse {
+  return alive ? "leave-alone" : sealed ? "finish-retire" : "undo-run";
+}
+
 /** The phase that each event leads to. Null where it cannot happen. */
 type Transitions = {
   readonly course: Course;

@@ -6,7 +6,12 @@ import { fail, tool, top } from "./project.js";
 
 export const compiler = process.env.CC || "cc";
 
-const SOURCES = ["src/disk/addon/files.c", "src/disk/addon/process.c", "src/disk/addon/module.c"];
+const SOURCES = [
+  "src/disk/addon/files.c",
+  "src/disk/addon/process.c",
+  "src/disk/addon/command.c",
+  "src/disk/addon/module.c",
+];
 const WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wformat=2", "-Werror"];
 const HARDENING = [
   "-U_FORTIFY_SOURCE",

@@ -2,10 +2,12 @@
 
 import { readFileSync } from "node:fs";
 import { getRawAsset, isSea } from "node:sea";
+import { textOf } from "./base/bytes.js";
 import { hashWith } from "./base/digest.js";
-import { expect, fail, type Outcome, ok } from "./base/result.js";
+import { expect, fail, OK, type Outcome, ok } from "./base/result.js";
 import { helpText } from "./cli/help.js";
 import { type Invocation, onlyLooks, parseArguments } from "./cli/parse.js";
+import { printableLines } from "./cli/quote.js";
 import { renderJson } from "./cli/render-json.js";
 import { renderText } from "./cli/render-text.js";
 import { crashed, exitCodeOf, type Finished, run, type World } from "./cli/run.js";
@@ -16,6 +18,7 @@ import { loadAddon } from "./disk/addon/load.js";
 import { nativeDisk } from "./disk/native-disk.js";
 import { Report } from "./engine/report.js";
 import { commandLine } from "./host/arguments.js";
+import { realLauncher } from "./host/command.js";
 import { programWord } from "./host/program-word.js";
 import { realHost, SIGUSR1 } from "./host/real-host.js";
 import { Systemd } from "./host/systemd/services.js";
@@ -37,7 +40,7 @@ function absolute(path: string): Outcome<string> {
   }
 }
 
-function runOnThisMachine(invocation: Invocation, addon: Outcome<Addon>): Finished {
+function runOnThisMachine(invocation: Invocation, addon: Outcome<Addon>, umask: number): Finished {
   const progress = new ProgressLine(addon.ok && !invocation.flags.has("quiet") && isTerminal(addon.value, 2));
   if (addon.ok) {
     // Left to Node, this signal opens a debugger port in a process that runs as root.
@@ -48,8 +51,22 @@ function runOnThisMachine(invocation: Invocation, addon: Outcome<Addon>): Finish
     environment: process.env,
     absolute,
     program: programWord,
+    sendToLog: (line) => addon.ok && addon.value.sendToLog(Buffer.from(line)),
+    print(bytes) {
+      const isShown = addon.ok && addon.value.isTerminal(1) === 1;
+      return write(1, isShown ? printableLines(textOf(Buffer.from(bytes))) : bytes)
+        ? OK
+        : fail({ is: "io-error/output" });
+    },
     loadPlan: (file) => loadPlanFile(file, () => sleep(1)),
-    machine: () => (addon.ok ? ok({ disk: nativeDisk(addon.value), host: realHost(addon.value, progress) }) : addon),
+    machine: () =>
+      addon.ok
+        ? ok({
+            disk: nativeDisk(addon.value),
+            host: realHost(addon.value, progress),
+            launcher: realLauncher(addon.value, umask, () => progress.clear()),
+          })
+        : addon,
     services: (root, rootPath, warnings) =>
       new Systemd({ root, rootPath, warnings, addon: expect(addon.ok ? addon.value : null, "the addon has loaded") }),
   };
@@ -96,9 +113,9 @@ function main(): void {
     return;
   }
   // Modes are then exactly those asked for, whatever the caller's mask.
-  process.umask(0o022);
+  const umask = process.umask(0o022);
   const addon = loadAddon(addonImage());
-  const status = print(runOnThisMachine(invocation, addon), addon);
+  const status = print(runOnThisMachine(invocation, addon, umask), addon);
   // All output has been written, synchronously. Node's own exit would only spend time on freeing memory.
   if (addon.ok) addon.value.exit(status);
   process.exitCode = status;

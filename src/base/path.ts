@@ -91,3 +91,8 @@ export function ancestorsOf(path: RootedPath): RootedPath[] {
 export function coveredBy(paths: { has(path: RootedPath): boolean }, path: RootedPath): RootedPath | undefined {
   return paths.has(path) ? path : ancestorsOf(path).find((above) => paths.has(above));
 }
+
+/** Whether the caller's `--root` is plainly the running system's. */
+export function isSlash(rootPath: string): boolean {
+  return /^(?:\/\.?)+$/.test(rootPath);
+}

@@ -12,6 +12,8 @@ export type Action = {
 /** What a request may ask of its surroundings. */
 export type Caller = {
   readonly environment: Environment;
+  /** To standard output. */
+  print(bytes: Uint8Array): Outcome<void>;
   loadPlan(file: string): Outcome<Plan>;
 };
 

@@ -21,7 +21,7 @@ export function helpText(name: CommandName | null): string {
       ...flagRows(GLOBAL_FLAGS),
       "\nExit status:",
       ...columns(EXIT_CODES.map(([code, meaning]) => [String(code), meaning])),
-      `\nExample:\n  ${COMMANDS["retire-notifier"].example}\n  ${COMMANDS.restore.example}`,
+      `\nExample:\n  ${COMMANDS.run.example}\n  ${COMMANDS["retire-notifier"].example}\n  ${COMMANDS.restore.example}`,
       "\nuid:ID in place of a NAME selects one transaction. See also: mothball COMMAND --help\n",
     ].join("\n");
   }

@@ -11,7 +11,7 @@ export type Invocation = {
   /** Every value of each flag that may be repeated. */
   readonly repeated: ReadonlyMap<FlagName, readonly string[]>;
   readonly operands: readonly string[];
-  /** For maintscript: what follows `--`. Null if there is no `--`. */
+  /** For maintscript and run: what follows `--`. Null if there is no `--`. */
   readonly passed: readonly string[] | null;
   /** The first thing wrong. The rest is read anyway, so that `--json` is honoured wherever it stands. */
   readonly mistake: Problem | null;
@@ -78,7 +78,7 @@ export function parseArguments(words: readonly string[]): Invocation {
     if (isFlag(name) && flagOf(name).repeats) repeated.set(name, [...(repeated.get(name) ?? []), value ?? ""]);
   }
   const mistake = checked.ok ? null : checked.error;
-  return command === "maintscript"
+  return command === "maintscript" || command === "run"
     ? { command, flags, repeated, operands, passed, mistake }
     : { command, flags, repeated, operands: [...operands, ...(passed ?? [])], passed: null, mistake };
 }

@@ -13,6 +13,10 @@ export function printable(text: string): string {
   return /^[ -~]*$/.test(text) ? text : text.replace(UNSAFE, asBytes);
 }
 
+export function printableLines(text: string): string {
+  return text.replace(/[^\n\t]+/g, printable);
+}
+
 /** One word for any POSIX shell. dash has no `$'…'`, so printf makes what cannot be shown. */
 export function shellWord(text: string): string {
   if (/^[\w@%+=:,./-]+$/.test(text)) return text;

@@ -1,3 +1,6 @@
+import { unitsOf } from "../base/units.js";
+import type { Listed, Report } from "../engine/report.js";
+import { isOver, isoTime, parkedAtOf, retiredAt } from "./listing.js";
 import { nextStep } from "./next-step.js";
 import { safeJson } from "./quote.js";
 import type { Finished } from "./run.js";
@@ -14,6 +17,35 @@ export function checksOf(finished: Finished): { name: string; ok: boolean; detai
   });
 }
 
+function transactionData(listed: Listed, report: Report): object {
+  const { id, name, state, entries, manifest, times } = listed;
+  const time = (when: number | null): string | null => (when === null ? null : isoTime(when));
+  const { uid = null, sudoUser = null, package: packageName = null } = manifest?.by ?? {};
+  return {
+    id,
+    name,
+    state,
+    retiredAt: time(retiredAt(listed)),
+    ...(times && {
+      sealedAt: time(times.sealed),
+      endedAt: time(isOver(listed) || state === "abandoned" ? times.phase : null),
+    }),
+    by: { uid, sudoUser, package: packageName },
+    units: manifest === null ? (id === null ? report.plannedUnits : []) : unitsOf(manifest),
+    entries: entries.map((entry) => {
+      const { path, kind, sha256 } = entry;
+      const excerpt = id === null ? report.excerpts.get(path) : undefined;
+      return {
+        path,
+        kind,
+        sha256,
+        parkedAt: parkedAtOf(listed, entry),
+        ...(excerpt && { lines: excerpt.shown, moreLines: excerpt.more }),
+      };
+    }),
+  };
+}
+
 export function reportData(finished: Finished): object {
   const { invocation, report, error } = finished;
   const shaped = (words: Described): object => ({
@@ -28,15 +60,7 @@ export function reportData(finished: Finished): object {
     command: invocation.command,
     ok: error === null,
     changed: report.changed,
-    transactions: report.transactions().map(({ id, name, state, entries }) => ({
-      id,
-      name,
-      state,
-      entries: entries.map(({ path, kind, sha256 }) => {
-        const excerpt = id === null ? report.excerpts.get(path) : undefined;
-        return { path, kind, sha256, ...(excerpt && { lines: excerpt.shown, moreLines: excerpt.more }) };
-      }),
-    })),
+    transactions: report.transactions().map((listed) => transactionData(listed, report)),
     warnings: report.remarks().map(({ problem }) => shaped(describe(problem))),
     error: error === null ? null : shaped(error),
     ...report.extras,

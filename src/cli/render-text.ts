@@ -1,69 +1,18 @@
 /** The report for people. Results and notes go to standard output; warnings and errors to standard error. */
 
-import { MAX_ROWS_SHOWN } from "../base/limits.js";
-import { counted, readableSize } from "../base/text.js";
-import type { Excerpt } from "../changes/survey.js";
-import type { Listed, Shown } from "../engine/report.js";
-import { columns } from "./columns.js";
+import { readableSize } from "../base/text.js";
 import { type Calling, nextStep } from "./next-step.js";
-import { type Colour, type Paint, painter } from "./paint.js";
+import { type Paint, painter } from "./paint.js";
 import { isPreview } from "./parse.js";
 import { printable, safeJson } from "./quote.js";
 import { checksOf } from "./render-json.js";
+import { transactionLines } from "./render-transactions.js";
 import type { Finished } from "./run.js";
 import { scanLines } from "./scan.js";
 import { describe } from "./words/describe.js";
 import { type Described, EXIT } from "./words/wording.js";
 
 export type Rendered = { readonly stdout: string; readonly stderr: string };
-
-const WOULD: Readonly<Record<string, string>> = {
-  gc: "discard",
-  "retire-notifier": "retire",
-  maintscript: "change",
-  recover: "change",
-  reclaim: "change",
-};
-
-function colourOf(state: Shown): Colour {
-  return state === "damaged" ? "red" : state === "planned" ? "cyan" : state.endsWith("ing") ? "yellow" : "green";
-}
-
-function excerptLines({ shown, more }: Excerpt = { shown: [], more: 0 }): string[] {
-  const lines = shown.map(({ line, text }) => `${String(line).padStart(8)}: ${printable(text)}`);
-  return more === 0 ? lines : [...lines, `    … and ${counted(more, "more line")}`];
-}
-
-function transactionLines({ invocation, report }: Finished, paint: Paint): string[] {
-  const { command, operands } = invocation;
-  const all = report.transactions();
-  const detailed = all.length === 1 || operands.length > 0;
-  const labelOf = ({ state }: Listed): string =>
-    state === "planned" ? `would ${WOULD[command ?? ""] ?? command}` : state;
-  const widest = (text: (listed: Listed) => string): number =>
-    all.reduce((most, listed) => Math.max(most, text(listed).length), 0);
-  const [labelWidth, nameWidth] = [widest(labelOf), widest(({ name }) => name ?? "?")];
-  return all.flatMap((listed) => {
-    const { id, name, state, entries } = listed;
-    const parts = [
-      paint(colourOf(state), labelOf(listed).padEnd(labelWidth)),
-      (name ?? "?").padEnd(nameWidth),
-      ...(id === null ? [] : [`uid:${id}`]),
-    ];
-    const head = [...parts, ...(entries.length > 0 ? [counted(entries.length, "entry", "entries")] : [])].join("  ");
-    if (!detailed || command === "seal") return [head];
-    // A preview is there to be read in full.
-    const shown = state === "planned" ? entries : entries.slice(0, MAX_ROWS_SHOWN);
-    const more =
-      entries.length > shown.length ? [`  … and ${entries.length - shown.length} more; --json lists them all`] : [];
-    const rows = columns(shown.map(({ kind, path }) => [kind, printable(path)]));
-    return [
-      head,
-      ...rows.flatMap((row, at) => [row, ...excerptLines(report.excerpts.get(shown[at]?.path ?? ""))]),
-      ...more,
-    ];
-  });
-}
 
 function problemLines(label: string, problem: Described, finished: Calling, between: readonly string[] = []): string[] {
   const next = nextStep(problem, finished);
@@ -95,6 +44,7 @@ function checkLines(finished: Finished, paint: Paint): string[] {
 }
 
 function whetherChanged({ report, invocation, error }: Finished): string {
+  if (error?.aftermath !== undefined) return error.aftermath;
   if (report.changed && !isPreview(invocation)) return "Some changes were made; nothing was thrown away.";
   const undone = report.transactions().some(({ state }) => state === "rolled-back") && error?.exit === EXIT.failed;
   return undone ? "Everything was put back." : "Nothing was changed.";
@@ -107,7 +57,9 @@ export function renderText(
   const { report, error, invocation } = finished;
   const [out, warn] = [painter(coloured.stdout), painter(coloured.stderr)];
   // A maintainer script calls at every upgrade, and mostly has nothing to do.
-  const isIdle = invocation.command === "maintscript" && (!report.changed || report.transactions().length === 0);
+  const isIdle =
+    invocation.command === "maintscript" &&
+    (!report.changed || report.transactions().every(({ entries }) => entries.length === 0));
   const quiet = invocation.flags.has("quiet") || isIdle;
   const stdout: string[] = quiet ? [] : transactionLines(finished, out);
   const stderr: string[] = [];

@@ -1,7 +1,10 @@
 /** Binds a command to its checked operands and its plan, all before the root is touched. */
 
 import type { Permit } from "../../journal/marker.js";
+import { isUnitName } from "../base/names.js";
+import { parsePath } from "../base/path.js";
 import { type Outcome, ok } from "../base/result.js";
+import { catCommand } from "../commands/cat.js";
 import { discardCommand } from "../commands/discard.js";
 import { doctorCommand } from "../commands/doctor.js";
 import { gcCommand } from "../commands/gc.js";
@@ -9,6 +12,7 @@ import { reclaimCommand } from "../commands/reclaim.js";
 import { recoverCommand } from "../commands/recover.js";
 import { restoreCommand } from "../commands/restore.js";
 import { retireCommand } from "../commands/retire.js";
+import { runCommand } from "../commands/run.js";
 import { sealCommand } from "../commands/seal.js";
 import { statusCommand } from "../commands/status.js";
 import { type Action, bind, type Caller } from "./action.js";
@@ -19,10 +23,29 @@ import { parseRetirement } from "./retirement.js";
 import { scanAction } from "./scan.js";
 import { COMMANDS } from "./table.js";
 
+function runAction(given: Given, caller: Caller): Outcome<Action> {
+  const { flags, passed: words } = given;
+  if (!words?.[0]) return usage("run", "run needs a command: end the line with -- COMMAND.");
+  const [whenSealed, outputToErrors] = [flags.has("again") ? "again" : "nothing", flags.has("json")] as const;
+  return bind(parseRetirement(given, caller, "refuse", true), (context, wanted) =>
+    runCommand(context, { ...wanted, whenSealed, words, outputToErrors }),
+  );
+}
+
+function catAction(given: Given, caller: Caller): Outcome<Action> {
+  const text = given.operands[1] ?? "";
+  const what = isUnitName(text) ? ok(text) : parsePath(text);
+  if (!what.ok) return usage("cat", `The path ${text.slice(0, 200)} ${what.error}.`);
+  return bind(parseSelector(given), (context, selector) =>
+    catCommand(context, selector, what.value, given.flags.has("json") ? null : caller.print),
+  );
+}
+
 export function actionFor(given: Given, caller: Caller): Outcome<Action> {
   const { command, flags, operands } = given;
   const [fewest, most] = COMMANDS[command].count;
-  if (operands.length < fewest) return usage(command, `${command} needs a NAME.`);
+  if (operands.length < fewest)
+    return usage(command, `${command} needs ${fewest === 1 ? "a NAME" : "a NAME and a PATH"}.`);
   if (operands.length > most) return usage(command, `${command} does not take "${operands[most]}".`);
   const permits = (["force", "partial", "replace"] as const satisfies Permit[]).filter((permit) => flags.has(permit));
   const abandon = flags.get("abandon");
@@ -46,8 +69,12 @@ export function actionFor(given: Given, caller: Caller): Outcome<Action> {
     case "status":
     case "verify":
       return bind(operands.length === 0 ? ok(null) : parseSelector(given), (context, selector) =>
-        statusCommand(context, selector, command === "verify" ? "hash" : "glance"),
+        statusCommand(context, selector, flags.has("strict") ? "strict" : command === "verify" ? "hash" : "glance"),
       );
+    case "run":
+      return runAction(given, caller);
+    case "cat":
+      return catAction(given, caller);
     case "scan":
       return scanAction(given, caller);
     case "discard":

@@ -1,13 +1,17 @@
 /** One run, from parsed arguments to a finished report. Nothing here touches the process, so tests run it on a simulated disk. */
 
+import { isSlash } from "../base/path.js";
 import { err, OK, type Outcome, unfinished, type Warnings } from "../base/result.js";
 import type { Disk } from "../disk/disk.js";
 import { Root } from "../disk/root.js";
 import { Access } from "../engine/access.js";
+import { byOf } from "../engine/apply.js";
 import { Report } from "../engine/report.js";
+import type { Launcher } from "../host/command.js";
 import type { Host } from "../host/host.js";
 import type { Services } from "../host/services.js";
 import type { Caller } from "./action.js";
+import { logLine } from "./log-line.js";
 import type { Calling } from "./next-step.js";
 import { parseWait } from "./operands.js";
 import { type Invocation, isPreview, usage } from "./parse.js";
@@ -16,7 +20,8 @@ import { describe } from "./words/describe.js";
 import { type Described, EXIT } from "./words/wording.js";
 
 export type World = Caller & {
-  machine(): Outcome<{ readonly disk: Disk; readonly host: Host }>;
+  machine(): Outcome<{ readonly disk: Disk; readonly host: Host; readonly launcher: Launcher }>;
+  sendToLog(line: string): void;
   services(root: Root, rootPath: string, warnings: Warnings): Services;
   /** The word that starts this executable. */
   program(): string;
@@ -39,7 +44,7 @@ function execute(invocation: Invocation, world: World, rootPath: string, report:
   const perform = (): Outcome<void> => {
     const machine = world.machine();
     if (!machine.ok) return machine;
-    const { disk, host } = machine.value;
+    const { disk, host, launcher } = machine.value;
     const opened = Root.open(disk, rootPath);
     if (!opened.ok) return opened;
     using root = opened.value;
@@ -54,6 +59,8 @@ function execute(invocation: Invocation, world: World, rootPath: string, report:
       ...settings,
       root,
       host,
+      launcher,
+      log: (event) => (isSlash(rootPath) ? world.sendToLog(logLine(event, byOf({ ...settings, root }))) : undefined),
       access: new Access(disk),
       services: world.services(root, rootPath, report),
     });
@@ -73,8 +80,8 @@ export function run(invocation: Invocation, world: World): Finished {
   const finished = { invocation, rootPath: rootPath.ok ? rootPath.value : "/", program: world.program, report };
   if (outcome.ok) return { ...finished, error: null };
   // Exits 1 and 2 say that nothing was written, whichever step it was that wrote: a recovery, say.
-  const { exit } = describe(outcome.error);
-  const untrue = exit !== EXIT.busy && report.changed;
+  const { exit, aftermath } = describe(outcome.error);
+  const untrue = aftermath === undefined && exit !== EXIT.busy && report.changed;
   return {
     ...finished,
     error: describe(untrue ? unfinished(outcome.error, [exit === EXIT.refused ? "status" : "recover"]) : outcome.error),

@@ -37,6 +37,8 @@ export const FLAGS = {
   replace: { help: "move aside, and keep, whatever is in the way" },
   partial: { help: "restore what is intact when something parked is lost or altered" },
   abandon: { value: "ID", help: "give a transaction up, deleting nothing" },
+  all: { help: "show the whole history, with every entry" },
+  strict: { help: "also exit 3 if something retired is back or running" },
   merge: { value: "FILE", help: "add the digests to this plan; - is standard input" },
   force: { help: "delete only copies too, or put back what was altered too" },
   reclaim: { help: "first take back claims that were moved or given to others" },
@@ -72,6 +74,15 @@ export const COMMANDS = {
       "Stops the units, then parks every target and the links that enable it. A TARGET is a unit name or an absolute path. With no TARGET and no --plan, the plan is NAME.json in /etc/mothball/notifiers.d, else in /usr/share/mothball/notifiers.d. The default for --if-modified is refuse.",
     example: "mothball retire-notifier old-updates old.timer old.service /usr/local/bin/old-notify",
   },
+  run: {
+    operands: "NAME [TARGET...] -- COMMAND [ARGUMENT...]",
+    count: [1, Infinity],
+    flags: [...RETIRING, "again"],
+    summary: "retire, run the installer, then seal, or restore if it fails",
+    description:
+      "Retires as retire-notifier does, runs COMMAND, hands over to the successors and seals. If any of that fails, or the machine dies, the old notifier comes back. What COMMAND itself changed elsewhere is not undone. If NAME is sealed, COMMAND just runs.",
+    example: "mothball run old-updates old.timer old.service --successor old.timer=new.timer -- ./install-new",
+  },
   restore: {
     operands: "NAME",
     count: [1, 1],
@@ -86,7 +97,8 @@ export const COMMANDS = {
     count: [1, 1],
     flags: [],
     summary: "make a retirement final, so that later rollbacks leave it",
-    description: "Closes NAME for good, even if nothing was retired. What is parked stays until discard or gc.",
+    description:
+      "Hands over to the successors, then closes NAME for good, even if nothing was retired. What is parked stays until discard or gc.",
     example: "mothball seal old-updates",
   },
   recover: {
@@ -110,18 +122,28 @@ export const COMMANDS = {
   status: {
     operands: "[NAME]",
     count: [0, 1],
-    flags: [],
+    flags: ["all"],
     summary: "show what is retired, interrupted or damaged",
-    description: "Exits 3, and names the command to run, if anything needs attention.",
+    description:
+      "Says who retired each notifier, and when. Exits 3, and names the command to run, if anything needs attention.",
     example: "mothball status old-updates",
   },
   verify: {
     operands: "[NAME]",
     count: [0, 1],
-    flags: [],
+    flags: ["strict"],
     summary: "hash what is parked, and report originals that came back",
-    description: "Exits 3 if anything parked is altered or missing.",
+    description:
+      "Exits 3 if anything parked is altered or missing. With --strict, which is meant for monitoring, also if an original, a line or a unit is back. A replacement at the same path is not.",
     example: "mothball verify",
+  },
+  cat: {
+    operands: "NAME PATH",
+    count: [2, 2],
+    flags: [],
+    summary: "print a parked file",
+    description: "Checks the file's digest first. PATH is where it was before it was retired, or a unit's name.",
+    example: "mothball cat old-updates /etc/old-notify.conf",
   },
   scan: {
     operands: "[TARGET...]",

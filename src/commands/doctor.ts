@@ -2,11 +2,11 @@
 
 import { claimName } from "../../journal/claim.js";
 import { STATE_PATH } from "../../journal/layout.js";
-import { nameOf, parentOf, type RootedPath, rooted } from "../base/path.js";
+import { nameOf, parentOf, type RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem } from "../base/result.js";
 import { BOOT_UNIT } from "../base/units.js";
 import { orphanedClaims } from "../discover/survey/orphans.js";
-import { directoriesOf, SYSTEM } from "../discover/units/directories.js";
+import { bootUnitIn } from "../discover/units/boot-unit.js";
 import type { Root } from "../disk/root.js";
 import { withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
@@ -31,24 +31,8 @@ function checkSystemd(root: Root): Verdict {
 }
 
 function checkBootUnit(root: Root): Verdict {
-  const endOf = (path: string): string | null => {
-    const followed = root.follow(rooted(path));
-    return followed.ok && (followed.value.end !== null || followed.value.hops.at(-1) === "/dev/null")
-      ? (followed.value.hops.at(-1) ?? null)
-      : null;
-  };
-  const first = (suffix: string): string | undefined =>
-    directoriesOf(SYSTEM)
-      .map((directory) => endOf(`${directory}/${suffix}`))
-      .find((end) => end !== null);
-  const file = first(BOOT_UNIT);
-  if (file === "/dev/null") return bad({ is: "check/boot-unit", state: "masked" });
-  if (file !== undefined)
-    return first(`sysinit.target.wants/${BOOT_UNIT}`) === undefined
-      ? bad({ is: "check/boot-unit", state: "disabled" })
-      : good({ is: "check/boot-unit", state: "enabled" });
-  const needless = endOf("/usr/lib/systemd/systemd") === null && endOf("/lib/systemd/systemd") === null;
-  return { ok: needless, finding: { is: "check/boot-unit", state: needless ? "needless" : "missing" } };
+  const state = bootUnitIn(root);
+  return { ok: state === "enabled" || state === "needless", finding: { is: "check/boot-unit", state } };
 }
 
 function checkSpace(root: Root, path = STATE_PATH): Verdict {

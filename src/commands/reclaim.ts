@@ -3,12 +3,13 @@ import { OK, type Outcome, ok, tryMap } from "../base/result.js";
 import { type State, withState } from "../engine/access.js";
 import { reclaim } from "../engine/astray.js";
 import type { Context } from "../engine/context.js";
-import { afterRecovery } from "../engine/recover.js";
+import { afterRecovery, checkNoRun } from "../engine/recover.js";
 import { type Selector, selected, selectorText } from "../engine/selection.js";
 
 /** Takes back the selected transactions' claims, wherever an administrator's work has left them. Gives how many. */
 export function reclaimIn(state: State, selector: Selector): Outcome<number> {
-  const identities = selected(state, selector);
+  const free = checkNoRun(state, selector);
+  const identities = free.ok ? selected(state, selector) : free;
   if (!identities.ok) return identities;
   const counts = tryMap(identities.value, (identity) => {
     const intent = state.store.intent(identity);

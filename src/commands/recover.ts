@@ -8,7 +8,7 @@ import { parentOf, type RootedPath } from "../base/path.js";
 import { errnoOf, fail, firstOf, OK, type Outcome, ok, unfinished } from "../base/result.js";
 import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
-import { pendingIn, recoverPending, type Stuck } from "../engine/recover.js";
+import { checkNoRun, pendingIn, recoverPending, type Stuck } from "../engine/recover.js";
 
 export type RecoverRequest = { readonly permits: readonly Permit[]; readonly abandon: TransactionId | null };
 
@@ -40,6 +40,8 @@ function abandon(state: State, id: TransactionId): Outcome<void> {
   const files = store.markerFiles(id, identity);
   if (!files.ok) return files;
   if (identity === null && files.value.length === 0) return fail({ is: "unknown-transaction", id });
+  const free = identity === null ? OK : checkNoRun(state, { id });
+  if (!free.ok) return free;
   const marker = store.markerOf(id, identity);
   if (!marker.ok && !isUnreadable(marker.error)) return marker;
   const phase = marker.ok ? marker.value.phase : null;
@@ -49,7 +51,7 @@ function abandon(state: State, id: TransactionId): Outcome<void> {
   if (phase === "preparing") return state.context.dryRun ? ok(context.report.noteChange()) : OK;
   if (over && intent?.ok) return ok(context.report.note({ is: "nothing-to-do/abandon", id }));
   const shown = phase !== "abandoned" && context.dryRun ? "planned" : "abandoned";
-  context.report.list({ id, name: identity?.name ?? null }, shown, intent?.ok ? intent.value.manifest.entries : []);
+  context.report.list({ id, name: identity?.name ?? null }, shown, intent?.ok ? intent.value.manifest : null);
   noteWhereabouts(state, id, identity);
   if (phase === "abandoned") return OK;
   if (owner !== null) {
@@ -57,6 +59,7 @@ function abandon(state: State, id: TransactionId): Outcome<void> {
     if (!sealed.ok) return sealed;
     const given = owner.writer.abandon(id, identity);
     if (!given.ok) return fail(unfinished(given.error, ["recover", "--abandon", id]));
+    context.log({ became: "abandoned", id, name: identity?.name ?? null, entries: [] });
   }
   context.report.noteChange();
   return OK;

@@ -4,6 +4,7 @@ import { OK, type Outcome, ok } from "../base/result.js";
 import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
 import { reportLeftovers, salvage } from "../engine/leftovers.js";
+import { warnOfPackages } from "../engine/package-changes.js";
 import { afterRecovery } from "../engine/recover.js";
 import { newestRetirement, type Selector, selected, selectorText, standingOf } from "../engine/selection.js";
 import { undo } from "../engine/undo.js";
@@ -56,7 +57,7 @@ export function restoreIn(state: State, request: RestoreRequest): Outcome<void> 
   if (!durable.ok) return durable;
   if (standing.sealed && !sealed) {
     const manifest = state.store.manifest(standing);
-    if (manifest.ok) report.list(standing, "sealed", manifest.value.entries);
+    if (manifest.ok) report.list(standing, "sealed", manifest.value);
     return ok(report.note({ is: "sealed/restore", subject }));
   }
   if (onlyFor !== undefined) {
@@ -65,6 +66,7 @@ export function restoreIn(state: State, request: RestoreRequest): Outcome<void> 
     if ((manifest.value.oldVersion ?? onlyFor) !== onlyFor)
       return ok(report.note({ is: "nothing-to-do/unpacked", subject }));
   }
+  if (standing.sealed) warnOfPackages(state, standing, permits.includes("replace"));
   return undo(state, standing, permits, ["restore", subject, ...(standing.sealed ? ["--sealed"] : [])]);
 }
 

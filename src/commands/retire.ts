@@ -1,10 +1,12 @@
+import type { PackageNote } from "../../journal/notes.js";
 import type { NotifierName } from "../base/names.js";
-import { coveredBy, type RootedPath } from "../base/path.js";
+import { coveredBy, isSlash } from "../base/path.js";
 import { fail, OK, type Outcome, ok } from "../base/result.js";
-import type { IfRunning } from "../base/units.js";
+import { type IfRunning, unitsOf } from "../base/units.js";
 import type { IfModified, SurveyRequest } from "../changes/survey.js";
 import type { Plan } from "../discover/plan/plan.js";
 import { warnOfHarm } from "../discover/references/warn-of-harm.js";
+import { bootUnitIn } from "../discover/units/boot-unit.js";
 import type { Root } from "../disk/root.js";
 import { type State, withState } from "../engine/access.js";
 import { apply, type Retirement } from "../engine/apply.js";
@@ -16,7 +18,7 @@ import { Remarks } from "../engine/report.js";
 import { retiredBefore } from "../engine/retired-before.js";
 import { takenBy } from "../engine/running.js";
 import { isOpen, newestRetirement, type Standing } from "../engine/selection.js";
-import { type Survey, survey } from "../engine/survey.js";
+import { requestAfter, type Survey, survey } from "../engine/survey.js";
 import { sealName } from "./seal.js";
 
 /** What the command line says of a retirement. */
@@ -35,6 +37,8 @@ export type RetireRequest = Wanted & {
   readonly oldVersion: string | null;
   /** The `PACKAGE:ARCHITECTURE` of that preinst. */
   readonly instance?: string | null;
+  /** From `run`, which records a transaction even if nothing is to move, and never joins an open one. */
+  readonly onCommit?: Retirement["onCommit"];
 };
 
 /** A survey with its remarks, which are held back in case the survey has to be made again. */
@@ -71,7 +75,7 @@ function approve(
   { request: surveyed, found, remarks }: Look,
 ): Outcome<Retirement | null> {
   const { root, rootPath, environment, dryRun, report } = context;
-  const { name, oldVersion, instance = null, ifRunning } = request;
+  const { name, oldVersion, instance = null, ifRunning, onCommit } = request;
   if (!found.ok) return found;
   const changes = found.value;
   const services = context.services.inspect({
@@ -85,36 +89,41 @@ function approve(
   const handsOver = changes.predecessors.some(
     ({ standing }) => surveyed.recognised === null || standing === "kept" || standing === "enabled",
   );
-  if (changes.entries.length === 0 && !handsOver) {
-    remarks.note({ is: "nothing-to-do/retire", name });
-    return ok(null);
-  }
+  const isEmpty = changes.entries.length === 0 && !handsOver;
+  if (isEmpty) remarks.note({ is: "nothing-to-do/retire", name });
+  if (isEmpty && onCommit === undefined) return ok(null);
   const warnOfTheRest = warnOfHarm({ root, rootPath, environment, changes }, remarks);
-  const meanwhile = (): void => warnOfTheRest(!dryRun, remarks);
-  if (!dryRun) return ok({ name, oldVersion, instance, survey: changes, services: services.value, meanwhile });
+  const meanwhile = (): readonly PackageNote[] => {
+    const boot = isSlash(rootPath) ? bootUnitIn(root) : "needless";
+    if (boot !== "enabled" && boot !== "needless")
+      remarks.warn({ is: "no-boot-recovery", cause: { is: "check/boot-unit", state: boot } });
+    return warnOfTheRest(!dryRun, remarks);
+  };
+  if (!dryRun)
+    return ok({ name, oldVersion, instance, survey: changes, services: services.value, meanwhile, onCommit });
   meanwhile();
+  report.plannedUnits = unitsOf({ ...changes, ...services.value });
   report.excerpts = changes.excerpts;
-  report.plan({ id: null, name }, changes.entries);
+  report.plan({ id: null, name }, null, changes.entries);
   return ok(null);
 }
 
-function carryOut(owner: Owner, request: RetireRequest, first: Look, approved: Retirement): Outcome<void> {
+/** An attempt that was rolled back may show how to survey better: without a home that would not keep still, say. */
+function carryOut(owner: Owner, request: RetireRequest, seen: Look, approved: Retirement): Outcome<void> {
   const { context } = owner;
-  let { remarks } = first;
-  let done = apply(owner, approved);
-  if (done.ok && done.value.length > 0) {
-    const immovable: readonly RootedPath[] = done.value;
-    const second = look(context, { ...first.request, immovable });
-    const again = approve(context, request, second);
-    remarks = second.remarks;
-    done = again.ok
-      ? again.value === null
-        ? ok([])
-        : apply(owner, again.value)
-      : fail({ is: "cause/undone", cause: again.error });
+  const done = apply(owner, approved);
+  const next = requestAfter(seen.request, approved.survey, done);
+  if (next === null) {
+    context.report.adopt(seen.remarks);
+    return done.ok ? OK : done;
   }
-  context.report.adopt(remarks);
-  return done.ok ? OK : done;
+  const attempt = context.report.transactions().at(-1);
+  if (attempt?.state === "rolled-back") context.report.unlist(attempt.id);
+  const second = look(context, next);
+  const again = approve(context, request, second);
+  if (again.ok && again.value !== null) return carryOut(owner, request, second, again.value);
+  context.report.adopt(second.remarks);
+  return again.ok ? OK : fail({ is: "cause/undone", cause: again.error });
 }
 
 /** A preinst that is given another old version knows that the package which retired was unpacked: it gives what is to be sealed. */
@@ -129,6 +138,7 @@ function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | "s
     const synced = state.owner?.ensureSealed(name, 0) ?? OK;
     return synced.ok ? ok("sealed") : synced;
   }
+  if (request.onCommit !== undefined) return fail({ is: "already-open/run", name });
   const manifest = store.manifest(newest.value);
   if (!manifest.ok) return manifest;
   if (oldVersion !== null && (manifest.value.oldVersion ?? oldVersion) !== oldVersion) return ok(newest.value);

@@ -5,7 +5,7 @@ import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
 import type { Owner } from "../engine/owner.js";
 import { afterRecovery } from "../engine/recover.js";
-import { recordedIn, syncLinks } from "../engine/running.js";
+import { recordedIn, syncInstalled, syncLinks } from "../engine/running.js";
 import { isOpen, newestRetirement, type Selector, type Standing, selected } from "../engine/selection.js";
 
 /** `lenient` is for a package: enabled means running, and a handover that fails is a warning, since dpkg will not unwind. */
@@ -13,7 +13,10 @@ export type Handing = "strict" | "lenient" | "none";
 
 function handOver(owner: Owner, manifest: Manifest, handing: Handing): Outcome<void> {
   const { host, services, report } = owner.context;
-  if (handing === "none" || (manifest.handovers ?? []).length === 0) return OK;
+  const handsOver = handing !== "none" && (manifest.handovers ?? []).length > 0;
+  // dpkg and rpm have synced their own files.
+  const installed = handing === "strict" && (handsOver || manifest.run) ? syncInstalled(owner, manifest) : OK;
+  if (!installed.ok || !handsOver) return installed;
   host.holdSignals();
   const linked = services.handOver(recordedIn(manifest), handing === "lenient");
   if (!linked.ok) return handing === "lenient" ? ok(report.warn(linked.error)) : linked;
@@ -42,7 +45,7 @@ export function sealName(
   // The successor has taken over, so a seal that could not be written no longer leaves all as it was.
   if (!sealed.ok) return manifest.value?.handovers?.length ? fail(unfinished(sealed.error, ["seal", name])) : sealed;
   if (existing.value === null) report.noteChange();
-  if (open !== null) report.list(open, dryRun ? "planned" : "sealed", manifest.value?.entries);
+  if (open !== null) report.list(open, dryRun ? "planned" : "sealed", manifest.value);
   else
     report.note(
       existing.value === null ? { is: "sealed/closed", name, preview: dryRun } : { is: "sealed/already", name },
@@ -59,7 +62,7 @@ export function sealIn(state: State, selector: Selector, handing: Handing): Outc
   const standing = newest.value;
   if (standing?.marker.phase === "retired" && standing.sealed) {
     const manifest = state.store.manifest(standing);
-    if (manifest.ok) state.context.report.list(standing, "sealed", manifest.value.entries);
+    if (manifest.ok) state.context.report.list(standing, "sealed", manifest.value);
   }
   if (isOpen(standing)) return sealName(state, name, standing, handing);
   const open = "id" in selector ? newestRetirement(state, { name }) : ok(null);

@@ -1,12 +1,25 @@
 /** `status` and `verify`: the same look at every transaction, one at a glance and one with every byte hashed. */
 
 import { type Identity, SHELVES } from "../../journal/layout.js";
+import { remainsOf } from "../../journal/marker.js";
 import { type Intent, isUnreadable } from "../../journal/store.js";
 import { totalSize } from "../base/group.js";
-import { fail, firstOf, OK, type Outcome, ok, type Problem, tryMap, unfinished, type WayOut } from "../base/result.js";
+import {
+  codeOf,
+  fail,
+  firstOf,
+  OK,
+  type Outcome,
+  ok,
+  type Problem,
+  tryMap,
+  unfinished,
+  type WayOut,
+} from "../base/result.js";
 import type { Depth } from "../changes/kind.js";
 import { Sites } from "../changes/sites.js";
 import { type State, withState } from "../engine/access.js";
+import { comebacksOf } from "../engine/comebacks.js";
 import type { Context } from "../engine/context.js";
 import { kindOf } from "../engine/kinds.js";
 import { reportLeftovers } from "../engine/leftovers.js";
@@ -19,24 +32,51 @@ import { findStrangers, reportStrangers } from "../engine/strangers.js";
 import { situationOf } from "../engine/undo.js";
 import { noteWhereabouts } from "./recover.js";
 
-function inspectParked({ context }: State, standing: Standing, intent: Intent, depth: Depth): Outcome<number> {
+/** `strict` also hashes, and fails if something retired is back. */
+export type Scrutiny = Depth | "strict";
+
+/** What one look at the transactions adds up. */
+type Tally = { heldBytes: number; readonly failures: Problem[] };
+
+const depthOf = (scrutiny: Scrutiny): Depth => (scrutiny === "glance" ? scrutiny : "hash");
+
+function inspectParked(
+  { context }: State,
+  standing: Standing,
+  intent: Intent,
+  scrutiny: Scrutiny,
+  tally: Tally,
+): Outcome<void> {
   const { report } = context;
   const { id, name, sealed } = standing;
-  const { entries } = intent.manifest;
-  report.list(standing, sealed ? "sealed" : "retired", entries);
+  const { manifest } = intent;
+  report.list(standing, sealed ? "sealed" : "retired", manifest);
   using sites = new Sites(context.root, intent);
-  const sightings = observeAll(sites, context.host.progress, depth);
+  const sightings = observeAll(sites, context.host.progress, depthOf(scrutiny));
   if (!sightings.ok) return sightings;
   const strangers = findStrangers(sites);
   if (!strangers.ok) return strangers;
-  for (const sighting of depth === "hash" ? sightings.value : [])
-    kindOf(sighting.entry).announce({ entry: sighting.entry, sighting, action: "none" }, "verify", report);
+  const comebacks = scrutiny === "strict" ? comebacksOf(context, manifest, sightings.value) : ok([]);
+  if (!comebacks.ok) return comebacks;
+  for (const problem of comebacks.value) tally.failures.push(problem);
+  // Under `strict`, what is back has just been said.
+  const warn = (problem: Problem): void => {
+    if (scrutiny !== "strict" || codeOf(problem) !== "back-in-place") report.warn(problem);
+  };
+  for (const sighting of scrutiny === "glance" ? [] : sightings.value)
+    kindOf(sighting.entry).announce({ entry: sighting.entry, sighting, action: "none" }, "verify", {
+      warn,
+      note: (problem) => report.note(problem),
+    });
   const extra = reportStrangers(id, strangers.value, report);
   const decision = decide(sightings.value, { go: "inspect" });
-  if (decision.go) return ok(extra + totalSize(entries));
-  if (decision.blocked.some(({ obstacle }) => obstacle !== "not-mounted")) report.list(standing, "damaged", entries);
+  if (decision.go) {
+    tally.heldBytes += extra + totalSize(manifest.entries);
+    return OK;
+  }
+  if (decision.blocked.some(({ obstacle }) => obstacle !== "not-mounted")) report.list(standing, "damaged", manifest);
   const wayOutWith = (flags: readonly string[]): WayOut => {
-    if (flags.length === 0) return [depth === "hash" ? "verify" : "status", name];
+    if (flags.length === 0) return [scrutiny === "glance" ? "status" : "verify", name];
     if (flags.includes("--reclaim")) return ["reclaim", `uid:${id}`];
     if (sealed) return ["recover", "--abandon", id];
     const isFree = decide(sightings.value, { go: "undo", ...situationOf("at-rest", ["partial"]) }).go;
@@ -45,24 +85,40 @@ function inspectParked({ context }: State, standing: Standing, intent: Intent, d
   return fail(blockedBy(sites, decision.blocked, report, wayOutWith));
 }
 
-/** Gives the bytes that it holds. */
-function inspectSettled(state: State, identity: Identity, depth: Depth): Outcome<number> {
+/** Its files are gone, but their digests still tell whether they have come back. */
+function inspectDiscarded({ context }: State, intent: Intent, tally: Tally): Outcome<void> {
+  using sites = new Sites(context.root, intent);
+  const sightings = observeAll(sites, context.host.progress);
+  const comebacks = sightings.ok ? comebacksOf(context, intent.manifest, sightings.value) : sightings;
+  for (const problem of comebacks.ok ? comebacks.value : []) tally.failures.push(problem);
+  return comebacks.ok ? OK : comebacks;
+}
+
+function inspectSettled(state: State, identity: Identity, scrutiny: Scrutiny, tally: Tally): Outcome<void> {
   const { context, store } = state;
   const standing = standingOf(state, identity);
   const intent = standing.ok ? store.intent(identity) : standing;
-  const phase = standing.ok ? standing.value.marker.phase : null;
-  if (phase === "abandoned" && !intent.ok) {
-    context.report.list(identity, phase);
-    noteWhereabouts(state, identity.id, identity);
-    return ok(0);
+  if (!standing.ok || !intent.ok) {
+    const isAbandoned = standing.ok && standing.value.marker.phase === "abandoned";
+    context.report.list(identity, isAbandoned ? "abandoned" : "damaged");
+    if (isAbandoned) noteWhereabouts(state, identity.id, identity);
+    return isAbandoned || intent.ok ? OK : intent;
   }
-  if (!intent.ok || !standing.ok) {
-    context.report.list(identity, "damaged");
-    return intent.ok ? ok(0) : intent;
-  }
-  if (phase === "retired") return inspectParked(state, standing.value, intent.value, depth);
-  if (phase !== null && phase !== "preparing") context.report.list(identity, phase, intent.value.manifest.entries);
-  return reportLeftovers(context, standing.value, intent.value, depth);
+  const { marker, sealed } = standing.value;
+  if (marker.phase === "retired") return inspectParked(state, standing.value, intent.value, scrutiny, tally);
+  if (marker.phase !== "preparing") context.report.list(identity, marker.phase, intent.value.manifest);
+  const held = reportLeftovers(context, standing.value, intent.value, depthOf(scrutiny));
+  if (!held.ok) return held;
+  tally.heldBytes += held.value;
+  const isGone = marker.phase === "discarded" && sealed && !remainsOf(marker).wasBack;
+  return scrutiny === "strict" && isGone ? inspectDiscarded(state, intent.value, tally) : OK;
+}
+
+function dateOf({ store, context }: State, identity: Identity): void {
+  const marker = store.markerOf(identity.id, identity);
+  const seal = store.sealCovering(identity.name, identity.sequence);
+  if (marker.ok && seal.ok)
+    context.report.date(identity.id, { sealed: seal.value?.time ?? null, phase: marker.value.time });
 }
 
 /** The command named is the one that a preview of recovery says will work. */
@@ -71,7 +127,7 @@ function inspectPending(state: State, selector: Selector | null): Outcome<Proble
   const recovery = recoverPending({ ...state, context });
   if (!recovery.ok) return recovery;
   const failures: Problem[] = [];
-  for (const { id, identity } of recovery.value.pending.filter(({ identity }) => selects(selector, identity))) {
+  for (const { id, identity, course } of recovery.value.pending.filter(({ identity }) => selects(selector, identity))) {
     const name = identity?.name ?? null;
     const failure = recovery.value.stuck.find((one) => one.id === id)?.failure;
     const marker = state.store.markerOf(id, identity);
@@ -81,8 +137,12 @@ function inspectPending(state: State, selector: Selector | null): Outcome<Proble
     state.context.report.list(
       { id, name },
       phase === "preparing" ? "retiring" : phase,
-      manifest?.ok ? manifest.value.entries : [],
+      manifest?.ok ? manifest.value : null,
     );
+    if (course === "leave-alone" && name !== null) {
+      state.context.report.note({ is: "run-in-progress", id, name });
+      continue;
+    }
     // What `--partial` leaves out is for the recovery itself to report.
     const isSkip = failure?.is === "cause/unfinished" && failure.cause.is === "cause/skipped";
     failures.push((isSkip ? null : failure) ?? { is: "interrupted", id, name });
@@ -101,17 +161,17 @@ function noteClosedNames(state: State, selector: Selector | null): Outcome<void>
   return OK;
 }
 
-export function statusCommand(context: Context, selector: Selector | null, depth: Depth): Outcome<void> {
+export function statusCommand(context: Context, selector: Selector | null, scrutiny: Scrutiny): Outcome<void> {
   const { report } = context;
   return withState(context, "read", (state) => {
     const settled = settledAmong(state, selector);
     if (!settled.ok) return settled;
-    const failures: Problem[] = [];
-    let heldBytes = 0;
+    const tally: Tally = { heldBytes: 0, failures: [] };
+    const { failures } = tally;
     for (const identity of settled.value) {
-      const held = inspectSettled(state, identity, depth);
-      if (held.ok) heldBytes += held.value;
-      else failures.push(unfinished(held.error, ["status"]));
+      const inspected = inspectSettled(state, identity, scrutiny, tally);
+      if (inspected.ok) dateOf(state, identity);
+      else failures.push(unfinished(inspected.error, ["status"]));
     }
     const interrupted = inspectPending(state, selector);
     if (!interrupted.ok) return interrupted;
@@ -121,7 +181,7 @@ export function statusCommand(context: Context, selector: Selector | null, depth
     failures.push(...strays.value.flat());
     const noted = noteClosedNames(state, selector);
     if (!noted.ok) return noted;
-    report.extras.space = { heldBytes, freedBytes: 0 };
+    report.extras.space = { heldBytes: tally.heldBytes, freedBytes: 0 };
     if (report.transactions().length === 0) report.note({ is: "nothing-to-do/status" });
     return firstOf(failures, report);
   });

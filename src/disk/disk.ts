@@ -65,6 +65,8 @@ export interface Disk extends ReadDisk {
   write(fd: Fd, bytes: Uint8Array): Call<number>;
   /** `purpose` says what relies on it. The tests drop each purpose in turn, to show that it is needed. */
   sync(fd: Fd, purpose: string): Call<void>;
+  /** All of the file system that holds it, for what other programs wrote. */
+  syncFileSystem(fd: Fd, purpose: string): Call<void>;
   makeDirectory(directory: Fd, name: FileName, mode: number): Call<void>;
   makeSymlink(directory: Fd, name: FileName, target: string): Call<void>;
   link(from: Fd, name: FileName, to: Fd, newName: FileName): Call<void>;

@@ -48,6 +48,11 @@ export class Handle implements Disposable {
     return ok(bytes.subarray(0, filled));
   }
 
+  /** Does not wait: a held lock is `EAGAIN`. It lasts as long as the descriptor. */
+  lock(exclusive: boolean): Outcome<void> {
+    return attempt("lock", this.path, null, () => this.disk.lock(this.fd, exclusive));
+  }
+
   hasWriters(): Outcome<boolean> {
     return attempt("examine", this.path, null, () => this.disk.hasWriters(this.fd));
   }

@@ -93,6 +93,7 @@ export function nativeDisk(addon: Addon): Disk {
     read: (fd, into) => count(addon.read(fd, into)),
     write: (fd, bytes) => count(addon.write(fd, bytes)),
     sync: (fd) => done(addon.sync(fd)),
+    syncFileSystem: (fd) => done(addon.syncFileSystem(fd)),
     makeDirectory: (directory, name, mode) => done(addon.makeDirectory(directory, toBinary(name), mode)),
     makeSymlink: (directory, name, target) => done(addon.makeSymlink(directory, toBinary(name), toBinary(target))),
     link: (from, name, to, newName) => done(addon.link(from, toBinary(name), to, toBinary(newName))),

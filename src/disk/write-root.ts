@@ -24,6 +24,11 @@ export class WriteRoot {
     return OK;
   }
 
+  syncFileSystem(purpose: string, { fd, path }: Directory): Outcome<void> {
+    const synced = attempt("sync", path, null, () => this.disk.syncFileSystem(fd, purpose));
+    return synced.ok ? synced : fail({ is: "io-error/sync", path, errno: errnoOf(synced.error) });
+  }
+
   /** For a directory that is only on the way. A read-only file system such as squashfs has nothing to sync, and says so. */
   syncIfWritable(purpose: string, directory: Directory): Outcome<void> {
     const synced = this.sync(purpose, directory);

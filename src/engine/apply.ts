@@ -4,12 +4,16 @@
  */
 
 import type { Manifest } from "../../journal/manifest.js";
+import { PACKAGES_NOTE, type PackageNote } from "../../journal/notes.js";
+import type { By, Origin } from "../../journal/origin.js";
 import type { Intent, Transaction } from "../../journal/store.js";
 import { after, PHASES } from "../../recovery/phases.js";
+import { MAX_FILE_NAME_BYTES } from "../base/limits.js";
 import type { RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach, unfinished } from "../base/result.js";
 import type { ServiceRecord } from "../base/units.js";
 import { Sites } from "../changes/sites.js";
+import type { Context } from "./context.js";
 import { kindOf } from "./kinds.js";
 import { decide, observeAll } from "./observe.js";
 import { blockedBy } from "./obstacles.js";
@@ -25,15 +29,24 @@ type Stopped = Proof<"nothing of the notifier is running">;
 type Applied = Proof<"every change is durable, and is what was surveyed">;
 
 export type Retirement = Pick<Manifest, "name" | "oldVersion" | "instance"> & {
-  /** Work that can be done while systemd reloads. */
-  readonly meanwhile: () => void;
+  /** For `run`: takes the transaction into its care, just after the commit. */
+  readonly onCommit?: ((owner: Owner, transaction: Transaction) => void) | undefined;
+  /** Work that can be done while systemd reloads. It gives the packages that own what is parked. */
+  readonly meanwhile: () => readonly PackageNote[];
   readonly survey: Survey;
   readonly services: ServiceRecord;
 };
 
+export function byOf({ root, environment }: Pick<Context, "root" | "environment">): By {
+  const said = (text: string | undefined): string | null => text?.slice(0, MAX_FILE_NAME_BYTES) || null;
+  return { uid: root.uid, sudoUser: said(environment.SUDO_USER), package: said(environment.DPKG_MAINTSCRIPT_PACKAGE) };
+}
+
+const originOf = (context: Context): Origin => ({ retiredAt: context.host.now(), by: byOf(context) });
+
 function intentOf(
   { store, context }: Owner,
-  { survey, services, meanwhile: _, ...origin }: Retirement,
+  { survey, services, onCommit, meanwhile: _, ...named }: Retirement,
 ): Outcome<Intent> {
   const identities = store.identities();
   if (!identities.ok) return identities;
@@ -42,7 +55,14 @@ function intentOf(
   const sealed = [...seals.value.values()].flat().reduce((most, { through }) => Math.max(most, through), 0);
   const sequence = 1 + Math.max(identities.value.at(-1)?.sequence ?? 0, sealed);
   const { claims, otherTargets, audiences, units, emptied, entries } = survey;
-  const head = { id: context.host.randomId(), sequence, ...origin, journalRecords: 1 };
+  const head = {
+    id: context.host.randomId(),
+    sequence,
+    ...named,
+    ...originOf(context),
+    ...(onCommit && { run: true as const }),
+    journalRecords: 1,
+  };
   const manifest = { ...head, otherTargets, audiences, units, emptied, ...services, entries };
   return ok({ manifest, claims, owner: context.root.uid });
 }
@@ -82,9 +102,10 @@ export function finishRetire(
   manifest: Manifest,
   meanwhile = (): void => {},
 ): Outcome<void> {
-  owner.context.report.list(transaction, "retired", manifest.entries);
+  owner.context.report.list(transaction, "retired", manifest);
   const reloaded = owner.context.services.afterRetire(recordedIn(manifest), meanwhile);
-  return reloaded.ok ? owner.finish(transaction, manifest.entries) : reloaded;
+  // A run keeps its marker in `pending/` until the seal.
+  return reloaded.ok && !manifest.run ? owner.finish(transaction, manifest) : reloaded;
 }
 
 /** Undoes as much as the marker says was done. Success means that everything is as it was. */
@@ -98,7 +119,7 @@ function rollBack(owner: Owner, sites: Sites, cause: Problem): Outcome<void> {
   if (!marker.ok) return marker;
   const { course } = PHASES[marker.value.phase];
   if (course === "erase") return owner.writer.erase(marker.value, manifest);
-  report.list(manifest, "retiring", manifest.entries);
+  report.list(manifest, "retiring", manifest);
   // The commit was renamed but not synced. Nobody knows which phase is on the disk, so nothing may move.
   if (course !== "roll-back") return fail(cause);
   const sightings = observeAll(sites, host.progress);
@@ -132,7 +153,13 @@ export function apply(owner: Owner, retirement: Retirement): Outcome<readonly Ro
   const committed = applied.ok ? commit(owner, applied.value) : applied;
   if (committed.ok) {
     report.noteChange();
-    const finished = finishRetire(owner, committed.value, manifest, retirement.meanwhile);
+    owner.context.log({ ...manifest, became: "retired" });
+    retirement.onCommit?.(owner, committed.value);
+    const finished = finishRetire(owner, committed.value, manifest, () => {
+      const packages = retirement.meanwhile();
+      // It only serves a later warning, so a failure to write it is no fault.
+      if (packages.length > 0) owner.writer.note(manifest, PACKAGES_NOTE, packages);
+    });
     return finished.ok ? ok([]) : fail(unfinished(finished.error));
   }
   const cause = committed.error;
@@ -142,7 +169,6 @@ export function apply(owner: Owner, retirement: Retirement): Outcome<readonly Ro
     if (undone.error !== cause) report.warn(cause);
     return fail(unfinished(undone.error));
   }
-  if (cause.is !== "io-error/immovable") return fail(durable.ok ? { is: "cause/undone", cause } : cause);
-  report.unlist(manifest.id);
-  return ok(cause.paths);
+  if (cause.is === "io-error/immovable") return ok(cause.paths);
+  return fail(durable.ok ? { is: "cause/undone", cause } : cause);
 }

@@ -119,7 +119,10 @@ export function reclaim({ context, owner }: State, intent: Intent): Outcome<numb
     const site = sites.at(one.directory);
     if (!site.ok || owner === null) return site;
     const { foreign, parent } = site.value;
-    return foreign && parent !== null ? takeOver(workOn(owner, sites), parent) : bringBack(workOn(owner, sites), one);
+    const work = workOn(owner, sites);
+    const back = foreign && parent !== null ? takeOver(work, parent) : bringBack(work, one);
+    if (back.ok) context.log({ ...intent.manifest, became: "reclaimed", entries: [] });
+    return back;
   });
   return done.ok
     ? ok(astray.value.reclaimable.length)

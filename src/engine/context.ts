@@ -1,8 +1,19 @@
+import type { Entry } from "../../journal/manifest.js";
+import type { RestingPhase } from "../../journal/marker.js";
 import type { Root } from "../disk/root.js";
+import type { Launcher } from "../host/command.js";
 import type { Environment, Host } from "../host/host.js";
 import type { Services } from "../host/services.js";
 import type { Access } from "./access.js";
 import type { Report } from "./report.js";
+
+/** A change that has just become durable. */
+export type Milestone = {
+  readonly became: RestingPhase | "sealed" | "reclaimed";
+  readonly name: string | null;
+  readonly id: string | null;
+  readonly entries: readonly Entry[];
+};
 
 /** One run of one command. */
 export type Context = {
@@ -11,6 +22,9 @@ export type Context = {
   readonly rootPath: string;
   readonly environment: Environment;
   readonly host: Host;
+  readonly launcher: Launcher;
+  /** One line in the system log, if the root is `/`. */
+  readonly log: (event: Milestone) => void;
   readonly services: Services;
   readonly access: Access;
   readonly report: Report;

@@ -1,7 +1,7 @@
 /** Deleting what is parked, for good. Assessing writes nothing; the decision is durable before the first deletion. */
 
 import { isOccupantName } from "../../journal/claim.js";
-import { type Permit, permitsFor } from "../../journal/marker.js";
+import { type Permit, permitsFor, remainsOf } from "../../journal/marker.js";
 import type { Intent, Transaction } from "../../journal/store.js";
 import type { Step } from "../../recovery/decision.js";
 import { totalSize } from "../base/group.js";
@@ -96,14 +96,19 @@ function deleteAll(
 /** Carries out an assessment, or finishes one that a crash left `discarding`. Gives the bytes freed. */
 export function discard({ context, owner }: State, assessment: Assessment, force: boolean): Outcome<number> {
   const { transaction, intent, deletions, occupants, unlisted } = assessment;
-  const { entries } = intent.manifest;
+  const { manifest } = intent;
   const { report, root } = context;
   const { phase } = transaction.marker;
   const bytes = totalSize(deletions.map(({ entry }) => entry));
   const { lost = phase === "discarding" && transaction.marker.permits.includes("partial") } = assessment;
-  const permits: Permit[] = [...(force ? ["force" as const] : []), ...permitsFor({ claims: false, lost })];
+  // While it is `discarding`, the flag `replace` says this.
+  const wasBack =
+    phase === "discarding"
+      ? transaction.marker.permits.includes("replace")
+      : remainsOf(transaction.marker).wasBack === true;
+  const permits: Permit[] = [...(force ? ["force" as const] : []), ...permitsFor({ claims: wasBack, lost })];
   if (owner === null) {
-    report.plan(transaction, entries);
+    report.plan(transaction, manifest);
     reportStrangers(transaction.id, unlisted, report);
     return ok(bytes + (force ? totalSize(occupants) : 0));
   }
@@ -114,13 +119,13 @@ export function discard({ context, owner }: State, assessment: Assessment, force
     step = sites.each(({ parent, claim }) => (parent !== null && claim !== null ? parent.checkWritable() : OK));
   const working = step.ok ? owner.begin(transaction, "discard", permits) : step;
   if (!working.ok) return working;
-  report.list(transaction, "discarding", entries);
+  report.list(transaction, "discarding", manifest);
   if (phase === "discarding")
     step = sites.each(({ parent, claim }) =>
       claim === null ? owner.root.sync("a killed owner's removal of a claim", parent) : OK,
     );
   const freed = step.ok ? deleteAll(workOn(owner, sites), deletions, force ? occupants : []) : step;
   if (!freed.ok) return fail(unfinished(freed.error));
-  const settled = owner.finish(working.value, entries, { claims: freed.value.claims, lost });
+  const settled = owner.finish(working.value, manifest, { claims: freed.value.claims, lost, wasBack });
   return settled.ok ? ok(bytes + freed.value.freed) : fail(unfinished(settled.error));
 }

@@ -143,7 +143,7 @@ function rest(owner: Owner, standing: Standing, intent: Intent, claims: boolean)
   if (!missing.ok) return missing;
   const remains = { claims: claims || before.claims, lost: missing.value.length > 0 };
   const moved = owner.writer.advance(standing, after(standing.marker.phase, "salvage"), permitsFor(remains));
-  return moved.ok ? owner.finish(moved.value, intent.manifest.entries) : moved;
+  return moved.ok ? owner.finish(moved.value, intent.manifest) : moved;
 }
 
 /** Puts back what is still parked. Gives false if there is nothing to move. */
@@ -174,7 +174,7 @@ export function salvage(
   const writable = checkWritable(sites);
   if (!writable.ok) return writable;
   announce(steps, state);
-  if (moves && owner === null) report.plan(standing, left.value.manifest.entries);
+  if (moves && owner === null) report.plan(standing, left.value.manifest);
   if (moves && owner !== null) {
     report.noteChange();
     const work = workOn(owner, sites, situation);

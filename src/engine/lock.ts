@@ -8,18 +8,15 @@ import { LOCK } from "../../journal/layout.js";
 import { LOCK_POLL_MS } from "../base/limits.js";
 import { errnoOf, fail, type Outcome } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
-import { attempt, type Handle, unless } from "../disk/handle.js";
+import { type Handle, unless } from "../disk/handle.js";
 import type { Context } from "./context.js";
 
 /** Counted in polls, so that a clock being set cannot stretch or cut the wait. */
 type Patience = { polls: number };
 
-const tryLock = ({ disk, fd, path }: Handle, exclusive: boolean): Outcome<void> =>
-  attempt("lock", path, null, () => disk.lock(fd, exclusive));
-
 function wait({ host, waitSeconds }: Context, patience: Patience, handle: Handle, exclusive: boolean): Outcome<void> {
   for (; ; patience.polls++) {
-    const locked = tryLock(handle, exclusive);
+    const locked = handle.lock(exclusive);
     const waited = patience.polls * LOCK_POLL_MS;
     if (locked.ok || errnoOf(locked.error) !== "EAGAIN" || waited >= waitSeconds * 1000) return locked;
     host.progress("Waiting for the lock", Math.floor(waited / 1000), waitSeconds, 0);

@@ -45,8 +45,9 @@ function problemOf(sites: Sites, { entry, obstacle }: Blocked, astray: Astray): 
       return { is: "path-in-use/claim", path, claim: (claim.ok ? claim.value : null) ?? parked };
     }
     case "parked-altered":
-    case "path-occupied":
       return { is: obstacle, path, parked };
+    case "path-occupied":
+      return { is: entry.kind === "lines" ? "path-occupied/lines" : obstacle, path };
   }
 }
 

@@ -1,11 +1,11 @@
 import type { Shelves } from "../../journal/layout.js";
-import type { Entry } from "../../journal/manifest.js";
+import type { Manifest } from "../../journal/manifest.js";
 import { type Permit, permitsFor, type Remains } from "../../journal/marker.js";
 import type { Store, Transaction } from "../../journal/store.js";
 import { Writer } from "../../journal/writer.js";
 import { after } from "../../recovery/phases.js";
 import type { NotifierName } from "../base/names.js";
-import { fail, type Outcome, ok, unfinished } from "../base/result.js";
+import { fail, OK, type Outcome, ok, unfinished } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
 import type { WriteRoot } from "../disk/write-root.js";
 import type { Context } from "./context.js";
@@ -53,21 +53,26 @@ export class Owner {
 
   finish(
     transaction: Transaction,
-    entries: readonly Entry[],
+    manifest: Manifest | null,
     remains: Remains = { claims: false, lost: false },
   ): Outcome<void> {
     const phase = after(transaction.marker.phase, "finish");
     const settled = this.writer.settle(transaction, phase, permitsFor(remains));
-    if (settled.ok) this.context.report.list(transaction, phase, entries);
-    return settled;
+    if (!settled.ok) return settled;
+    const { id, name } = transaction;
+    this.context.report.list(transaction, phase, manifest);
+    // A retirement is logged at its commit.
+    if (phase !== "retired") this.context.log({ became: phase, id, name, entries: manifest?.entries ?? [] });
+    return OK;
   }
 
   /** A seal that is already there is synced before it is relied on: a killed owner may have made it. */
   ensureSealed(name: NotifierName, through: number): Outcome<void> {
     const seal = this.store.sealCovering(name, through);
     if (!seal.ok) return seal;
-    return seal.value === null
-      ? this.#opening(this.writer.seal(name, through))
-      : this.#writer.syncSeals("a seal that is relied on");
+    if (seal.value !== null) return this.#writer.syncSeals("a seal that is relied on");
+    const sealed = this.#opening(this.writer.seal(name, through));
+    if (sealed.ok) this.context.log({ became: "sealed", id: null, name, entries: [] });
+    return sealed;
   }
 }

@@ -2,6 +2,7 @@ import { claimPath } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
 import type { TransactionId } from "../base/names.js";
 import { type FileName, join, nameOf, parentOf, type RootedPath } from "../base/path.js";
+import type { Facts } from "../disk/fingerprint.js";
 import { kindOf } from "./kinds.js";
 
 export function parkedName(entry: Entry): FileName {
@@ -10,4 +11,9 @@ export function parkedName(entry: Entry): FileName {
 
 export function parkedAt(id: TransactionId, entry: Entry): RootedPath {
   return join(claimPath(id, parentOf(entry.path)), parkedName(entry));
+}
+
+/** Whether what was at its path is in the claim while it is retired. Not so for a mask, which only adds a link. */
+export function keepsOriginal(entry: Entry): entry is Entry & Facts {
+  return parkedName(entry) === nameOf(entry.path);
 }

@@ -3,12 +3,13 @@
 import { type Identity, PENDING_PATH } from "../../journal/layout.js";
 import { idOfMarkerFile, type Marker, type Permit } from "../../journal/marker.js";
 import { damage, isUnreadable } from "../../journal/store.js";
-import { type Course, PHASES } from "../../recovery/phases.js";
+import { type Course, courseOfRun, PHASES, type RunCourse } from "../../recovery/phases.js";
 import type { TransactionId } from "../base/names.js";
-import { codeOf, firstOf, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
+import { codeOf, fail, firstOf, OK, type Outcome, ok, type Problem, tryEach, unfinished } from "../base/result.js";
 import type { State } from "./access.js";
 import { finishRetire } from "./apply.js";
 import { assess, discard } from "./discard.js";
+import { isRunAlive } from "./runner.js";
 import { type Selector, selected, selects } from "./selection.js";
 import { undo } from "./undo.js";
 
@@ -16,7 +17,7 @@ import { undo } from "./undo.js";
 export type Pending = { readonly id: TransactionId; readonly identity: Identity | null };
 
 /** Its course is null if its marker is damaged. */
-type Followed = Pending & { readonly course: Course | null };
+type Followed = Pending & { readonly course: Course | RunCourse | null };
 
 /** One that recovery could not finish, or finished without some entries. */
 export type Stuck = Followed & { readonly failure: Problem };
@@ -40,17 +41,53 @@ export function settledAmong(state: State, selector: Selector | null): Outcome<I
   return pending.ok ? ok(identities.value.filter(({ id }) => !pending.value.some((one) => one.id === id))) : pending;
 }
 
-/** Takes the course that the marker calls for. */
-function follow(state: State, marker: Marker, identity: Identity | null, permits: readonly Permit[]): Outcome<unknown> {
+function courseOf(state: State, marker: Marker, identity: Identity | null): Outcome<Course | RunCourse> {
+  const { course } = PHASES[marker.phase];
+  if (course !== "finish-retire" || identity === null) return ok(course);
+  const manifest = state.store.manifest(identity);
+  if (!manifest.ok || !manifest.value.run) return manifest.ok ? ok(course) : manifest;
+  const alive = isRunAlive(state, identity);
+  if (!alive.ok) return alive;
+  const seal = state.store.sealCovering(identity.name, identity.sequence);
+  return seal.ok ? ok(courseOfRun({ alive: alive.value, sealed: seal.value !== null })) : seal;
+}
+
+/** A command that would write to a name must wait for the `run` that is at work on it. */
+export function checkNoRun(state: State, selector: Selector): Outcome<void> {
+  const pending = pendingIn(state);
+  const identities = pending.ok && pending.value.length > 0 ? selected(state, selector) : ok([]);
+  const name = "name" in selector ? selector.name : identities.ok ? identities.value[0]?.name : undefined;
+  if (!pending.ok) return pending;
+  return tryEach(
+    pending.value.filter(({ identity }) => identity !== null && identity.name === name),
+    ({ id, identity }) => {
+      const marker = state.store.markerOf(id, identity);
+      const course = marker.ok ? courseOf(state, marker.value, identity) : marker;
+      if (!course.ok) return isUnreadable(course.error) ? OK : course;
+      return course.value === "leave-alone" ? fail({ is: "lock-busy/run", id, name: name ?? "" }) : OK;
+    },
+  );
+}
+
+function follow(
+  state: State,
+  course: Course | RunCourse,
+  marker: Marker,
+  identity: Identity | null,
+  permits: readonly Permit[],
+): Outcome<unknown> {
   const { store, owner, context } = state;
   const { phase } = marker;
   if (phase === "preparing") return owner?.writer.erase(marker, identity) ?? OK;
   if (identity === null) return damage(marker.id, PENDING_PATH, "orphaned");
+  if (course === "leave-alone") return ok(context.report.note({ is: "run-in-progress", ...identity }));
   const transaction = { ...identity, marker };
   context.report.list(identity, phase);
   const synced = owner?.writer.syncMarker(identity) ?? OK;
   if (!synced.ok) return synced;
-  switch (PHASES[phase].course) {
+  switch (course) {
+    case "undo-run":
+      return undo(state, transaction, [...new Set<Permit>([...permits, "replace"])], ["restore", identity.name]);
     case "roll-back":
     case "finish-restore":
       return undo(state, transaction, permits, ["recover"]);
@@ -62,7 +99,10 @@ function follow(state: State, marker: Marker, identity: Identity | null, permits
     }
     case "finish-retire": {
       const manifest = store.manifest(identity);
-      return manifest.ok && owner !== null ? finishRetire(owner, transaction, manifest.value) : manifest;
+      if (!manifest.ok || owner === null) return manifest;
+      if (!manifest.value.run) return finishRetire(owner, transaction, manifest.value);
+      const sealed = owner.ensureSealed(identity.name, identity.sequence);
+      return sealed.ok ? owner.finish(transaction, manifest.value) : sealed;
     }
     case "erase":
     case "settle": {
@@ -70,7 +110,7 @@ function follow(state: State, marker: Marker, identity: Identity | null, permits
       const manifest = store.manifest(identity);
       // An abandoned transaction's manifest may be the very thing that is damaged.
       return manifest.ok || phase === "abandoned"
-        ? owner.finish(transaction, manifest.ok ? manifest.value.entries : [])
+        ? owner.finish(transaction, manifest.ok ? manifest.value : null)
         : manifest;
     }
   }
@@ -95,10 +135,12 @@ export function recoverPending(
   for (const { id, identity } of all.value.filter(({ id }) => id !== except)) {
     const name = identity?.name ?? null;
     const marker = state.store.markerOf(id, identity);
-    const course = marker.ok ? PHASES[marker.value.phase].course : null;
+    const chosen = marker.ok ? courseOf(state, marker.value, identity) : marker;
+    const course = chosen.ok ? chosen.value : null;
     pending.push({ id, identity, course });
-    const done = marker.ok ? follow(state, marker.value, identity, identity ? permitsFor(identity) : []) : marker;
-    if (done.ok && course !== null) {
+    const permits = identity === null ? [] : permitsFor(identity);
+    const done = marker.ok && chosen.ok ? follow(state, chosen.value, marker.value, identity, permits) : chosen;
+    if (done.ok && course !== null && course !== "leave-alone") {
       report.noteChange();
       report.note({ is: "recovered", id, name, course });
     } else if (!done.ok) {
@@ -110,7 +152,7 @@ export function recoverPending(
 }
 
 /** After these, a preview would have to look at files that have not moved yet. */
-const MOVES_FILES: readonly (Course | null)[] = ["roll-back", "finish-restore", "finish-discard"];
+const MOVES_FILES: readonly Followed["course"][] = ["roll-back", "undo-run", "finish-restore", "finish-discard"];
 
 /**
  * Finishes what a crash left, then goes on with other names' stuck transactions, which have been
@@ -125,6 +167,8 @@ export function afterRecovery(
   mayRestore = false,
 ): Outcome<void> {
   const { report, dryRun } = state.context;
+  const free = checkNoRun(state, selector);
+  if (!free.ok) return free;
   const recovery = recoverPending(state, (identity) => (selects(selector, identity) ? permits : []));
   if (!recovery.ok) return recovery;
   const { pending, stuck } = recovery.value;

@@ -80,7 +80,7 @@ export function repeatRetire(context: Context, manifest: Manifest, plan: Plan): 
   }
   const further = requestsIn(plan).find(({ key }) => !keys.has(key));
   if (further !== undefined) return fail({ is: "already-open", name, what: further.what, path: null });
-  context.report.list(manifest, "retired", entries);
+  context.report.list(manifest, "retired", manifest);
   context.report.note({ is: "already-retired", name });
   return noteReplacements(context, manifest);
 }

@@ -1,9 +1,10 @@
 /** What happened in a run, as facts. The CLI turns it into words and an exit code. */
 
-import type { Entry } from "../../journal/manifest.js";
+import type { Entry, Manifest } from "../../journal/manifest.js";
 import type { Phase } from "../../journal/marker.js";
 import { MAX_WARNINGS_PER_CODE } from "../base/limits.js";
 import { codeOf, type Problem, type Warnings } from "../base/result.js";
+import type { ReportedUnit } from "../base/units.js";
 import type { Excerpt } from "../changes/survey.js";
 import type { ScanReport } from "../discover/scan/scan.js";
 
@@ -16,7 +17,13 @@ export type Listed = {
   readonly name: string | null;
   readonly state: Shown;
   readonly entries: readonly Entry[];
+  /** Null if it cannot be read, or there is none yet. */
+  readonly manifest: Manifest | null;
+  /** From `status`: when it was sealed, and when it came to its last phase. */
+  readonly times?: { readonly sealed: number | null; readonly phase: number };
 };
+
+type Named = Pick<Listed, "id" | "name">;
 
 export type Remark = { readonly level: "note" | "warning"; readonly problem: Problem };
 
@@ -26,6 +33,8 @@ export type Check = { readonly name: string; readonly ok: boolean; readonly find
 export type Extras = {
   space?: { readonly heldBytes: number; readonly freedBytes: number };
   plan?: object;
+  /** From `cat`, with `--json`. */
+  content?: string;
   help?: string;
   version?: string;
 };
@@ -71,6 +80,7 @@ export class Report extends Remarks {
   #changed = false;
   /** In the preview of a retirement, by path. */
   excerpts: ReadonlyMap<string, Excerpt> = new Map();
+  plannedUnits: readonly ReportedUnit[] = [];
   scanned: ScanReport | null = null;
   checks: readonly Check[] | null = null;
   readonly extras: Extras = {};
@@ -86,17 +96,28 @@ export class Report extends Remarks {
   }
 
   /** In a preview: this is what would change. */
-  plan(transaction: Pick<Listed, "id" | "name">, entries: readonly Entry[]): void {
-    this.list(transaction, "planned", entries);
+  plan(transaction: Named, manifest: Manifest | null, entries = manifest?.entries ?? []): void {
+    this.#listed.set(transaction.id, {
+      id: transaction.id,
+      name: transaction.name,
+      state: "planned",
+      manifest,
+      entries,
+    });
     this.noteChange();
   }
 
   /** A transaction is listed once, in the last state it reached. */
-  list({ id, name }: Pick<Listed, "id" | "name">, state: Shown, entries: readonly Entry[] = []): void {
-    this.#listed.set(id, { id, name, state, entries });
+  list({ id, name }: Named, state: Shown, manifest: Manifest | null = null): void {
+    this.#listed.set(id, { id, name, state, manifest, entries: manifest?.entries ?? [] });
   }
 
-  unlist(id: string): void {
+  date(id: string, times: NonNullable<Listed["times"]>): void {
+    const listed = this.#listed.get(id);
+    if (listed !== undefined) this.#listed.set(id, { ...listed, times });
+  }
+
+  unlist(id: string | null): void {
     this.#listed.delete(id);
   }
 
@@ -105,7 +126,8 @@ export class Report extends Remarks {
     const all = this.transactions();
     const entries = all.slice(0, most).reduce((sum, { entries }) => sum + Math.max(0, entries.length - most), 0);
     this.#listed.clear();
-    for (const listed of all.slice(0, most)) this.list(listed, listed.state, listed.entries.slice(0, most));
+    for (const listed of all.slice(0, most))
+      this.#listed.set(listed.id, { ...listed, entries: listed.entries.slice(0, most) });
     if (all.length > most) this.note({ is: "more", count: all.length - most, of: "transactions" });
     if (entries > 0) this.note({ is: "more", count: entries, of: "entries" });
   }

@@ -79,7 +79,7 @@ export function putBack(
   step = resetEmptied(work);
   if (step.ok) step = owner.context.services.afterPutBack(recordedIn(manifest));
   const lost = steps.some(({ action }) => action === "skip");
-  return step.ok ? owner.finish(transaction, manifest.entries, { claims: claims.value, lost }) : step;
+  return step.ok ? owner.finish(transaction, manifest, { claims: claims.value, lost }) : step;
 }
 
 /**
@@ -91,7 +91,8 @@ export function undo(state: State, transaction: Transaction, permits: readonly P
   const { root, host, report } = context;
   const intent = store.intent(transaction);
   if (!intent.ok) return intent;
-  const { entries, name } = intent.value.manifest;
+  const { manifest } = intent.value;
+  const { name } = manifest;
   const { phase } = transaction.marker;
   const atRest = phase === "retired";
   const granted = [...new Set([...transaction.marker.permits, ...permits])].sort();
@@ -119,14 +120,14 @@ export function undo(state: State, transaction: Transaction, permits: readonly P
   if (!writable.ok) return writable;
   if (owner === null) {
     announce(steps.value, state);
-    report.plan(transaction, entries);
+    report.plan(transaction, manifest);
     return firstOf(skippedIn(sites, steps.value, situation), report);
   }
   const working = owner.begin(transaction, "restore", granted);
   if (!working.ok) return working;
-  report.list(transaction, after(phase, "restore"), entries);
+  report.list(transaction, after(phase, "restore"), manifest);
   const skipped = steps.value.filter(({ action }) => action === "skip").map(({ entry }) => entry.path);
-  const relinked = context.services.beforePutBack(recordedIn(intent.value.manifest), skipped);
+  const relinked = context.services.beforePutBack(recordedIn(manifest), skipped);
   if (relinked.length > 0) {
     // Taking a successor back may have removed a link that was in the way, or that was to stand in.
     const synced = syncLinks(owner, "a successor's links, taken back", relinked);

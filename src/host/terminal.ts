@@ -13,8 +13,8 @@ export function sleep(milliseconds: number): void {
 }
 
 /** Gives up quietly if nobody is reading: the work is done either way. False if output was lost for another reason. */
-export function write(fd: 1 | 2, text: string): boolean {
-  const bytes = Buffer.from(text);
+export function write(fd: 1 | 2, text: string | Uint8Array): boolean {
+  const bytes = typeof text === "string" ? Buffer.from(text) : text;
   for (let at = 0; at < bytes.length; ) {
     try {
       at += writeSync(fd, bytes, at);

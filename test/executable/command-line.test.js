@@ -55,7 +55,8 @@ test("bad usage exits 2 with the cause and a next step, as text and as JSON, and
     ["gc", /needs --older-than/],
     ["gc --older-than 6m", /not an age/],
     ["gc --older-than 30", /not an age/],
-    ["scan", /needs a TARGET/],
+    ["cat old", /needs a NAME and a PATH/],
+    ["run old old.timer", /needs a command/],
     ["--quiet", /No command/],
   ]) {
     const { status, stdout, stderr } = root.text(line.split(" "));
@@ -82,10 +83,11 @@ test("the JSON report has the fields of the contract, and DPKG_ROOT is the defau
   const report = JSON.parse(
     attempt([...MOTHBALL, "retire-notifier", "old", "/opt/x", "--json"], { env: { DPKG_ROOT: root.path } }).stdout,
   );
-  const entries = [
-    { path: "/opt/x", kind: "script", sha256: "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855" },
-  ];
-  const transactions = [{ id: report.transactions[0].id, name: "old", state: "retired", entries }];
+  const { id, retiredAt } = report.transactions[0];
+  const sha256 = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
+  const entries = [{ path: "/opt/x", kind: "script", sha256, parkedAt: `/opt/.mothball-${id}/x` }];
+  const by = { uid: process.getuid(), sudoUser: null, package: null };
+  const transactions = [{ id, name: "old", state: "retired", retiredAt, by, units: [], entries }];
   assert.deepEqual(report, {
     schemaVersion: 1,
     command: "retire-notifier",

@@ -64,7 +64,13 @@ test("a notifier is parked and comes back exactly, triggers first and scripts la
     transactions[0].entries.map(({ kind }) => kind),
     ["symlink", "symlink", "unit", "unit", "script", "directory"],
   );
-  assert.deepEqual(transactions[0].entries[4], { path: SCRIPT, kind: "script", sha256: digest(SAMPLE[SCRIPT].text) });
+  const parkedAt = `/usr/local/bin/.mothball-${transactions[0].id}/old-notify`;
+  assert.deepEqual(transactions[0].entries[4], {
+    path: SCRIPT,
+    kind: "script",
+    sha256: digest(SAMPLE[SCRIPT].text),
+    parkedAt,
+  });
   assert.equal(transactions[0].entries[1].sha256, digest("../local/bin/old-notify"));
   const tree = [
     ["directory", "", "empty"],
@@ -432,7 +438,8 @@ test("a preview writes nothing, and says what the real run then does", (t) => {
       root.ok(...reader);
     assert.deepEqual(everything(root), before);
     assert.deepEqual([preview.changed, statesOf(preview)], [true, ["planned"]]);
-    assert.deepEqual(root.ok(...args).transactions[0].entries, preview.transactions[0].entries);
+    const entriesOf = (report) => report.transactions[0].entries.map(({ parkedAt: _, ...entry }) => entry);
+    assert.deepEqual(entriesOf(root.ok(...args)), entriesOf(preview));
     const after = everything(root);
     assert.equal(root.ok(...args).changed, false);
     assert.deepEqual(everything(root), after);

@@ -45,10 +45,15 @@ serialOf.next = 0;
 
 export class Machine {
   /** `timer` is whether the notifier's timer runs; null after a power cut, when that depends on the boot. */
-  constructor(storage, { quirks = {}, plans = {}, timer = true, ids = 0, now = 1e12 } = {}) {
+  constructor(
+    storage,
+    { quirks = {}, plans = {}, programs = {}, services = () => ({}), timer = true, ids = 0, now = 1e12 } = {},
+  ) {
     this.storage = storage;
     this.quirks = quirks;
     this.plans = plans;
+    this.programs = programs;
+    this.services = services;
     this.timer = timer;
     this.ids = ids;
     this.now = now;
@@ -154,6 +159,19 @@ export class Machine {
     return machine;
   }
 
+  /** A command is one of `programs`, a function of the machine that gives an exit status. `alive` is for one that outlives mothball. */
+  #launcher() {
+    const hold = ([name]) => ({
+      id: { boot: "b007", pid: 2, started: 3 },
+      finish: (go) => ({ status: go ? this.programs[name](this) : 125, signal: null }),
+    });
+    return {
+      finds: (name) => name in this.programs,
+      hold: (words) => ({ ok: true, value: hold(words) }),
+      isAlive: () => this.alive === true,
+    };
+  }
+
   #services() {
     const set = (timer) => {
       this.timer = timer;
@@ -193,11 +211,12 @@ export class Machine {
     };
     const world = {
       environment,
+      sendToLog() {},
       program: () => "mothball",
       absolute: (path) => ({ ok: true, value: path }),
       loadPlan: (file) => readPlan(Buffer.from(JSON.stringify({ schemaVersion: 1, ...this.plans[file] })), file),
-      machine: () => ({ ok: true, value: { disk, host } }),
-      services: () => this.#services(),
+      machine: () => ({ ok: true, value: { disk, host, launcher: this.#launcher() } }),
+      services: () => ({ ...this.#services(), ...this.services(this) }),
     };
     try {
       const finished = run(parseArguments(typeof line === "string" ? line.split(" ") : line), world);

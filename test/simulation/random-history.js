@@ -5,6 +5,7 @@
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { seeded } from "../support/random.js";
+import { playAdministered } from "./administered-history.js";
 import { killPoints } from "./checker.js";
 import { isWriting, KILLED, Machine } from "./machine.js";
 
@@ -162,9 +163,10 @@ function play(random) {
   return checked;
 }
 
+/** Each seed gives one history of each model. */
 export function playHistory(seed) {
   try {
-    return play(seeded(seed));
+    return play(seeded(seed)) + playAdministered(seeded(seed));
   } catch (error) {
     error.message = `seed ${seed} (repeat it with: npm run soak -- --seed ${seed})\n${error.message}`;
     throw error;

@@ -161,6 +161,12 @@ export class SimulatedDisk {
     return OK;
   }
 
+  syncFileSystem(fd) {
+    const { mount } = this.#inode(fd);
+    for (const [number, inode] of this.storage.live.entries()) if (inode.mount === mount) this.storage.sync(number);
+    return OK;
+  }
+
   makeDirectory(fd, name, mode) {
     return this.#create(fd, name, "directory", { mode });
   }

@@ -35,6 +35,21 @@ export type CommandProblems = {
   "nothing-to-do/seal": Named & { open: string };
   "nothing-to-do/recover": object;
   "nothing-to-do/status": object;
+  "no-boot-recovery": { cause: Problem };
+  "command-not-found": { program: string };
+  "command-failed": { program: string; status: number | null; signal: string | null };
+  "signalled/run": object;
+  "already-open/run": Name;
+  "interrupted/run": Named;
+  "nothing-to-do/run": { program: string };
+  /** A `run` failed, and its retirement was restored. */
+  "cause/restored": { cause: Problem };
+  /** A `run` of a sealed name failed. */
+  "cause/unguarded": { cause: Problem };
+  "target-absent/cat": AtPath & Subject;
+  "unsupported-type/cat": AtPath & { type: string; target: string | undefined };
+  "limit-exceeded/cat": AtPath;
+  "io-error/output": object;
   "check-failed": { names: readonly string[]; cause: Problem };
   "check/addon": object;
   "check/rename": { noReplace: boolean };

@@ -1,5 +1,6 @@
 import type { RootedPath } from "../path.js";
 import type { Problem, WayOut } from "../result.js";
+import type { Manager } from "../units.js";
 import type { AtPath } from "./disk.js";
 
 type Id = { id: string };
@@ -32,6 +33,12 @@ export type EngineProblems = {
   "unsafe-path/state": AtPath & { why: "shared" | "type" };
   "lock-busy": AtPath & { holder: string | null };
   "io-error/immovable": AtPath & { paths: readonly RootedPath[] };
+  "lock-busy/run": Id & { name: string };
+  "run-in-progress": Id & { name: string };
+  /** Under `verify --strict`. `paths` are all the parked originals that are back. */
+  "cause/back": { cause: Problem; name: string; kind: string; paths: readonly string[] };
+  "back-in-place/live": { unit: string; manager: Manager; name: string };
+  "package-changed": AtPath & Record<"was" | "now", { name: string; version: string | null } | null>;
   signalled: object;
   "not-mounted": AtPath & { mountPoint: string };
   "not-mounted/for-good": Id;
@@ -52,6 +59,7 @@ export type EngineProblems = {
   "left-in-claim/astray": AtPath & Id & { name: string; reclaimable: boolean };
   "interrupted/preview": { wayOut: WayOut };
   "path-occupied": AtPath;
+  "path-occupied/lines": AtPath;
   "link-rebuilt": AtPath;
   "occupant-kept": AtPath & { identical: boolean };
   "occupant-parked": AtPath & Id & { from: string | null };
@@ -64,7 +72,7 @@ export type EngineProblems = {
   "left-in-claim": AtPath;
   recovered: Id & {
     name: string | null;
-    course: "erase" | "roll-back" | "finish-retire" | "finish-restore" | "finish-discard" | "settle";
+    course: "erase" | "roll-back" | "finish-retire" | "finish-restore" | "finish-discard" | "settle" | "undo-run";
   };
   "unknown-transaction": Id;
   "already-open": { name: string; what: string; path: string | null };

@@ -1,9 +1,9 @@
-import { MAX_ENTRIES } from "../../base/limits.js";
+import { MAX_ENTRIES, MAX_PLAN_BYTES } from "../../base/limits.js";
 import type { CommandProblems } from "../../base/problems/commands.js";
 import { counted, readableSize } from "../../base/text.js";
 import { BOOT_UNIT } from "../../base/units.js";
 import { findClaims, keepAsOwn, transactionWords } from "./engine.js";
-import { type OtherCommand, say, sayOther, type Wording } from "./wording.js";
+import { EXIT, type OtherCommand, say, sayOther, type Wording } from "./wording.js";
 
 const FOR_GOOD = "If it can go for good";
 
@@ -82,6 +82,53 @@ export const COMMAND_WORDS: Wording<CommandProblems> = {
     ),
   "nothing-to-do/recover": () => "Nothing to recover.",
   "nothing-to-do/status": () => "Nothing is retired.",
+  "no-boot-recovery": ({ cause }, describe) => ({
+    ...describe(cause),
+    code: "no-boot-recovery",
+    message: `After a power cut, mothball recover must be run by hand: ${describe(cause).message.replace(/, so .*/, "")}.`,
+  }),
+  "command-not-found": ({ program }) => ({
+    ...say(
+      `The command "${program}" is not there, or cannot be executed.`,
+      "Check its path, its mode and PATH. It is not taken inside --root",
+    ),
+    exit: EXIT.refused,
+  }),
+  "command-failed": ({ program, status, signal }) => ({
+    message: `${program} ${signal === null ? `exited with status ${status}` : `was ended by ${signal}`}.`,
+    advice: "Look at what it printed, and try again",
+    details: { status, signal },
+  }),
+  "signalled/run": () => say("A signal came before the command was started.", "Run it again"),
+  "already-open/run": ({ name }) =>
+    say(
+      `${name} has an open retirement, which an earlier install neither sealed nor restored.`,
+      "Seal it if that install worked. If not",
+      ["restore", name],
+    ),
+  "interrupted/run": ({ id, name }) =>
+    say(`${transactionWords(id, name)} was ended by someone else while the command ran.`, undefined, ["status", name]),
+  "nothing-to-do/run": ({ program }) => `${program} is not run in a preview.`,
+  "cause/restored": ({ cause }, describe) => ({
+    ...describe(cause),
+    exit: EXIT.failed,
+    aftermath: "The old notifier is as it was. What the command itself changed elsewhere is not undone.",
+  }),
+  "cause/unguarded": ({ cause }, describe) => ({
+    ...describe(cause),
+    exit: EXIT.failed,
+    aftermath: "The name is sealed, so nothing was retired or restored.",
+  }),
+  "target-absent/cat": ({ path, subject }) =>
+    say(`${path} is not parked under ${subject}.`, "To see what is", ["status", subject]),
+  "unsupported-type/cat": ({ path, type, target }) =>
+    say(
+      `${path} is ${target === undefined ? `a ${type}` : `a link to ${target}`}, not a regular file.`,
+      type === "directory" ? "Name a file in it" : "Name a regular file",
+    ),
+  "limit-exceeded/cat": ({ path }) =>
+    say(`${path} is past the limit of ${readableSize(MAX_PLAN_BYTES)} for a JSON report.`, "Leave out --json"),
+  "io-error/output": () => say("The file could not be written to standard output.", "Check where that leads"),
   "check-failed"({ names, cause }, describe) {
     const { advice, command, other } = describe(cause);
     return {

@@ -1,5 +1,5 @@
 import { STATE_PATH } from "../../../journal/layout.js";
-import { MAX_RECORD_BYTES } from "../../base/limits.js";
+import { MAX_NAME_BYTES, MAX_NAMES_PER_CALL, MAX_RECORD_BYTES } from "../../base/limits.js";
 import { lastPart, parentOf, type RootedPath } from "../../base/path.js";
 import type { Damage, EngineProblems } from "../../base/problems/engine.js";
 import type { Problem } from "../../base/result.js";
@@ -24,6 +24,7 @@ const COURSES = {
   "finish-retire": "retirement: it was committed, so it is finished",
   "finish-restore": "restore: it is finished",
   "finish-discard": "discard: it is finished",
+  "undo-run": "run: it was not sealed, so the old notifier goes back",
   settle: "command: only its marker was left to move",
 };
 
@@ -100,6 +101,46 @@ export const ENGINE_WORDS: Wording<EngineProblems> = {
       "Try again when it has finished, or allow longer with --wait SECONDS",
     ),
   "io-error/immovable": ({ path }, describe) => describe({ is: "io-error", errno: "EXDEV", action: "move", path }),
+  "lock-busy/run": ({ id, name }) =>
+    say(`mothball run, or its command, is still at work on ${name} (${id}).`, "Try again when it has finished"),
+  "run-in-progress": ({ id, name }) =>
+    `${transactionWords(id, name)} belongs to a mothball run that is still at work, and is left to it.`,
+  "cause/back"({ cause, name, kind, paths }, describe) {
+    const { message, code, path = "" } = describe(cause);
+    const words = { message: `${message} ${name} had retired it.`, code, path, exit: EXIT.attention };
+    if (kind === "lines")
+      return {
+        ...words,
+        advice: "Take the lines out, and stop whatever adds them",
+        command: ["verify", name, "--strict"],
+      };
+    const targets = kind === "mask" ? ["--mask", lastPart(path)] : paths.slice(0, MAX_NAMES_PER_CALL);
+    return {
+      ...words,
+      advice: "To retire it again",
+      command: ["retire-notifier", `${name.slice(0, MAX_NAME_BYTES - 6)}.again`, "--again", ...targets],
+    };
+  },
+  "back-in-place/live": ({ unit, manager, name }) =>
+    sayOther(`${unit} is running, although ${name} retired it.`, "To stop it", () => [
+      "systemctl",
+      ...(manager === "system" ? [] : ["--user", `--machine=${manager}@`]),
+      "stop",
+      "--",
+      unit,
+    ]),
+  "package-changed"({ path, was, now }) {
+    const release = (owner: typeof was): string => [owner?.name, owner?.version].filter(Boolean).join(" ");
+    const then = `is from ${release(was)}, but`;
+    if (now === null)
+      return say(`${path} ${then} no installed package has that file any more.`, "Check that it should come back");
+    return say(
+      `${path} ${was === null ? "now belongs to" : `${then} the path now belongs to`} ${release(now)}, which does not expect the old file.`,
+      "Reinstall that package if it misbehaves",
+    );
+  },
+  "path-occupied/lines": ({ path }) =>
+    `The retired lines cannot go back into ${path}: it is now a link, hard-linked or not text, or it would no longer parse as a shell file.`,
   signalled: () => say("A signal ended the retirement before it was committed.", "Run it again"),
   "not-mounted": ({ path, mountPoint }) =>
     say(

@@ -17,7 +17,10 @@ export type Words = {
 export type Described = Words & {
   readonly code: string;
   readonly path?: string | undefined;
-  readonly exit: number /** Further fields for the JSON report. */;
+  readonly exit: number;
+  /** How things stand after this failure, where that is known better than its exit code says. */
+  readonly aftermath?: string;
+  /** Further fields for the JSON report. */
   readonly details?: object;
 };
 

@@ -1,5 +1,6 @@
 /** The warnings of a retirement, and of its preview. They are advice: failing to look does not stop the retirement. */
 
+import type { PackageNote } from "../../../journal/notes.js";
 import { isUnitName } from "../../base/names.js";
 import { nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import type { PackageAdvice } from "../../base/problems/references.js";
@@ -75,7 +76,10 @@ function warnOfWhatStays(harm: Harm, departing: Departing, warnings: Warnings): 
  * Warns of what cannot wait until the files have moved, and gives the search for the rest. That says the same
  * whether or not they have `moved`, so it can run while systemd reloads. It gives the owners that it found.
  */
-export function warnOfHarm(harm: Harm, warnings: Warnings): (moved: boolean, later: Warnings) => void {
+export function warnOfHarm(
+  harm: Harm,
+  warnings: Warnings,
+): (moved: boolean, later: Warnings) => readonly PackageNote[] {
   const departure = departureOf(harm.changes);
   warnOfRunningHooks(harm.root, departure, runningInstallers(harm.environment), warnings);
   return (moved, later) => warnOfWhatStays(harm, new Departing(departure, moved), later);

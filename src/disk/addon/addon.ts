@@ -1,4 +1,4 @@
-/** The functions of files.c and process.c. A negative number is -errno. */
+/** The functions of the C files beside this one. A negative number is -errno. */
 export interface Addon {
   readonly O_PATH: number;
   openRoot(path: string): number;
@@ -10,6 +10,7 @@ export interface Addon {
   read(fd: number, into: Uint8Array): number;
   write(fd: number, bytes: Uint8Array): number;
   sync(fd: number): number;
+  syncFileSystem(fd: number): number;
   makeDirectory(directory: number, name: string, mode: number): number;
   makeSymlink(directory: number, name: string, target: string): number;
   link(from: number, name: string, to: number, newName: string): number;
@@ -33,6 +34,9 @@ export interface Addon {
   random(into: Uint8Array): number;
   catchSignal(signal: number): number;
   caughtSignal(): number;
+  holdCommand(words: Uint8Array, outputToErrors: number, umask: number): number;
+  finishCommand(go: number): number;
+  sendToLog(line: Uint8Array): number;
   isTerminal(fd: number): number;
   exit(status: number): never;
   memoryFile(): number;

@@ -129,6 +129,11 @@ WRAP(sync) {
   RETURN(fsync(fd));
 }
 
+WRAP(syncFileSystem) {
+  int fd = take_int(&a);
+  RETURN(syncfs(fd));
+}
+
 WRAP(makeDirectory) {
   Name name;
   int directory = take_int(&a);
@@ -290,6 +295,7 @@ bool define_files(napi_env env, napi_value exports) {
       FUNCTION(setMode),      FUNCTION(setMtime),      FUNCTION(listAttributes), FUNCTION(getAttribute),
       FUNCTION(setAttribute), FUNCTION(lock),          FUNCTION(checkWritable),  FUNCTION(freeBytes),
       FUNCTION(exchange),     FUNCTION(hasWriters),    FUNCTION(fileSystemType), FUNCTION(removeAttribute),
+      FUNCTION(syncFileSystem),
       {"O_PATH", NULL, NULL, NULL, NULL, o_path, napi_enumerable, NULL},
   };
   return DEFINE(properties);

@@ -117,3 +117,4 @@ static inline napi_value text(Arguments *a, const char *bytes, long length) {
 
 bool define_files(napi_env env, napi_value exports);
 bool define_process(napi_env env, napi_value exports);
+bool define_command(napi_env env, napi_value exports);

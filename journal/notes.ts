@@ -1,0 +1,24 @@
+/** What is kept beside a manifest only as advice. A note is never synced, and one that is lost or damaged is no fault. */
+
+import { type FileName, fileName, isResolvedPath, type RootedPath } from "../src/base/path.js";
+import type { CommandId } from "../src/host/command.js";
+import { either, isText, listOf, objectOf, oneOf } from "./formats/shape.js";
+
+export const PACKAGES_NOTE = fileName("packages.json");
+
+/** The package that owned a parked path when it was retired. */
+export type PackageNote = { readonly path: RootedPath; readonly name: string; readonly version: string | null };
+
+export const isPackagesNote = listOf(
+  objectOf<PackageNote>({ path: isResolvedPath, name: isText, version: either(isText, oneOf(null)) }),
+);
+
+/** An empty file that names the COMMAND of a `run`. It means nothing after a reboot. */
+export function commandNoteName({ boot, pid, started }: CommandId): FileName {
+  return fileName(`command.${boot}.${pid}.${started}`);
+}
+
+export function parseCommandNote(name: FileName): CommandId | null {
+  const match = /^command\.([0-9a-f]+)\.(\d{1,9})\.(\d{1,15})$/.exec(name);
+  return match && { boot: match[1] ?? "", pid: Number(match[2]), started: Number(match[3]) };
+}

@@ -1,0 +1,55 @@
+/** For `verify --strict`: what was retired, and is back or live. A replacement at the same path or name is not. */
+
+import { type Entry, isParked, type Manifest } from "../../journal/manifest.js";
+import type { Sighting } from "../../recovery/decision.js";
+import { isUnitDirectory } from "../base/names.js";
+import { coveredBy, nameOf, parentOf, type RootedPath } from "../base/path.js";
+import { codeOf, type Outcome, ok, type Problem } from "../base/result.js";
+import type { Root } from "../disk/root.js";
+import type { Context } from "./context.js";
+import { kindOf } from "./kinds.js";
+import { recordedIn } from "./running.js";
+
+/** A link is the replacement's if it enables a successor, or leads to what now stands in for a retired file. */
+function servesReplacement(
+  root: Root,
+  { entries, handovers = [] }: Manifest,
+  back: ReadonlySet<string>,
+  path: RootedPath,
+): boolean {
+  if (handovers.some(({ successor }) => successor === nameOf(path)) && !isUnitDirectory(parentOf(path))) return true;
+  const followed = root.follow(path);
+  if (!followed.ok || followed.value.end === null) return false;
+  const retired = new Set(entries.filter(isParked).map((entry) => entry.path));
+  const end = coveredBy(retired, followed.value.hops.at(-1) ?? path);
+  return end !== undefined && !back.has(end);
+}
+
+export function comebacksOf(
+  { root, services }: Context,
+  manifest: Manifest,
+  sightings: readonly Sighting[],
+): Outcome<Problem[]> {
+  const found: { readonly entry: Entry; readonly cause: Problem }[] = [];
+  for (const sighting of sightings) {
+    const { entry } = sighting;
+    const keep = (cause: Problem): void => {
+      if (codeOf(cause) === "back-in-place") found.push({ entry, cause });
+    };
+    kindOf(entry).announce({ entry, sighting, action: "none" }, "verify", { note: keep, warn: keep });
+  }
+  const back = new Set(found.map(({ entry }) => entry.path));
+  const successors = new Set<string>(manifest.handovers?.map(({ successor }) => successor));
+  const isReplacement = (entry: Entry): boolean =>
+    (entry.kind === "unit" && successors.has(nameOf(entry.path))) ||
+    (entry.kind === "symlink" && servesReplacement(root, manifest, back, entry.path));
+  const live = services.liveUnits(recordedIn(manifest));
+  if (!live.ok) return live;
+  const { name } = manifest;
+  const originals = found.filter(({ entry }) => !isReplacement(entry));
+  const paths = originals.filter(({ entry }) => isParked(entry)).map(({ entry }) => entry.path);
+  return ok([
+    ...originals.map(({ entry, cause }): Problem => ({ is: "cause/back", cause, name, kind: entry.kind, paths })),
+    ...live.value.map(({ name: unit, manager }): Problem => ({ is: "back-in-place/live", unit, manager, name })),
+  ]);
+}
