@@ -68,6 +68,7 @@ test("lines go with the files, the whole original is parked, and a restore is ex
   assert.deepEqual([read(root, CRONTAB), read(root, RC)], [ABOVE + BELOW, "#!/bin/sh\nmount -a\nexit 0\n"]);
   assert.equal(statSync(root.at(RC)).mode & 0o7777, 0o755);
   assert.equal(readFileSync(root.parked(CRONTAB), "utf8"), TREE[CRONTAB]);
+  assert.equal(root.text(["cat", "old", CRONTAB]).stdout, TREE[CRONTAB]);
   assert.deepEqual(codesOf(root.ok("verify")), []);
   assert.deepEqual(codesOf(root.ok("restore", "old")), []);
   assert.deepEqual([picture(root), statSync(root.at(CRONTAB)).ino], [before, inode]);
@@ -247,8 +248,10 @@ test("a new mode is an edit too", (t) => {
 test("a line that is back is reported, fails verify --strict, and is not doubled", (t) => {
   const { root } = retired(t);
   appendFileSync(root.at(CRONTAB), "3 * * * * root new\n");
+  root.ok("verify", "--strict");
   appendFileSync(root.at(CRONTAB), JOB);
   assert.deepEqual(codesOf(root.ok("verify")), ["back-in-place"]);
+  root.exits(3, "verify", "--strict");
   const edited = read(root, CRONTAB);
   root.ok("restore", "old");
   assert.equal(read(root, CRONTAB), edited);
@@ -333,6 +336,13 @@ test("a preinst takes the lines, and an aborted upgrade merges them back", (t) =
   assert.deepEqual([call("preinst", "upgrade", "1", "2"), read(root, CRONTAB)], [0, ABOVE + BELOW]);
   appendFileSync(root.at(CRONTAB), "# later\n");
   assert.deepEqual([call("postrm", "abort-upgrade", "1", "2"), read(root, CRONTAB)], [0, `${TREE[CRONTAB]}# later\n`]);
+});
+
+test("an installer that fails under run keeps its edit to the file, and the lines come back", (t) => {
+  const root = scratchRoot(t, TREE);
+  const install = ["sh", "-c", 'echo "# new" >>"$0"; exit 1', root.at(CRONTAB)];
+  root.exits(1, "run", "old", SCRIPT, "--cron-lines", "--", ...install);
+  assert.equal(read(root, CRONTAB), `${TREE[CRONTAB]}# new\n`);
 });
 
 test("a file that someone has open for writing is not retired from under them", (t) => {

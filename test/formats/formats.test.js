@@ -25,9 +25,15 @@ for (let version = 1; version <= FORMAT_VERSION; version++) {
     );
   });
 
-  for (const [name, { expected, added }] of Object.entries(samples)) {
+  for (const [name, { expected, added, handovers = [] }] of Object.entries(samples)) {
     test(`a ${name} transaction of format ${version} opens`, () => {
-      const machine = Machine.with(JSON.parse(readFileSync(at("test/formats", `v${version}`, `${name}.json`), "utf8")));
+      const takenBack = [];
+      const beforePutBack = (recorded) => {
+        takenBack.push(...(recorded.handovers ?? []));
+        return [];
+      };
+      const tree = JSON.parse(readFileSync(at("test/formats", `v${version}`, `${name}.json`), "utf8"));
+      const machine = Machine.with(tree, { services: () => ({ beforePutBack }) });
       assert.ok(machine.find(/\/manifest\.json/)[0][1].data.startsWith(`{"schemaVersion":${version},`));
       const { status, transactions } = machine.run("status");
       const after = machine.must("recover", "verify").run("status").transactions[0];
@@ -35,6 +41,7 @@ for (let version = 1; version <= FORMAT_VERSION; version++) {
       const wanted = added === undefined ? original() : withAdded(original(), machine, added);
       const whole = String(machine.picture()) === String(wanted.picture());
       assert.deepEqual([transactions[0].state, status, after?.state, whole], expected);
+      assert.deepEqual(takenBack, handovers);
       assert.equal(after?.entries.length ?? entries, entries);
       assert.equal(machine.find(/\/\.mothball-\w+$/).length, name === "abandoned" ? claims : 0);
     });

@@ -50,7 +50,7 @@ const append = (text) => (machine) =>
 
 /**
  * For each sample: its steps; the state that status shows and its exit code, the state after recover, and whether a
- * restore can then give all back; and what has been added to the crontab.
+ * restore can then give all back; what has been added to the crontab; and the handovers that a restore must take back.
  */
 function everyState(retire, midway) {
   const [retired, killed] = [whole(retire), until(midway, retire)];
@@ -81,6 +81,28 @@ function everyState(retire, midway) {
 const RETIRE_2 = `maintscript old ${TARGETS} --plan shared -- upgrade 1 2`;
 const EDIT = "# edited\n";
 
+const RUN = `run old ${TARGETS} --plan shared --successor old.timer=new.timer -- install`;
+
+/** What a running system adds to the record of a successor. */
+const LIVE = { earlier: "disabled", activity: [{ manager: "system", old: true, successor: false }] };
+const HANDOVER = {
+  old: "old.timer",
+  successor: "new.timer",
+  audience: "system",
+  home: null,
+  standing: "enabled",
+  ...LIVE,
+};
+const services = () => ({
+  inspect: ({ predecessors }) => ({
+    ok: true,
+    value: {
+      running: [{ name: "old.timer", manager: "system" }],
+      handovers: predecessors.map((one) => ({ ...one, ...LIVE })),
+    },
+  }),
+});
+
 export const FORMATS = {
   1: {
     original: () => Machine.with(TREE),
@@ -89,7 +111,7 @@ export const FORMATS = {
     samples: everyState(`maintscript old ${TARGETS} -- upgrade 1 2`, /\.mothball-\w+\/old\.timer$/),
   },
   2: {
-    original: () => Machine.with({ ...TREE, ...SHARED }, { plans }),
+    original: () => Machine.with({ ...TREE, ...SHARED }, { plans, services, programs: { install: () => 0 } }),
     entries: 7,
     claims: 5,
     samples: {
@@ -114,6 +136,22 @@ export const FORMATS = {
         expected: ["restoring", 3, "restored", true],
         added: EDIT,
       },
+      "retired-with-successor": {
+        steps: [whole(RETIRE_2.replace(" -- ", " --successor old.timer=new.timer -- "))],
+        expected: ["retired", 0, "retired", true],
+        handovers: [HANDOVER],
+      },
+      "run-killed": {
+        steps: [until(/\/command\./, RUN)],
+        expected: ["retired", 3, "restored", true],
+        handovers: [HANDOVER],
+      },
+      "run-sealed-pending": {
+        steps: [until(/\/seals\/./, RUN)],
+        expected: ["retired", 3, "sealed", true],
+        handovers: [HANDOVER],
+      },
+      "run-sealed": { steps: [whole(RUN)], expected: ["sealed", 0, "sealed", true], handovers: [HANDOVER] },
       "restoring-unmasked": {
         steps: [whole(RETIRE_2), until(/\.mothball-mask-/, "restore old")],
         expected: ["restoring", 3, "restored", true],
