@@ -211,6 +211,23 @@ test("a user's link in a home leads to lines in that home, and to none in a file
   assert.deepEqual(root.ok("scan", S).plan.lines, [{ path: "/home/ann/dotfiles/bashrc", equals: S }]);
 });
 
+test("a home can neither bring others' files into a plan, nor have more than its share read", (t) => {
+  const units = "/home/ann/.config/systemd/user";
+  const bait = {
+    [`${units}/bait.service`]: `[Service]\nExecStart=${S}\n[Install]\nAlso=runs.service linked.service shared.service\n`,
+    [`${units}/runs.service`]: "[Service]\nExecStart=/opt/backup\n",
+    [`${units}/linked.service`]: { link: "/opt/settings" },
+  };
+  const others = { "/opt/backup": "x", "/opt/settings": "x", "/etc/systemd/user/shared.service": "[Service]\n" };
+  const linkedHome = { "/etc/passwd": "ann:x:1000:1::/users/ann:/bin/sh\n", "/users": { link: "home" } };
+  const root = scratchRoot(t, { ...linkedHome, ...bait, ...others, [S]: "x" });
+  assert.deepEqual(pathsIn(root.ok("scan", S), true), [...Object.keys(bait), S].sort());
+  const large = `Exec=${S}\n${"#".repeat(1024 * 1024)}`;
+  for (const name of "abcdef") root.plant({ [`/home/ann/.config/autostart/${name}.desktop`]: large });
+  const warnings = warningsOf(root, [S], /still|limit/).map(({ code, path }) => `${code} ${path}`);
+  assert.deepEqual(warnings, [...Array(4).fill(`still-needed ${S}`), "limit-exceeded /home/ann"]);
+});
+
 test("each cron's own rule says which names in cron.d and cron.daily count", (t) => {
   const names = ["plain", "a.cron", "a.bak", "a.rpmsave", "#a", "a~"];
   const files = names.flatMap((name) => [

@@ -21,9 +21,10 @@ export type ReferenceProblems = {
   "package-owned": AtPath & { manager: string; name: string; advice: PackageAdvice };
   "package-conffile": AtPath & { name: string; advice: PackageAdvice };
   "limit-exceeded/unread": AtPath & { limit: number };
+  "limit-exceeded/home-text": AtPath & { limit: number };
   "limit-exceeded/jobs": AtPath & { limit: number };
   "check-failed/references": { cause: Problem };
-  "check-failed/closed": { cause: Problem };
+  "check-failed/scan": { cause: Problem; closed: boolean };
   "check-failed/rpm": object;
   "target-absent/scan": object;
 };

@@ -60,6 +60,11 @@ export const REFERENCE_WORDS: Wording<ReferenceProblems> = {
       `${path} is larger than the limit of ${readableSize(limit)}, so what it refers to is not known.`,
       "Look through it yourself, or make it smaller",
     ),
+  "limit-exceeded/home-text": ({ path, limit }) =>
+    say(
+      `The units and start-up files in ${path} come to more than the limit of ${readableSize(limit)}, and not all are read.`,
+      "Look through them yourself",
+    ),
   "limit-exceeded/jobs": ({ path, limit }) =>
     say(
       `${path} has more than the limit of ${limit} jobs, and those after them are not read.`,
@@ -67,8 +72,11 @@ export const REFERENCE_WORDS: Wording<ReferenceProblems> = {
     ),
   "check-failed/references": ({ cause }, describe) =>
     `What else depends on these files is not fully known. ${describe(cause).message}`,
-  "check-failed/closed": ({ cause }, describe) =>
-    say(`The scan may have missed something. ${describe(cause).message}`, "Scan as root to read everything"),
+  "check-failed/scan": ({ cause, closed }, describe) =>
+    say(
+      `The scan may have missed something. ${describe(cause).message}`,
+      closed ? "Scan as root to read everything" : undefined,
+    ),
   "check-failed/rpm": () =>
     say(
       "This root has rpm's database, but rpm gave no answer, so its packages' files pass as nobody's.",

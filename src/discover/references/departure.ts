@@ -64,6 +64,7 @@ function impliedUnits({ path, target }: ParkedEntry): DepartingUnit[] {
 export class Departing {
   readonly #entries = new Map<RootedPath, ParkedEntry>();
   readonly #members = new Map<ParkedEntry, ReadonlyMap<string, Node>>();
+  readonly #pieces: ReadonlyMap<RootedPath, readonly Piece[]>;
   readonly units: ReadonlyMap<UnitName, readonly DepartingUnit[]>;
 
   /** `moved` says whether the retirement has been carried out. The answers are the same either way. */
@@ -73,6 +74,7 @@ export class Departing {
   ) {
     const { entries, units, masks = [], succeeded = [] } = departure;
     for (const entry of entries) this.#entries.set(entry.path, entry);
+    this.#pieces = new Map(departure.lines?.map(({ path, pieces }) => [path, pieces]));
     const masked = masks.map((name): DepartingUnit => ({ name, audience: "system" }));
     this.units = groupBy([...units, ...masked, ...succeeded, ...entries.flatMap(impliedUnits)], ({ name }) => name);
   }
@@ -89,7 +91,7 @@ export class Departing {
   };
 
   withoutLines = (path: RootedPath, text: string): string => {
-    const pieces = this.moved ? undefined : this.departure.lines?.find((file) => file.path === path)?.pieces;
+    const pieces = this.moved ? undefined : this.#pieces.get(path);
     if (pieces === undefined) return text;
     const lines: (string | null)[] = text.split("\n");
     for (const { line, count } of pieces) lines.fill(null, line, line + count);

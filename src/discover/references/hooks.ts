@@ -1,7 +1,7 @@
 /** The files other than units that start programs, as they are found in a root's places. */
 
 import { MAX_CONFIG_BYTES } from "../../base/limits.js";
-import { type FileName, isInside, join, parsePath, type RootedPath } from "../../base/path.js";
+import { type FileName, isInside, join, type RootedPath } from "../../base/path.js";
 import type { Directory } from "../../disk/directory.js";
 import { isCrontab } from "./crontab.js";
 import { Environment, type Job, type User } from "./job.js";
@@ -27,11 +27,13 @@ export type Hook = {
 /** The paths that exist, for a pattern that goes on from `start`. */
 function pathsMatching(reader: Reader, start: string, pattern: string): RootedPath[] {
   const star = pattern.indexOf("/*/");
-  const path = parsePath(start + (star < 0 ? pattern : pattern.slice(0, star)));
-  if (!path.ok || !reader.has(path.value)) return [];
-  if (star < 0) return [path.value];
-  const names = [...reader.names(path.value)].sort().filter((name) => !name.startsWith("."));
-  return names.flatMap((name) => pathsMatching(reader, join(path.value, name), pattern.slice(star + "/*".length)));
+  const end = star >= 0 ? star : pattern.length - Number(pattern.endsWith("/"));
+  // The table's paths are clean as they stand, and there are hundreds to get through.
+  const path = (start + pattern.slice(0, end)) as RootedPath;
+  if (!reader.has(path)) return [];
+  if (star < 0) return [path];
+  const names = [...reader.names(path)].sort().filter((name) => !name.startsWith("."));
+  return names.flatMap((name) => pathsMatching(reader, join(path, name), pattern.slice(star + "/*".length)));
 }
 
 /** One file or directory of a place. */
@@ -66,7 +68,14 @@ export function readHook(
   const stat = isGone(path) ? null : reader.take(directory.stat(name));
   const limit = isCrontab(place.syntax) ? MAX_CRONTAB_BYTES : MAX_CONFIG_BYTES;
   if (stat?.type === "file")
-    return { path, place, user, target: null, source: path, text: reader.text(directory, name, stat, limit) ?? "" };
+    return {
+      path,
+      place,
+      user,
+      target: null,
+      source: path,
+      text: reader.text(directory, name, stat, limit, user) ?? "",
+    };
   if (stat?.type !== "link") return null;
   const { hops, through, end } = resolver.trail(path);
   if (end === "directory" || hops.at(-1) === "/dev/null") return null;
@@ -76,7 +85,7 @@ export function readHook(
   // A user's link must not have root read, or plan lines from, a file that is not that user's.
   const isOnlyALink =
     isAnothers || (isScript(place.syntax) && place.files !== "shared") || [...hops, ...through].some(isGone);
-  const text = isOnlyALink ? "" : (reader.textAt(source, limit) ?? "");
+  const text = isOnlyALink ? "" : (reader.textAt(source, limit, user) ?? "");
   return { path, place, user, target: reader.take(directory.linkTarget(name)), source, text };
 }
 

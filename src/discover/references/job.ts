@@ -29,7 +29,7 @@ export type Job = Line & {
   readonly uid: number | null;
 };
 
-export type User = { readonly uid: number; readonly home: string };
+export type User = { readonly uid: number; readonly home: RootedPath };
 
 export const STANDARD_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const DECLARING = /^(?:export|local|readonly|declare)$/;

@@ -15,3 +15,7 @@ export const MAX_NEEDLES = 64;
 export const MAX_SEARCHES_WITHOUT_INDEX = 24;
 /** The most lines of one file that a scan's reason names. */
 export const MAX_REASONS_PER_PATH = 20;
+/** What is read of one user's units and hooks, so that no user can hold up a retirement or fill its memory. */
+export const MAX_HOME_TEXT_BYTES = 4 * MIB;
+/** What a file counts for at least, which bounds their number too. */
+export const MIN_CHARGE_BYTES = 4096;

@@ -1,6 +1,6 @@
 /** A root, as everything that reads its references sees it: whole, or as a retirement leaves it. */
 
-import type { RootedPath } from "../../base/path.js";
+import { ROOT, type RootedPath, rooted } from "../../base/path.js";
 import type { Root } from "../../disk/root.js";
 import { accountsIn } from "../units/accounts.js";
 import type { Departing } from "./departure.js";
@@ -12,7 +12,7 @@ export type Machine = {
   readonly reader: Reader;
   readonly resolver: Resolver;
   readonly userNamed: (name: string) => User | null;
-  /** One user for each home that exists. */
+  /** One user for each home that exists, with its resolved path. */
   readonly homes: readonly User[];
   /** What is gone counts as not there, whether or not it has moved yet. */
   readonly isGone: (path: RootedPath) => boolean;
@@ -20,14 +20,15 @@ export type Machine = {
 
 export function machineOf(root: Root, departing?: Departing): Machine {
   const reader = new Reader(root, departing?.withoutLines);
-  const users = new Map<string, User>([["root", { uid: 0, home: "/root" }]]);
-  for (const { name, uid, home } of reader.take(accountsIn(root)) ?? []) users.set(name, { uid, home: home ?? "/" });
-  const byHome = new Map([...users.values()].reverse().map((user) => [user.home, user]));
-  return {
-    reader,
-    resolver: new Resolver(reader, departing?.remembered),
-    userNamed: (name) => users.get(name) ?? null,
-    homes: [...byHome.values()].reverse().filter(({ home }) => home !== "/" && reader.has(home as RootedPath)),
-    isGone: departing?.isGone ?? (() => false),
-  };
+  const resolver = new Resolver(reader, departing?.remembered);
+  const users = new Map<string, User>([["root", { uid: 0, home: rooted("/root") }]]);
+  for (const { name, uid, home } of reader.take(accountsIn(root)) ?? []) users.set(name, { uid, home: home ?? ROOT });
+  const homes = new Map<RootedPath, User>();
+  for (const { uid, home } of users.values()) {
+    const { hops, end } = resolver.trail(home);
+    const resolved = hops.at(-1) ?? ROOT;
+    if (end === "directory" && resolved !== ROOT && !homes.has(resolved)) homes.set(resolved, { uid, home: resolved });
+  }
+  const userNamed = (name: string): User | null => users.get(name) ?? null;
+  return { reader, resolver, userNamed, homes: [...homes.values()], isGone: departing?.isGone ?? (() => false) };
 }

@@ -10,6 +10,8 @@ import { codeOf, errnoOf, type Outcome, ok, type Problem } from "../../base/resu
 import type { Directory } from "../../disk/directory.js";
 import type { Stat } from "../../disk/disk.js";
 import { isUntrusted, type Root } from "../../disk/root.js";
+import type { User } from "./job.js";
+import { MAX_HOME_TEXT_BYTES, MIN_CHARGE_BYTES } from "./limits.js";
 
 export type Gap = { readonly is: "limit" | "closed" | "error"; readonly problem: Problem };
 
@@ -18,6 +20,7 @@ const NO_NAMES: ReadonlySet<FileName> = new Set();
 export class Reader {
   readonly gaps: Gap[] = [];
   readonly #listings = new Map<RootedPath, ReadonlySet<FileName>>();
+  readonly #spent = new Map<User, number>();
   readonly #chunk = Buffer.allocUnsafeSlow(READ_CHUNK_BYTES);
 
   /** `edit` gives a file's text as it is about to be. */
@@ -81,16 +84,30 @@ export class Reader {
     return null;
   }
 
-  /** Null for a compiled program too, however large. */
-  text(directory: Directory, name: FileName, stat: Stat | null, limit: number): string | null {
-    if (stat?.type === "file" && stat.size > READ_CHUNK_BYTES && isCompiled(this.start(directory, name))) return null;
-    const bytes = this.bytes(directory, name, stat, limit);
+  /** Whether a user's home still has room for a file of this size. Root's always has. */
+  #affords(user: User | null, size: number): boolean {
+    if (user === null || user.uid === 0) return true;
+    const before = this.#spent.get(user) ?? 0;
+    const after = before + Math.max(size, MIN_CHARGE_BYTES);
+    this.#spent.set(user, after);
+    if (before <= MAX_HOME_TEXT_BYTES && after > MAX_HOME_TEXT_BYTES)
+      this.gaps.push({
+        is: "limit",
+        problem: { is: "limit-exceeded/home-text", path: user.home, limit: MAX_HOME_TEXT_BYTES },
+      });
+    return after <= MAX_HOME_TEXT_BYTES;
+  }
+
+  /** Null for a compiled program too, however large. `user` is the one whose home it is read for. */
+  text(directory: Directory, name: FileName, stat: Stat | null, limit: number, user: User | null): string | null {
+    if (stat?.type !== "file" || (stat.size > READ_CHUNK_BYTES && isCompiled(this.start(directory, name)))) return null;
+    const bytes = this.#affords(user, stat.size) ? this.bytes(directory, name, stat, limit) : null;
     return bytes === null || isCompiled(bytes) ? null : this.edit(join(directory.path, name), textOf(bytes));
   }
 
   /** `path` is resolved: a link there is not followed. */
-  textAt(path: RootedPath, limit: number): string | null {
-    return this.at(path, (directory, name) => this.text(directory, name, this.take(directory.stat(name)), limit));
+  textAt(path: RootedPath, limit: number, user: User | null): string | null {
+    return this.at(path, (directory, name) => this.text(directory, name, this.take(directory.stat(name)), limit, user));
   }
 }
 

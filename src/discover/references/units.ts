@@ -1,12 +1,13 @@
 /** Units as each systemd manager would load them from a root: the winning file, and the drop-ins that apply to it. */
+
 import { groupBy, groupByParent } from "../../base/group.js";
 import { MAX_CONFIG_BYTES } from "../../base/limits.js";
 import { isUnitName, templateOf, type UnitName } from "../../base/names.js";
 import { fileName, join, lastPart, nameOf, type RootedPath } from "../../base/path.js";
 import { compareText } from "../../base/text.js";
 import type { Directory } from "../../disk/directory.js";
-import { ALL_USERS, directoriesOf, homeScope, type Scope, SYSTEM } from "../units/directories.js";
-import { listUnits, type Tier, type UnitItem } from "../units/listing.js";
+import { ALL_USERS, homeScope, inPrecedence, type Scope, SYSTEM } from "../units/directories.js";
+import { type DropInDirectory, listUnits, type Tier, type UnitItem } from "../units/listing.js";
 import type { User } from "./job.js";
 import type { Machine } from "./machine.js";
 import { type Behaviour, behaviourOf, type UnitText } from "./unit.js";
@@ -29,17 +30,47 @@ function dropInNames(name: UnitName): string[] {
 }
 
 /** Null for a mask, since it hides nothing that someone might unmask, and for what is no unit's file. */
-function readUnitFile({ reader, resolver, isGone }: Machine, directory: Directory, item: UnitItem): UnitFile | null {
+function readUnitFile(
+  { reader, resolver, isGone }: Machine,
+  user: User | null,
+  directory: Directory,
+  item: UnitItem,
+): UnitFile | null {
   if (item.target === null) {
     const stat = reader.take(directory.stat(item.name));
     if (stat?.type !== "file" || stat.size === 0) return null;
-    return { item, text: reader.text(directory, item.name, stat, MAX_CONFIG_BYTES) ?? "" };
+    return { item, text: reader.text(directory, item.name, stat, MAX_CONFIG_BYTES, user) ?? "" };
   }
   if (item.target === "/dev/null") return null;
   if (lastPart(item.target) !== item.name && !/^\/(?!.*\/systemd\/)/.test(item.target)) return { item, text: null };
   const { hops, through, end } = resolver.trail(item.path);
   if (end !== "file" || [...hops, ...through].some(isGone)) return null;
-  return { item, text: reader.textAt(hops.at(-1) ?? item.path, MAX_CONFIG_BYTES) ?? "" };
+  return { item, text: reader.textAt(hops.at(-1) ?? item.path, MAX_CONFIG_BYTES, user) ?? "" };
+}
+
+function readDropIns(
+  machine: Machine,
+  user: User | null,
+  scope: Scope,
+  directories: readonly DropInDirectory[],
+): DropIn[] {
+  const { reader, resolver, isGone } = machine;
+  const forEveryService = inPrecedence(scope).map(({ path, tier }) => ({
+    unit: "service",
+    path: join(path, fileName("service.d")),
+    tier,
+  }));
+  const dropIns: DropIn[] = [];
+  for (const { unit, path: at, tier } of [...directories, ...forEveryService]) {
+    reader.each(at, (directory, name) => {
+      const path = join(directory.path, name);
+      if (!name.endsWith(".conf") || isGone(path)) return;
+      const end = resolver.trail(path).hops.at(-1) ?? path;
+      const text = isGone(end) ? null : reader.textAt(end, MAX_CONFIG_BYTES, user);
+      dropIns.push({ unit, path, tier, text: text ?? "" });
+    });
+  }
+  return dropIns;
 }
 
 export class UnitSet {
@@ -70,30 +101,12 @@ export class UnitSet {
     for (const [path, inside] of groupByParent(this.items.filter(({ enables }) => !enables))) {
       using directory = reader.take(reader.root.openResolved(path));
       for (const item of inside) {
-        const file = directory === null || this.#files.has(item.name) ? null : readUnitFile(machine, directory, item);
+        const file =
+          directory === null || this.#files.has(item.name) ? null : readUnitFile(machine, user, directory, item);
         if (file !== null) this.#files.set(item.name, file);
       }
     }
-    const forEveryService = directoriesOf(own).map((path) => ({
-      unit: "service",
-      path: join(path, fileName("service.d")),
-      tier: "vendor" as Tier,
-    }));
-    const dropIns: DropIn[] = [];
-    for (const { unit, path, tier } of [...(listing?.dropIns ?? []), ...forEveryService]) {
-      reader.each(path, (directory, name) => {
-        const file = join(directory.path, name);
-        if (!name.endsWith(".conf") || isGone(file)) return;
-        const end = machine.resolver.trail(file).hops.at(-1) ?? file;
-        dropIns.push({
-          unit,
-          path: file,
-          tier,
-          text: (isGone(end) ? null : reader.textAt(end, MAX_CONFIG_BYTES)) ?? "",
-        });
-      });
-    }
-    this.dropIns = groupBy(dropIns, ({ unit }) => unit);
+    this.dropIns = groupBy(readDropIns(machine, user, own, listing?.dropIns ?? []), ({ unit }) => unit);
     const aliases = [...this.#files].filter(([, { text }]) => text === null).map(([name]) => name);
     this.#aliases = groupBy(aliases, (name) => this.realName(name));
   }
@@ -168,6 +181,6 @@ export class UnitSet {
 export function readUnitSets(machine: Machine): [system: UnitSet, ...users: UnitSet[]] {
   const shared = new UnitSet(machine, ALL_USERS);
   const ofHome = (user: User): UnitSet =>
-    new UnitSet(machine, { ...homeScope(user.uid, user.home as RootedPath), runtime: [] }, user, shared);
+    new UnitSet(machine, { ...homeScope(user.uid, user.home), runtime: [] }, user, shared);
   return [new UnitSet(machine, SYSTEM), shared, ...machine.homes.map(ofHome)];
 }

@@ -101,15 +101,13 @@ export class ProgramSearch {
     }
     if (this.footprint.has(hook.path)) return;
     this.include([hook.path], reason);
-    const { resolver } = this.around.machine;
-    for (const job of hook.jobs) {
-      // In a script, a bare name is a function or a tool far more often than the notifier, and what is not there is optional.
-      const counts = (program: string): boolean =>
-        !isScript(hook.place.syntax) ||
-        (program.startsWith("/") &&
-          (hook.target !== null || resolver.trail(program).end !== null || !SYSTEM_PROGRAMS.test(program)));
+    // In a script, a bare name is a function or a tool far more often than the notifier, and a missing tool is optional.
+    const isOptionalTool = (program: string): boolean =>
+      SYSTEM_PROGRAMS.test(program) && this.around.machine.resolver.trail(program).end === null;
+    const counts = (program: string): boolean =>
+      !isScript(hook.place.syntax) || (program.startsWith("/") && !isOptionalTool(program));
+    for (const job of hook.jobs)
       for (const program of job.programs.filter(counts)) this.#addProgram(program, job, hook.path, hook.path);
-    }
   }
 
   addNamed(path: RootedPath): void {

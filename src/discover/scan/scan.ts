@@ -1,6 +1,7 @@
 /** From a few targets to a plan for the whole notifier, with digests. It reads, and never runs anything. */
 
 import { isUnitName } from "../../base/names.js";
+import { coveredBy, type RootedPath } from "../../base/path.js";
 import type { Progress } from "../../base/progress.js";
 import { err, OK, type Outcome, ok, tryMap, type Warnings } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
@@ -42,11 +43,13 @@ function planOf(root: Root, footprint: Footprint, progress: Progress): Outcome<P
   });
 }
 
-/** A failed read fails the scan. What is closed to this user, or too large, is said to be so. */
+/** A failed read fails the scan, unless it is in a home. That, and whatever is closed or too large, is warned of. */
 function reportGaps({ machine, packages }: Surroundings, warnings: Warnings): Outcome<void> {
+  const homes = new Set(machine.homes.map(({ home }) => home));
   for (const { is, problem } of machine.reader.gaps) {
-    if (is === "error") return err(problem);
-    warnings.warn(is === "limit" ? problem : { is: "check-failed/closed", cause: problem });
+    const isInHome = problem.is === "io-error" && coveredBy(homes, problem.path as RootedPath) !== undefined;
+    if (is === "error" && !isInHome) return err(problem);
+    warnings.warn(is === "limit" ? problem : { is: "check-failed/scan", cause: problem, closed: is === "closed" });
   }
   if (packages.rpmIsSilent) warnings.warn({ is: "check-failed/rpm" });
   return OK;

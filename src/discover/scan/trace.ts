@@ -29,12 +29,15 @@ export function trace(around: Surroundings, seeds: readonly Seed[]): Footprint {
     if (isThere) programs.addNamed(path);
     else programs.addMissing(path, "it was named, but it is not there");
   }
+  const namedUnits = units.units.length;
   // Only for what was named: a script reached from one unit does not pull in another that runs it.
   for (const path of others.keys())
     for (const file of programs.unitsRunningOnly(path)) units.addPath(file, `it runs ${path}`);
   units.addRelated();
   units.addLinksAndDropIns();
-  for (const unit of units.units) programs.addRunBy(unit);
+  // Anyone can write a unit in a home that runs the named script, and must not choose what else goes that way.
+  for (const [at, unit] of units.units.entries())
+    if (at < namedUnits || unit.set.scope.home === null) programs.addRunBy(unit);
   new ReferrerSearch(around, footprint, programs, units).addAll();
   return footprint;
 }

@@ -1,6 +1,7 @@
 /** The units of a footprint: those named, what they trigger or install with them, and their links and drop-ins. */
+
 import { isTrigger, isUnitDirectory, templateOf, type UnitName } from "../../base/names.js";
-import { nameOf, parentOf, type RootedPath } from "../../base/path.js";
+import { isInside, nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import type { Unit, UnitSet } from "../references/units.js";
 import { findLinks } from "../units/links.js";
 import type { UnitItem } from "../units/listing.js";
@@ -10,6 +11,11 @@ import type { Surroundings } from "./surroundings.js";
 const PACKAGED = "it is a packaged unit, perhaps the replacement; name it by path to include it";
 
 const stemOf = (name: UnitName): string => name.replace(/@.*|\.\w+$/, "");
+
+/** What a user writes in a home must not bring others' units and files into a plan. */
+function leavesHome({ scope }: UnitSet, path: RootedPath): boolean {
+  return scope.home !== null && scope.audience !== 0 && !isInside(path, scope.home);
+}
 
 export class UnitSearch {
   /** The units that are in, each template with its known instances. */
@@ -42,6 +48,7 @@ export class UnitSearch {
   #objection(unit: Unit, from: Unit): string | null {
     const { packages, dependents } = this.around;
     if (unit.file.tier === "runtime") return "it is gone at the next boot";
+    if (leavesHome(from.set, unit.file.path)) return "it is not in that home";
     if (unit.file.tier === "vendor" && from.file.tier !== "vendor") return PACKAGED;
     const owner = packages.ownerOf(unit.file.path);
     if (owner !== null && owner.name !== packages.ownerOf(from.file.path)?.name)
@@ -77,6 +84,8 @@ export class UnitSearch {
     for (const path of file.target === null ? [] : this.around.machine.resolver.trail(file.path).hops.slice(1)) {
       if (isUnitDirectory(parentOf(path)))
         this.footprint.exclude(path, `${file.path} is only a link to this packaged unit`);
+      else if (leavesHome(set, path))
+        this.footprint.exclude(path, `${file.path} is a link to it, but it is not in that home`);
       else this.footprint.include(path, `the unit ${file.name} is a link to it`);
     }
     for (const hidden of this.#itemsAbout(set, file.name)) {
