@@ -5,6 +5,7 @@ import { test } from "node:test";
 import { testWith } from "../support/needs.js";
 import { picture } from "../support/picture.js";
 import { attempt, codesOf, defer, digest, mount, pathsOf, scratchRoot, sh } from "../support/scratch.js";
+import { beforeMove, injected } from "../support/strace.js";
 
 const [ANN, EVE] = [1001, 2_000_000_002];
 const UNITS = ".config/systemd/user";
@@ -139,6 +140,16 @@ testWith(["root", "setpriv"], "a home that cannot be read is a warning", (t) => 
   sh("chmod", "-R", "a+rwX", root.at("/home/ann"));
   root.wrapper = ["setpriv", "--bounding-set", "-dac_override,-dac_read_search"];
   retiresTheRest(t, root, /permission/i);
+});
+
+testWith(["root", "strace"], "a file that vanishes from a home as it is moved costs that home alone", (t) => {
+  const root = twoUsers(t, { ...ANNS, "/home/eve/bin/old": "script" });
+  const args = ["retire-notifier", "old", ...root.plan(t, PLAN), "--json"];
+  const { status, stdout } = injected(root, args, beforeMove(2), "error=ENOENT");
+  const report = JSON.parse(stdout);
+  assert.deepEqual([status, pathsOf(report), warned(report, "home-skipped")], [0, THE_REST, ["/home/eve/bin/old"]]);
+  assert.equal(readFileSync(root.at("/home/eve/bin/old"), "utf8"), "script");
+  root.ok("verify");
 });
 
 testWith(["root"], "--if-modified keep leaves only the home with the edit alone, and retire takes it", (t) => {

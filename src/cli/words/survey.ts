@@ -63,7 +63,7 @@ export const SURVEY_WORDS: Wording<SurveyProblems> = {
     ),
   "home-skipped": ({ path, cause }, describe) =>
     say(
-      `${path} is left as it is. ${describe(cause).message}`,
+      `${describe(cause).message} No home may hold up a retirement, so ${path} is skipped.`,
       "Look at that home; if the old notifier is there, retire it under another NAME",
     ),
   "modified-kept/home": ({ cause }, describe) =>
