@@ -125,15 +125,20 @@ export class Homes {
   #vet(home: Home, match: Match): Outcome<Match | null> {
     if (home.is === "system") return ok(null);
     if (typeof home.is !== "string") return fail(home.is.closed);
+    const leftOut = this.#reasonToLeaveOut(home, match);
     const present = this.root.withParent(match.path, (parent, name): Outcome<unknown> => {
-      const within = match.optional ? this.enter(home, parent, match.path) : checkWithin(home, parent, match.path);
+      const enters = match.optional && leftOut === undefined;
+      const within = enters ? this.enter(home, parent, match.path) : checkWithin(home, parent, match.path);
       return within.ok ? parent.stat(name) : within;
     });
     if (!present.ok) return present;
-    if (home.is === "own") return ok(match);
-    return present.value === null
-      ? ok(null)
-      : fail({ is: "unsafe-path/foreign-home", path: home.path, user: home.user });
+    if (leftOut === undefined) return ok(match);
+    return present.value === null ? ok(null) : fail(leftOut);
+  }
+
+  #reasonToLeaveOut({ is, path, user }: Home, { optional }: Match): Problem | undefined {
+    if (is === "foreign") return { is: "unsafe-path/foreign-home", path, user };
+    return optional ? this.spoilt.get(path) : undefined;
   }
 
   /** An absolute path gives itself. Any other gives one match for each home, whether or not anything is there. */
