@@ -38,6 +38,14 @@ export function stillRunning({ found, unsearched }: Search): Problem[] {
   return unsearched === 0 ? problems : [...problems, { is: "still-running/unsearched", unsearched }];
 }
 
+/** For a preview of `endSurvivors`. */
+export function announceEnding(warnings: Warnings, search: Search): Search {
+  const callers = callersAmong(search.found);
+  for (const { pid } of search.found.filter((one) => !callers.includes(one)))
+    warnings.note({ is: "process-ended/preview", pid, command: commandOf(pid) });
+  return { ...search, found: callers };
+}
+
 /** Searches again after each round, since a process may fork as it ends. Gives what is left. */
 export function endSurvivors(
   addon: Addon,

@@ -13,7 +13,7 @@ import {
 import { findExecuting, type Search } from "./processes/find.js";
 import { RetiredFiles } from "./retired-files.js";
 import type { Inquiry } from "./services.js";
-import { stillRunning, survivorsOf } from "./survivors.js";
+import { announceEnding, stillRunning, survivorsOf } from "./survivors.js";
 import { derivedUnits } from "./systemd/derived-units.js";
 import { fileStateOf } from "./systemd/enablement.js";
 import { type Inspection, inspectManager, runningIn, statesIn } from "./systemd/inspect.js";
@@ -110,7 +110,8 @@ export function takeStock(managers: Managers, inquiry: Inquiry): Outcome<Stock> 
   const spared = inspections.flatMap(({ connection: { manager }, spared }) =>
     spared.map(({ name }): Problem => ({ is: "still-running/unit", unit: name, manager })),
   );
-  const [first, ...rest] = [...staying, ...spared, ...stillRunning(loose)];
+  const surviving = preview && ifRunning === "stop" ? announceEnding(managers.setting.warnings, loose) : loose;
+  const [first, ...rest] = [...staying, ...spared, ...stillRunning(surviving)];
   if (ifRunning === "refuse" && first !== undefined) {
     for (const problem of rest) managers.warn(problem);
     return fail({ is: "cause/refused-running", cause: first });

@@ -65,7 +65,7 @@ onEachSystemd("what survives a retirement is named", {
     ]);
     box.sh("cp /bin/sleep /opt/a/next && mv /opt/a/next /opt/a/upgraded");
     const retire = "retire-notifier a /opt/a /usr/local/bin/a /usr/local/bin/a-sleep";
-    assert.deepEqual(pidsOf(box.mothball(0, `${retire} --dry-run --if-running stop`), "still-running"), executing);
+    assert.deepEqual(pidsOf(box.mothball(0, `${retire} --dry-run --if-running stop`), "process-ended"), executing);
     const report = box.mothball(0, retire);
     assert.deepEqual(pidsOf(report, "still-running"), executing);
     assert.equal(

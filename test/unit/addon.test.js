@@ -1,9 +1,10 @@
 /** The addon's own edge: whatever it is handed, it throws or returns, and touches nothing it should not. */
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { openAddon } from "#src/disk/addon/load";
+import { runBeside } from "#src/host/background";
 import { at } from "../../scripts/project.js";
 import { digest, scratchDirectory } from "../support/scratch.js";
 
@@ -134,4 +135,22 @@ test("no descriptor reaches a child", (t) => {
   }
   const inherited = spawnSync("ls", ["-l", "/proc/self/fd/"], { encoding: "utf8" }).stdout;
   assert.ok(inherited.includes("/fd") && !inherited.includes(directory), inherited);
+});
+
+const beside = (script, deadlineMs = 60_000, meanwhile = undefined) =>
+  runBeside(addon, ["/bin/sh", "-c", script], { deadlineMs }, meanwhile);
+
+test("a child runs while its parent does other work, with a clean environment", (t) => {
+  const sign = `${scratchDirectory(t)}/sign`;
+  const script = `until [ -e ${sign} ]; do sleep 0.01; done; echo "$LC_ALL.$HOME.$PWD"; echo complaint >&2; exit 7`;
+  const { status, stdout, stderr } = beside(script, 60_000, () => writeFileSync(sign, "")).value;
+  assert.deepEqual([status, String(stdout), stderr], [7, "C../\n", "complaint"]);
+});
+
+test("a child that hangs, prints without end or cannot be run is an error, and leaks no descriptor", () => {
+  const before = openDescriptors();
+  assert.match(beside("exec sleep 1000", 20).error, /did not finish/);
+  assert.match(beside("exec cat /dev/zero").error, /printed more than/);
+  assert.match(runBeside(addon, ["/nowhere"], { deadlineMs: 60_000 }).error, /could not be run/);
+  assert.equal(openDescriptors(), before);
 });

@@ -26,6 +26,7 @@ export type HostProblems = {
   "cause/refused-running": { cause: Problem };
   "cause/survived-stop": { cause: Problem };
   "process-ended": AProcess;
+  "process-ended/preview": AProcess;
   "not-restarted": AtPath;
   "successor-failed": { unit: string; cause: Problem };
   "successor-failed/missing": { unit: string };

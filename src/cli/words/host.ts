@@ -92,6 +92,10 @@ export const HOST_WORDS: Wording<HostProblems> = {
     message: `Process ${pid} (${command}) has been ended. A restore cannot start it again.`,
     details: { pid, command },
   }),
+  "process-ended/preview": ({ pid, command }) => ({
+    message: `Process ${pid} (${command}) would be ended. A restore could not start it again.`,
+    details: { pid, command },
+  }),
   "not-restarted": ({ path }) =>
     say(`What was executing ${path} has ended, and a restore cannot start it again.`, "Start it by hand, or reboot"),
   "successor-failed": ({ unit, cause }, describe) =>

@@ -52,6 +52,8 @@ function reportTakeovers(
   );
   for (const unit of shown) {
     if (unit.loadState !== "loaded" || !vacated.some(({ name }) => name === unit.name)) continue;
+    // The search for references has said that an init script takes over, in a preview too.
+    if (unit.source.includes("/init.d/") && !isUp(unit)) continue;
     const { name, source, fragment, fileState } = unit;
     managers.warn({
       is: "unit-takes-over",
