@@ -20,6 +20,7 @@ const UNDOINGS = [
 /** Each way into format 2, and the commands that can follow it. */
 const FEATURES = {
   lines: [[...RETIRE, "--cron-lines"], ...UNDOINGS],
+  "a mask": [[...RETIRE, "--mask", "packaged.timer"], ...UNDOINGS],
   "a successor": [[...RETIRE, "--successor", "old.timer=new.timer"], ...UNDOINGS],
 };
 
@@ -100,3 +101,20 @@ for (const [feature, [first, ...later]] of Object.entries(FEATURES)) {
     assert.deepEqual(picture(root), original);
   });
 }
+
+testBesideRelease(["strace"], "the release leaves a run untouched in every phase, and while its command runs", (t) => {
+  const home = scratchRoot(t, TREE);
+  const run = ["run", "old", ...SAMPLE_TARGETS, "--"];
+  const phases = new Map(phasesOf(t, home, [...run, "false"]));
+  const installing = copyOf(t, home);
+  assert.equal(installing.text([...run, "sh", "-c", 'kill -KILL "$PPID"']).signal, "SIGKILL");
+  assert.equal(phaseOf(installing), "retired, pending");
+  phases.set("installing", installing);
+  for (const [phase, root] of phases) {
+    if (phase === "preparing, pending") runBy("released", root).ok("recover");
+    else checkLeftAlone(root, phase);
+    root.ok("recover");
+    assert.deepEqual(picture(root), picture(home), phase);
+  }
+  t.diagnostic([...phases.keys()].join("; "));
+});

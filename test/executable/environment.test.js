@@ -57,6 +57,14 @@ for (const [what, settings] of Object.entries(SETTINGS)) {
   });
 }
 
+testWith(["executable"], "the command of run inherits every one of those settings", (t) => {
+  const at = bait(t);
+  const env = Object.assign({}, ...Object.values(SETTINGS).map((settings) => settings(at)));
+  const { status, stdout } = scratchRoot(t, SAMPLE).text(["--quiet", "run", "old", "old.timer", "--", "env"], { env });
+  assert.equal(status, 0);
+  for (const [name, value] of Object.entries(env)) assert.ok(stdout.split("\n").includes(`${name}=${value}`), name);
+});
+
 testWith(["executable", "mount", "unshare"], "the machine's own OpenSSL configuration is not read", (t) => {
   const at = bait(t);
   const script = 'mount -t tmpfs none /etc/ssl && cp "$0" /etc/ssl/openssl.cnf && exec "$@"';

@@ -15,13 +15,7 @@ const IDS = ["3f9c1a7be2d04856", "a81d5e60c7f3b92c", "5b07e4d2916fa8c3", "c6e2f8
 
 function asInThePage(output, directory) {
   const ids = [...new Set(output.match(/\b[0-9a-f]{16}\b/g))];
-  return output
-    .replace(/\b[0-9a-f]{16}\b/g, (id) => IDS[ids.indexOf(id)])
-    .replaceAll(directory, "/tmp")
-    .replace(
-      /\d{4}-\d\d-\d\d([T ])\d\d:\d\d(:\d\d)?(?:\.\d+)?/g,
-      (_, gap, seconds) => `2026-03-14${gap}09:26${seconds ? ":53" : ""}`,
-    );
+  return output.replace(/\b[0-9a-f]{16}\b/g, (id) => IDS[ids.indexOf(id)]).replaceAll(directory, "/tmp");
 }
 
 function outputsOf(t, commands) {
