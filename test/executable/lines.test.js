@@ -285,6 +285,14 @@ test("a file that was deleted comes back whole, and one that became a link needs
   );
 });
 
+test("a file that has gained a hard link is merged only with --replace, and its other name stays as it is", (t) => {
+  const { root } = retired(t);
+  linkSync(root.at(CRONTAB), root.at("/etc/backup"));
+  assert.match(root.exits(2, "restore", "old").error.message, /hard-linked/);
+  root.ok("restore", "old", "--replace");
+  assert.deepEqual([read(root, CRONTAB), read(root, "/etc/backup")], [TREE[CRONTAB], ABOVE + BELOW]);
+});
+
 test("an altered or lost original is reported, and never merged or deleted", (t) => {
   const { root } = retired(t);
   const parked = root.parked(CRONTAB);
