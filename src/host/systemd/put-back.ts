@@ -49,7 +49,11 @@ export class PutBack {
       if (files.length === 0) return names.some((name) => stateOf(name) !== undefined);
       return files.some((unit) => unit.files.length > 0 && !unit.files.some((file) => this.skipped.includes(file)));
     };
-    const wasStopped = ({ name }: LoadedUnit): boolean => stateOf(name)?.active === false && !this.#running.has(name);
+    // A manifest from before states were kept lists only what ran, so it says something only if anything did.
+    const restWereStopped =
+      manager === "system" && this.recorded.unitStates === undefined && this.recorded.running.length > 0;
+    const wasStopped = ({ name }: LoadedUnit): boolean =>
+      (restWereStopped || stateOf(name)?.active === false) && !this.#running.has(name);
     const stale = shown.filter(
       (unit) =>
         comesBack(unit) &&
