@@ -48,16 +48,17 @@ function inventoryLines(notifiers: readonly Notifier[], calling: Calling, paint:
   return [...notifiers.flatMap((one) => notifierLines(one, calling, paint)), total];
 }
 
+/** Each stream gets one piece of text, since there can be more lines than a call takes arguments. */
 export function scanLines(
   finished: Finished,
   paint: { readonly stdout: Paint; readonly stderr: Paint },
 ): { stdout: string[]; stderr: string[] } {
   const { scanned } = finished.report;
   if (scanned != null && "notifiers" in scanned)
-    return { stdout: inventoryLines(scanned.notifiers, finished, paint.stdout), stderr: [] };
+    return { stdout: [inventoryLines(scanned.notifiers, finished, paint.stdout).join("\n")], stderr: [] };
   const stderr = (scanned?.findings ?? []).map(
     ({ included, path, reason }) =>
       `${included ? paint.stderr("green", "in ") : paint.stderr("yellow", "out")}  ${printable(`${path}: ${reason}`)}`,
   );
-  return { stdout: [], stderr };
+  return { stdout: [], stderr: stderr.length === 0 ? [] : [stderr.join("\n")] };
 }

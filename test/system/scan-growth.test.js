@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { Session } from "node:inspector/promises";
 import { test } from "node:test";
+import { scratchRoot } from "../support/scratch.js";
 
 // Only code that is compiled after this is counted.
 const session = new Session();
@@ -133,4 +134,9 @@ test("text that never closes, or never ends a line, is read in one pass", (t) =>
     places.map((place) => [place + at, `@daily root ${S} ${run.repeat(100_000 / run.length)}x`]),
   );
   readEverything(countedRoot(t, { [S]: "x", ...Object.fromEntries(files) }), [S]);
+});
+
+test("a listing of more lines than a call takes arguments is printed whole", (t) => {
+  const root = scratchRoot(t, { "/etc/crontab": times(30_000, (at) => `@daily root /opt/j${at}\n`).join("") });
+  assert.match(root.text(["scan"]).stdout.slice(-100), /Found 30000 notifiers/);
 });
