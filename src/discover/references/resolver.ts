@@ -1,4 +1,4 @@
-/** Where the words of jobs lead, link by link. A retired file is remembered, so the answer is the same once it has moved. */
+/** Where the words of jobs lead, link by link. A retired file is remembered, so its move changes no answer. */
 import { MAX_LINK_HOPS } from "../../base/limits.js";
 import { join, nameOf, parentOf, parsePath, ROOT, type RootedPath } from "../../base/path.js";
 import type { FileType } from "../../disk/disk.js";

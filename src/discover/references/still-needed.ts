@@ -1,4 +1,4 @@
-/** What stays behind and would break: a unit or hook that uses a retired file, or that needs or starts a retired unit. */
+/** What stays behind and would break: a unit or hook that uses a retired file, or needs or starts a retired unit. */
 
 import type { UnitName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";

@@ -61,7 +61,10 @@ function jobsOf(settings: readonly Setting[], user: User | null): Job[] {
   });
 }
 
-/** `sources` are the unit's file and then its drop-ins. `userNamed` gives the user of `User=`, or without one the manager's. */
+/**
+ * `sources` are the unit's file and then its drop-ins. `userNamed` gives the user of `User=`, or without one the
+ * manager's.
+ */
 export function behaviourOf(
   name: UnitName,
   scope: Scope,

@@ -101,7 +101,7 @@ export class ProgramSearch {
     }
     if (this.footprint.has(hook.path)) return;
     this.include([hook.path], reason);
-    // In a script, a bare name is a function or a tool far more often than the notifier, and a missing tool is optional.
+    // In a script, a bare name is mostly a function or a tool, and a missing tool is optional.
     const isOptionalTool = (program: string): boolean =>
       SYSTEM_PROGRAMS.test(program) && this.around.machine.resolver.trail(program).end === null;
     const counts = (program: string): boolean =>

@@ -1,4 +1,4 @@
-/** What refers to a footprint's programs and units: hooks and links that are its own, and lines in files that are not. */
+/** What refers to a footprint's programs and units: its own hooks and links, and lines in others' files. */
 
 import { isUnitName, templateOf, type UnitName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
