@@ -11,7 +11,9 @@ const valued = flags.filter(([, { value }]) => value !== undefined);
 /** @param {readonly FlagName[]} names */
 const dashed = (names) => names.map((name) => `--${name}`).join(" ");
 /** @param {Command} command */
-const takesPaths = ({ operands }) => operands.includes("TARGET");
+const takesPaths = ({ operands }) => /TARGET|PATH/.test(operands);
+/** The commands whose `--` is followed by a command line of its own. */
+const wrappers = commands.filter(([, { operands }]) => operands.includes("-- COMMAND")).map(([name]) => name);
 /** @param {string} text */
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
@@ -22,11 +24,17 @@ export function bashCompletion() {
   return `# bash completion for mothball
 
 _mothball() {
-    local current=\${COMP_WORDS[COMP_CWORD]} previous=\${COMP_WORDS[COMP_CWORD-1]} command= flags= paths= word
+    local current=\${COMP_WORDS[COMP_CWORD]} previous=\${COMP_WORDS[COMP_CWORD-1]} command= flags= paths= word wrapped=
     [[ \${COMP_WORDS[0]##*/} == retire-notifier ]] && command=retire-notifier
     for word in "\${COMP_WORDS[@]:1:COMP_CWORD-1}"; do
+        [[ $word == -- && " ${wrappers.join(" ")} " == *" $command "* ]] && wrapped=yes
         case $word in ${commands.map(([name]) => name).join("|")}) : "\${command:=$word}" ;; esac
     done
+    if [[ $wrapped && $previous == -- ]]; then
+        mapfile -t COMPREPLY < <(compgen -c -- "$current"); return
+    elif [[ $wrapped ]]; then
+        mapfile -t COMPREPLY < <(compgen -f -- "$current"); return
+    fi
     case $previous in
 ${valued.map(([name, flag]) => `        --${name}) mapfile -t COMPREPLY < <(compgen ${generator(flag)} -- "$current"); return ;;`).join("\n")}
     esac
@@ -49,10 +57,10 @@ complete -o filenames -F _mothball mothball retire-notifier
 export function zshCompletion() {
   /** @param {FlagName} name */
   const spec = (name) => {
-    const { help, value = "", choices } = flagOf(name);
+    const { help, value = "", choices, repeats } = flagOf(name);
     const action = choices ? `(${choices.join(" ")})` : ({ DIR: "_files -/", FILE: "_files" }[value] ?? " ");
     return quoted(
-      `--${name}${value ? "=" : ""}[${help.replace(/[[\]:]/g, "\\$&")}]${value ? `:${value}:${action}` : ""}`,
+      `${repeats ? "*" : ""}--${name}${value ? "=" : ""}[${help.replace(/[[\]:]/g, "\\$&")}]${value ? `:${value}:${action}` : ""}`,
     );
   };
   /** @param {[string, Command]} entry */
@@ -70,6 +78,13 @@ if [[ $service == mothball ]]; then
     command=$words[2]
     shift words
     (( CURRENT-- ))
+fi
+local dashes=$words[(i)--]
+if [[ " ${wrappers.join(" ")} " == *" $command "* ]] && (( dashes < CURRENT )); then
+    shift $dashes words
+    (( CURRENT -= dashes ))
+    _normal
+    return
 fi
 case $command in
 ${commands.map(arm).join("\n")}
@@ -102,6 +117,10 @@ export function fishCompletion() {
     "complete -c mothball -f",
     ...GLOBAL_FLAGS.map((name) => `complete -c mothball ${option(name)}`),
     ...lines,
+    ...wrappers.map(
+      (name) =>
+        `complete -c mothball -n '__fish_seen_subcommand_from ${name}; and test (commandline -opc)[-1] = --' -a '(__fish_complete_command)'`,
+    ),
     "",
   ].join("\n");
 }

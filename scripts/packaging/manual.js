@@ -10,8 +10,8 @@ const item = (term, text) => [".TP", `\\fB${roff(term)}\\fR`, roff(text)];
 /** @param {readonly import("#src/cli/table").FlagName[]} names */
 const flagItems = (names) =>
   names.flatMap((name) => {
-    const { value = "", help } = flagOf(name);
-    return item(`--${name} ${value}`.trim(), help);
+    const { value = "", help, repeats } = flagOf(name);
+    return item(`--${name} ${value}`.trim(), repeats ? `${help} (may be repeated)` : help);
   });
 
 /**
