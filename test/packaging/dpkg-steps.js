@@ -2,11 +2,11 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { recipe } from "../support/guide.js";
-import { attempt, plant, scratchDirectory, sh } from "../support/scratch.js";
+import { attempt, codesOf, plant, SAMPLE, scratchDirectory, sh } from "../support/scratch.js";
 import { FAIL_IF, Target } from "./target.js";
 
 /** Version 1 is from before the replacement, and has no scripts. */
-function buildSample(t, root, version, lines) {
+function buildSample(t, root, version, lines, architecture = "all") {
   const tree = scratchDirectory(t);
   const script = (name, before, after) => [
     `/DEBIAN/${name}`,
@@ -17,13 +17,15 @@ function buildSample(t, root, version, lines) {
     script("postinst", `[ "$1" != configure ] || { ${FAIL_IF("postinst")}; }`, ""),
     script("postrm", "", ""),
   ];
-  const control = `Package: sample\nVersion: ${version}\nArchitecture: all\nMaintainer: none\nPre-Depends: mothball\nDescription: sample\n`;
+  const [instances, suffix] = architecture === "all" ? ["", ""] : ["Multi-Arch: same\n", `-${architecture}`];
+  const control = `Package: sample\nVersion: ${version}\nArchitecture: ${architecture}\n${instances}Maintainer: none\nPre-Depends: mothball\nDescription: sample\n`;
   plant(tree, {
     "/DEBIAN/control": control,
     [`/usr/share/sample/v${version}`]: "new",
+    "/usr/share/sample/notify": `release ${version}`,
     ...Object.fromEntries(version === 1 ? [] : scripts),
   });
-  sh("dpkg-deb", "--root-owner-group", "--build", tree, root.at(`/sample${version}.deb`));
+  sh("dpkg-deb", "--root-owner-group", "--build", tree, root.at(`/sample${version}${suffix}.deb`));
 }
 
 function machine(t, deb, lines = recipe("deb")) {
@@ -46,18 +48,7 @@ function machine(t, deb, lines = recipe("deb")) {
     status: () =>
       target.run("dpkg-query", "--show", "--showformat=$" + "{db:Status-Status} $" + "{Version}", "sample").stdout,
     installFailingIn: (script, version, what) => target.failing(script, () => install(version, false), what),
-    installFailingToUnpack(version) {
-      const blocker = `/usr/share/sample/v${version}`;
-      const tree = scratchDirectory(t);
-      plant(tree, {
-        "/DEBIAN/control": "Package: blocker\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: x\n",
-        [blocker]: "taken",
-      });
-      sh("dpkg-deb", "--root-owner-group", "--build", tree, root.at("/blocker.deb"));
-      dpkg(true, "--install", "/blocker.deb");
-      assert.match(install(version, false), /trying to overwrite/);
-      dpkg(true, "--purge", "blocker");
-    },
+    installFailingToUnpack: (version) => target.owning(`/usr/share/sample/v${version}`, () => install(version, false)),
   };
 }
 
@@ -134,6 +125,93 @@ export const DPKG_STEPS = {
     target.run("rm", "/usr/local/bin/old-notify");
     install(3);
     target.expect("sealed");
+  },
+
+  "of two instances of a Multi-Arch: same package, only the last to go restores or discards"(t, deb) {
+    const lines = (flag) => recipe("deb").replace("--plan", `${flag} --plan`);
+    const { target, dpkg } = machine(t, deb);
+    const [one, other] = [dpkg(true, "--print-architecture").trim(), "mips"];
+    dpkg(true, "--add-architecture", other);
+    for (const architecture of [one, other]) {
+      buildSample(t, target.root, 2, lines("--restore-on-remove"), architecture);
+      buildSample(t, target.root, 3, lines("--discard-on-purge"), architecture);
+    }
+    const both = (version) => [one, other].map((architecture) => `/sample${version}-${architecture}.deb`);
+    const steps = [
+      ["unpacking one", () => dpkg(true, "--unpack", both(2)[0]), "retired"],
+      [
+        "failing to install the other",
+        () => target.failing("preinst", () => dpkg(false, "--install", both(2)[1])),
+        "retired",
+      ],
+      ["installing both", () => dpkg(true, "--install", ...both(2)), "sealed"],
+      ["removing one", () => dpkg(true, "--remove", `sample:${one}`), "sealed"],
+      ["removing the other, while the first is not purged", () => dpkg(true, "--remove", `sample:${other}`), "home"],
+      ["installing both again", () => dpkg(true, "--install", ...both(3)), "sealed"],
+      ["purging one", () => dpkg(true, "--purge", `sample:${other}`), "sealed"],
+      ["purging the other", () => dpkg(true, "--purge", `sample:${one}`), "discarded"],
+    ];
+    for (const [step, action, state] of steps) {
+      action();
+      target.expect(state, step);
+    }
+  },
+
+  "a downgrade says how to restore, and the second upgrade takes what came back, but a later one leaves it"(t, deb) {
+    const { target, install } = machine(t, deb);
+    install(2);
+    assert.match(install(1), /Next: .*mothball restore old-updates --sealed/);
+    target.expect("sealed");
+    target.root.plant(SAMPLE);
+    install(3);
+    target.expect("sealed");
+    target.root.ok("restore", "old-updates", "--sealed");
+    target.remember();
+    install(4);
+    target.expect("home");
+  },
+
+  "a newer version that drops the line is no downgrade, and restores nothing"(t, deb) {
+    const { target, install } = machine(t, deb, recipe("deb").replace("--plan", "--restore-on-remove --plan"));
+    buildSample(t, target.root, 10, "");
+    install(2);
+    assert.doesNotMatch(install(10), /mothball/);
+    target.expect("sealed");
+    install(2);
+    install(1);
+    target.expect("home");
+  },
+
+  "apt fails over a retired script that its hook calls, after a warning; retiring only the hook is clean"(t, deb) {
+    const hook = "/etc/apt/apt.conf.d/99old";
+    const apt = (targets) => {
+      const { target, status } = machine(t, deb, `mothball maintscript old-updates ${targets} -- "$@"\n`);
+      target.root.plant({ [hook]: 'DPkg::Post-Invoke { "/usr/local/bin/old-notify"; };\n' });
+      const ran = target.run("apt-get", "install", "--yes", "/sample2.deb");
+      assert.deepEqual([status(), existsSync(target.root.at(hook))], ["installed 2", false], ran.output);
+      return [ran.status, /mothball: warning: .*\bapt\b/.test(ran.output)];
+    };
+    assert.deepEqual(apt(`${hook} /usr/local/bin/old-notify`), [100, true]);
+    assert.deepEqual(apt(hook), [0, false]);
+  },
+
+  "restoring a package's file warns once the package has been upgraded or purged"(t, deb) {
+    const { target, dpkg, install } = machine(t, deb, "");
+    const shipped = "/usr/share/sample/notify";
+    const warnings = (change) => {
+      install(2);
+      target.root.ok("retire-notifier", "own", shipped, "--again");
+      target.root.ok("seal", "own");
+      change();
+      return codesOf(target.root.ok("restore", "own", "--sealed", "--replace")).filter((code) =>
+        /^package-/.test(code),
+      );
+    };
+    const changes = [() => {}, () => install(3), () => dpkg(true, "--purge", "sample")];
+    assert.deepEqual(
+      changes.map((change) => warnings(change).length),
+      [0, 1, 1],
+    );
   },
 
   "with dpkg --root and chrootless scripts, DPKG_ROOT is honoured"(t, deb) {

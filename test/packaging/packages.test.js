@@ -3,11 +3,16 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { COMMANDS, FLAGS } from "#src/cli/table";
 import { at } from "../../scripts/project.js";
+import { CONTAINER } from "../support/container.js";
 import { DEBIAN_ROOT } from "../support/debian.js";
 import { testWith } from "../support/needs.js";
 import { attempt, MOTHBALL, scratchDirectory, sh } from "../support/scratch.js";
+import { DEBHELPER_BUILD_STEPS } from "./debhelper-build-steps.js";
+import { DEBHELPER_STEPS } from "./debhelper-steps.js";
+import { buildMachine, buildSamples, DEBHELPER } from "./debian-source.js";
 import { DPKG_STEPS } from "./dpkg-steps.js";
-import { runInstallScript, runPacman, runRpm } from "./recipe-steps.js";
+import { runImageBuild, runInstallScript, runPacman, runRpm, runVendored } from "./recipe-steps.js";
+import { checkRpmLines, RPM_STEPS } from "./rpm-steps.js";
 
 const IN_A_ROOT = [...DEBIAN_ROOT, "chroot"];
 const SHIPPED = [
@@ -27,8 +32,8 @@ testWith(["executable", "dpkg-deb", "rpmbuild"], "npm run package", async (t) =>
   const output = scratchDirectory(t);
   const built = attempt([process.execPath, at("scripts", "package.js"), output], { env: process.env });
   assert.equal(built.status, 0, built.output);
-  const [deb, rpm, tarball] = [".deb", ".rpm", ".tar.gz"].map(
-    (ending) => `${output}/${readdirSync(output).find((name) => name.startsWith("mothball") && name.endsWith(ending))}`,
+  const [deb, addOn, rpm, macros, tarball] = [/^mothball_/, /^dh-/, /\.rpm$/, /^macros/, /\.tar\.gz$/].map(
+    (pattern) => `${output}/${readdirSync(output).find((name) => pattern.test(name))}`,
   );
   const unpacked = scratchDirectory(t);
   sh("dpkg-deb", "--extract", deb, unpacked);
@@ -47,6 +52,7 @@ testWith(["executable", "dpkg-deb", "rpmbuild"], "npm run package", async (t) =>
       );
     }
     assert.equal(sh("sh", "-c", 'cd "$0" && sha256sum --check SHA256SUMS', output).match(/: OK$/gm).length, 5);
+    assert.match(sh("rpm", "--dbpath", scratchDirectory(t), "-qlp", rpm), /macros\.d\/macros\.mothball/);
     sh("cmp", MOTHBALL[0], `${unpacked}/usr/bin/mothball`);
     assert.match(readFileSync(shipped("licenses/mothball/LICENSE.node"), "utf8"), /Node\.js[\s\S]*OpenSSL/);
   });
@@ -77,6 +83,8 @@ testWith(["executable", "dpkg-deb", "rpmbuild"], "npm run package", async (t) =>
       ["mothball rest", "restore"],
       ["mothball restore x --part", "--partial"],
       ["mothball maintscript x --if-modified k", "keep"],
+      ["mothball run x --successor a=b --succ", "--successor"],
+      ["mothball run x old.timer -- sha256s", "sha256sum"],
     ]) {
       const answers = [
         ["bash", "-c", bash, shipped("bash-completion/completions/mothball"), line],
@@ -89,13 +97,39 @@ testWith(["executable", "dpkg-deb", "rpmbuild"], "npm run package", async (t) =>
           shipped("fish/vendor_completions.d/mothball.fish"),
           line,
         ],
-      ].map((argv) => attempt(argv, { env: home, timeout: 60_000 }).output.split(/\s/)[0]);
+      ].map((argv) => attempt(argv, { env: home, timeout: 60_000 }).output.split(/\s/)[0].replace(/=$/, ""));
       assert.deepEqual(answers, [expected, expected, expected]);
     }
   });
 
   for (const [sentence, steps] of Object.entries(DPKG_STEPS))
     await check(IN_A_ROOT, `dpkg: ${sentence}`, (own) => steps(own, deb));
+
+  await check(DEBHELPER, "debhelper", async (parent) => {
+    const machine = buildMachine(parent, { deb, addOn });
+    for (const [sentence, steps] of Object.entries(DEBHELPER_BUILD_STEPS))
+      await testWith([], sentence, (own) => steps(own, machine), parent);
+    const samples = buildSamples(parent, machine);
+    const withLines = readdirSync(samples).filter((name) => name.includes("_2_"));
+    const lintian = ["lintian", "--allow-root", "--fail-on", "error,warning"];
+    const lint = () => sh(...lintian, addOn, ...withLines.map((name) => `${samples}/${name}`));
+    await testWith(["lintian"], "lintian has no warning for dh-mothball, or for what is built with it", lint, parent);
+    for (const [sentence, steps] of Object.entries(DEBHELPER_STEPS))
+      await testWith(CONTAINER, sentence, (own) => steps(own, { deb, samples }), parent);
+  });
+
+  await check([], "rpm macros: words and plans are embedded as written, and a bad line fails the build", (own) =>
+    checkRpmLines(own, { macros }),
+  );
+  for (const [sentence, steps] of Object.entries(RPM_STEPS))
+    await check([...CONTAINER, "rpm", "ldd"], `rpm macros: ${sentence}`, (own) => steps(own, { macros }));
+
+  await check(
+    CONTAINER,
+    "a vendored copy says that nothing recovers at boot, and its advice can be pasted",
+    runVendored,
+  );
+  await check(["systemctl"], "the image recipe hands the state over, and leaves nothing parked", runImageBuild);
   await check(IN_A_ROOT, "the install.sh recipe, with mothball from the tarball", (own) =>
     runInstallScript(own, { tarball }),
   );

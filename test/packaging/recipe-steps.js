@@ -1,16 +1,20 @@
 /** The guide's recipes for installers that cannot unwind, each run by the real thing. */
 import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
+import { dirname } from "node:path";
 import { recipe } from "../support/guide.js";
-import { attempt, codesOf, plant, scratchDirectory, sh } from "../support/scratch.js";
+import { PATH } from "../support/needs.js";
+import { attempt, codesOf, MOTHBALL, plant, SAMPLE, scratchDirectory, scratchRoot, sh } from "../support/scratch.js";
+import { Booted, GONE, ON } from "./booted.js";
 import { Target } from "./target.js";
+import { timerAndService } from "./units.js";
 
 /** `install(version)` fails in the replacement's setup, then succeeds, then fails again in a later upgrade. */
 function failSucceedFail(target, install) {
   target.failing("setup", () => install(1));
   target.expect("home", "a failing setup");
   assert.equal(target.root.ok("status").transactions[0].state, "restored");
-  target.failing("setup", () => install(2), "kill -TERM $PPID");
+  target.failing("setup", () => install(2), "kill -TERM $PPID; exec sleep 60");
   target.expect("home", "a signal during setup");
   install(3);
   target.expect("sealed", "success");
@@ -29,6 +33,41 @@ export function runInstallScript(t, { tarball }) {
   target.root.plant({ "/install.sh": { mode: 0o755, text: recipe("install.sh") } });
   failSucceedFail(target, (version) => assert.equal(target.run("/install.sh").status === 0, version === 3));
   assert.match(target.run("retire-notifier", "--help").stdout, /^Usage: mothball retire-notifier/);
+}
+
+export async function runVendored(t) {
+  const box = new Booted(t);
+  box.root.plant({ "/opt/kit/install.sh": { mode: 0o755, text: recipe("vendored") } });
+  const uninstall = "mv usr/bin/mothball opt/kit && find usr/lib/systemd -name mothball-recover.service -delete";
+  sh("sh", "-c", `cd "$0" && ${uninstall}`, box.root.path);
+  const { target } = await box.bootWith("enable");
+  const install = (succeeds) => box.must(succeeds, "/opt/kit/install.sh");
+  const followAdvice = () => {
+    const { next } = JSON.parse(box.attempt("/opt/kit/mothball status --json").stdout).error;
+    return box.must(true, /\/opt\/kit\/mothball .*/.exec(next)[0]);
+  };
+  box.walk(
+    ["old.timer"],
+    [
+      ["a kill", () => target.failing("setup", () => install(false), "kill -KILL $PPID"), null, GONE],
+      ["following the advice", followAdvice, "home", ON],
+      ["an install", () => assert.match(install(true), /warning: After a power cut/), "sealed", GONE],
+    ],
+  );
+}
+
+export function runImageBuild(t) {
+  const work = scratchDirectory(t);
+  plant(work, timerAndService("new"));
+  for (const [choice, expected] of Object.entries({ enable: "enabled\n", disable: "disabled\n" })) {
+    const image = scratchRoot(t, SAMPLE);
+    sh("systemctl", "--root", image.path, choice, "old.timer");
+    const env = { image: image.path, PATH: `${dirname(MOTHBALL[0])}:${PATH}` };
+    const built = attempt(["sh", "-ec", recipe("image")], { cwd: work, env });
+    assert.equal(built.status, 0, built.output);
+    assert.equal(attempt(["systemctl", "--root", image.path, "is-enabled", "new.timer"]).stdout, expected);
+    assert.equal(sh("find", image.at("/etc"), image.at("/usr"), "-name", "old*", "-o", "-name", ".mothball-*"), "");
+  }
 }
 
 export function runRpm(t, packages) {

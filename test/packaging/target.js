@@ -8,14 +8,21 @@ import { attempt, SAMPLE } from "../support/scratch.js";
 export const FAIL_IF = (name) => `if [ -e /fail/${name} ]; then . /fail/${name}; fi`;
 
 export class Target {
-  constructor(t) {
+  constructor(t, root = debianRoot(t)) {
     const setup = { mode: 0o755, text: `#!/bin/sh\n${FAIL_IF("setup")}\n` };
-    this.root = debianRoot(t).plant({
+    this.root = root.plant({
       ...SAMPLE,
       "/usr/local/bin/new-notifier": setup,
       "/usr/bin/new-notifier": setup,
       "/fail": null,
+      // No test here cuts the power, and dpkg's syncs are much of their time.
+      "/etc/dpkg/dpkg.cfg.d/unsafe-io": "force-unsafe-io\n",
     });
+    this.remember();
+  }
+
+  /** Takes the notifier as it is now for what `home` means. */
+  remember() {
     this.original = this.#picture();
   }
 
@@ -38,6 +45,20 @@ export class Target {
     const result = action();
     this.run("rm", `/fail/${name}`);
     return result;
+  }
+
+  /** Runs `action`, an install that gives its output, while another package owns `path`. It must fail to unpack. */
+  owning(path, action) {
+    const dpkg = (...argv) => assert.equal(this.run(...argv).status, 0, argv.join(" "));
+    this.root.plant({
+      "/blocker/DEBIAN/control": "Package: blocker\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: x\n",
+      [`/blocker${path}`]: "taken",
+    });
+    dpkg("dpkg-deb", "--build", "/blocker");
+    dpkg("dpkg", "--install", "/blocker.deb");
+    assert.match(action(), /trying to overwrite/);
+    dpkg("dpkg", "--purge", "blocker");
+    dpkg("rm", "-r", "/blocker");
   }
 
   /** `home`: exactly as at first. Otherwise wholly parked, in the state given. */
