@@ -55,14 +55,14 @@ function whenAltered(sighting: ParkSighting, situation: Situation): Row<ParkActi
 
 /** Only its own content at its path shows that an original is safe. Anything else there may have taken its place. */
 function whenAbsent(sighting: ParkSighting, situation: Situation): Row<ParkAction> {
-  const { entry, claim, home } = sighting;
+  const { entry, home } = sighting;
   if (situation.from === "firsthand" || home === "identical" || home === "drifted") return { action: "none" };
   if (entry.type === "link") {
     if (home === "different") return occupied("replace-and-rebuild", sighting, situation);
     return { action: home === "absent" ? "rebuild" : home === "stale" ? "supersede-and-rebuild" : "none" };
   }
-  // This is what an interrupted `--force` leaves of an altered file.
-  const forcedBack = situation.force && situation.from === "interrupted" && claim === "present" && home === "different";
+  // This is what an interrupted `--force` leaves of an altered file. It passes with a warning.
+  const forcedBack = situation.force && situation.from === "interrupted" && home === "different";
   return forcedBack ? { action: "none" } : lost("parked-missing", situation);
 }
 

@@ -31,25 +31,35 @@ function readOptions() {
   }
 }
 
+/** @typedef {{ states: number, distinct: number, administered: number }} Counts */
+
+/** @param {Counts} counts */
+function inWords({ states, distinct, administered }) {
+  return `${states} crash states (${distinct} distinct) and ${administered} steps with an administrator`;
+}
+
 if (isMainThread) {
   const { states, jobs, from, seed } = readOptions();
   await buildModules();
   if (seed !== undefined) {
-    console.log(`Seed ${seed}: ${(await histories()).playHistory(seed)} crash states, no violation`);
+    console.log(`Seed ${seed}: ${inWords((await histories()).playHistory(seed))}, no violation`);
     process.exit(0);
   }
   console.log(`Checking ${states} crash states from seed ${from}`);
-  let [checked, seeds] = [0, 0];
+  const checked = { states: 0, distinct: 0, administered: 0 };
+  let seeds = 0;
   for (let job = 0; job < jobs; job++) {
     const worker = new Worker(new URL(import.meta.url), {
       workerData: { first: from + job, stride: jobs },
     });
     worker.on("error", (error) => fail(error.message));
-    worker.on("message", (count) => {
-      checked += count;
-      if (++seeds % 1000 === 0) console.log(`${checked} crash states`);
-      if (checked < states) return;
-      console.log(`${checked} crash states from ${seeds} seeds, no violation`);
+    worker.on("message", (/** @type {Counts} */ counts) => {
+      checked.states += counts.states;
+      checked.distinct += counts.distinct;
+      checked.administered += counts.administered;
+      if (++seeds % 200 === 0) console.log(inWords(checked));
+      if (checked.states < states) return;
+      console.log(`${inWords(checked)}, from ${seeds} seeds, no violation`);
       process.exit(0);
     });
   }

@@ -4,6 +4,7 @@
  * already, each move is atomic, and whatever a crash leaves parked is still a leftover.
  */
 
+import { SCRATCH } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
 import { type Permit, permitsFor, remainsOf } from "../../journal/marker.js";
 import type { Intent } from "../../journal/store.js";
@@ -146,6 +147,17 @@ function rest(owner: Owner, standing: Standing, intent: Intent, claims: boolean)
   return moved.ok ? owner.finish(moved.value, intent.manifest) : moved;
 }
 
+/** As a crash leaves them, once all was moved out. */
+function hasEmptyClaim(sites: Sites): Outcome<boolean> {
+  let found = false;
+  const listed = sites.each(({ claim }) => {
+    const names = claim?.list() ?? ok(null);
+    found ||= names.ok && names.value?.every((name) => name === SCRATCH) === true;
+    return names;
+  });
+  return listed.ok ? ok(found) : listed;
+}
+
 /** Puts back what is still parked. Gives false if there is nothing to move. */
 export function salvage(
   state: State,
@@ -169,7 +181,9 @@ export function salvage(
   if (!decision.go) return fail(blockedBy(sites, decision.blocked, report, again));
   const { steps } = decision;
   const skipped = skippedIn(sites, steps, situation);
-  const moves = steps.some(({ entry, action }) => kindOf(entry).stages[action] !== undefined);
+  const litter = hasEmptyClaim(sites);
+  if (!litter.ok) return litter;
+  const moves = litter.value || steps.some(({ entry, action }) => kindOf(entry).stages[action] !== undefined);
   if (!moves && skipped.length === 0) return ok(false);
   const writable = checkWritable(sites);
   if (!writable.ok) return writable;

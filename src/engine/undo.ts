@@ -78,7 +78,9 @@ export function putBack(
   if (!claims.ok) return claims;
   step = resetEmptied(work);
   if (step.ok) step = owner.context.services.afterPutBack(recordedIn(manifest));
-  const lost = steps.some(({ action }) => action === "skip");
+  const isUnproven = ({ action, sighting }: Step): boolean =>
+    action === "none" && work.situation?.force === true && "obstacle" in rowFor(sighting, { go: "inspect" });
+  const lost = steps.some((one) => one.action === "skip" || isUnproven(one));
   return step.ok ? owner.finish(transaction, manifest, { claims: claims.value, lost }) : step;
 }
 

@@ -14,7 +14,8 @@ import { isWriting, KILLED, Machine } from "./machine.js";
 
 const NAMES = ["a", "b", "c"];
 const TIMER = "/etc/systemd/system/t.timer";
-const TARGETS = [...FILES, ...LINKS, "/opt/old", "/opt/old", "/opt/old/sub", "/opt/a", "t.timer"];
+/** A history keeps to one part of the tree, so that its steps meet. */
+const FOCUSES = ["/", "/opt/old", "/opt/old", "/opt/a", "/opt/"];
 const MAX_ADVICE = 8;
 
 const digest = (text) => createHash("sha256").update(text, "latin1").digest("hex");
@@ -31,7 +32,8 @@ function stock(machine) {
     const record = /^\/var\/lib\/mothball\/(?:transactions\/\d+\.(\w+)\.(\w+)|pending\/(\w+)\.([\w-]+).*)$/.exec(path);
     if (record?.[1]) found.names.set(record[1], record[2]);
     if (record?.[3]) found.pending.push({ id: record[3], phase: record[4] });
-    if (path.startsWith("/var/")) continue;
+    // The scratch name only ever holds a draft.
+    if (path.startsWith("/var/") || path.endsWith("/.mothball-scratch")) continue;
     const id = claimIdOf(path);
     if (id !== undefined && path.endsWith(id)) found.claims.push({ id, path });
     for (const line of linesOf(inode)) {
@@ -147,11 +149,11 @@ function checkAllComesOut(machine) {
   }
 }
 
-function randomCommand(random, ids) {
+function randomCommand(random, pool, ids) {
   const name = random.pick(NAMES);
   const subject = ids.length > 0 && random.chance(0.2) ? `uid:${random.pick(ids)}` : name;
   const some = (odds, ...words) => words.filter(() => random.chance(odds));
-  const targets = Array.from({ length: 1 + random.below(3) }, () => random.pick(TARGETS));
+  const targets = Array.from({ length: 1 + random.below(3) }, () => random.pick(pool));
   const retire = ["retire-notifier", name, "--again", ...targets, ...some(0.15, "--plan=lines", "--mask=m.timer")];
   const restore = [
     "restore",
@@ -197,7 +199,10 @@ function runChecked(machine, command, killAt) {
 
 /** Gives the number of states that it checked. */
 export function playAdministered(random) {
-  const administrator = new Administrator(random);
+  const focus = random.pick(FOCUSES);
+  const administrator = new Administrator(random, focus);
+  const pool = [...FILES, ...LINKS, "/opt/old", "/opt/old/sub", "/opt/a"].filter((path) => path.startsWith(focus));
+  pool.push(random.pick(["t.timer", "/usr/local/bin/s"]), ...pool.filter((path) => path === focus));
   const tree = {
     ...Object.fromEntries([...FILES, TIMER].map((path) => [path, administrator.text()])),
     ...Object.fromEntries(LINKS.map((path) => [path, { link: "/nowhere" }])),
@@ -215,8 +220,8 @@ export function playAdministered(random) {
         machine = acted.machine;
         log.push(`(${acted.deed})`);
       } else {
-        const command = randomCommand(random, [...stock(machine).names.keys()]);
-        const killAt = random.chance(0.3) ? random.below(45) : -1;
+        const command = randomCommand(random, pool, [...stock(machine).names.keys()]);
+        const killAt = random.chance(0.35) ? random.below(random.pick([12, 40])) : -1;
         log.push(`${command.join(" ")}${killAt < 0 ? "" : ` (killed at write ${killAt})`}`);
         runChecked(machine, command, killAt);
         if (random.chance(0.3))

@@ -15,8 +15,10 @@ const isBelow = (path, directory) => path === directory || path.startsWith(`${di
 export class Administrator {
   #texts = 0;
 
-  constructor(random) {
+  /** Most deeds are done to paths that start with `focus`. */
+  constructor(random, focus) {
     this.random = random;
+    this.focus = focus;
   }
 
   /** No two files ever have a line in common, so a line tells where a file went. */
@@ -43,7 +45,8 @@ export class Administrator {
       return top;
     };
     const some = (paths, action) => {
-      const path = random.pick(paths);
+      const near = paths.filter((path) => path.startsWith(this.focus));
+      const path = random.pick(near.length > 0 && random.chance(0.8) ? near : paths);
       return path !== undefined && action(path) && path;
     };
     const files = [...inodes].filter(([path, { type }]) => type === "file" && !STATE.test(path)).map(([path]) => path);
@@ -97,7 +100,7 @@ export class Administrator {
       copy: () => copy(() => true),
       "copy without dot directories": () => random.chance(0.3) && copy((path) => !path.includes("/.")),
     };
-    const deed = random.pick(Object.keys(deeds));
+    const deed = random.pick([...Object.keys(deeds), ...Array(5).fill("recreate another"), "delete the directory"]);
     const object = deeds[deed]();
     return { machine: machine.settle(), deed: object ? `${deed} ${object}` : "nothing" };
   }

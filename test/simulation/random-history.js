@@ -9,6 +9,8 @@ import { playAdministered } from "./administered-history.js";
 import { killPoints } from "./checker.js";
 import { isWriting, KILLED, Machine } from "./machine.js";
 
+const MAX_CUTS = 256;
+const ADMINISTERED_PER_SEED = 4;
 const DIRECTORIES = ["/etc/cron.d", "/etc/x y", "/usr/local/bin", "/usr/local/lib/deep/er", "/opt", "/var/spool/old"];
 const ODD_NAMES = ["plain", "-dash", "new\nline", "caf\udce9", "é"];
 
@@ -123,7 +125,18 @@ function randomFault(random, writes) {
   };
 }
 
-/** Gives the number of crash states that it checked: distinct ones within each command. */
+/** Every state that a power cut could leave, or a sample where there are too many. */
+function cutsOf(machine, random) {
+  const { storage } = machine;
+  const fates = storage.fates();
+  const isFew = fates.reduce((product, choices) => product * choices.length, 1) <= MAX_CUTS;
+  const cuts = isFew
+    ? [...storage.everyPowerCut()]
+    : Array.from({ length: MAX_CUTS }, () => storage.afterPowerCut(fates.map(random.pick)));
+  return cuts.map((cut) => machine.afterPowerCut(cut));
+}
+
+/** Counts the crash states that it checked, and those that differ within a command. Equal ones get one verdict. */
 function play(random) {
   const tree = { "/etc/cron.d/bystander": "stays" };
   const notifiers = ["a", "b"].map((name) => randomNotifier(random, name, tree));
@@ -136,7 +149,7 @@ function play(random) {
   const world = { notifiers, original: machine.picture() };
   const cut = (from) => from.afterPowerCut(from.storage.afterPowerCut(from.storage.fates().map(random.pick)));
   let possible = notifiers.map(() => [["home", false, false]]);
-  let checked = 0;
+  const counts = { states: 0, distinct: 0 };
   for (let left = 4 + random.below(8); left > 0; left--) {
     const [verb, { name }] = [random.pick(VERBS), random.pick(notifiers)];
     const after = (by) =>
@@ -148,25 +161,29 @@ function play(random) {
     const command = COMMANDS[verb](name);
 
     const { killed } = killPoints(machine, command);
-    const cuts = new Map(killed.flatMap((point) => [cut(point), cut(point)]).map((one) => [one.key(), one]));
+    const all = killed.flatMap((point) => cutsOf(point, random));
+    const cuts = new Map(all.map((one) => [one.key(), one]));
     for (const crashed of cuts.values()) check(crashed, world, either);
-    checked += cuts.size;
+    counts.states += all.length + 1;
+    counts.distinct += cuts.size + 1;
 
     const { status, error } = machine.run(command, randomFault(random, killed.length));
     assert.ok([null, 0, 1, 3].includes(status), `${command}: ${error?.message}`);
     possible = status === 0 ? done.map(distinct) : status === 1 ? possible : either;
     check(cut(machine), world, possible);
-    checked++;
     if (random.chance(0.3)) machine = cut(machine);
     machine.now += random.below(5000);
   }
-  return checked;
+  return counts;
 }
 
-/** Each seed gives one history of each model. */
+/** Each seed gives one history of this model, and several with an administrator, which are shorter. */
 export function playHistory(seed) {
   try {
-    return play(seeded(seed)) + playAdministered(seeded(seed));
+    const random = seeded(seed);
+    const counts = { ...play(random), administered: 0 };
+    for (let left = ADMINISTERED_PER_SEED; left > 0; left--) counts.administered += playAdministered(random);
+    return counts;
   } catch (error) {
     error.message = `seed ${seed} (repeat it with: npm run soak -- --seed ${seed})\n${error.message}`;
     throw error;

@@ -100,9 +100,10 @@ export class Storage {
   #reachable() {
     const { live } = this.afterPowerCut(this.log.map(({ waits }) => (waits.length === 0 ? "whole" : "lost")));
     const reached = new Set([0]);
+    const arrivals = this.log.flatMap(arrivalsOf);
     for (const directory of reached) {
       for (const inode of live[directory].names?.values() ?? []) reached.add(inode);
-      for (const [to, inode] of this.log.flatMap(arrivalsOf)) if (to.directory === directory) reached.add(inode);
+      for (const [to, inode] of arrivals) if (to.directory === directory) reached.add(inode);
     }
     return reached;
   }

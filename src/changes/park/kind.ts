@@ -154,7 +154,11 @@ export const PARK: ChangeKind<ParkSighting, ParkAction> = {
     if (action.endsWith("rebuild")) warnings.note({ is: "link-rebuilt", path });
     if (action === "drop" || action === "keep")
       warnings.note({ is: "occupant-kept", path, identical: home === "identical" });
-    else if (parked === "altered" || parked === "remnant") {
+    else if (
+      parked === "altered" ||
+      parked === "remnant" ||
+      (parked === "absent" && home === "different" && type !== "link")
+    ) {
       if (action !== "skip") warnings.warn({ is: "parked-altered/forced", path });
     } else if (drifted || (parked === "absent" && home === "drifted")) warnings.warn({ is: "metadata-changed", path });
     if (action.startsWith("supersede")) warnings.note({ is: "link-rebuilt/stale", path });

@@ -1,0 +1,126 @@
+/** The administrator's model, that it can find faults, and that what gets files out of trouble survives a power cut. */
+import assert from "node:assert/strict";
+import { cpSync, readFileSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
+import { at } from "../../scripts/project.js";
+import { seeded } from "../support/random.js";
+import { scratchDirectory } from "../support/scratch.js";
+import { playAdministered } from "./administered-history.js";
+import { killPoints } from "./checker.js";
+import { fresh, RETIRE, SCRIPT } from "./scenarios.js";
+
+test("random names, crashes and an administrator break no rule in 200 histories", (t) => {
+  let states = 0;
+  for (let seed = 1001; seed <= 1200; seed++) states += playAdministered(seeded(seed));
+  t.diagnostic(`${states} states`);
+});
+
+/** Each takes one fix out of a copy of the compiled modules: the rule that must then break, and the edits. */
+const FAULTS = {
+  "--replace moves another name's claim": [
+    /rule 1/,
+    [["src/changes/claim-search", "function claimInside(parent, name) {", "$& return ok(null);"]],
+  ],
+  "a chmod makes a claim foreign, and a partial restore forgets it": [
+    /rule 2/,
+    [
+      ["src/changes/sites", "if (mode & 18)", "if ((mode & 511) !== 448)"],
+      ["src/engine/astray", "foreign && parent !== null ? parent.stat", "false ? parent.stat"],
+    ],
+  ],
+  "recovery takes any file at a path for the original": [
+    /rule 3: the \w+ \S+ is not back/,
+    [
+      [
+        "recovery/park",
+        /forcedBack = [^;]*;/,
+        'forcedBack = situation.from === "interrupted" && home === "different";',
+      ],
+    ],
+  ],
+  "nothing notices a file in place of a link's directory": [
+    /rule [34]/,
+    [["src/engine/observe", "writes && sighting.unreachable", "false"]],
+  ],
+  "a moved claim is not looked for": [/rule 2/, [["src/engine/astray", "search ? claimsNear", "false ? claimsNear"]]],
+  "a restored transaction has nothing more to restore": [
+    /rule 2/,
+    [["src/commands/restore", "isMeant ? salvage", "false ? salvage"]],
+  ],
+};
+
+for (const [fault, [rule, edits]] of Object.entries(FAULTS)) {
+  test(`the model finds by itself that ${fault}`, async (t) => {
+    const copy = scratchDirectory(t);
+    for (const path of ["package.json", "build/lib", "test/simulation"])
+      cpSync(at(path), `${copy}/${path}`, { recursive: true });
+    for (const [module, from, to] of edits) {
+      const text = readFileSync(`${copy}/build/lib/${module}.js`, "utf8");
+      assert.notEqual(text.replace(from, to), text, `${module} has ${from}`);
+      writeFileSync(`${copy}/build/lib/${module}.js`, text.replace(from, to));
+    }
+    const faulty = await import(`${copy}/test/simulation/administered-history.js`);
+    let seed = 0;
+    assert.throws(() => {
+      while (++seed <= 3000) faulty.playAdministered(seeded(seed));
+    }, rule);
+    t.diagnostic(`at seed ${seed}`);
+  });
+}
+
+const claimOf = (machine) => machine.find(/bin\/\.mothball-\w+$/)[0][0];
+const retired = () => fresh().must(RETIRE);
+
+/** How each begins, its command, and the purposes of the syncs that only it has. */
+const REPAIRS = {
+  "taking over a claim": [
+    () => retired().alter(claimOf(retired()), { uid: 5, mode: 0o775 }),
+    "reclaim old",
+    ["a claim that is taken over"],
+  ],
+  "bringing a claim back": [
+    () => retired().move("/usr/local/bin", "/usr/local/was"),
+    "reclaim old",
+    ["a claim that is brought back"],
+  ],
+  "restoring what was abandoned": [
+    () => retired().must("recover --abandon aaaaaaaaaaaaaaa1"),
+    "restore uid:aaaaaaaaaaaaaaa1 --sealed",
+    [],
+  ],
+  "restoring an altered file": [
+    () => retired().alter(`${claimOf(retired())}/old-notify`, { data: "altered" }),
+    "restore old --force",
+    [],
+  ],
+};
+
+function checkRepair([begin, command], hook) {
+  const { killed, end, report } = killPoints(begin().settle(), command, hook);
+  assert.equal(report.status, 0, report.error?.message);
+  const outcome = (machine) =>
+    machine
+      .must("status", "restore old")
+      .find(new RegExp(`^${SCRIPT}$|/\\.mothball-\\w+$`))
+      .map(([path, { data }]) => [path, data]);
+  const expected = outcome(end.fork());
+  assert.deepEqual(
+    expected.map(([path]) => path),
+    [SCRIPT],
+  );
+  for (const storage of end.storage.everyPowerCut()) assert.deepEqual(outcome(end.afterPowerCut(storage)), expected);
+  for (const point of killed)
+    for (const storage of point.storage.everyPowerCut())
+      assert.deepEqual(outcome(point.afterPowerCut(storage).must(command)), expected);
+}
+
+for (const [name, repair] of Object.entries(REPAIRS)) {
+  test(`${name} is durable, can be repeated after a power cut anywhere, and needs its syncs`, () => {
+    checkRepair(repair, null);
+    for (const purpose of repair[2])
+      assert.throws(
+        () => checkRepair(repair, (call, args) => (call === "sync" && args[1] === purpose ? { ok: true } : undefined)),
+        assert.AssertionError,
+      );
+  });
+}
