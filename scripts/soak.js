@@ -7,7 +7,7 @@ import { fail } from "./project.js";
 
 const MODEL = new URL("../test/simulation/random-history.js", import.meta.url);
 
-/** @returns {Promise<{ playHistory: (seed: number) => number }>} */
+/** @returns {Promise<{ playHistory: (seed: number) => Counts }>} */
 const histories = () => import(MODEL.href);
 
 function readOptions() {

@@ -3,7 +3,7 @@
 import { readableSize } from "../base/text.js";
 import { type Calling, nextStep } from "./next-step.js";
 import { type Paint, painter } from "./paint.js";
-import { isPreview } from "./parse.js";
+import { isPreview, onlyLooks } from "./parse.js";
 import { printable, safeJson } from "./quote.js";
 import { checksOf } from "./render-json.js";
 import { transactionLines } from "./render-transactions.js";
@@ -43,8 +43,10 @@ function checkLines(finished: Finished, paint: Paint): string[] {
   ]);
 }
 
-function whetherChanged({ report, invocation, error }: Finished): string {
+/** Of a command that only looks it goes without saying, and could be taken for a word about the transaction. */
+function whetherChanged({ report, invocation, error }: Finished): string | null {
   if (error?.aftermath !== undefined) return error.aftermath;
+  if (onlyLooks(invocation) && !isPreview(invocation) && error?.exit === EXIT.attention) return null;
   if (report.changed && !isPreview(invocation)) return "Some changes were made; nothing was thrown away.";
   const undone = report.transactions().some(({ state }) => state === "rolled-back") && error?.exit === EXIT.failed;
   return undone ? "Everything was put back." : "Nothing was changed.";
@@ -75,10 +77,11 @@ export function renderText(
     stderr.push(...scan.stderr);
   }
   if (report.extras.plan !== undefined) stdout.push(safeJson(report.extras.plan, 2));
-  if (error !== null)
-    stderr.push(
-      ...problemLines(`mothball: ${warn("red", "error:")}`, error, finished, [`  ${whetherChanged(finished)}`]),
-    );
+  if (error !== null) {
+    const changes = whetherChanged(finished);
+    const lines = changes === null ? [] : [`  ${changes}`];
+    stderr.push(...problemLines(`mothball: ${warn("red", "error:")}`, error, finished, lines));
+  }
   const joined = (lines: string[]): string => (lines.length === 0 ? "" : `${lines.join("\n")}\n`);
   return { stdout: joined(stdout), stderr: joined(stderr) };
 }

@@ -24,15 +24,15 @@ import { kindOf } from "./kinds.js";
 import { decide, observeAll, rowFor } from "./observe.js";
 import { blockedBy } from "./obstacles.js";
 import type { Owner } from "./owner.js";
-import { parkedAt } from "./parked-at.js";
+import { keepsOriginal, parkedAt } from "./parked-at.js";
 import { perform, removeClaims, workOn } from "./perform.js";
 import { recordedIn } from "./running.js";
 import type { Standing } from "./selection.js";
 import { findStrangers, reportStrangers } from "./strangers.js";
 import { announce, checkWritable, situationOf, skippedIn, tasksOf } from "./undo.js";
 
-/** The transaction with only those entries that are still in their claims. */
-function narrowed(root: Root, intent: Intent): Outcome<Intent> {
+/** The transaction with only those entries that are still in their claims. An abandoned one has kept its masks too. */
+function narrowed(root: Root, { marker }: Standing, intent: Intent): Outcome<Intent> {
   using sites = new Sites(root, intent);
   const byDirectory = groupByParent(intent.manifest.entries);
   const parked = new Set<Entry>();
@@ -48,7 +48,9 @@ function narrowed(root: Root, intent: Intent): Outcome<Intent> {
         parked.add(entry);
     return names;
   });
-  const entries = intent.manifest.entries.filter((entry) => parked.has(entry));
+  const entries = intent.manifest.entries.filter(
+    (entry) => parked.has(entry) || (marker.phase === "abandoned" && !keepsOriginal(entry)),
+  );
   return listed.ok ? ok({ ...intent, manifest: { ...intent.manifest, entries } }) : listed;
 }
 
@@ -76,7 +78,7 @@ function reportParked({ host, report }: Context, standing: Standing, sites: Site
     ...(obstaclesWith("force").has("path-occupied") ? ["--replace"] : []),
     ...(obstaclesWith("force", "replace").size > 0 ? ["--partial"] : []),
   ];
-  for (const sighting of sightings.value) {
+  for (const sighting of sightings.value.filter(({ entry }) => keepsOriginal(entry))) {
     const { entry } = sighting;
     const path = parkedAt(standing.id, entry);
     const row = rowFor(sighting, { go: "undo", ...situationOf("interrupted", ["force", "replace"]) });
@@ -121,7 +123,7 @@ export function reportLeftovers(
   intent: Intent,
   depth: Depth | null,
 ): Outcome<number> {
-  const left = narrowed(context.root, intent);
+  const left = narrowed(context.root, standing, intent);
   if (!left.ok) return left;
   using sites = new Sites(context.root, left.value);
   const strangers = findStrangers(sites);
@@ -167,7 +169,7 @@ export function salvage(
 ): Outcome<boolean> {
   const { owner, context } = state;
   const { root, host, report, services } = context;
-  const left = narrowed(root, intent);
+  const left = narrowed(root, standing, intent);
   if (!left.ok) return left;
   using sites = new Sites(root, left.value);
   const sightings = observeAll(sites, host.progress);

@@ -68,7 +68,11 @@ function inodeAt(inodes, path) {
 function checkVouching(machine, [verb], report) {
   const inodes = new Map(machine.storage.walk());
   const holds = (path, sha256) => digest(inodeAt(inodes, path)?.data ?? "none") === sha256;
-  const isWarnedOf = (path) => report.warnings.some((one) => one.path === path && one.code.startsWith("parked-"));
+  // One command may recover a file, and then move it aside for the name that it was asked about.
+  const isWarnedOf = (path) =>
+    report.warnings.some(({ code, message, path: about }) =>
+      code === "occupant-parked" ? message.includes(`${path} `) : about === path && code.startsWith("parked-"),
+    );
   for (const { id, state, entries } of report.transactions) {
     const isBack = ["restored", "rolled-back"].includes(state) && ["restore", "recover"].includes(verb);
     const isParked = ["retired", "sealed"].includes(state) && ["status", "verify"].includes(verb);

@@ -7,6 +7,7 @@ import { seeded } from "../support/random.js";
 import { scratchDirectory } from "../support/scratch.js";
 import { playAdministered } from "./administered-history.js";
 import { killPoints } from "./checker.js";
+import { Machine } from "./machine.js";
 import { fresh, RETIRE, SCRIPT } from "./scenarios.js";
 
 test("random names, crashes and an administrator break no rule in 200 histories", (t) => {
@@ -124,3 +125,20 @@ for (const [name, repair] of Object.entries(REPAIRS)) {
       );
   });
 }
+
+test("restoring what was abandoned takes its masks away too", () => {
+  const unit = { "/usr/lib/systemd/system/m.timer": "packaged", "/etc/systemd/system/other.timer": "other" };
+  for (const tree of [unit, { ...unit, "/etc/systemd/system/m.timer": "local" }]) {
+    const machine = Machine.with(tree);
+    const units = () =>
+      machine
+        .find(/^\/etc\/systemd\/system\//)
+        .map(([path, { data }]) => [path, data])
+        .sort();
+    const before = units();
+    machine.must("retire-notifier old m.timer --mask=m.timer", "recover --abandon aaaaaaaaaaaaaaa1");
+    assert.notDeepEqual(units(), before);
+    machine.must("restore uid:aaaaaaaaaaaaaaa1 --sealed");
+    assert.deepEqual(units(), before);
+  }
+});

@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { PHASES } from "#recovery/phases";
 import { COMMANDS, FLAGS } from "#src/cli/table";
-import { CODES } from "#src/cli/words/describe";
+import { allCodes } from "#src/cli/words/describe";
 import { at } from "../../scripts/project.js";
 
 const read = (...path) => readFileSync(at(...path), "utf8");
@@ -71,7 +71,8 @@ test("every code is in use, and the manual has every code, command and flag", ()
     .map((file) => read(file))
     .join("");
   const manual = read("docs", "commands.md");
-  for (const code of CODES) assert.ok(new RegExp(`"${code}["/]`).test(source) && manual.includes(`\`${code}\``), code);
+  for (const code of allCodes())
+    assert.ok(new RegExp(`"${code}["/]`).test(source) && manual.includes(`\`${code}\``), code);
   for (const word of [
     ...Object.keys(COMMANDS).map((name) => `mothball ${name}`),
     ...Object.keys(FLAGS).map((name) => `--${name}`),

@@ -25,9 +25,10 @@ const WORDS: Wording<{ [P in Problem as P["is"]]: P }> = {
 };
 
 /** `cause/…` and doctor's `check/…` are not codes. */
-export const CODES = [...new Set(Object.keys(WORDS).map((is) => is.replace(/\/.*/, "")))].filter(
-  (code) => code !== "cause" && code !== "check",
-);
+export function allCodes(): string[] {
+  const codes = new Set(Object.keys(WORDS).map((is) => is.replace(/\/.*/, "")));
+  return [...codes].filter((code) => code !== "cause" && code !== "check");
+}
 
 const FAILURES = "io-error entry-changed signalled systemd-failed stop-failed".split(" ");
 const REFUSALS = `usage plan-not-found plan-invalid limit-exceeded bad-root unsafe-path protected-path unsupported-type
