@@ -6,8 +6,13 @@ import { buildExecutable, buildModules, defaultNode } from "./compile.js";
 import { objectionTo } from "./executable.js";
 import { at, fail, pathsBelow, top } from "./project.js";
 
-/** The tier for every commit: whole folders, so that a new test joins it, and the short simulations. */
-const QUICK = ["unit", "formats", "executable", "simulation/deleting.test.js", "simulation/maintscript.test.js"];
+/** The tier for every commit, about half a minute: all tests of the modules, and the everyday commands on real files. */
+const QUICK = [
+  "unit",
+  "formats",
+  "simulation/maintscript.test.js",
+  ...["command-line", "restoring", "retiring", "running", "seeing", "tour"].map((name) => `executable/${name}.test.js`),
+];
 
 const words = process.argv.slice(2).flatMap((word) => (word === "--quick" ? QUICK : [word]));
 const options = words.filter((word) => word.startsWith("--"));
