@@ -26,9 +26,10 @@ const wordsOf = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/)
 /** They test, wait or prepare, and leave nothing behind. */
 const PREPARING = wordsOf(`[ [[ : cd command exit export false hash mountpoint on_ac_power pgrep pidof ps return set
   sleep systemd-detect-virt test true type ulimit umask unset which`);
-/** They make, filter or deliver text. That is work of its own, unless it is done for another command. */
-const HANDLING_TEXT = wordsOf(`awk cat cut date echo expr grep head hostname id logger mail mailx od printf sed sendmail
-  shuf sort systemd-cat tail tee tr ts uname wall wc whoami`);
+/** These make, filter and deliver text. That is work of its own, unless it is done for another command. */
+const SAYING = wordsOf("date echo hostname id printf uname whoami");
+const FILTERING = wordsOf("awk cat cut expr grep head od sed shuf sort tail tr ts wc");
+const DELIVERING = wordsOf("logger mail mailx sendmail systemd-cat tee wall");
 const OTHER_TOOLS = wordsOf(`. apt apt-get chmod chown cp curl dnf docker dpkg find gzip install invoke-rc.d kill ln ls
   mkdir mv notify-send pacman pkill rm rmdir rpm rsync run-parts service source start-stop-daemon systemctl
   systemd-notify tar touch wget xargs yum`);
@@ -44,7 +45,7 @@ function systemName(program: string): string {
 /** Known without a package database, and whatever it is written in. */
 export function isCommonTool(program: string): boolean {
   const name = systemName(program);
-  return PREPARING.has(name) || HANDLING_TEXT.has(name) || OTHER_TOOLS.has(name);
+  return [PREPARING, SAYING, FILTERING, DELIVERING, OTHER_TOOLS].some((tools) => tools.has(name));
 }
 
 const STARTING = /^(?:start|(?:try-|cond|(?:try-)?reload-or-|reload-or-try-)?restart|force-reload)$/;
@@ -64,11 +65,22 @@ function unitActs(tool: string, args: readonly string[]): Act[] | null {
   });
 }
 
-function serves(name: string, { words, joint, output }: Command): boolean {
+/** Whether a pipeline carries the output of a program, or the news that one has failed. */
+function carriesReport(head: Command | null): boolean {
+  const name = systemName(head?.words[0] ?? "");
+  return head?.joint === "||" || ![PREPARING, SAYING, FILTERING].some((tools) => tools.has(name));
+}
+
+function serves(name: string, { words, joint, head, output }: Command): boolean {
   if (PREPARING.has(name)) return output !== "file";
   // The usual way to wait a random while.
   if (/^(?:perl|python[\d.]*)$/.test(name)) return /^(?:import [\w, ]+; *time\.)?sleep\b[^;]*;?$/.test(words[2] ?? "");
-  return HANDLING_TEXT.has(name) && (joint !== ";" || output === "pipe");
+  if (![SAYING, FILTERING, DELIVERING].some((tools) => tools.has(name))) return false;
+  if (name === "sed" && words.some((word) => /^(?:-[a-zA-Z]*i|--in-place)/.test(word))) return false;
+  const delivers = DELIVERING.has(name) || output === "file";
+  if (joint === "|") return !delivers || carriesReport(head);
+  if (joint === "||") return !FILTERING.has(name);
+  return joint === "$(" ? !delivers : SAYING.has(name) && output === "pipe";
 }
 
 /** `locate` makes a relative path absolute. */

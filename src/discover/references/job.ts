@@ -71,12 +71,13 @@ export class Environment {
   }
 
   #run(written: Command, found: Found, depth: number): void {
-    for (const assignment of written.assignments) this.#assign(assignment);
+    const { assignments, joint, head, output } = written;
+    for (const assignment of assignments) this.#assign(assignment);
     // A variable in the program's place may hold its arguments too.
     const words = written.words.flatMap((word, at) =>
       at === 0 && /^\$\{?\w+\}?$/.test(word) ? this.#expand(word).split(" ") : this.#expand(word),
     );
-    const command = { assignments: written.assignments, words, joint: written.joint, output: written.output };
+    const command = { assignments, words, joint, head, output };
     const [program, operand] = words;
     for (const word of words) if (word.startsWith("/")) found.mentions.push(word);
     if (program !== undefined) found.programs.push(program.includes("/") ? this.#locate(program) : program);

@@ -78,7 +78,8 @@ function afterInterpreter(isShell: boolean, args: readonly string[]): Launched |
   const valued = isShell ? /^[-+][a-zA-Z]*[oO]$/ : /^-[WXI]$/;
   const at = args.findIndex((word, index) => !/^[-+]/.test(word) && !valued.test(args[index - 1] ?? ""));
   const operand = args[at];
-  if (operand === undefined) return null;
+  const onlyChecks = isShell && args.slice(0, at).includes("-n");
+  if (operand === undefined || onlyChecks) return null;
   const isInline = (option: string): boolean =>
     /^-[a-zA-Z]+$/.test(option) && (isShell ? option.includes("c") : /[cmeE]$/.test(option));
   if (!args.slice(0, at).some(isInline)) return { script: operand };
@@ -91,6 +92,7 @@ export function launchedBy(command: Command): Launched | null {
   const wrapper = WRAPPERS.get(name);
   if (wrapper !== undefined) return afterWrapper(name, wrapper, command);
   if (name === "start-stop-daemon") {
+    if (command.words.some((word) => /^(?:-[KT]|--stop|--status)$/.test(word))) return null;
     const at = command.words.findLastIndex((word) => /^(?:-[xa]|--exec|--startas)$/.test(word));
     const script = at < 0 ? undefined : command.words[at + 1];
     return script === undefined ? null : { script };

@@ -9,6 +9,8 @@ export type Command = {
   /** Unquoted, and without keywords and redirections. */
   readonly words: string[];
   readonly joint: Joint;
+  /** The first command of the pipeline that feeds it, if that is a simple one. */
+  readonly head: Command | null;
   /** Where its output goes, if not where the caller's does. */
   output: "pipe" | "file" | null;
 };
@@ -24,6 +26,7 @@ const UNKNOWN = "$()";
 /** The whole text, a subshell or a substitution. */
 class Level {
   command: Command | null = null;
+  head: Command | null = null;
   word: string | null = null;
   quoted = false;
   redirection = "";
@@ -41,7 +44,7 @@ class Level {
 
   begin(): Command {
     if (this.command === null) {
-      this.command = { assignments: [], words: [], joint: this.joint, output: null };
+      this.command = { assignments: [], words: [], joint: this.joint, head: this.head, output: null };
       this.commands?.push(this.command);
     }
     return this.command;
@@ -63,6 +66,7 @@ class Level {
   endCommand(next: Joint): void {
     this.endWord();
     if (next === "|" && this.command !== null) this.command.output ??= "pipe";
+    this.head = next === "|" ? (this.head ?? this.command) : null;
     this.command = null;
     this.joint = next;
   }
@@ -129,7 +133,7 @@ export function parseShell(text: string): Command[] {
 
 /** A command whose words something other than a shell has split. */
 export function commandOf(words: readonly string[]): Command {
-  return { assignments: [], words: [...words], joint: ";", output: null };
+  return { assignments: [], words: [...words], joint: ";", head: null, output: null };
 }
 
 /** Everything in the text that looks like an absolute path, whatever its part in the command. */
