@@ -3,7 +3,7 @@ import { OK, type Outcome, ok, tryMap } from "../base/result.js";
 import { type State, withState } from "../engine/access.js";
 import { reclaim } from "../engine/astray.js";
 import type { Context } from "../engine/context.js";
-import { afterRecovery, checkNoRun } from "../engine/recover.js";
+import { afterRecovery, checkNoRun, pendingIn } from "../engine/recover.js";
 import { type Selector, selected, selectorText } from "../engine/selection.js";
 
 /** Takes back the selected transactions' claims, wherever an administrator's work has left them. Gives how many. */
@@ -25,6 +25,10 @@ export function reclaimCommand(context: Context, selector: Selector): Outcome<vo
     const count = reclaimIn(state, selector);
     if (!count.ok) return count;
     if (count.value === 0) context.report.note({ is: "nothing-to-do/reclaim", subject: selectorText(selector) });
-    return context.dryRun && count.value > 0 ? OK : afterRecovery(state, selector, [], () => OK);
+    if (!context.dryRun || count.value === 0) return afterRecovery(state, selector, [], () => OK);
+    const pending = pendingIn(state);
+    if (pending.ok && pending.value.length > 0)
+      context.report.warn({ is: "interrupted/preview", wayOut: ["reclaim", selectorText(selector)] });
+    return pending.ok ? OK : pending;
   });
 }

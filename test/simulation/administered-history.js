@@ -153,6 +153,16 @@ function checkAllComesOut(machine) {
   }
 }
 
+/** The most forceful restore of the oldest retirement is what is likeliest to harm the later ones. */
+function checkOldestHarmsNone(machine) {
+  const before = stock(machine);
+  if (new Set(before.claims.map(({ id }) => id)).size < 2) return;
+  const oldest = before.claims.map(({ id }) => id).sort()[0];
+  const command = ["restore", `uid:${oldest}`, "--sealed", "--replace"];
+  machine.run(command);
+  checkNothingTaken(before, stock(machine), command);
+}
+
 function randomCommand(random, pool, ids) {
   const name = random.pick(NAMES);
   const subject = ids.length > 0 && random.chance(0.2) ? `uid:${random.pick(ids)}` : name;
@@ -231,6 +241,7 @@ export function playAdministered(random) {
         if (random.chance(0.3))
           machine = machine.afterPowerCut(machine.storage.afterPowerCut(machine.storage.fates().map(random.pick)));
       }
+      checkOldestHarmsNone(machine.fork());
       checkAllComesOut(machine.fork());
     }
   } catch (error) {

@@ -70,7 +70,7 @@ test("every code is in use, and the manual has every code, command and flag", ()
     .filter((file) => !/^src\/(?:base\/problems|cli\/words)\//.test(file))
     .map((file) => read(file))
     .join("");
-  const manual = read("docs", "commands.md");
+  const manual = read("docs", "commands.md") + read("docs", "report.md");
   for (const code of allCodes())
     assert.ok(new RegExp(`"${code}["/]`).test(source) && manual.includes(`\`${code}\``), code);
   for (const word of [
