@@ -80,7 +80,7 @@ export const COMMANDS = {
     flags: [...RETIRING, "again"],
     summary: "retire, run the installer, then seal, or restore if it fails",
     description:
-      "Retires as retire-notifier does, runs COMMAND, hands over to the successors and seals. If any of that fails, or the machine dies, the old notifier comes back. What COMMAND itself changed elsewhere is not undone. If NAME is sealed, COMMAND just runs.",
+      "Retires as retire-notifier does, runs COMMAND, hands over to the successors and seals. If any of that fails, or the machine dies, the old notifier comes back. What COMMAND itself changed elsewhere is not undone. If NAME is sealed, COMMAND just runs. To outlive a hang-up, use setsid: nohup does not protect it.",
     example: "mothball run old-updates old.timer old.service --successor old.timer=new.timer -- ./install-new",
   },
   restore: {

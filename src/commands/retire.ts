@@ -1,7 +1,8 @@
+import { isParked } from "../../journal/manifest.js";
 import type { PackageNote } from "../../journal/notes.js";
 import type { NotifierName } from "../base/names.js";
 import { coveredBy, isSlash } from "../base/path.js";
-import { fail, OK, type Outcome, ok } from "../base/result.js";
+import { fail, OK, type Outcome, ok, tryEach } from "../base/result.js";
 import { type IfRunning, unitsOf } from "../base/units.js";
 import type { IfModified, SurveyRequest } from "../changes/survey.js";
 import type { Plan } from "../discover/plan/plan.js";
@@ -19,6 +20,7 @@ import { retiredBefore } from "../engine/retired-before.js";
 import { takenBy } from "../engine/running.js";
 import { isOpen, newestRetirement, type Standing } from "../engine/selection.js";
 import { requestAfter, type Survey, survey } from "../engine/survey.js";
+import type { Need } from "../host/command.js";
 import { sealName } from "./seal.js";
 
 /** What the command line says of a retirement. */
@@ -39,6 +41,8 @@ export type RetireRequest = Wanted & {
   readonly instance?: string | null;
   /** From `run`, which records a transaction even if nothing is to move, and never joins an open one. */
   readonly onCommit?: Retirement["onCommit"];
+  /** Of the COMMAND of `run`. */
+  readonly needs?: readonly Need[];
 };
 
 /** A survey with its remarks, which are held back in case the survey has to be made again. */
@@ -68,6 +72,15 @@ function checkUnrelated(state: State, stuck: readonly Stuck[], { entries }: Surv
   return OK;
 }
 
+/** A COMMAND whose directory was parked would write into the claim, and spoil what is to come back. */
+function checkNeedsStay(needs: readonly Need[], { entries }: Survey): Outcome<void> {
+  const parked = new Set(needs.length === 0 ? [] : entries.filter(isParked).map(({ path }) => path));
+  return tryEach(needs, ({ what, path }) => {
+    const target = coveredBy(parked, path);
+    return target === undefined ? OK : fail({ is: "path-in-use/run", what, path: target });
+  });
+}
+
 /** The last look before the first write. Null if there is nothing to carry out. */
 function approve(
   context: Context,
@@ -78,6 +91,8 @@ function approve(
   const { name, oldVersion, instance = null, ifRunning, onCommit } = request;
   if (!found.ok) return found;
   const changes = found.value;
+  const spared = checkNeedsStay(request.needs ?? [], changes);
+  if (!spared.ok) return spared;
   const services = context.services.inspect({
     ...takenBy(changes),
     ...changes.inquiry,

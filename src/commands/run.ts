@@ -98,11 +98,13 @@ function conclude(state: State, transaction: Transaction, ran: Outcome<void>): O
 export function runCommand(context: Context, request: RunRequest): Outcome<void> {
   const { words, outputToErrors: _, ...wanted } = request;
   const [program = ""] = words;
-  if (!context.launcher.finds(program)) return fail({ is: "command-not-found", program });
+  const needs = context.launcher.needsOf(program, context.rootPath);
+  if (needs === null) return fail({ is: "command-not-found", program });
   using run = new Run(context, request);
   const retired = retireCommand(context, {
     ...wanted,
     oldVersion: null,
+    needs,
     onCommit: (owner, transaction) => run.adopt(owner, transaction),
   });
   const { transaction } = run;

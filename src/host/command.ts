@@ -1,7 +1,8 @@
 /** The caller's own COMMAND, for `run`. */
 
-import { accessSync, constants, statSync } from "node:fs";
-import { bytesOf } from "../base/bytes.js";
+import { accessSync, constants, realpathSync, statSync } from "node:fs";
+import { bytesOf, textOf } from "../base/bytes.js";
+import { type RootedPath, rooted } from "../base/path.js";
 import { fail, type Outcome, ok } from "../base/result.js";
 import type { Addon } from "../disk/addon/addon.js";
 import { peekText } from "./peek.js";
@@ -21,10 +22,13 @@ export interface HeldCommand {
   finish(go: boolean): Ending;
 }
 
+/** Something inside the root that a command cannot do without. */
+export type Need = { readonly what: "program" | "directory"; readonly path: RootedPath };
+
 /** The tests stand in for it. */
 export interface Launcher {
-  /** Whether a shell would find the program, and could run it. */
-  finds(program: string): boolean;
+  /** Null unless a shell would find the program, and could run it. */
+  needsOf(program: string, rootPath: string): readonly Need[] | null;
   hold(words: readonly string[], outputToErrors: boolean): Outcome<HeldCommand>;
   isAlive(id: CommandId): boolean;
 }
@@ -44,6 +48,17 @@ function isProgram(path: string): boolean {
   }
 }
 
+function needIn(rootPath: string, what: Need["what"], given: string): Need[] {
+  try {
+    const real = (path: string): string => textOf(realpathSync.native(bytesOf(path), "buffer"));
+    const [top, path] = [real(rootPath).replace(/\/$/, ""), real(given)];
+    return path.startsWith(`${top}/`) ? [{ what, path: rooted(path.slice(top.length)) }] : [];
+  } catch {
+    // A current directory that has been deleted is inside nothing.
+    return [];
+  }
+}
+
 function nameIn(table: "signals" | "errno", number: number): string {
   const known = Object.entries(process.getBuiltinModule("node:os").constants[table]);
   return known.find(([, value]) => value === number)?.[0] ?? String(number);
@@ -52,11 +67,13 @@ function nameIn(table: "signals" | "errno", number: number): string {
 /** `umask` is the caller's. `before` runs as the command gets the terminal. */
 export function realLauncher(addon: Addon, umask: number, before: () => void): Launcher {
   return {
-    finds(program) {
+    needsOf(program, rootPath) {
       const directories = (process.env.PATH ?? DEFAULT_PATH).split(":");
-      return program.includes("/")
-        ? isProgram(program)
-        : directories.some((one) => isProgram(`${one || "."}/${program}`));
+      const candidates = program.includes("/") ? [program] : directories.map((one) => `${one || "."}/${program}`);
+      const found = candidates.find(isProgram);
+      return found === undefined
+        ? null
+        : [...needIn(rootPath, "program", found), ...needIn(rootPath, "directory", ".")];
     },
     hold(words, outputToErrors) {
       const pid = addon.holdCommand(bytesOf(`${words.join("\0")}\0`), Number(outputToErrors), umask);

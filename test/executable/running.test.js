@@ -69,6 +69,32 @@ test("a missing COMMAND, an open NAME and a preview write nothing, and run nothi
   assert.deepEqual([root.exits(2, ...touching).error.code, everything(root)], ["already-open", before]);
 });
 
+test("a COMMAND that would be retired, or whose directory would be, is refused", (t) => {
+  const root = scratchRoot(t, { "/opt/old/sub/upgrade": { text: "#!/bin/sh\n", mode: 0o755 } });
+  const before = everything(root);
+  const refusal = (cwd, program) => {
+    const { status, stderr } = root.text(["run", "old", "/opt/old", "--", program], { cwd: root.at(cwd) });
+    assert.deepEqual([status, everything(root)], [2, before]);
+    return stderr;
+  };
+  assert.match(refusal("/opt/old/sub", "true"), /current directory would be retired with \/opt\/old\./);
+  assert.match(refusal("/opt", "old/sub/upgrade"), /command would be retired with \/opt\/old\./);
+  assert.equal(root.text(["run", "old", "/opt/old", "--", "true"], { cwd: root.at("/opt") }).status, 0);
+});
+
+test("a COMMAND whose interpreter is missing says so", (t) => {
+  const root = scratchRoot(t, { ...SAMPLE, "/srv/install": { text: "#!/bin/sh\r\ntrue\r\n", mode: 0o755 } });
+  const { status, stderr } = root.text(["run", "old", SCRIPT, "--", root.at("/srv/install")]);
+  assert.equal(status, 1);
+  assert.match(stderr, /interpreter in its #! line, is missing/);
+});
+
+testWith(["systemctl"], "after a successor has failed, the advice is to run again, not to seal", (t) => {
+  const root = scratchRoot(t, SAMPLE);
+  const { error } = root.exits(1, "run", "old", "old.timer", "--successor", "old.timer=new.timer", "--", "true");
+  assert.deepEqual([error.code, error.next], ["successor-failed", "Mend it, and repeat the mothball run command."]);
+});
+
 test("once NAME is sealed COMMAND just runs, and with nothing to retire its success still seals", (t) => {
   const root = scratchRoot(t);
   assert.deepEqual(statesOf(root.ok(...running("true"))), ["sealed"]);

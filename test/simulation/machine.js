@@ -166,7 +166,7 @@ export class Machine {
       finish: (go) => ({ status: go ? this.programs[name](this) : 125, signal: null }),
     });
     return {
-      finds: (name) => name in this.programs,
+      needsOf: (name) => (name in this.programs ? [] : null),
       hold: (words) => ({ ok: true, value: hold(words) }),
       isAlive: () => this.alive === true,
     };

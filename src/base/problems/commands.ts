@@ -37,6 +37,7 @@ export type CommandProblems = {
   "nothing-to-do/status": object;
   "no-boot-recovery": { cause: Problem };
   "command-not-found": { program: string };
+  "path-in-use/run": { what: "program" | "directory"; path: string };
   "command-failed": { program: string; status: number | null; signal: string | null };
   "signalled/run": object;
   "already-open/run": Name;

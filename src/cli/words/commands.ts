@@ -1,5 +1,6 @@
 import { MAX_ENTRIES, MAX_PLAN_BYTES } from "../../base/limits.js";
 import type { CommandProblems } from "../../base/problems/commands.js";
+import { codeOf } from "../../base/result.js";
 import { counted, readableSize } from "../../base/text.js";
 import { BOOT_UNIT } from "../../base/units.js";
 import { findClaims, keepAsOwn, transactionWords } from "./engine.js";
@@ -94,6 +95,10 @@ export const COMMAND_WORDS: Wording<CommandProblems> = {
     ),
     exit: EXIT.refused,
   }),
+  "path-in-use/run": ({ what, path }) =>
+    what === "program"
+      ? say(`The command would be retired with ${path}.`, "Copy it elsewhere, and run the copy")
+      : say(`The current directory would be retired with ${path}.`, "Change to a directory outside it, and try again"),
   "command-failed": ({ program, status, signal }) => ({
     message: `${program} ${signal === null ? `exited with status ${status}` : `was ended by ${signal}`}.`,
     advice: "Look at what it printed, and try again",
@@ -111,6 +116,8 @@ export const COMMAND_WORDS: Wording<CommandProblems> = {
   "nothing-to-do/run": ({ program }) => `${program} is not run in a preview.`,
   "cause/restored": ({ cause }, describe) => ({
     ...describe(cause),
+    // Its own advice is to seal again, which would now close the name with the old notifier in service.
+    ...(codeOf(cause) === "successor-failed" && { advice: "Mend it, and repeat the mothball run command" }),
     exit: EXIT.failed,
     aftermath: "The old notifier is as it was. What the command itself changed elsewhere is not undone.",
   }),

@@ -43,7 +43,12 @@ static _Noreturn void become_command(char **words, int held, int output_to_error
   if (output_to_errors) dup2(2, 1);
   umask(mask);
   execvp(words[0], words);
-  _exit(errno == ENOENT ? 127 : 126);
+  /* The program was found a moment ago, so what is missing now is most likely its interpreter. */
+  bool missing = errno == ENOENT;
+  const char *why = missing ? "mothball: the command, or the interpreter in its #! line, is missing. Has it CRLF line ends?\n"
+                            : "mothball: the command cannot be executed.\n";
+  while (write(2, why, strlen(why)) < 0 && errno == EINTR) continue;
+  _exit(missing ? 127 : 126);
 }
 
 /* The terminal sends its keys' signals to the whole job, so the child has those already. A hang-up it sends to the leader alone. */
