@@ -81,6 +81,11 @@ const BY_HAND = {
   "/etc/pam.d/sshd": `session optional pam_exec.so quiet ${S}\n`,
   "/etc/logrotate.d/app": `/var/log/app {\n  postrotate\n    systemctl reload old\n  endscript\n}\n`,
   "/etc/udev/rules.d/91-many.rules": 'KERNEL=="sda", MODE="0600"\nKERNEL=="sdb", ENV{SYSTEMD_WANTS}+="old.service"\n',
+  "/etc/containers/systemd/web.container": `[Container]\nImage=web\n[Service]\nExecStartPre=-${S}\n`,
+  "/etc/sysctl.d/core.conf": `kernel.core_pattern = |${S} %p\n`,
+  "/etc/rsyslog.conf": `*.crit ^${S};Template\n`,
+  "/etc/ssh/sshd_config": `Match User ann\n  ForceCommand ${S}\n`,
+  "/root/.bashrc": `cat <<-'END' >/run/job\n${S}\nEND\n`,
   "/etc/smartd.conf": `DEVICESCAN -m root -M exec ${S}\n`,
   "/etc/aliases": `root: "|${S}"\n`,
   "/root/.profile": `for n in 1 2; do\n  ${S}\ndone\ntest -t 0 &&\n  ${S} --tty\n${S} \\\n  --long\n${S}\n`,
@@ -115,6 +120,7 @@ test("scan plans a hook's own file whole and only its lines in a shared one, and
   const root = rootWithEverything(t);
   const report = root.ok("scan", "old.timer");
   assert.deepEqual(pathsIn(report, true), Object.keys({ ...SAMPLE, ...OWN, ...SHARED }).sort());
+  assert.match(report.findings.find(({ path }) => path === "/etc/profile").reason, /only lines 2 to 4 go$/);
   assert.deepEqual(pathsIn(report, false), Object.keys(BY_HAND).sort());
   const warnings = needy(root, ...root.plan(t, report.plan));
   assert.deepEqual(filesIn(warnings), Object.keys(BY_HAND).sort());
@@ -148,6 +154,8 @@ test("a unit that stays is seen to use the script from a drop-in, a home, a sear
     [`${ETC}/searching.service`]: "[Service]\nExecSearchPath=/opt/none:/opt/old\nExecStart=failed\n",
     [`${ETC}/state.service`]: "[Service]\nExecStart=/bin/sh %S/old/run\n",
     [`${ETC}/config.service`]: "[Service]\nEnvironmentFile=%E/old.env\n",
+    [`${ETC}/inside.service`]: "[Service]\nWorkingDirectory=/opt/old\n",
+    [`${ETC}/testing.service`]: `[Unit]\nConditionFileIsExecutable=${S}\n`,
     [`${ETC}/starter.service`]: "[Service]\nExecStart=systemctl --no-block start old\n",
     [`${VENDOR}/linked.service`]: "[Service]\nExecStart=/usr/bin/renamed\n",
     "/home/ann/.config/systemd/user/mine.service": `[Service]\nExecStart=${S}\n`,
@@ -389,4 +397,19 @@ test("with no target, scan lists each unowned or dangling notifier once, with a 
     root.ok("retire-notifier", `n${at}`, ...root.plan(t, JSON.parse(planned)));
   }
   assert.equal(root.text(["scan"]).stdout, "Every notifier here belongs to an installed package.\n");
+});
+
+test("the list names the lines that a plan cannot take, and no unit by a name that would pass for an option", (t) => {
+  const root = scratchRoot(t, {
+    [S]: "x",
+    [`${ETC}/-x.service`]: "[Service]\n",
+    "/etc/rc.local": `${S} \\\n  --loop &\n`,
+  });
+  assert.deepEqual(
+    root.ok("scan").notifiers.map(({ targets, lines }) => [targets, lines]),
+    [
+      [[`${ETC}/-x.service`], []],
+      [[S], [{ path: "/etc/rc.local", line: 1 }]],
+    ],
+  );
 });

@@ -7,7 +7,7 @@ const OR_PROVIDE = "or make sure that the replacement provides it";
 const REMEDIES: Readonly<Record<Remedy, string>> = {
   retire: `Retire that too, ${OR_PROVIDE}`,
   "cron-lines": `Add --cron-lines to take that job out of the file, ${OR_PROVIDE}`,
-  lines: `List that line under "lines" in a plan, as mothball scan does, ${OR_PROVIDE}`,
+  lines: `Take that line out (mothball scan plans it if it can go alone), ${OR_PROVIDE}`,
   edit: `Change that by hand, since the file has other uses, ${OR_PROVIDE}`,
 };
 

@@ -35,6 +35,7 @@ const ROWS: readonly (readonly [is: string, syntax: Syntax, files: Place["files"
   ["init's table", "inittab", "shared", "/etc/inittab"],
   ["a runit service", "program", "any", "/etc/{sv,service,runit/sv}/*/{run,finish}"],
   ["a supervisor program", "supervisor", "any", "/etc/{supervisor/conf,supervisord}.d/"],
+  ["a Quadlet file", "quadlet", "any", "{/etc,~/.config}/containers/systemd/"],
   ["a systemd generator", "program", "any", "/{etc,usr/local/lib,usr/lib,lib}/systemd/{system,user}-{,environment-}generators/"],
   ["a sleep or shutdown hook", "program", "any", "/{usr/,}lib/systemd/system-{sleep,shutdown}/ /etc/pm/{sleep,power}.d/"],
   // At a login
@@ -45,6 +46,7 @@ const ROWS: readonly (readonly [is: string, syntax: Syntax, files: Place["files"
   ["a shell's start-up file", "script", "shared", "{~,/etc/skel}/.{profile,bashrc,bash_profile,bash_login,bash_logout,bash_aliases,zshenv,zprofile,zshrc,zlogin} {/etc,~/.config}/fish/config.fish"],
   ["a session's start-up file", "script", "shared", "/etc/{xprofile,ssh/sshrc} ~/.{xprofile,xsessionrc,xsession,xinitrc,ssh/rc}"],
   ["an autostart file", "desktop", ".desktop", "{/etc/xdg,~/.config,/etc/skel/.config,/usr/share/gnome}/autostart/"],
+  ["sshd's configuration", "sshd", "shared", "/etc/ssh/sshd_config{,.d/}"],
   ["a PAM stack", "pam", "shared", "/etc/pam.d/"],
   // On an event
   ["a udev rule", "udev", ".rules", "/{etc,usr/local/lib,usr/lib,lib}/udev/rules.d/"],
@@ -54,6 +56,8 @@ const ROWS: readonly (readonly [is: string, syntax: Syntax, files: Place["files"
   ["a network hook", "program", "any", "/{etc,usr/lib}/NetworkManager/dispatcher.d/{,*/} /{etc,usr/lib}/networkd-dispatcher/*/"],
   ["a DHCP hook", "script", "any", "/etc/dhcp/dhclient{-enter-hooks,-exit-hooks,}.d/ /usr/lib/dhcpcd/dhcpcd-hooks/"],
   ["the network's configuration", "interfaces", "shared", "/etc/network/interfaces{,.d/}"],
+  ["the kernel's settings", "sysctl", "shared", "/etc/sysctl.{conf,d/}"],
+  ["rsyslog's configuration", "rsyslog", "shared", "/etc/rsyslog.{conf,d/}"],
   ["an incron table", "incron", "any", "/etc/incron.d/"],
   ["a user's incron table", "incron", "shared", "/var/spool/incron/"],
   ["a disk monitor's configuration", "monitor", "shared", "/etc/{,smartmontools/}smartd.conf /etc/{,mdadm/}mdadm.conf"],

@@ -4,12 +4,18 @@ import { logicalLines } from "./lines-of.js";
 import { parseShell } from "./shell.js";
 import type { Source } from "./syntax.js";
 
+/** Its lines may be run by whatever reads them, so they count as jobs, but they are text and never go alone. */
+const HERE_DOCUMENT = /(?<!<)<<-? ?["'\\]?([A-Za-z_][\w-]*)/;
+
 export function* scriptJobs({ file, text: whole, user }: Source): Generator<Job> {
   const environment = new Environment(user, user?.home);
+  let terminator: string | undefined;
   for (const { line, text, continued } of logicalLines(whole)) {
     const commands = parseShell(text);
     // Such a command decides what the lines after it do.
     const steers = commands.some(({ words }) => /^(?:|exit|return|export|set|unset|umask)$/.test(words[0] ?? ""));
-    yield environment.job({ file, line, text, removable: !continued && !steers }, commands);
+    yield environment.job({ file, line, text, removable: !continued && !steers && terminator === undefined }, commands);
+    if (terminator === undefined) terminator = HERE_DOCUMENT.exec(text)?.[1];
+    else if (text === terminator) terminator = undefined;
   }
 }

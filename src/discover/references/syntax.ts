@@ -42,7 +42,11 @@ const LINE_SYNTAXES = {
   modprobe: { command: /^(?:install|remove)\s+\S+\s(.*)/g, lines: "own" },
   monitor: { command: /(?:^PROGRAM|-M exec)\s+(\S+)/g, lines: "linked" },
   pam: { command: /pam_exec\.so(?:\s+[^\s/]\S*){0,16}\s+(\/.*)/g, lines: "linked" },
+  quadlet: { command: /^Exec(?:Condition|Reload|(?:Start|Stop)(?:Pre|Post))\s*=[\s@:+!-]*(.*)/g, lines: "linked" },
+  rsyslog: { command: /(?:\s\^|\bbinary=")([^;"]*)/g, lines: "linked" },
+  sshd: { command: /^(?:Force|Authorized(?:Keys|Principals))Command[\s=]+(.*)/gi, lines: "linked" },
   supervisor: { command: /^command\s*=(.*)/g, lines: "whole" },
+  sysctl: { command: /^-?kernel[./]core_pattern\s*=\s*\|(.*)/g, lines: "linked" },
   udev: {
     command: /\b(?:RUN(?:\{program\})?|PROGRAM|IMPORT\{program\})\s*[+:=]?=\s*"([^"]*)"/g,
     units: /\bENV\{SYSTEMD_WANTS\}\s*[+:]?=\s*"([^"]*)"/g,

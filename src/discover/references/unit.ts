@@ -12,7 +12,7 @@ import { commandOf } from "./shell.js";
 export type UnitText = { readonly path: RootedPath; readonly text: string };
 
 export type Behaviour = {
-  /** What it runs, and the environment files it cannot do without. */
+  /** What it runs, and the paths that it cannot do without. */
   readonly jobs: readonly Job[];
   /** The optional ones too. */
   readonly environmentFiles: readonly string[];
@@ -24,6 +24,9 @@ export type Behaviour = {
 type Setting = Assignment & { readonly file: RootedPath };
 
 const NEEDS = new Set(["Requires", "Requisite", "BindsTo", "Wants", "Upholds", "OnFailure", "OnSuccess"]);
+/** Without that path the unit fails or never starts, unless a `-` or `!` comes before it. */
+const NEEDS_PATH =
+  /^(?:EnvironmentFile|WorkingDirectory|Path(?:Exists|Changed|Modified)|(?:Condition|Assert)(?:Path(?:Exists|IsDirectory)|File(?:IsExecutable|NotEmpty)))$/;
 const EXEC = /^Exec(?:Condition|(?:Start|Stop|Reload)(?:Pre|Post)?)$/;
 
 /** The values in force: an empty assignment clears those before it. */
@@ -54,7 +57,7 @@ function jobsOf(settings: readonly Setting[], user: User | null): Job[] {
   const directory = valuesOf(settings, "WorkingDirectory").at(-1)?.replace(/^-/, "");
   return settings.flatMap(({ section, key, value, file, line }) => {
     const where = { file, line, text: `${key}=${value}`, removable: false };
-    if (key === "EnvironmentFile" && value.startsWith("/")) return settingOf(where, [value]);
+    if (NEEDS_PATH.test(key) && value.startsWith("/")) return settingOf(where, [value]);
     if (!EXEC.test(key) || (section !== "Service" && section !== "Socket")) return [];
     const commands = splitValue(value).map((words) => commandOf(withoutPrefixes(words)));
     return new Environment(user, directory === "~" ? user?.home : directory, variables).job(where, commands);

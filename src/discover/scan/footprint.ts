@@ -20,6 +20,8 @@ export type IncludedLine = {
   readonly path: RootedPath;
   /** From 1. */
   readonly line: number;
+  /** Set for a block. */
+  readonly lastLine?: number;
   readonly selector: LineTarget["selector"];
   readonly isCronJob: boolean;
 };
@@ -42,6 +44,8 @@ function findingsOf(reasons: Reasons, included: boolean): Finding[] {
 export class Footprint {
   readonly included = new Map<RootedPath, Included>();
   readonly lines: IncludedLine[] = [];
+  /** Lines that refer to it, and have to be edited by hand. */
+  readonly linesLeft: { readonly path: RootedPath; readonly line: number }[] = [];
   readonly masks = new Set<UnitName>();
   /** The programs and units that it refers to, and that are not there. */
   readonly missing = new Set<string>();
@@ -62,14 +66,14 @@ export class Footprint {
   includeLines(lines: readonly IncludedLine[], reason: string): void {
     for (const line of lines) this.lines.push(line);
     const numbers = listed(
-      lines.map(({ line }) => String(line)),
+      lines.map(({ line, lastLine }) => (lastLine === undefined ? `${line}` : `${line} to ${lastLine}`)),
       ", ",
     );
     if (lines[0] !== undefined)
       add(
         this.#partly,
         lines[0].path,
-        `${reason}, so only ${lines.length === 1 ? `line ${numbers} goes` : `lines ${numbers} go`}`,
+        `${reason}, so only ${lines.length === 1 && lines[0].lastLine === undefined ? `line ${numbers} goes` : `lines ${numbers} go`}`,
       );
   }
 

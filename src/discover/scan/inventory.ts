@@ -10,7 +10,7 @@ export type Notifier = {
   /** Given these, `scan` prints its plan. */
   readonly targets: readonly string[];
   readonly paths: readonly string[];
-  /** In files that it shares. */
+  /** In files that it shares, whether or not a plan can take them. */
   readonly lines: readonly { readonly path: string; readonly line: number }[];
   /** The programs and units that it refers to, and that are not there. */
   readonly missing: readonly string[];
@@ -21,7 +21,7 @@ type Group = { readonly targets: Seed[]; readonly footprints: Footprint[] };
 
 function notifierOf({ targets, footprints }: Group): Notifier {
   const lines = footprints
-    .flatMap((one) => one.lines)
+    .flatMap((one) => [...one.lines, ...one.linesLeft])
     .map(({ path, line }) => [`${line} ${path}`, { path, line }] as const);
   const missing = [...new Set(footprints.flatMap((one) => [...one.missing]))];
   return {

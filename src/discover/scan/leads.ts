@@ -21,9 +21,9 @@ const OWN_UNIT = "mothball-recover.service";
 const STARTS_PROGRAMS = /\.(?:service|timer|path|socket)$/;
 const TESTS = /(?:\[|\btest|command -v)\s/;
 
-/** A user's unit is named by its path. */
+/** A user's unit is named by its path, and so is one whose name would pass for an option. */
 function unitLead({ scope }: UnitSet, { name, path }: UnitItem): Lead {
-  return { path, seed: scope.audience === "system" ? name : path };
+  return { path, seed: scope.audience === "system" && !name.startsWith("-") ? name : path };
 }
 
 /** Services come first, since a named service leads to all its triggers. */

@@ -80,7 +80,13 @@ function selectInScript(hook: ReadHook, wanted: readonly Job[]): Selection {
     else if (above !== undefined && below?.text === "fi" && !isWholeBody(first - 1, last + 1)) {
       const onlyTests = above.removable && /^if\s/.test(above.text) && above.acts.every(onlyServes);
       if (!onlyTests || byText.get(above.text)?.length !== 1) continue;
-      selected.push({ path, line: above.line, selector: { from: above.text, to: below.text }, isCronJob: false });
+      selected.push({
+        path,
+        line: above.line,
+        lastLine: below.line,
+        selector: { from: above.text, to: below.text },
+        isCronJob: false,
+      });
       for (const job of jobs.slice(first - 1, last + 2)) taken.add(job);
     }
   }

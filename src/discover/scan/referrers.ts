@@ -110,6 +110,7 @@ export class ReferrerSearch {
     const { selected, taken } = selectLines(hook, wanted);
     this.footprint.includeLines(selected, what);
     const left = jobs.filter((job) => !taken.has(job));
+    for (const { line } of left) this.footprint.linesLeft.push({ path: hook.source, line });
     for (const [at, job] of left.entries())
       this.footprint.exclude(hook.source, at === 0 ? `${what}; ${byHand(job)}` : byHand(job));
   }
