@@ -5,6 +5,7 @@
 import assert from "node:assert/strict";
 import { rmSync } from "node:fs";
 import { CRASHES, stateAfterRecovery, TREE } from "./crashes.js";
+import { HANDOVER_TREE, handingOver, notifierAfterRecovery } from "./handover-crashes.js";
 import { FILE_SYSTEMS, makeImage, needsFor } from "./images.js";
 import { testWith } from "./needs.js";
 import { picture } from "./picture.js";
@@ -55,6 +56,28 @@ export function testPowerCuts(type) {
         ),
     );
   });
+
+  testWith(
+    [...needs, "systemctl"],
+    `on ${type}, no seal of a run outlives its handover or the installer's files`,
+    (t) => {
+      const { root, cut, prepare } = bench(t);
+      prepare(() => root.plant(HANDOVER_TREE));
+      const args = handingOver(root);
+      const expect = (allowed, where) => () => assert.ok(allowed.includes(notifierAfterRecovery(root)), where);
+      const all = cut(() => writingCalls(t, root, args), expect(["new"], "after exit 0"));
+      const sinceCommand = all.slice(all.findIndex(({ line }) => line.includes('"command.')));
+      const points = [{ call: "syncfs", nth: 1, line: "before the installer's files are synced" }, ...sinceCommand];
+      for (const point of points)
+        cut(
+          () => assert.equal(injected(root, args, point).signal, "SIGKILL", point.line),
+          expect(["old", "new"], point.line),
+        );
+      const unsynced = () => assert.equal(injected(root, args, { call: "syncfs", nth: "1+" }, "retval=0").status, 0);
+      cut(unsynced, () => assert.throws(() => notifierAfterRecovery(root), "without that sync, the check fails"));
+      t.diagnostic(`${points.length + 1} power cuts`);
+    },
+  );
 
   for (const [name, crash] of Object.entries(CRASHES)) {
     testWith(needs, `on ${type}, ${name} survives a power cut at each writing call, and just after exit 0`, (t) => {

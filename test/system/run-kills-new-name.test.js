@@ -1,0 +1,3 @@
+import { testKillsOfRun } from "../support/run-kills.js";
+
+testKillsOfRun("bookworm", "new.service");

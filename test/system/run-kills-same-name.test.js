@@ -1,0 +1,3 @@
+import { testKillsOfRun } from "../support/run-kills.js";
+
+testKillsOfRun("trixie", "old.service");
