@@ -145,7 +145,8 @@ export class Writer {
       let step = name === working ? OK : root.move(pending, working, pending, name);
       if (step.ok && name !== working) step = root.sync(BETWEEN_RENAMES, pending);
       if (step.ok) step = root.move(pending, name, directory);
-      return step.ok ? root.sync(`settling as ${phase}`, directory, pending) : step;
+      // The source first: btrfs would otherwise log the new name alone, and a power cut then leave both.
+      return step.ok ? root.sync(`settling as ${phase}`, pending, directory) : step;
     });
   }
 
