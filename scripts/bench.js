@@ -14,6 +14,8 @@ const chosen = (process.argv.length > 2 ? process.argv.slice(2) : [...PARTS.keys
   (name) => PARTS.get(name) ?? fail(`the parts of the benchmark are ${[...PARTS.keys()].join(", ")}.`),
 );
 await buildExecutable();
+// Ctrl-C then ends only the command that is being timed, and the failure takes the container and the scratch roots down.
+process.on("SIGINT", () => {});
 const fileSystem = tool("findmnt", ["-no", "FSTYPE", "-T", work]).trim();
 console.log(`${cpus().length} × ${cpus()[0]?.model}, Node ${process.versions.node}, ${fileSystem}`);
 try {
