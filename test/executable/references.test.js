@@ -1,6 +1,6 @@
 /** Every way of starting a program, as `scan`, `still-needed` and `--cron-lines` must each see it. */
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
+import { linkSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { MOTHBALL, SAMPLE, SAMPLE_TARGETS, scratchRoot, sh } from "../support/scratch.js";
 
@@ -412,4 +412,33 @@ test("the list names the lines that a plan cannot take, and no unit by a name th
       [[S], [{ path: "/etc/rc.local", line: 1 }]],
     ],
   );
+});
+
+test("scan plans no line that a retirement would refuse, or that is half of something", (t) => {
+  const files = {
+    "/etc/anacrontab": `1 1 old ${S} \\\n  --flag\n`,
+    "/etc/profile": `if\n${S}\nthen echo\nfi\n`,
+    "/etc/bashrc": `x="\n${S}\n"\n`,
+    "/root/.bashrc": `${S}\n# \0\n`,
+    "/root/.profile": `${S}\n`,
+  };
+  const root = scratchRoot(t, { ...files, [S]: "x", "/etc/rc.local": `echo 'a\\' "it's" # it's\n${S}\n` });
+  linkSync(root.at("/root/.profile"), root.at("/root/twin"));
+  const report = root.ok("scan", S);
+  assert.deepEqual([pathsIn(report, true), pathsIn(report, false)], [["/etc/rc.local", S], Object.keys(files).sort()]);
+});
+
+test("the advice is never to mask an alias, nor to remove a package that is removed already", (t) => {
+  const root = scratchRoot(t, {
+    [`${VENDOR}/alias.service`]: { link: "p.service" },
+    "/etc/cron.d/gone": "",
+    "/var/lib/dpkg/info/p.list": `${VENDOR}/alias.service\n`,
+    "/var/lib/dpkg/info/gone.list": "/etc/cron.d/gone\n",
+    "/var/lib/dpkg/status": "Package: gone\nStatus: deinstall ok config-files\n",
+  });
+  const warnings = warningsOf(root, [`${VENDOR}/alias.service`, "/etc/cron.d/gone"], /package/);
+  assert.deepEqual(warnings.map(({ next }) => next.split(" ", 4).join(" ")).sort(), [
+    "Purge the package gone",
+    "Remove the package p",
+  ]);
 });

@@ -8,7 +8,7 @@ export type Staying = { readonly unit: string } | { readonly hook: string; reado
 export type Remedy = "retire" | "cron-lines" | "lines" | "edit";
 
 /** `own` is for the package whose maintainer script is the caller, and `none` for one that is meant to stay. */
-export type PackageAdvice = "remove" | "mask" | "own" | "none";
+export type PackageAdvice = "remove" | "purge" | "mask" | "own" | "none";
 
 export type ReferenceProblems = {
   /** `path` is what the job would miss: a file that it uses, or the file of the `unit` that it names. */

@@ -16,6 +16,7 @@ function subjectOf(who: Staying): string {
 }
 
 function packageAdvice(advice: PackageAdvice, name: string, path: string): string | undefined {
+  if (advice === "purge") return `Purge the package ${name} to be rid of all that it left`;
   if (advice === "mask") return `To keep it from running while ${name} stays installed, use --mask ${lastPart(path)}`;
   return advice === "remove" ? `Remove the package ${name} if it is no longer wanted` : undefined;
 }
@@ -47,7 +48,9 @@ export const REFERENCE_WORDS: Wording<ReferenceProblems> = {
     say(
       advice === "own"
         ? `${path} belongs to this package, ${name}, and will return with any version that ships it.`
-        : `${path} belongs to the ${manager} package ${name}, and will return with its next upgrade.`,
+        : advice === "purge"
+          ? `${path} was left behind by the removed package ${name}.`
+          : `${path} belongs to the ${manager} package ${name}, and will return with its next upgrade.`,
       packageAdvice(advice, name, path),
     ),
   "package-conffile": ({ path, name, advice }) =>

@@ -1,8 +1,9 @@
 /** Crontabs as Debian's cron, cronie and anacron read them. */
+
 import { MAX_CONFIG_BYTES } from "../../base/limits.js";
 import { nameOf } from "../../base/path.js";
 import { Environment, type Job, STANDARD_PATH } from "./job.js";
-import { physicalLines } from "./lines-of.js";
+import { logicalLines, physicalLines } from "./lines-of.js";
 import { parseShell } from "./shell.js";
 import type { Source } from "./syntax.js";
 
@@ -25,7 +26,7 @@ export function isCrontab(syntax: string): syntax is CronSyntax {
 export function* cronJobs(syntax: CronSyntax, { file, text: whole, userNamed, matters }: Source): Generator<Job> {
   const variables = new Map([["PATH", CRON_PATH]]);
   const isLarge = whole.length > MAX_CONFIG_BYTES;
-  for (const { line, text } of physicalLines(whole)) {
+  for (const { line, text, continued } of syntax === "anacrontab" ? logicalLines(whole) : physicalLines(whole)) {
     const schedule = SCHEDULES[syntax].exec(text);
     if (schedule === null) {
       const [, name, value = ""] = VARIABLE.exec(text) ?? [];
@@ -38,7 +39,7 @@ export function* cronJobs(syntax: CronSyntax, { file, text: whole, userNamed, ma
     const command = syntax === "anacrontab" ? rest : (rest.split(/(?<!\\)%/, 1)[0] ?? "");
     const user = userNamed(syntax === "user-crontab" ? nameOf(file) : (schedule[1] ?? "root"));
     const environment = new Environment(user, variables.get("HOME") ?? user?.home, variables);
-    yield environment.job({ file, line, text, removable: true }, parseShell(command));
+    yield environment.job({ file, line, text, removable: !continued }, parseShell(command));
   }
 }
 

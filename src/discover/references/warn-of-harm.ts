@@ -31,11 +31,13 @@ function adviceFor(
   owner: Ownership,
   { environment, changes }: Harm,
   masks: readonly string[],
+  isAlias: boolean,
 ): PackageAdvice {
   if (owner.name === environment.DPKG_MAINTSCRIPT_PACKAGE) return "own";
+  if (!owner.installed) return "purge";
   const name = nameOf(path);
   if (masks.includes(name) || changes.predecessors.some(({ old }) => old === name || old === path)) return "none";
-  if (!owner.conffile && isUnitName(name) && parentOf(path).endsWith("/systemd/system")) return "mask";
+  if (!owner.conffile && isUnitName(name) && !isAlias && parentOf(path).endsWith("/systemd/system")) return "mask";
   // Whoever masks a unit, or hands it over, means its package to stay.
   return masks.length + changes.predecessors.length > 0 ? "none" : "remove";
 }
@@ -47,9 +49,10 @@ function warnPackaged(harm: Harm, reader: Reader, { entries, masks = [] }: Depar
     harm.rootPath,
     entries.map(({ path }) => path),
   );
+  const links = new Set(entries.flatMap(({ path, type }) => (type === "link" ? path : [])));
   return [...owners].map(([path, owner]) => {
     const { manager, name, version, conffile } = owner;
-    const advice = adviceFor(path, owner, harm, masks);
+    const advice = adviceFor(path, owner, harm, masks, links.has(path));
     warnings.warn(
       conffile ? { is: "package-conffile", path, name, advice } : { is: "package-owned", path, manager, name, advice },
     );

@@ -34,8 +34,8 @@ const OPENER = /(?<![^\s;(])(?:if|case|for|while|until|\{)(?=\s)|\(/g;
 const CLOSER = /(?<![^\s;])(?:fi|esac|done|\})(?![^\s;)&|])|\)/g;
 const PART_OF_MORE = /^(?:then|do|else|elif)\b|;;|<</;
 const GOES_ON = /(?:&&|\|)$/;
-const STARTS_BODY = /(?:\b(?:then|do|else)|[{(])$/;
-const ENDS_BODY = /^(?:(?:fi|done|else|elif)\b|[})])/;
+const STARTS_BODY = /(?:\b(?:then|do|else|if|elif|while|until)|[{(])$/;
+const ENDS_BODY = /^(?:(?:fi|done|else|elif|then|do)\b|[})])/;
 
 /** Without its quoted text, and then without its comment. */
 function codeOf(job: Job | undefined): string {

@@ -106,7 +106,8 @@ export class ReferrerSearch {
   #addLines(hook: ReadHook, referring: ReadonlySet<Job>): void {
     const what = `it is ${hook.place.is}, and ${this.#belonging.objectionTo(hook, referring) ?? "stays"}`;
     const jobs = [...referring].sort((a, b) => a.line - b.line);
-    const wanted = jobs.filter((job) => job.removable && doesOnly(job, this.#belonging.startsOurs));
+    const isEditable = this.around.isEditable(hook);
+    const wanted = jobs.filter((job) => isEditable && job.removable && doesOnly(job, this.#belonging.startsOurs));
     const { selected, taken } = selectLines(hook, wanted);
     this.footprint.includeLines(selected, what);
     const left = jobs.filter((job) => !taken.has(job));

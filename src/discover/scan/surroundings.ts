@@ -56,6 +56,7 @@ export class Surroundings {
   /** The files and links that bear a unit's name, or lead to a file that does. */
   readonly itemsAbout = new Index<UnitName, { readonly item: UnitItem; readonly set: UnitSet }>();
   readonly dropInsOf = new Index<UnitName, { readonly unit: UnitName; readonly set: UnitSet }>();
+  readonly #editable = new Map<ReadHook, boolean>();
   readonly unitsOfFile: ReadonlyMap<RootedPath, readonly Unit[]>;
   readonly hooksNamed: ReadonlyMap<string, readonly ReadHook[]>;
 
@@ -134,6 +135,15 @@ export class Surroundings {
       });
     }
     for (const path of this.links) this.#referrers.add(this.locations(path).slice(1), { is: "link", path });
+  }
+
+  /** A retirement refuses to take lines from a file that is binary, hard-linked or immutable. */
+  isEditable(hook: ReadHook): boolean {
+    if (!this.#editable.has(hook)) {
+      const stat = this.machine.reader.stat(hook.source);
+      this.#editable.set(hook, stat?.links === 1 && !stat.frozen && !hook.text.includes("\0"));
+    }
+    return this.#editable.get(hook) === true;
   }
 
   isCompiled(path: RootedPath): boolean {
