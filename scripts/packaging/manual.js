@@ -48,6 +48,7 @@ export function manPage(version, date) {
     ...EXIT_CODES.flatMap(([code, meaning]) => item(String(code), meaning)),
     ".SH ENVIRONMENT",
     ...item("DPKG_ROOT", "The root, if --root is not given."),
+    ...item("DPKG_MAINTSCRIPT_NAME", "Tells maintscript which maintainer script is calling. dpkg sets it."),
     ...item("NO_COLOR", "Turns colours off."),
     ...item("SYSTEMD_OFFLINE", "If true, no service is stopped, started or reloaded."),
     ".SH FILES",

@@ -1,7 +1,7 @@
 /** Packages that dh_mothball wrote the scripts of, taken through their lives by real dpkg under a real systemd. */
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { sh } from "../support/scratch.js";
+import { plant, SAMPLE, sh } from "../support/scratch.js";
 import { Booted, GONE, OFF, ON } from "./booted.js";
 import { CRON_JOB, daemon, stampOf } from "./units.js";
 
@@ -140,6 +140,32 @@ export const DEBHELPER_STEPS = {
     const preview = (target) => box.must(true, `${script} mothball maintscript own ${target} --dry-run -- upgrade 1 2`);
     assert.match(preview("old-daemon.service"), /--successor/);
     assert.doesNotMatch(preview("/lib/systemd/system/old-daemon.service"), /remove/i);
+  },
+
+  async "under dpkg --root, the successors of a system and of a user timer get their states in the image"(t, packages) {
+    const { box } = await machine(t, packages, "sample");
+    for (const choice of ["enable", "disable"]) {
+      const image = `/images/${choice}`;
+      const userTimer = { "/etc/systemd/user/old-tray.timer": SAMPLE["/etc/systemd/system/old.timer"] };
+      plant(box.root.at(image), { ...SAMPLE, ...userTimer, "/var/lib/dpkg/status": "" });
+      const systemctl = `systemctl --root=${image}`;
+      box.sh(`${systemctl} ${choice} old.timer && ${systemctl} --global ${choice} old-tray.timer`);
+      const debs = "/debs/sample_2_all.deb /debs/desktop_2_all.deb";
+      const output = box.must(true, `dpkg --root=${image} --force-script-chrootless --force-depends --install ${debs}`);
+      const states = box.attempt(`${systemctl} is-enabled new.timer; ${systemctl} --global is-enabled tray.timer`);
+      assert.equal(states.stdout, `${choice}d\n${choice}d\n`, output);
+      assert.doesNotMatch(output, /mothball: warning/);
+    }
+    box.target.expect("home");
+  },
+
+  async "a user timer's successor stays disabled, although debhelper's snippet for it comes first"(t, packages) {
+    const { box, install } = await machine(t, packages, "desktop");
+    box.root.plant({ "/etc/systemd/user/old-tray.timer": SAMPLE["/etc/systemd/system/old.timer"] });
+    for (const version of [2, 3]) {
+      const output = install(version);
+      assert.equal(box.attempt("systemctl --global is-enabled tray.timer").stdout, "disabled\n", output);
+    }
   },
 
   "a package renames its running daemon: one runs after an upgrade, a downgrade and a second upgrade": (t, packages) =>

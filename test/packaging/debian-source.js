@@ -16,9 +16,9 @@ const under = (directory, files) =>
 
 /** Each binary package's files under debian/. Version 1 is from before the replacement, and has no line. */
 function binaries(version) {
-  const units = (name, files) => ({
+  const units = (name, files, directory = "lib/systemd/system") => ({
     ...under(`units/${name}`, files),
-    [`${name}.install`]: `debian/units/${name}/* lib/systemd/system\n`,
+    [`${name}.install`]: `debian/units/${name}/* ${directory}\n`,
   });
   if (version === 1) {
     return {
@@ -41,6 +41,10 @@ function binaries(version) {
       ...units("report", timerAndService("report")),
       "report.mothball": recipe("conffile").replace("\n", " --discard-on-purge\n"),
       "cron-job.json": JSON.stringify(plan, null, 2),
+    },
+    desktop: {
+      ...units("desktop", timerAndService("tray"), "usr/lib/systemd/user"),
+      "desktop.mothball": "tray --successor /etc/systemd/user/old-tray.timer=tray.timer\n",
     },
     namesake: {
       ...units("namesake", { "app.service": daemon("new") }),
