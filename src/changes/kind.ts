@@ -23,7 +23,7 @@ export type Work = {
   readonly warnings: Warnings;
   /** Null unless it is an undo. */
   readonly situation: Situation | null;
-  /** What this run has put into a claim and reported, besides the entries. */
+  /** What stays in a claim, and this run has reported already. */
   readonly keptAside: Set<string>;
 };
 

@@ -16,8 +16,13 @@ import type { Context } from "../engine/context.js";
 import { keepsOriginal, parkedAt } from "../engine/parked-at.js";
 import { type Selector, selected, selectorText } from "../engine/selection.js";
 
-/** A parked regular file, as its manifest has it. */
-type Place = { readonly parked: RootedPath; readonly facts: Facts; readonly id: TransactionId };
+/** A parked regular file, as its manifest has it. Unless it is `expected`, it may have been restored or discarded. */
+type Place = {
+  readonly parked: RootedPath;
+  readonly facts: Facts;
+  readonly id: TransactionId;
+  readonly expected: boolean;
+};
 
 /** Each place where the newest transactions first would have parked it. */
 function placesOf(state: State, selector: Selector, isMeant: (path: string) => boolean): Outcome<Place[]> {
@@ -28,15 +33,17 @@ function placesOf(state: State, selector: Selector, isMeant: (path: string) => b
     const manifest = state.store.manifest(identity);
     if (!manifest.ok)
       return isUnreadable(manifest.error) ? ok(state.context.report.warn(manifest.error) ?? []) : manifest;
+    const marker = state.store.markerOf(id, identity);
+    const expected = marker.ok && marker.value.phase === "retired";
     return ok(
       manifest.value.entries.flatMap((entry): Place[] => {
         if (!keepsOriginal(entry)) return [];
         const parked = parkedAt(id, entry);
-        if (isMeant(entry.path)) return [{ parked, facts: entry, id }];
+        if (isMeant(entry.path)) return [{ parked, facts: entry, id, expected }];
         const members = (isParked(entry) && entry.members) || [];
         return members
           .filter(({ path }) => isMeant(`${entry.path}/${path}`))
-          .map((facts) => ({ parked: `${parked}/${facts.path}` as RootedPath, facts, id }));
+          .map((facts) => ({ parked: `${parked}/${facts.path}` as RootedPath, facts, id, expected }));
       }),
     );
   });
@@ -85,7 +92,7 @@ export function catCommand(
     (lastPart(path) === what && isUnitDirectory(parentOf(path as RootedPath)));
   const places = withState(context, "read", (state) => placesOf(state, selector, isMeant));
   if (!places.ok) return places;
-  for (const { parked, facts, id } of places.value) {
+  for (const { parked, facts, id, expected } of places.value) {
     if (facts.type !== "file")
       return fail({ is: "unsupported-type/cat", path: what, type: facts.type, target: facts.target });
     if (print === null && facts.size > MAX_PLAN_BYTES) return fail({ is: "limit-exceeded/cat", path: what });
@@ -100,7 +107,11 @@ export function catCommand(
     // Nothing is printed before it has been checked. What is too large to hold is checked again on its way out.
     const isSmall = facts.size <= MAX_PLAN_BYTES;
     let intact = pass(isSmall ? keep : () => OK);
-    if (intact.ok && intact.value === null) continue;
+    if (intact.ok && intact.value === null) {
+      if (!expected) continue;
+      const cause = { is: "parked-missing", path: what, parked } as const;
+      return fail({ is: "cause/blocked", cause, wayOut: ["status", `uid:${id}`] });
+    }
     if (intact.ok && intact.value && !isSmall && print !== null) intact = pass(print);
     if (!intact.ok) return intact;
     if (!intact.value)

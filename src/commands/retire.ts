@@ -12,6 +12,7 @@ import type { Root } from "../disk/root.js";
 import { type State, withState } from "../engine/access.js";
 import { apply, type Retirement } from "../engine/apply.js";
 import type { Context } from "../engine/context.js";
+import { warnOfDecay } from "../engine/glance.js";
 import type { Owner } from "../engine/owner.js";
 import { afterRecovery, type Stuck } from "../engine/recover.js";
 import { repeatRetire } from "../engine/repeat.js";
@@ -159,7 +160,9 @@ function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | "s
   if (oldVersion !== null && (manifest.value.oldVersion ?? oldVersion) !== oldVersion) return ok(newest.value);
   const plan = request.plan(context.root);
   const repeated = plan.ok ? repeatRetire(context, manifest.value, plan.value) : plan;
-  return repeated.ok ? ok("done") : repeated;
+  if (!repeated.ok) return repeated;
+  warnOfDecay(state, newest.value);
+  return ok("done");
 }
 
 export function retireIn(state: State, request: RetireRequest, stuck: readonly Stuck[]): Outcome<void> {

@@ -5,10 +5,11 @@
 
 import { commandNoteName } from "../../journal/notes.js";
 import type { Transaction } from "../../journal/store.js";
-import { expect, fail, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
+import { codeOf, expect, fail, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
 import type { Handle } from "../disk/handle.js";
 import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
+import { warnOfDecay } from "../engine/glance.js";
 import type { Owner } from "../engine/owner.js";
 import { holdTransaction } from "../engine/runner.js";
 import { type Standing, standingOf } from "../engine/selection.js";
@@ -80,6 +81,13 @@ function seal(state: State, standing: Standing): { readonly done: Outcome<void>;
   return { done, committed: true };
 }
 
+/** After any of these warnings, the files may be back without the old notifier being in service. */
+const DOUBTS = ["unit-takes-over", "still-running", "start-failed", "not-restarted", "successor-failed"];
+
+function doubtsIn({ report }: Context): number {
+  return report.remarks().filter(({ problem }) => DOUBTS.includes(codeOf(problem))).length;
+}
+
 function conclude(state: State, transaction: Transaction, ran: Outcome<void>): Outcome<void> {
   const { id, name } = transaction;
   const standing = standingOf(state, transaction);
@@ -87,10 +95,12 @@ function conclude(state: State, transaction: Transaction, ran: Outcome<void>): O
   // An older release knows nothing of runs, and its `recover --abandon` may have ended this one.
   if (standing.value.marker.phase !== "retired") return fail({ is: "interrupted/run", id, name });
   const { done, committed } = ran.ok ? seal(state, standing.value) : { done: ran, committed: false };
+  if (done.ok) warnOfDecay(state, transaction);
   if (done.ok || committed) return done;
+  const earlier = doubtsIn(state.context);
   const undone = undo(state, standing.value, ["replace"], ["restore", name]);
-  if (undone.ok)
-    return fail({ is: "cause/restored", cause: done.error.is === "cause/unfinished" ? done.error.cause : done.error });
+  const cause = done.error.is === "cause/unfinished" ? done.error.cause : done.error;
+  if (undone.ok) return fail({ is: "cause/restored", cause, wholly: doubtsIn(state.context) === earlier });
   state.context.report.warn(done.error);
   return undone;
 }

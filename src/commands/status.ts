@@ -41,12 +41,13 @@ type Tally = { heldBytes: number; readonly failures: Problem[] };
 const depthOf = (scrutiny: Scrutiny): Depth => (scrutiny === "glance" ? scrutiny : "hash");
 
 function inspectParked(
-  { context }: State,
+  state: State,
   standing: Standing,
   intent: Intent,
   scrutiny: Scrutiny,
   tally: Tally,
 ): Outcome<void> {
+  const { context } = state;
   const { report } = context;
   const { id, name, sealed } = standing;
   const { manifest } = intent;
@@ -56,7 +57,7 @@ function inspectParked(
   if (!sightings.ok) return sightings;
   const strangers = findStrangers(sites);
   if (!strangers.ok) return strangers;
-  const comebacks = scrutiny === "strict" ? comebacksOf(context, manifest, sightings.value) : ok([]);
+  const comebacks = scrutiny === "strict" ? comebacksOf(state, manifest, sightings.value) : ok([]);
   if (!comebacks.ok) return comebacks;
   for (const problem of comebacks.value) tally.failures.push(problem);
   // Under `strict`, what is back has just been said.
@@ -86,10 +87,11 @@ function inspectParked(
 }
 
 /** Its files are gone, but their digests still tell whether they have come back. */
-function inspectDiscarded({ context }: State, intent: Intent, tally: Tally): Outcome<void> {
+function inspectDiscarded(state: State, intent: Intent, tally: Tally): Outcome<void> {
+  const { context } = state;
   using sites = new Sites(context.root, intent);
   const sightings = observeAll(sites, context.host.progress);
-  const comebacks = sightings.ok ? comebacksOf(context, intent.manifest, sightings.value) : sightings;
+  const comebacks = sightings.ok ? comebacksOf(state, intent.manifest, sightings.value) : sightings;
   for (const problem of comebacks.ok ? comebacks.value : []) tally.failures.push(problem);
   return comebacks.ok ? OK : comebacks;
 }
@@ -117,8 +119,11 @@ function inspectSettled(state: State, identity: Identity, scrutiny: Scrutiny, ta
 function dateOf({ store, context }: State, identity: Identity): void {
   const marker = store.markerOf(identity.id, identity);
   const seal = store.sealCovering(identity.name, identity.sequence);
-  if (marker.ok && seal.ok)
-    context.report.date(identity.id, { sealed: seal.value?.time ?? null, phase: marker.value.time });
+  if (!marker.ok || !seal.ok) return;
+  const { phase, time } = marker.value;
+  // A seal that came after this one had been put back is a later retirement's.
+  const isOwn = seal.value !== null && (phase === "retired" || seal.value.time <= time);
+  context.report.date(identity.id, { sealed: isOwn ? seal.value.time : null, phase: time });
 }
 
 /** The command named is the one that a preview of recovery says will work. */
@@ -143,6 +148,8 @@ function inspectPending(state: State, selector: Selector | null): Outcome<Proble
       state.context.report.note({ is: "run-in-progress", id, name });
       continue;
     }
+    if (failure !== undefined && codeOf(failure) === "not-mounted")
+      state.context.report.warn({ is: "not-mounted/for-good", id });
     // What `--partial` leaves out is for the recovery itself to report.
     const isSkip = failure?.is === "cause/unfinished" && failure.cause.is === "cause/skipped";
     failures.push((isSkip ? null : failure) ?? { is: "interrupted", id, name });

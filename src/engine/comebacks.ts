@@ -2,11 +2,12 @@
 
 import { type Entry, isParked, type Manifest } from "../../journal/manifest.js";
 import type { Sighting } from "../../recovery/decision.js";
+import { MAX_NAME_BYTES } from "../base/limits.js";
 import { isUnitDirectory } from "../base/names.js";
 import { coveredBy, nameOf, parentOf, type RootedPath } from "../base/path.js";
 import { codeOf, type Outcome, ok, type Problem } from "../base/result.js";
 import type { Root } from "../disk/root.js";
-import type { Context } from "./context.js";
+import type { State } from "./access.js";
 import { kindOf } from "./kinds.js";
 import { recordedIn } from "./running.js";
 
@@ -25,11 +26,19 @@ function servesReplacement(
   return end !== undefined && !back.has(end);
 }
 
-export function comebacksOf(
-  { root, services }: Context,
-  manifest: Manifest,
-  sightings: readonly Sighting[],
-): Outcome<Problem[]> {
+/** A name under which to retire what has come back. One that is in use might be open, and would then move nothing. */
+function unusedNameLike({ store }: State, name: string): string {
+  const identities = store.identities();
+  const used = new Set<string>(identities.ok ? identities.value.map((one) => one.name) : []);
+  for (let count = 1; ; count++) {
+    const suffix = count === 1 ? ".again" : `.again${count}`;
+    const candidate = name.slice(0, MAX_NAME_BYTES - suffix.length) + suffix;
+    if (!used.has(candidate)) return candidate;
+  }
+}
+
+export function comebacksOf(state: State, manifest: Manifest, sightings: readonly Sighting[]): Outcome<Problem[]> {
+  const { root, services } = state.context;
   const found: { readonly entry: Entry; readonly cause: Problem }[] = [];
   for (const sighting of sightings) {
     const { entry } = sighting;
@@ -48,8 +57,11 @@ export function comebacksOf(
   const { name } = manifest;
   const originals = found.filter(({ entry }) => !isReplacement(entry));
   const paths = originals.filter(({ entry }) => isParked(entry)).map(({ entry }) => entry.path);
+  const again = originals.length === 0 ? name : unusedNameLike(state, name);
   return ok([
-    ...originals.map(({ entry, cause }): Problem => ({ is: "cause/back", cause, name, kind: entry.kind, paths })),
+    ...originals.map(
+      ({ entry, cause }): Problem => ({ is: "cause/back", cause, name, again, kind: entry.kind, paths }),
+    ),
     ...live.value.map(({ name: unit, manager }): Problem => ({ is: "back-in-place/live", unit, manager, name })),
   ]);
 }

@@ -15,6 +15,7 @@ import type { State } from "./access.js";
 import { kindOf } from "./kinds.js";
 import { decide, observeAll } from "./observe.js";
 import { blockedBy } from "./obstacles.js";
+import { keepsOriginal } from "./parked-at.js";
 import { perform, removeClaims, workOn } from "./perform.js";
 import { findStrangers, reportStrangers, type Stranger } from "./strangers.js";
 import { tasksOf } from "./undo.js";
@@ -107,6 +108,8 @@ export function discard({ context, owner }: State, assessment: Assessment, force
       ? transaction.marker.permits.includes("replace")
       : remainsOf(transaction.marker).wasBack === true;
   const permits: Permit[] = [...(force ? ["force" as const] : []), ...permitsFor({ claims: wasBack, lost })];
+  for (const { path } of phase === "retired" ? manifest.entries.filter((entry) => !keepsOriginal(entry)) : [])
+    report.warn({ is: "mask-stays/discarded", path });
   if (owner === null) {
     report.plan(transaction, manifest);
     reportStrangers(transaction.id, unlisted, report);

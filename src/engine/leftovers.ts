@@ -8,7 +8,7 @@ import { SCRATCH } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
 import { type Permit, permitsFor, remainsOf } from "../../journal/marker.js";
 import type { Intent } from "../../journal/store.js";
-import type { Obstacle } from "../../recovery/decision.js";
+import type { Obstacle, Step } from "../../recovery/decision.js";
 import { after } from "../../recovery/phases.js";
 import { groupByParent, totalSize } from "../base/group.js";
 import { parentOf } from "../base/path.js";
@@ -29,7 +29,7 @@ import { perform, removeClaims, workOn } from "./perform.js";
 import { recordedIn } from "./running.js";
 import type { Standing } from "./selection.js";
 import { findStrangers, reportStrangers } from "./strangers.js";
-import { announce, checkWritable, situationOf, skippedIn, tasksOf } from "./undo.js";
+import { announce, checkWritable, keepSkipped, situationOf, skippedIn, tasksOf } from "./undo.js";
 
 /** The transaction with only those entries that are still in their claims. An abandoned one has kept its masks too. */
 function narrowed(root: Root, { marker }: Standing, intent: Intent): Outcome<Intent> {
@@ -138,15 +138,25 @@ export function reportLeftovers(
   return astray.ok ? ok(bytes) : astray;
 }
 
-function rest(owner: Owner, standing: Standing, intent: Intent, claims: boolean): Outcome<void> {
+/** What `steps` have put back is not lost, even if it had been altered and so looks like another file. */
+function rest(
+  owner: Owner,
+  standing: Standing,
+  intent: Intent,
+  steps: readonly Step[],
+  claims: boolean,
+): Outcome<Standing> {
   const { root, host } = owner.context;
   const before = remainsOf(standing.marker);
   using sites = new Sites(root, intent);
   const missing = before.lost ? unaccountedFor(sites, host.progress) : ok([]);
   if (!missing.ok) return missing;
-  const remains = { claims: claims || before.claims, lost: missing.value.length > 0 };
+  const back = new Set(steps.filter(({ action }) => action !== "skip").map(({ entry }) => entry));
+  const remains = { claims: claims || before.claims, lost: missing.value.some((entry) => !back.has(entry)) };
   const moved = owner.writer.advance(standing, after(standing.marker.phase, "salvage"), permitsFor(remains));
-  return moved.ok ? owner.finish(moved.value, intent.manifest) : moved;
+  if (!moved.ok) return moved;
+  const finished = owner.finish(moved.value, intent.manifest);
+  return finished.ok ? ok({ ...standing, marker: moved.value.marker }) : finished;
 }
 
 /** As a crash leaves them, once all was moved out. */
@@ -194,16 +204,17 @@ export function salvage(
   if (moves && owner !== null) {
     report.noteChange();
     const work = workOn(owner, sites, situation);
+    keepSkipped(work, steps);
     let step = sites.syncAll(owner.root, "a killed owner's moves");
     if (step.ok) step = perform(work, "undo", tasksOf(steps));
     const claims = step.ok ? removeClaims(work, "the claims' removal after an undo") : step;
-    step = claims.ok ? rest(owner, standing, intent, claims.value) : claims;
-    if (!step.ok) return fail(unfinished(step.error, again([])));
+    const rested = claims.ok ? rest(owner, standing, intent, steps, claims.value) : claims;
+    if (!rested.ok) return fail(unfinished(rested.error, again([])));
     // The files are back, and there is no marker to hold the reload for later.
     const started = services.afterPutBack(recordedIn(intent.manifest));
     if (!started.ok) report.warn(started.error);
     using all = new Sites(root, intent);
-    const astray = reportAstray(context, standing, all, false);
+    const astray = reportAstray(context, rested.value, all, false);
     if (!astray.ok) return astray;
   }
   const whole = firstOf(skipped, report);

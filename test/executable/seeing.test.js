@@ -1,6 +1,6 @@
 /** Who retired what, when, and whether it has held. */
 import assert from "node:assert/strict";
-import { readFileSync, truncateSync, writeFileSync } from "node:fs";
+import { readFileSync, rmSync, truncateSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { everything } from "../support/picture.js";
 import { attempt, codesOf, digest, SAMPLE, SAMPLE_TARGETS, scratchRoot } from "../support/scratch.js";
@@ -115,4 +115,80 @@ test("restoring a sealed retirement warns if the file's package has since been u
     if (says === undefined) assert.equal(warning, undefined);
     else assert.match(warning.message, says);
   }
+});
+
+test("a retirement that was restored does not get a later one's seal", (t) => {
+  const root = scratchRoot(t, SAMPLE);
+  for (const args of [RETIRE, ["restore", "old"], RETIRE, ["seal", "old"]]) root.ok(...args);
+  const sealed = () => root.ok("status").transactions.map(({ sealedAt }) => sealedAt !== null);
+  assert.deepEqual(sealed(), [false, true]);
+  root.ok("restore", "old", "--sealed");
+  assert.deepEqual(sealed(), [false, true]);
+});
+
+test("the advice of verify --strict works however often an original comes back", (t) => {
+  const root = scratchRoot(t, SAMPLE);
+  root.ok("retire-notifier", "old", SCRIPT);
+  for (let round = 0; round < 3; round++) {
+    writeFileSync(root.at(SCRIPT), SAMPLE[SCRIPT].text, { mode: SAMPLE[SCRIPT].mode });
+    const { next } = root.exits(3, "verify", "--strict").error;
+    root.ok(.../retire-notifier \S+ --again \S+/.exec(next)[0].split(" "));
+    root.ok("verify", "--strict");
+  }
+});
+
+test("cat never passes an older file off for one that has gone missing", (t) => {
+  const root = scratchRoot(t, SAMPLE);
+  root.ok("retire-notifier", "old", SCRIPT);
+  root.ok("seal", "old");
+  writeFileSync(root.at(SCRIPT), "newer");
+  const [{ entries }] = root.ok("retire-notifier", "old", SCRIPT, "--again").transactions;
+  rmSync(root.at(entries[0].parkedAt));
+  assert.equal(root.exits(3, "cat", "old", SCRIPT).error.code, "parked-missing");
+});
+
+test("a repeat says that a mask or a line has been undone, and a discard that the mask stays", (t) => {
+  const job = `1 * * * * root ${SCRIPT}\n`;
+  const root = scratchRoot(t, { ...SAMPLE, "/usr/lib/systemd/system/p.timer": "[Timer]\n", "/etc/crontab": job });
+  const retire = [...RETIRE, "--mask", "p.timer", "--cron-lines"];
+  const undone = () => codesOf(root.ok(...retire)).filter((code) => code === "back-in-place").length;
+  assert.deepEqual([undone(), undone()], [0, 0]);
+  assert.ok(codesOf(root.ok("discard", "old", "--force", "--dry-run")).includes("mask-stays"));
+  rmSync(root.at("/etc/systemd/system/p.timer"));
+  writeFileSync(root.at("/etc/crontab"), `# mine\n${job}`);
+  assert.equal(undone(), 2);
+});
+
+test("a run whose COMMAND deletes a claim says so", (t) => {
+  const root = scratchRoot(t, SAMPLE);
+  const report = root.ok("run", "old", SCRIPT, "--", "rm", "-r", root.at("/usr/local/bin"));
+  assert.ok(codesOf(report).includes("parked-missing"));
+});
+
+test("an altered file that a partial restore left is not called a stranger's, nor lost once it is back", (t) => {
+  const root = scratchRoot(t, SAMPLE);
+  const [{ id, entries }] = root.ok(...RETIRE).transactions;
+  writeFileSync(root.at(entries.find(({ path }) => path === SCRIPT).parkedAt), "altered");
+  assert.ok(!codesOf(root.exits(3, "restore", "old", "--partial")).includes("left-in-claim"));
+  assert.ok(!codesOf(root.ok("restore", `uid:${id}`, "--force")).includes("parked-missing"));
+  assert.deepEqual([codesOf(root.ok("status")), readFileSync(root.at(SCRIPT), "utf8")], [[], "altered"]);
+});
+
+test("an alias or an init script's unit cannot be OLD, and the refusal names what can", (t) => {
+  const root = scratchRoot(t, {
+    ...SAMPLE,
+    "/etc/systemd/system/alias.service": { link: "old.service" },
+    "/etc/init.d/sysv": { text: "#!/bin/sh\n", mode: 0o755 },
+  });
+  const handOver = (old, successor) => [
+    "retire-notifier",
+    "old",
+    old,
+    "--successor",
+    `${old}=${successor}`,
+    "--dry-run",
+  ];
+  assert.match(root.exits(2, ...handOver("alias.service", "new.service")).error.next, /^Name old\.service /);
+  assert.match(root.exits(2, ...handOver("sysv.service", "new.service")).error.next, /^Name \/etc\/init\.d\/sysv /);
+  root.ok(...handOver("alias.service", "old.service"));
 });

@@ -44,7 +44,7 @@ export type CommandProblems = {
   "interrupted/run": Named;
   "nothing-to-do/run": { program: string };
   /** A `run` failed, and its retirement was restored. */
-  "cause/restored": { cause: Problem };
+  "cause/restored": { cause: Problem; wholly: boolean };
   /** A `run` of a sealed name failed. */
   "cause/unguarded": { cause: Problem };
   "target-absent/cat": AtPath & Subject;

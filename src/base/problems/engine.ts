@@ -36,7 +36,7 @@ export type EngineProblems = {
   "lock-busy/run": Id & { name: string };
   "run-in-progress": Id & { name: string };
   /** Under `verify --strict`. `paths` are all the parked originals that are back. */
-  "cause/back": { cause: Problem; name: string; kind: string; paths: readonly string[] };
+  "cause/back": { cause: Problem; name: string; again: string; kind: string; paths: readonly string[] };
   "back-in-place/live": { unit: string; manager: Manager; name: string };
   "package-changed": AtPath & Record<"was" | "now", { name: string; version: string | null } | null>;
   signalled: object;

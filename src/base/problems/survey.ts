@@ -37,6 +37,8 @@ export type SurveyProblems = {
   "usage/mask-parked": AtPath & { unit: string };
   "target-absent/mask": { unit: string };
   "mask-stays/already": AtPath & { unit: string };
+  "mask-stays/discarded": AtPath;
+  "wrong-kind/predecessor": AtPath & { unit: string; real: string };
   "back-in-place/unmasked": AtPath;
   "occupant-kept/mask": AtPath;
 };

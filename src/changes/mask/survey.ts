@@ -1,28 +1,22 @@
 /** Which masks would be made. Parking has been surveyed already, and has taken what is in their way. */
 
 import { type MaskEntry, maskEntry } from "../../../journal/mask.js";
-import { isUnitDirectory, isUnitName, templateOf, type UnitName } from "../../base/names.js";
-import { nameOf, parentOf } from "../../base/path.js";
+import type { UnitName } from "../../base/names.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { RetiredUnit } from "../../base/units.js";
 import { MASK_DIRECTORY, maskPlace } from "../../discover/survey/mask-places.js";
 import { isVitalUnit } from "../../discover/survey/protected.js";
 import { SYSTEM } from "../../discover/units/directories.js";
-import { chainOf } from "../../discover/units/links.js";
 import { listUnits, type UnitItem } from "../../discover/units/listing.js";
-import { standingOf } from "../../discover/units/standing.js";
+import { aliasedBy, standingOf } from "../../discover/units/standing.js";
 import type { Root } from "../../disk/root.js";
 import { type Changes, joinUnits, type Surveying } from "../survey.js";
 
 /** A mask on an alias would leave the unit to start under its own name. */
 function checkOwnName(root: Root, unit: UnitName, file: UnitItem): Outcome<void> {
-  const chain = chainOf(root, file.path);
-  if (!chain.ok) return chain;
-  const aliased = chain.value.hops.findLast((hop) => isUnitDirectory(parentOf(hop)));
-  const real = aliased === undefined ? unit : nameOf(aliased);
-  return isUnitName(real) && real !== unit && real !== templateOf(unit)
-    ? fail({ is: "wrong-kind/alias", path: file.path, unit, real })
-    : OK;
+  const real = aliasedBy(root, unit, file);
+  if (!real.ok || real.value === null) return real.ok ? OK : real;
+  return fail({ is: "wrong-kind/alias", path: file.path, unit, real: real.value });
 }
 
 export function surveyMasks({ root, plan, warnings }: Surveying, earlier: Changes): Outcome<Changes> {

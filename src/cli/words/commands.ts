@@ -114,12 +114,12 @@ export const COMMAND_WORDS: Wording<CommandProblems> = {
   "interrupted/run": ({ id, name }) =>
     say(`${transactionWords(id, name)} was ended by someone else while the command ran.`, undefined, ["status", name]),
   "nothing-to-do/run": ({ program }) => `${program} is not run in a preview.`,
-  "cause/restored": ({ cause }, describe) => ({
+  "cause/restored": ({ cause, wholly }, describe) => ({
     ...describe(cause),
     // Its own advice is to seal again, which would now close the name with the old notifier in service.
     ...(codeOf(cause) === "successor-failed" && { advice: "Mend it, and repeat the mothball run command" }),
     exit: EXIT.failed,
-    aftermath: "The old notifier is as it was. What the command itself changed elsewhere is not undone.",
+    aftermath: `${wholly ? "The old notifier is as it was" : "The old notifier's files are back, but see the warnings"}. What the command itself changed elsewhere is not undone.`,
   }),
   "cause/unguarded": ({ cause }, describe) => ({
     ...describe(cause),

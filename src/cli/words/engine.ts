@@ -1,5 +1,5 @@
 import { STATE_PATH } from "../../../journal/layout.js";
-import { MAX_NAME_BYTES, MAX_NAMES_PER_CALL, MAX_RECORD_BYTES } from "../../base/limits.js";
+import { MAX_NAMES_PER_CALL, MAX_RECORD_BYTES } from "../../base/limits.js";
 import { lastPart, parentOf, type RootedPath } from "../../base/path.js";
 import type { Damage, EngineProblems } from "../../base/problems/engine.js";
 import type { Problem } from "../../base/result.js";
@@ -105,7 +105,7 @@ export const ENGINE_WORDS: Wording<EngineProblems> = {
     say(`mothball run, or its command, is still at work on ${name} (${id}).`, "Try again when it has finished"),
   "run-in-progress": ({ id, name }) =>
     `${transactionWords(id, name)} belongs to a mothball run that is still at work, and is left to it.`,
-  "cause/back"({ cause, name, kind, paths }, describe) {
+  "cause/back"({ cause, name, again, kind, paths }, describe) {
     const { message, code, path = "" } = describe(cause);
     const words = { message: `${message} ${name} had retired it.`, code, path, exit: EXIT.attention };
     if (kind === "lines")
@@ -118,7 +118,7 @@ export const ENGINE_WORDS: Wording<EngineProblems> = {
     return {
       ...words,
       advice: "To retire it again",
-      command: ["retire-notifier", `${name.slice(0, MAX_NAME_BYTES - 6)}.again`, "--again", ...targets],
+      command: ["retire-notifier", again, "--again", ...targets],
     };
   },
   "back-in-place/live": ({ unit, manager, name }) =>

@@ -26,10 +26,7 @@ const runningUnit = (unit: string, manager: Manager, rest: string, next: Omit<Wo
 function runningProcess(pid: number, command: string, isCaller: boolean, rest: string): Words {
   const message = `Process ${pid} (${command}) ${rest}.`;
   if (isCaller) return say(message, "It is part of what called mothball, so it is left to finish");
-  return sayOther(message, "With --if-running stop, mothball ends such processes. To end it now", () => [
-    "kill",
-    String(pid),
-  ]);
+  return sayOther(message, "To end it", () => ["kill", String(pid)]);
 }
 
 const successorFailed = (unit: string, message: string): Detailed => ({
@@ -86,7 +83,11 @@ export const HOST_WORDS: Wording<HostProblems> = {
   }),
   "still-running/unsearched": ({ unsearched }) =>
     say(`The search for processes ran out of time, with ${unsearched} not looked at.`, "Look for the notifier with ps"),
-  "cause/refused-running": ({ cause }, describe) => ({ ...describe(cause), exit: EXIT.refused }),
+  "cause/refused-running"({ cause }, describe) {
+    const words = describe(cause);
+    const mayEnd = "isCaller" in cause && !cause.isCaller;
+    return { ...words, ...(mayEnd && { advice: "Use --if-running stop, or end it first" }), exit: EXIT.refused };
+  },
   "cause/survived-stop": ({ cause }, describe) => ({ ...describe(cause), exit: EXIT.failed }),
   "process-ended": ({ pid, command }) => ({
     message: `Process ${pid} (${command}) has been ended. A restore cannot start it again.`,

@@ -1,7 +1,8 @@
 import { MAX_HOME_BYTES, MAX_HOME_FILES, MAX_HOME_NAME_BYTES } from "../../base/limits.js";
+import { lastPart } from "../../base/path.js";
 import type { Protection, SurveyProblems } from "../../base/problems/survey.js";
 import { readableSize } from "../../base/text.js";
-import { say, type Wording } from "./wording.js";
+import { say, sayOther, type Wording } from "./wording.js";
 
 const PROTECTIONS: Record<Protection, string> = {
   root: "it is the root",
@@ -98,6 +99,19 @@ export const SURVEY_WORDS: Wording<SurveyProblems> = {
     say(`${unit} cannot be masked: ${PROTECTIONS.vital}.`, "Mask only the notifier's own units"),
   "wrong-kind/alias": ({ unit, real }) =>
     say(`${unit} is only an alias, and a mask on it would not keep ${real} from starting.`, `Mask ${real} instead`),
+  "wrong-kind/predecessor": ({ unit, real }) =>
+    say(
+      `${unit} only stands for ${real}, so it has no state to hand over.`,
+      `Name ${real} instead, as target and as OLD`,
+    ),
+  "mask-stays/discarded": ({ path }) =>
+    sayOther(`The mask ${path} outlasts the discard.`, "To let the unit run again", (_, root) => [
+      "systemctl",
+      ...(root === null ? [] : [`--root=${root}`]),
+      "unmask",
+      "--",
+      lastPart(path),
+    ]),
   "bad-root/masks": ({ path, unit }) =>
     say(
       `${unit} cannot be masked: the root has no directory ${path}.`,

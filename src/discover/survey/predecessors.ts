@@ -2,8 +2,8 @@
 
 import { groupBy } from "../../base/group.js";
 import { isUnitName, type UnitName } from "../../base/names.js";
-import { coveredBy, isResolvedPath, join, type RootedPath } from "../../base/path.js";
-import { OK, type Outcome, ok, type Warnings } from "../../base/result.js";
+import { coveredBy, isResolvedPath, join, type RootedPath, rooted } from "../../base/path.js";
+import { fail, OK, type Outcome, ok, type Warnings } from "../../base/result.js";
 import type { Audience, Predecessor, RetiredUnit } from "../../base/units.js";
 import type { Root } from "../../disk/root.js";
 import type { Successor } from "../plan/plan.js";
@@ -12,7 +12,7 @@ import { wouldRun } from "../references/would-run.js";
 import { ALL_USERS, type Scope, SYSTEM } from "../units/directories.js";
 import { listUnits, type UnitListing } from "../units/listing.js";
 import { isInitScript, runlevelLinks, startsAtBoot } from "../units/runlevels.js";
-import { type Standing, standingOf } from "../units/standing.js";
+import { aliasedBy, type Standing, standingOf } from "../units/standing.js";
 import type { Candidate, Candidates, NamedUnit, Route } from "./candidates.js";
 import { searchHomes } from "./home-units.js";
 import { type Home, type Homes, type Match, outright } from "./homes.js";
@@ -102,6 +102,25 @@ function asUnit(inquiry: Inquiry, { name, scope, route }: NamedUnit, own: readon
   return scope.audience === "users" ? inHomes(inquiry, old, name) : ok([old]);
 }
 
+/** Under an alias, or the name that systemd gives an init script, OLD would seem switched off, and would go on running. */
+function checkOwnName({ root, listed }: Inquiry, { name, scope }: NamedUnit, successor: UnitName): Outcome<void> {
+  const listing = listed(scope);
+  const standing = listing.ok ? standingOf(root, listing.value, name) : listing;
+  if (!standing.ok) return standing;
+  const [file] = standing.value.files;
+  if (file !== undefined) {
+    const real = aliasedBy(root, name, file);
+    // A renamed unit often keeps its old name as an alias.
+    if (!real.ok || real.value === null || real.value === successor) return real.ok ? OK : real;
+    return fail({ is: "wrong-kind/predecessor", path: file.path, unit: name, real: real.value });
+  }
+  if (scope !== SYSTEM || standing.value.mask !== null || !name.endsWith(".service")) return OK;
+  const path = rooted(`/etc/init.d/${name.slice(0, -".service".length)}`);
+  const script = root.withParent(path, (parent, own) => parent.stat(own));
+  if (!script.ok || script.value === null) return script.ok ? OK : script;
+  return fail({ is: "wrong-kind/predecessor", path, unit: name, real: path });
+}
+
 /** A package's user unit cannot be named by path without losing its file, so a name that the system lacks may mean one. */
 function byName(inquiry: Inquiry, units: readonly NamedUnit[]): Outcome<Old[]> {
   const [unit] = units;
@@ -179,6 +198,9 @@ export function findPredecessors(succeeding: Succeeding, successors: readonly Su
   const units = groupBy(succeeding.candidates.units, ({ route }) => route.target.what);
   for (const { old: what, new: successor } of successors) {
     const named = units.get(what) ?? [];
+    const [unit] = isUnitName(what) && !succeeding.handedOver ? named : [];
+    const proper = unit === undefined ? OK : checkOwnName(inquiry, unit, successor);
+    if (!proper.ok) return proper;
     const olds = isUnitName(what) ? byName(inquiry, named) : byPath(inquiry, routes.get(what) ?? [], named);
     if (!olds.ok) return olds;
     for (const { old, audience, home, standing, links, staying, hasTakenFile } of olds.value.length > 0

@@ -1,6 +1,6 @@
 /** How one unit stands in a listing: which file is its own, whether it is masked, and what enables it. */
-import { templateOf, type UnitName } from "../../base/names.js";
-import { lastPart, type RootedPath } from "../../base/path.js";
+import { isUnitDirectory, isUnitName, templateOf, type UnitName } from "../../base/names.js";
+import { lastPart, nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import { type Outcome, ok } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
 import { chainOf, isMask } from "./links.js";
@@ -38,4 +38,13 @@ export function standingOf(root: Root, { items }: UnitListing, name: UnitName): 
     if (bearsName ? !isOwnMask : chain.value.hops.some((hop) => own.has(hop))) links.push(item);
   }
   return ok({ files, mask, links });
+}
+
+/** The unit that `name` is only an alias of, if `file`, the first of its files, says so. */
+export function aliasedBy(root: Root, name: UnitName, file: UnitItem): Outcome<UnitName | null> {
+  const chain = chainOf(root, file.path);
+  if (!chain.ok) return chain;
+  const aliased = chain.value.hops.findLast((hop) => isUnitDirectory(parentOf(hop)));
+  const real = aliased === undefined ? name : nameOf(aliased);
+  return ok(isUnitName(real) && real !== name && real !== templateOf(name) ? real : null);
 }
