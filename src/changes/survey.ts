@@ -7,7 +7,7 @@ import type { Progress } from "../base/progress.js";
 import type { Problem, Warnings } from "../base/result.js";
 import type { Predecessor, RetiredUnit } from "../base/units.js";
 import type { Plan } from "../discover/plan/plan.js";
-import type { Homes } from "../discover/survey/homes.js";
+import type { Home, Homes } from "../discover/survey/homes.js";
 import type { Root } from "../disk/root.js";
 
 export type IfModified = "refuse" | "keep" | "retire";
@@ -42,6 +42,8 @@ export type Excerpt = {
 export type Changes = Pick<Manifest, "entries" | "otherTargets" | "audiences" | "units" | "emptied"> & {
   /** `--if-modified keep` left the notifier alone, so no later kind takes anything either. */
   readonly kept: boolean;
+  /** The same, for the part of it in each of these homes. */
+  readonly keptHomes: readonly Home[];
   readonly excerpts: ReadonlyMap<string, Excerpt>;
   readonly predecessors: readonly Predecessor[];
 };
@@ -53,6 +55,7 @@ export const NO_CHANGES: Changes = {
   units: [],
   emptied: [],
   kept: false,
+  keptHomes: [],
   excerpts: new Map(),
   predecessors: [],
 };

@@ -185,6 +185,80 @@ test("a link, a hard link, a directory, a binary file, a vital one and one over 
   refused(t, root, from("/etc/binary"), "limit-exceeded");
 });
 
+test("--cron-lines takes the jobs of a target that is gone already, and of no other missing program", (t) => {
+  const stays = "3 * * * * root /opt/other\n";
+  const root = scratchRoot(t, { [CRONTAB]: `1 * * * * root /opt/gone\n2 * * * * root /opt/tree/run\n${stays}` });
+  root.ok("retire-notifier", "old", "/opt/gone", "/opt/tree", "--cron-lines");
+  assert.equal(read(root, CRONTAB), stays);
+});
+
+test("a user's crontab that is refused holds up no other, unless it is root's or the plan names it", (t) => {
+  const [ann, own] = ["ann", "root"].map((user) => `/var/spool/cron/crontabs/${user}`);
+  const binary = `# \0\n@daily ${SCRIPT}\n`;
+  const root = scratchRoot(t, { ...TREE, [ann]: binary });
+  root.exits(2, ...retiring(t, root, [{ path: ann, contains: SCRIPT }]), SCRIPT, "--cron-lines");
+  assert.deepEqual(codesOf(root.ok("retire-notifier", "old", SCRIPT, "--cron-lines")), [
+    "home-skipped",
+    "still-needed",
+  ]);
+  assert.deepEqual([read(root, CRONTAB), read(root, ann)], [ABOVE + BELOW, binary]);
+  scratchRoot(t, { ...TREE, [own]: binary }).exits(2, "retire-notifier", "old", SCRIPT, "--cron-lines");
+});
+
+test("a path that looks like a pattern is pointed to ~/", (t) => {
+  const { report } = retired(
+    t,
+    ["a", "b"].map((equals) => ({ path: "/home/*/.bashrc", equals })),
+  );
+  assert.deepEqual(codesOf(report), ["target-absent", "nothing-to-do"]);
+  assert.match(report.warnings[0].message, /looks like a pattern/);
+});
+
+test("only the start or the end of a shell command is never taken, but all of it or an argument is", (t) => {
+  const from = (...parts) => parts.map((contains) => ({ path: RC, contains }));
+  for (const text of ["foo \\\n --old\nbar\n", "/opt/old \\\n --flag\n", "check &&\n old\nbar\n"])
+    refused(t, scratchRoot(t, { ...TREE, [RC]: text }), from("old"), "syntax-broken");
+  for (const [text, left] of [
+    ["foo \\\n --old \\\n --new\n", "foo \\\n --new\n"],
+    ["a\n/opt/old \\\n --flag\nb\n", "a\nb\n"],
+    ["# C:\\\nold\necho \\\\\nold\n", "# C:\\\necho \\\\\n"],
+  ])
+    assert.equal(read(retired(t, from("old", "flag"), { [RC]: text }).root, RC), left);
+});
+
+test("a line is back too if the path has become a link to a file that has it", (t) => {
+  const { root } = retired(t);
+  rmSync(root.at(CRONTAB));
+  root.plant({ [CRONTAB]: { link: "/srv/crontab" }, "/srv/crontab": ABOVE }).ok("verify", "--strict");
+  root.plant({ "/srv/crontab": ABOVE + JOB }).exits(3, "verify", "--strict");
+});
+
+testWith(["root"], "a home that --if-modified keep leaves alone keeps its lines, and its user's crontab", (t) => {
+  const [users, line] = [["ann", "bob", "cy"], "~/.x/run\n"];
+  const spool = (user) => `/var/spool/cron/crontabs/${user}`;
+  const root = scratchRoot(t, {
+    "/etc/passwd": users.map((user, at) => `${user}:x:${1000 + at}:100::/home/${user}:/bin/sh\n`).join(""),
+    "/home/ann/.x/run": "as shipped",
+    "/home/bob/.x/run": "edited",
+    [SCRIPT]: "",
+  });
+  for (const [at, user] of users.entries()) {
+    root.plant({ [`/home/${user}/.bashrc`]: line, [spool(user)]: `@daily /home/${user}/.x/run\n@daily ${SCRIPT}\n` });
+    sh("chown", "-R", String(1000 + at), root.at(`/home/${user}`));
+  }
+  const scripts = [{ path: "~/.x/run", sha256: digest("as shipped") }, SCRIPT];
+  const plan = root.plan(t, { scripts, lines: [{ path: "~/.bashrc", equals: line.trim() }], cronLines: true });
+  root.ok("retire-notifier", "old", ...plan, "--if-modified", "keep");
+  assert.deepEqual(
+    users.map((user) => [read(root, `/home/${user}/.bashrc`), read(root, spool(user))]),
+    [
+      ["", ""],
+      [line, `@daily /home/bob/.x/run\n@daily ${SCRIPT}\n`],
+      ["", ""],
+    ],
+  );
+});
+
 test("a block with no end is refused, by its line", (t) => {
   const error = refused(t, scratchRoot(t, TREE), [{ path: RC, from: "mount -a", to: "# end" }], "block-unclosed");
   assert.match(error.message, /line 2 of \/etc\/rc.local/);
@@ -308,7 +382,12 @@ test("--force puts an altered original back, or merges its lines and keeps it", 
   const { root } = retired(t, [THE_JOB, THE_LOOP]);
   for (const path of [root.parked(CRONTAB), root.parked(RC)]) appendFileSync(path, "# late\n");
   appendFileSync(root.at(RC), "# edited\n");
-  const kept = root.ok("restore", "old", "--force").warnings.find(({ code }) => code === "occupant-parked");
+  const { warnings } = root.ok("restore", "old", "--force");
+  const said = (path) => warnings.find((one) => one.code === "parked-altered" && one.path === path).message;
+  assert.match(said(CRONTAB), /goes back as it is/);
+  assert.match(said(RC), /Only its retired lines go back/);
+  assert.doesNotMatch(JSON.stringify([warnings, root.ok("status").warnings]), /was writing|--replace/);
+  const kept = warnings.find(({ code }) => code === "occupant-parked");
   assert.deepEqual(
     [CRONTAB, RC, kept.path].map((path) => read(root, path)),
     [`${TREE[CRONTAB]}# late\n`, `${TREE[RC].text}# edited\n`, `${TREE[RC].text}# late\n`],

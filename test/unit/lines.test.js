@@ -66,6 +66,8 @@ for (const [sentence, original, edited, merged] of [
   ["an exit that is not the last command is no end", "a x", "if exit fi", "if exit fi x"],
   ["a line that was below the exit stays there", "exit x", "n exit", "n exit x"],
   ["a line does not split a continued command", "a x b", "n\\ b", "x n\\ b"],
+  ["a line does not follow a new operator", "a x b", "n_&& b", "x n_&& b"],
+  ["a line does not part a job from Ansible's name for it", "a x b", "#Ansible:_n b", "x #Ansible:_n b"],
   ["a line that is back already is not doubled", "a x b", "a b _x", "a b _x"],
   ["of two equal lines, the missing one returns", "a x b x c", "a b x c", "a x b x c"],
   ["a line returns in order among those that are back", "a x1 x2 x3 b", "x2 b", "x1 x2 x3 b"],
@@ -215,6 +217,23 @@ test("a block closes again around a line that another name took out of it", () =
   const original = fileOf("a < 1 x 2 > b");
   for (let seed = 0; seed < 8; seed++)
     assert.deepEqual(retireAndRestore(seeded(seed), original, [[{ equals: "x" }], [BLOCK]]), original);
+});
+
+test("blocks that share their last line are each looked at only where they begin and end", () => {
+  const count = 300;
+  let looks = 0;
+  const blocks = Array.from({ length: count }, (_, at) => ({ from: `<${at}`, to: ">" }));
+  const { get } = Map.prototype;
+  Map.prototype.get = function (key) {
+    looks++;
+    return get.call(this, key);
+  };
+  try {
+    assert.equal(retire(fileOf(blocks.map(({ from }) => `${from} >`).join(" ")), blocks).pieces.length, count);
+  } finally {
+    Map.prototype.get = get;
+  }
+  assert.ok(looks < 20 * count, `${looks} looks`);
 });
 
 test("ten times the lines are looked at ten times as often, however alike they are", (t) => {

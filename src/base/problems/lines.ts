@@ -13,6 +13,8 @@ export type LinesProblems = {
   "entry-changed/open": AtPath;
   "block-unclosed": AtPath & { line: number };
   "syntax-broken": AtPath & { shell: string; line: number };
+  "syntax-broken/continued": AtPath & { line: number };
+  "parked-altered/merged": AtPath;
   "target-absent/lines": AtPath & { selector: Selector };
   "lines-merged": AtPath & { added: boolean; preview: boolean };
   "file-recreated": AtPath;

@@ -4,13 +4,17 @@
  */
 
 import { type LinesEntry, piecesOf, swapFor } from "../../../journal/lines.js";
+import type { ClaimState } from "../../../recovery/decision.js";
 import { decideLines, holdsLines, type LinesAction, type LinesSighting } from "../../../recovery/lines.js";
+import { sha256 } from "../../base/digest.js";
+import { MAX_SHARED_FILE_BYTES } from "../../base/limits.js";
 import { nameOf, parentOf } from "../../base/path.js";
-import { fail, type Outcome, ok } from "../../base/result.js";
-import type { ChangeKind, Work } from "../kind.js";
-import type { ClaimedSite } from "../sites.js";
+import { codeOf, fail, type Outcome, ok } from "../../base/result.js";
+import { isClosed } from "../../disk/root.js";
+import type { ChangeKind, Depth, Work } from "../kind.js";
+import type { ClaimedSite, Site, Sites } from "../sites.js";
 import { exchange } from "./exchange.js";
-import { look } from "./observe.js";
+import { countBack, look } from "./observe.js";
 import { PutBack } from "./put-back.js";
 import { cut } from "./select.js";
 import { surveyLines } from "./survey.js";
@@ -39,6 +43,18 @@ function cutLines({ root, host }: Work, site: ClaimedSite, entry: LinesEntry): O
     : fail({ is: "entry-changed", path });
 }
 
+/** A link or a mount in the file's place cannot be merged into, but whoever reads the path gets what it leads to. */
+function observe(entry: LinesEntry, site: Site, claim: ClaimState, depth: Depth, sites: Sites): Outcome<LinesSighting> {
+  const seen = look(entry, site, claim, depth);
+  if (!seen.ok) return seen;
+  const { sighting, current } = seen.value;
+  if (current !== null || sighting.home === "absent") return ok(sighting);
+  const read = sites.root.readFile(entry.path, MAX_SHARED_FILE_BYTES);
+  if (!read.ok) return isClosed(read.error) || codeOf(read.error) === "limit-exceeded" ? ok(sighting) : read;
+  const reached = read.value && { bytes: read.value, sha256: sha256(read.value) };
+  return ok({ ...sighting, back: countBack(entry, reached, null) > 0 });
+}
+
 function perform(work: Work, entry: LinesEntry, action: LinesAction): Outcome<LinesAction | "none"> {
   const site = work.sites.claimed(parentOf(entry.path));
   if (!site.ok) return site;
@@ -50,10 +66,7 @@ function perform(work: Work, entry: LinesEntry, action: LinesAction): Outcome<Li
 
 export const LINES: ChangeKind<LinesSighting, LinesAction> = {
   survey: surveyLines,
-  observe(entry, site, claim, depth) {
-    const seen = look(entry, site, claim, depth);
-    return seen.ok ? ok(seen.value.sighting) : seen;
-  },
+  observe,
   decide: decideLines,
   apply: "cut",
   stages: { cut: "move", "put-back": "move", finish: "tidy", delete: "tidy" },
@@ -66,9 +79,10 @@ export const LINES: ChangeKind<LinesSighting, LinesAction> = {
       return;
     }
     if (action === "none" || action === "skip" || !holdsLines(sighting)) return;
-    if (sighting.parked === "altered") warnings.warn({ is: "parked-altered/forced", path });
-    if (home === "edited" || home === "linked" || home === "whole")
-      warnings.note({ is: "lines-merged", path, added: home !== "whole", preview: occasion === "preview" });
+    const merges = home === "edited" || home === "linked" || home === "whole";
+    if (sighting.parked === "altered")
+      warnings.warn({ is: merges ? "parked-altered/merged" : "parked-altered/forced", path });
+    if (merges) warnings.note({ is: "lines-merged", path, added: home !== "whole", preview: occasion === "preview" });
     else if (drifted) warnings.warn({ is: "metadata-changed", path });
     if (home === "absent") warnings.warn({ is: "file-recreated", path });
     if (occasion === "preview" && home === "unfit") warnings.warn({ is: "occupant-parked/preview", path });

@@ -2,10 +2,12 @@
  * Puts retired lines back into a file that has been edited since. A merge only adds: every line of the edited file
  * stays, in its order, and each piece returns whole, unless the file has it already.
  */
+
 import type { Absentee, Piece } from "../../../journal/lines.js";
 import { align, NONE, Numbering } from "./align.js";
 import { copiesOf, type Wording, wordingOf } from "./copies.js";
 import { digestOfKey } from "./select.js";
+import { goesOn } from "./shell.js";
 import type { Lines } from "./text.js";
 
 /** A version of the file that has the retired lines. */
@@ -124,15 +126,16 @@ function lastLiveLine(edited: Lines): number {
 
 /**
  * Where pieces go when the line above them is gone: not below a new `exit`, not inside a new command that is continued
- * over several lines, and in among those of them that are back already.
+ * over several lines, not between a job and Ansible's name for it, and in among those of them that are back already.
  */
 function placesAbove(edited: Lines, copies: readonly Piece[], end: number): (around: Surroundings) => number {
   const copyAbove = new Map(copies.map(({ line, count }) => [line + count, line]));
+  const bindsNext = (line: number): boolean => goesOn(edited, line) || edited.key(line).startsWith("#Ansible:");
   const settled = new Map<number, number>();
   return ({ before, floor }) => {
     const start = floor <= end ? Math.min(before, end) : before;
     let at = settled.get(start) ?? start;
-    while (copyAbove.has(at) || (at > floor && edited.key(at - 1).endsWith("\\"))) at = copyAbove.get(at) ?? at - 1;
+    while (copyAbove.has(at) || (at > floor && bindsNext(at - 1))) at = copyAbove.get(at) ?? at - 1;
     settled.set(start, at);
     return at;
   };

@@ -45,7 +45,11 @@ function mergedInto(entry: LinesEntry, source: Version, current: Version): Buffe
 }
 
 /** How many of the different retired lines and blocks are in the file. */
-function countBack(entry: LinesEntry, current: Version | null, original: Version | null): number {
+export function countBack(
+  entry: LinesEntry,
+  current: Pick<Version, "bytes" | "sha256"> | null,
+  original: Version | null,
+): number {
   if (current === null || current.sha256 === entry.left) return 0;
   if (current.sha256 === entry.sha256) return entry.marks.length;
   const lines = readLines(current.bytes);

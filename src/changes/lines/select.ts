@@ -71,26 +71,25 @@ export function select(
     ({ equals }) => toBinary(equals),
   );
   const starting = groupBy(blocks, ({ from }) => toBinary(from));
-  const ending = groupBy(blocks, ({ to }) => toBinary(to));
-  const open = new Map<Block, number>();
+  /** By their last line, the blocks that have begun, each with its first. */
+  const open = new Map<string, Map<Block, number>>();
   let endless: number | undefined;
   for (let line = 0; line < choice.lines.count && singles.size + blocks.length > 0; line++) {
     const key = keyOf(line);
     if (key === "") continue;
     for (const single of singles.get(key) ?? []) choice.take({ line, count: 1 }, single);
+    const ended = open.get(key);
+    if (ended !== undefined) open.delete(key);
+    for (const [block, first] of ended ?? []) choice.take({ line: first, count: line + 1 - first }, block);
     for (const block of starting.get(key) ?? []) {
-      if (open.has(block) && block.from === block.to) continue;
-      endless ??= open.get(block);
-      open.set(block, line);
-    }
-    for (const block of ending.get(key) ?? []) {
-      const first = open.get(block);
-      if (first === undefined || first === line) continue;
-      choice.take({ line: first, count: line + 1 - first }, block);
-      open.delete(block);
+      if (ended?.has(block)) continue;
+      const to = toBinary(block.to);
+      const waiting = open.get(to) ?? new Map<Block, number>();
+      endless ??= waiting.get(block);
+      open.set(to, waiting.set(block, line));
     }
   }
-  return endless ?? open.values().next().value ?? null;
+  return endless ?? open.values().next().value?.values().next().value ?? null;
 }
 
 /** The file's bytes without the pieces. */

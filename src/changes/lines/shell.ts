@@ -1,5 +1,6 @@
-/** Which files a shell reads, and which shells. */
+/** Which files a shell reads, and which of their lines belong together. */
 
+import type { Piece } from "../../../journal/lines.js";
 import { nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import type { Shell } from "../../host/shell-syntax.js";
 import type { Lines } from "./text.js";
@@ -18,4 +19,27 @@ export function shellsFor(path: RootedPath, lines: Lines): readonly Shell[] {
     return /[!/ ](?:da|a|k|mk|z)?sh(?:\s|$)/.test(first) ? ["sh", "bash"] : [];
   }
   return SOURCED_NAME.test(nameOf(path)) || SOURCED_DIRECTORY.test(parentOf(path)) ? ["sh", "bash"] : [];
+}
+
+/** Whether a command goes on in the next line, after a backslash or an operator. */
+export function goesOn(lines: Lines, line: number): boolean {
+  const key = line < 0 ? "" : lines.key(line);
+  let backslashes = 0;
+  while (key[key.length - 1 - backslashes] === "\\") backslashes++;
+  return !key.startsWith("#") && (backslashes % 2 === 1 || key.endsWith("&&") || key.endsWith("|"));
+}
+
+/**
+ * The first line of a run of pieces that is only the start or only the end of a command. What is left would parse, as
+ * another command: arguments without their program, or a program with the next line for arguments.
+ */
+export function splitCommand(lines: Lines, pieces: readonly Piece[]): number | null {
+  let first: number | null = null;
+  for (const [at, { line, count }] of pieces.entries()) {
+    first ??= line;
+    if (pieces[at + 1]?.line === line + count) continue;
+    if (goesOn(lines, first - 1) !== goesOn(lines, line + count - 1)) return first;
+    first = null;
+  }
+  return null;
 }

@@ -7,17 +7,16 @@ import { groupBy } from "../../base/group.js";
 import { coveredBy, join, type RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { LineTarget, Plan, Selector } from "../../discover/plan/plan.js";
-import { cronLinesOf } from "../../discover/references/cron-lines.js";
-import { departureOf } from "../../discover/references/departure.js";
-import { checkWithin, type Match, outright } from "../../discover/survey/homes.js";
+import { checkWithin, type Match } from "../../discover/survey/homes.js";
 import { locateAll } from "../../discover/survey/locate.js";
 import type { Root } from "../../disk/root.js";
 import { shellBrokenBy } from "../../host/shell-syntax.js";
 import type { Changes, Excerpt, Surveying } from "../survey.js";
+import { crontabsOf } from "./crontabs.js";
 import { excerptOf } from "./excerpt.js";
 import { Choice, cut, marksOf, select } from "./select.js";
 import { checkExchangeable, findAbsentees, readShared, type SharedFile } from "./shared-file.js";
-import { shellsFor } from "./shell.js";
+import { shellsFor, splitCommand } from "./shell.js";
 
 /** Keeps the numbers of the lines within a manifest's size. */
 const MAX_PIECES = 5_000_000;
@@ -44,8 +43,9 @@ function resolve(root: Root, { path, home }: Match): Outcome<RootedPath | null> 
 }
 
 /** By resolved path. */
-function gather({ root, homes, plan }: Surveying, earlier: Changes): Outcome<Map<RootedPath, Wanted>> {
-  const { lines, cronLines, masks } = plan;
+function gather(surveying: Surveying, earlier: Changes): Outcome<Map<RootedPath, Wanted>> {
+  const { root, homes } = surveying;
+  const { lines, cronLines } = surveying.plan;
   const wanted = new Map<RootedPath, Wanted>();
   const wantedAt = (path: RootedPath, match: Match): Wanted => {
     const known = wanted.get(path) ?? { match, selectors: [] };
@@ -57,6 +57,7 @@ function gather({ root, homes, plan }: Surveying, earlier: Changes): Outcome<Map
     const matches = homes.expand(path);
     if (!matches.ok) return matches;
     for (const match of matches.value) {
+      if (match.optional && earlier.keptHomes.some((home) => home === match.home)) continue;
       const resolved = homes.excuse(match, resolve(root, match));
       if (!resolved.ok) return resolved;
       if (resolved.value === null) continue;
@@ -64,9 +65,9 @@ function gather({ root, homes, plan }: Surveying, earlier: Changes): Outcome<Map
       for (const { selector } of targets) selectors.push(selector);
     }
   }
-  const crontabs = cronLines ? cronLinesOf(root, { ...departureOf(earlier), masks }) : ok([]);
+  const crontabs = cronLines ? crontabsOf(surveying, earlier) : ok([]);
   if (!crontabs.ok) return crontabs;
-  for (const { path, pick } of crontabs.value) wantedAt(path, outright(path)).pick = pick;
+  for (const { path, pick, match } of crontabs.value) wantedAt(path, match).pick = pick;
   return ok(wanted);
 }
 
@@ -97,8 +98,11 @@ function planFor({ root, progress }: Surveying, path: RootedPath, wanted: Wanted
     return exchangeable.ok ? findAbsentees(parent, name, file) : exchangeable;
   });
   if (!absentees.ok) return absentees;
+  const shells = shellsFor(path, lines);
+  const split = shells.length === 0 ? null : splitCommand(lines, pieces);
+  if (split !== null) return fail({ is: "syntax-broken/continued", path, line: split + 1 });
   const left = cut(lines, pieces);
-  const shell = shellBrokenBy(shellsFor(path, lines), version.bytes, left);
+  const shell = shellBrokenBy(shells, version.bytes, left);
   if (shell !== null) return fail({ is: "syntax-broken", path, shell, line: (pieces[0]?.line ?? 0) + 1 });
   const { mode, uid, gid, mtime } = version.stat;
   const entry: LinesEntry = {
@@ -137,8 +141,12 @@ export function surveyLines(surveying: Surveying, earlier: Changes): Outcome<Cha
     if (one.value !== null) planned.push(one.value);
     for (const selector of goes ? asked.selectors : (one.value?.matched ?? [])) matched.add(selector);
   }
-  for (const { path, selector } of lines)
-    if (!matched.has(selector)) warnings.note({ is: "target-absent/lines", path, selector });
+  const unmatched = lines.filter(({ selector }) => !matched.has(selector));
+  const isPattern = (path: string): boolean => path.includes("*") && !planned.some(({ entry }) => entry.path === path);
+  for (const [path, targets] of groupBy(unmatched, (target) => target.path)) {
+    if (isPattern(path)) warnings.warn({ is: "target-absent/pattern", path });
+    else for (const { selector } of targets) warnings.note({ is: "target-absent/lines", path, selector });
+  }
   return ok({
     ...earlier,
     // A line is what starts the notifier, so it goes first and returns last.

@@ -67,7 +67,8 @@ function park(request: Surveying, candidates: Candidates, chosen: Chosen, succes
   if (!expanded.ok) return expanded;
   const { entries, emptied } = expanded.value;
   const units = joinUnits(cover.value.units, succession.units);
-  return ok({ ...NO_CHANGES, entries: inMovingOrder(entries), emptied, units });
+  const keptHomes = [...chosen.keptHomes].filter((home) => home !== null);
+  return ok({ ...NO_CHANGES, entries: inMovingOrder(entries), emptied, units, keptHomes });
 }
 
 export function surveyParking(request: Surveying): Outcome<Changes> {

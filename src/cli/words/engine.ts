@@ -223,7 +223,7 @@ export const ENGINE_WORDS: Wording<EngineProblems> = {
     `What is at ${path} stays, since it ${identical ? "is identical" : "enables the same unit"}.`,
   "occupant-parked": ({ id, path, from }) =>
     say(
-      `What ${from === null ? "--replace moved aside" : `was at ${from}`} is kept at ${path}.`,
+      `What ${from === null ? "a restore set aside" : `was at ${from}`} is kept at ${path}.`,
       "When it is not needed",
       ["discard", `uid:${id}`, "--force"],
     ),

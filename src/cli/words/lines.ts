@@ -46,6 +46,13 @@ export const LINES_WORDS: Wording<LinesProblems> = {
       `${path} would no longer pass ${shell} -n without the lines, of which the first is line ${line}.`,
       'Take the whole command that they are part of, with "from" and "to"',
     ),
+  "syntax-broken/continued": ({ path, line }) =>
+    refusal(
+      `Line ${line} of ${path} is part of a command that spans several lines, and the rest of it would stay.`,
+      'Take the whole command, with "from" and "to"',
+    ),
+  "parked-altered/merged": ({ path }) =>
+    say(`The original of ${path} was altered while it was parked. Only its retired lines go back.`, "Check them"),
   "target-absent/lines": ({ path, selector }) => {
     if ("from" in selector) return `No block in ${path} starts with "${selector.from}"; skipped.`;
     const test = "equals" in selector ? `is "${selector.equals}"` : `contains "${selector.contains}"`;
@@ -63,7 +70,7 @@ export const LINES_WORDS: Wording<LinesProblems> = {
   "back-in-place/lines": ({ path }) => `A retired line is back in ${path}.`,
   "occupant-parked/edit": ({ path, from }) =>
     say(
-      `Someone was writing to ${from} as it was replaced. Their version is kept as ${path}.`,
+      `Another version of ${from} is kept at ${path}, since it may have an edit that the file lacks.`,
       "Compare the two, and copy over whatever is missing",
     ),
 };
