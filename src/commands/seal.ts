@@ -26,6 +26,11 @@ function handOver(owner: Owner, manifest: Manifest, handing: Handing): Outcome<v
   return fail(unfinished(synced.error, ["seal", manifest.name]));
 }
 
+function foresee({ services, report }: Context, manifest: Manifest, handing: Handing): Outcome<void> {
+  const foreseen = handing === "none" ? OK : services.foreseeHandOver(recordedIn(manifest));
+  return foreseen.ok || handing === "strict" ? foreseen : ok(report.warn(foreseen.error));
+}
+
 /** Seals `open` if there is one, and closes the name either way. Without an owner it is a preview. */
 export function sealName(
   { context, store, owner }: State,
@@ -39,8 +44,11 @@ export function sealName(
   const through = open?.sequence ?? 0;
   const existing = store.sealCovering(name, through);
   if (!existing.ok) return existing;
-  const handed = owner === null || manifest.value === null ? OK : handOver(owner, manifest.value, handing);
-  if (!handed.ok) return handed;
+  if (manifest.value !== null) {
+    const handed =
+      owner === null ? foresee(context, manifest.value, handing) : handOver(owner, manifest.value, handing);
+    if (!handed.ok) return handed;
+  }
   const sealed = owner?.ensureSealed(name, through) ?? OK;
   // The successor has taken over, so a seal that could not be written no longer leaves all as it was.
   if (!sealed.ok) return manifest.value?.handovers?.length ? fail(unfinished(sealed.error, ["seal", name])) : sealed;

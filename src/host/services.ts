@@ -36,6 +36,8 @@ export interface Services {
   afterPutBack(recorded: Recorded): Outcome<void>;
   /** Retired units that are up, and are no replacement. Changes nothing. */
   liveUnits(recorded: Recorded): Outcome<readonly RunningUnit[]>;
+  /** For a preview: fails if a successor is not installed. Changes nothing. */
+  foreseeHandOver(recorded: Recorded): Outcome<void>;
   /** Repeatable. Gives the directories to sync before the seal. */
   handOver(recorded: Recorded, enabledMeansRunning: boolean): Outcome<readonly RootedPath[]>;
 }

@@ -161,6 +161,25 @@ for (const signal of ["SIGTERM", "SIGINT", "SIGHUP", "SIGUSR1"]) {
   });
 }
 
+test("the step that a signalled installer leaves behind ends before the restore", async (t) => {
+  const root = scratchRoot(t, SAMPLE);
+  const before = visible(root);
+  const step = `trap 'echo late >"$0"; exit 1' TERM; echo $$; while :; do sleep 0.05; done`;
+  const run = start(t, root.argv(running('sh -c "$1" "$0"; true', root.at(SCRIPT), step)));
+  await until(() => run.output.stdout);
+  const orphan = Number(run.output.stdout);
+  defer(t, () => existsSync(`/proc/${orphan}`) && process.kill(orphan, "SIGKILL"));
+  run.child.kill("SIGTERM");
+  await until(() => run.child.exitCode !== null);
+  assert.deepEqual([run.child.exitCode, existsSync(`/proc/${orphan}`), visible(root)], [1, false, before]);
+  assert.ok(codesOf(root.ok("status")).includes("occupant-parked"));
+});
+
+test("a daemon that COMMAND starts and ends is seen to be gone", (t) => {
+  const script = "pid=$(sleep 100 >/dev/null & echo $!); kill $pid; while kill -0 $pid 2>/dev/null; do :; done";
+  assert.deepEqual(statesOf(scratchRoot(t, SAMPLE).ok(...running(script))), ["sealed"]);
+});
+
 test("if mothball is killed, the retirement is left alone while COMMAND lives, and then restored", async (t) => {
   const root = scratchRoot(t, SAMPLE);
   const before = picture(root);

@@ -187,6 +187,7 @@ export class Machine {
       beforePutBack: () => [],
       afterPutBack: ({ running }) => set(running.length > 0 ? true : this.timer),
       liveUnits: () => ({ ok: true, value: [] }),
+      foreseeHandOver: () => ({ ok: true }),
       handOver: () => ({ ok: true, value: [] }),
     };
   }

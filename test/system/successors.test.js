@@ -208,6 +208,47 @@ onEachSystemd("a successor takes over", {
     }
   },
 
+  "the preview of a seal finds that the successor is missing"(box) {
+    box.install({ "early.service": daemon(1) + WANTED });
+    box.mothball(0, "retire-notifier early early.service --successor early.service=late.service");
+    assert.equal(box.mothball(1, "seal early --dry-run").error.code, "successor-failed");
+    box.root.plant({ [packaged("late.service")]: daemon(2) + WANTED });
+    box.mothball(0, "seal early --dry-run");
+    box.mothball(0, "restore early");
+  },
+
+  "a packaged old unit that the install enables again is disabled, and one that the successor wants is reported"(box) {
+    box.root.plant({
+      [packaged("again.service")]: daemon(3) + WANTED,
+      [packaged("again-new.service")]: `[Unit]\nWants=again.service\n${daemon(4)}${WANTED}`,
+    });
+    box.sh("systemctl enable --now again.service");
+    const run = "run again again.service --successor again.service=again-new.service";
+    const report = box.mothball(0, `${run} -- systemctl enable again.service`);
+    assert.equal(standingOf(box, "again.service"), "disabled active");
+    assert.match(messageOf(report, "still-running"), /again\.service/);
+    box.sh("systemctl disable --now again.service again-new.service");
+  },
+
+  "a socket takes over although the install has started its service, and a timer that stays off takes its job along"(
+    box,
+  ) {
+    const socket = (name) => `[Socket]\nListenStream=/run/${name}.sock\n[Install]\nWantedBy=sockets.target\n`;
+    box.install({ "pair.socket": socket("pair"), "pair.service": daemon(3) + WANTED, "idle.timer": TIMER });
+    box.sh("systemctl enable --now pair.socket && systemctl enable --now pair.service");
+    const pairs = ["pair.socket=next.socket", "pair.service=next.service", "idle.timer=busy.timer"];
+    box.mothball(0, `retire-notifier pair ${pairs.map((one) => `${one.split("=")[0]} --successor ${one}`).join(" ")}`);
+    box.install({ "next.socket": socket("next"), "next.service": daemon(4) + WANTED });
+    box.install({ "busy.timer": TIMER, "busy.service": daemon(5) });
+    box.sh("systemctl enable --now next.service busy.timer && systemctl start busy.service");
+    box.mothball(0, "seal pair");
+    assert.deepEqual(
+      ["next.socket", "next.service", "busy.timer", "busy.service"].map((unit) => standingOf(box, unit)),
+      ["enabled active", "enabled active", "disabled inactive", "static inactive"],
+    );
+    box.sh("systemctl disable --now next.service next.socket");
+  },
+
   "verify --strict finds a packaged old unit that somebody has started again, and not its successor"(box) {
     box.install({ [packaged("was.timer")]: TIMER, "was.service": DAEMON, "now.timer": TIMER, "now.service": DAEMON });
     box.sh("systemctl enable --now was.timer");

@@ -3,7 +3,9 @@
 
 #include <fcntl.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/un.h>
@@ -13,7 +15,10 @@
 /* Shells and debconf hand down descriptors below this. */
 enum { INHERITED = 256 };
 
-static volatile sig_atomic_t child;
+/* How long, and for how many, what a signalled command leaves behind is waited for. */
+enum { PAUSE_MICROSECONDS = 20000, PAUSES = 500, MAX_ORPHANS = 256 };
+
+static volatile sig_atomic_t child, passed_on;
 static int gate = -1;
 
 /* Node marks what it inherited close-on-exec. Its own are event descriptors, and pipes that it has both ends of. Ours follow no link. */
@@ -55,8 +60,29 @@ static _Noreturn void become_command(char **words, int held, int output_to_error
 static void pass_on(int caught, siginfo_t *origin, void *context) {
   int saved = errno;
   (void)context;
-  if (child > 0 && (origin->si_code != SI_KERNEL || caught == SIGHUP)) kill(child, caught);
+  if (child > 0 && (origin->si_code != SI_KERNEL || caught == SIGHUP)) kill(child, passed_on = caught);
   errno = saved;
+}
+
+/*
+ * A shell that is signalled leaves its current step running, which could write over what is about to be restored. Such
+ * orphans are our children now, so their IDs are safe to signal. A daemon has left the process group, and is spared.
+ */
+static void end_orphans(int with) {
+  pid_t told[MAX_ORPHANS], orphan, ended;
+  size_t count = 0;
+  for (int pause = 0; pause < PAUSES; pause++) {
+    while ((ended = waitpid(0, NULL, WNOHANG)) > 0) continue;
+    if (ended < 0) return;
+    FILE *children = fopen("/proc/thread-self/children", "re");
+    while (children && count < MAX_ORPHANS && fscanf(children, "%d", &orphan) == 1) {
+      size_t at = 0;
+      while (at < count && told[at] != orphan) at++;
+      if (at == count && getpgid(orphan) == getpgrp()) kill(told[count++] = orphan, with);
+    }
+    if (children) fclose(children);
+    usleep(PAUSE_MICROSECONDS);
+  }
 }
 
 /* Takes the words, each followed by a NUL. Gives the ID of a child that waits for `finishCommand`. */
@@ -103,14 +129,18 @@ WRAP(finishCommand) {
   int go = take_int(&a);
   pid_t pid = child;
   if (!a.valid || pid == 0) return reject(&a);
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
   if (go) send(gate, "1", 1, MSG_NOSIGNAL);
   close(gate);
   /* Until it is reaped its ID cannot be another process's, so no signal is passed to the wrong one. */
   int waited;
-  while ((waited = waitid(P_PID, (id_t)pid, &end, WEXITED | WNOWAIT)) < 0 && errno == EINTR) continue;
+  while ((waited = waitid(P_ALL, 0, &end, WEXITED | WNOWAIT)) < 0 ? errno == EINTR : end.si_pid != pid)
+    if (waited == 0) waitpid(end.si_pid, NULL, WNOHANG);
   napi_value result = number(&a, waited < 0 ? -1 : end.si_status + (end.si_code == CLD_EXITED ? 0 : 256));
   child = 0;
   waitpid(pid, NULL, WNOHANG);
+  if (passed_on && (end.si_code != CLD_EXITED || end.si_status != 0)) end_orphans(passed_on);
+  prctl(PR_SET_CHILD_SUBREAPER, 0);
   return result;
 }
 

@@ -2,12 +2,12 @@
 
 import { isUnitName, type UnitName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
-import { fail, OK, type Outcome, ok, type Problem } from "../../base/result.js";
+import { fail, OK, type Outcome, ok, type Problem, tryEach } from "../../base/result.js";
 import { hears } from "../../base/units.js";
 import { STAY_UP_MS } from "../limits.js";
 import type { Recorded } from "../services.js";
 import { sleep } from "../terminal.js";
-import { fileStateOf, linkDirectories, setEnabled } from "./enablement.js";
+import { type FileState, fileStateOf, linkDirectories, setEnabled } from "./enablement.js";
 import { isCaller, isUp, type LoadedUnit, loadedUnits, namesOf } from "./loaded-units.js";
 import { isReliedOn, type Managers } from "./managers.js";
 import { stateFinder } from "./recorded.js";
@@ -18,6 +18,13 @@ import { type Local, type Successor, successorsIn, successorsOf } from "./succes
 import type { Connection } from "./systemctl.js";
 
 const TRIGGER_SUFFIXES = [".timer", ".socket", ".path"];
+
+const stemOf = (name: string): string => name.slice(0, name.lastIndexOf("."));
+
+/** The service of its own name that a timer, socket or path starts. */
+function ownJobsOf({ name, related }: LoadedUnit): UnitName[] {
+  return related.Triggers.filter((job) => stemOf(job) === stemOf(name));
+}
 
 function shouldRun({ standing, oldWasActive, handovers }: Local, enabledMeansRunning: boolean): boolean {
   if (standing === "kept") return false;
@@ -68,7 +75,7 @@ export class HandOver {
   ) {}
 
   #triggerOf(successor: Successor): UnitName | null {
-    const stem = successor.name.slice(0, successor.name.lastIndexOf("."));
+    const stem = stemOf(successor.name);
     const { setting, system } = this.managers;
     const loaded =
       successor.audience === "system" && this.managers.access([], "start", false) !== "none"
@@ -83,12 +90,31 @@ export class HandOver {
     return known ?? namesakes.find(exists) ?? null;
   }
 
+  #installed(successor: Successor): Outcome<FileState> {
+    const state = fileStateOf(this.managers.setting, successor);
+    if (!state.ok) return fail({ is: "successor-failed", unit: successor.name, cause: state.error });
+    return state.value === "absent" ? fail({ is: "successor-failed/missing", unit: successor.name }) : state;
+  }
+
+  /** An OLD whose package stays may have been enabled again by the install, and would start beside NEW at the next boot. */
+  #disableOlds(successors: readonly Successor[]): void {
+    const { managers } = this;
+    for (const { old: name, standing, audience, home } of successors.flatMap(({ handovers }) => handovers)) {
+      if (!isUnitName(name) || standing === "kept" || successors.some((one) => one.name === name)) continue;
+      const old = { name, audience, home };
+      const state = fileStateOf(managers.setting, old);
+      if (!state.ok || state.value !== "enabled") continue;
+      this.#undo.push(() => setEnabled(managers.setting, old, true));
+      const set = setEnabled(managers.setting, old, false);
+      if (!set.ok) managers.warn(set.error);
+    }
+  }
+
   #enable(successor: Successor): Outcome<void> {
     const { setting } = this.managers;
     const { name: unit, standing, old } = successor;
-    const state = fileStateOf(setting, successor);
-    if (!state.ok) return fail({ is: "successor-failed", unit, cause: state.error });
-    if (state.value === "absent") return fail({ is: "successor-failed/missing", unit });
+    const state = this.#installed(successor);
+    if (!state.ok) return state;
     if (state.value === "static") {
       this.#passed.push(successor);
       this.managers.warn({ is: "successor-static", unit, old, trigger: this.#triggerOf(successor) });
@@ -100,7 +126,15 @@ export class HandOver {
     if (state.value === "generated" || (wanted === was && !(wanted && successor.home !== null))) return OK;
     if (wanted !== was) this.#undo.push(() => setEnabled(setting, successor, was));
     const set = setEnabled(setting, successor, wanted);
-    return set.ok ? OK : fail({ is: "successor-failed", unit, cause: set.error });
+    if (!set.ok) return fail({ is: "successor-failed", unit, cause: set.error });
+    const after = wanted || successor.home === null ? null : fileStateOf(setting, successor);
+    if (after?.ok && after.value === "enabled")
+      this.managers.warn({
+        is: "successor-failed/unit",
+        unit,
+        trouble: `is enabled for all users, and so stays on in ${successor.home}`,
+      });
+    return OK;
   }
 
   #stop(connection: Connection, units: readonly LoadedUnit[]): Outcome<void> {
@@ -155,7 +189,21 @@ export class HandOver {
       all.includes(unit)
         ? unit.invocation === stateOf(unit.name)?.invocation
         : olds.includes(unit.name) && stateOf(unit.name) !== undefined;
-    const unwanted = shown.value.filter((unit) => isOld(unit) || (all.includes(unit) && !wanted.includes(unit)));
+    const off = all.filter((unit) => !wanted.includes(unit));
+    const fresh = among(locals.filter(({ wasAbsent }) => wasAbsent));
+    const jobNames = off.filter((unit) => fresh.includes(unit)).flatMap(ownJobsOf);
+    const jobs = loadedUnits(
+      connection,
+      jobNames.filter((name) => !namesOf(all).includes(name)),
+    );
+    if (!jobs.ok) return jobs;
+    // A socket will not start while its service is up, so that one starts again after it.
+    const early = wanted.filter(({ name }) =>
+      wanted.some(
+        (socket) => socket.name.endsWith(".socket") && !isUp(socket) && socket.related.Triggers.includes(name),
+      ),
+    );
+    const unwanted = [...new Set([...shown.value.filter(isOld), ...off, ...jobs.value, ...early])];
     this.#undo.push(() => this.#revert(connection, all));
     const stopped = this.#stop(
       connection,
@@ -167,11 +215,20 @@ export class HandOver {
     const wait = stage.value === "up" && !wanted.some(isCaller);
     const [cause] = startUnits(connection, "start", namesOf(wanted), wait);
     if (cause !== undefined) return fail({ is: "successor-failed", unit: namesOf(wanted).join(", "), cause });
-    return wanted.length === 0 ? OK : seeUp(connection, namesOf(wanted), wait);
+    if (wanted.length === 0) return OK;
+    const up = seeUp(connection, namesOf(wanted), wait);
+    // NEW may want an OLD whose file stays.
+    const staying = shown.value.filter((unit) => !all.includes(unit) && isOld(unit) && unit.fragment !== "");
+    const pulledIn = up.ok ? loadedUnits(connection, namesOf(staying)) : up;
+    if (!pulledIn.ok) return pulledIn;
+    for (const { name } of pulledIn.value.filter(isUp))
+      this.managers.warn({ is: "still-running/unit", unit: name, manager });
+    return OK;
   }
 
   #all(successors: readonly Successor[]): Outcome<void> {
     const { managers, recorded } = this;
+    this.#disableOlds(successors);
     for (const successor of successors) {
       const enabled = this.#enable(successor);
       if (enabled.ok) continue;
@@ -183,6 +240,13 @@ export class HandOver {
     const audiences = successors.map(({ audience }) => audience);
     const asItIs = (_: unknown, cause: Problem): Problem => cause;
     return managers.each(audiences, recorded, asItIs, (connection) => this.#run(connection));
+  }
+
+  foresee(): Outcome<void> {
+    const needed = successorsOf(this.recorded).filter(
+      ({ standing, audience }) => standing !== "absent" && isReliedOn(this.recorded, audience),
+    );
+    return tryEach(needed, (successor) => this.#installed(successor));
   }
 
   /** On failure, every NEW is as it was. Gives the directories to sync. */

@@ -154,6 +154,10 @@ export class Systemd implements Services {
     return asked.ok ? ok(live) : asked;
   }
 
+  foreseeHandOver(recorded: Recorded): Outcome<void> {
+    return new HandOver(this.#managers, recorded, false).foresee();
+  }
+
   handOver(recorded: Recorded, enabledMeansRunning: boolean): Outcome<readonly RootedPath[]> {
     this.#managers.forgetUsers();
     return new HandOver(this.#managers, recorded, enabledMeansRunning).perform();
