@@ -174,21 +174,18 @@ test("an altered file that a partial restore left is not called a stranger's, no
   assert.deepEqual([codesOf(root.ok("status")), readFileSync(root.at(SCRIPT), "utf8")], [[], "altered"]);
 });
 
-test("an alias or an init script's unit cannot be OLD, and the refusal names what can", (t) => {
+test("an OLD that is only an alias or an init script's unit gets a warning that names the real one", (t) => {
   const root = scratchRoot(t, {
     ...SAMPLE,
     "/etc/systemd/system/alias.service": { link: "old.service" },
     "/etc/init.d/sysv": { text: "#!/bin/sh\n", mode: 0o755 },
   });
-  const handOver = (old, successor) => [
-    "retire-notifier",
-    "old",
-    old,
-    "--successor",
-    `${old}=${successor}`,
-    "--dry-run",
-  ];
-  assert.match(root.exits(2, ...handOver("alias.service", "new.service")).error.next, /^Name old\.service /);
-  assert.match(root.exits(2, ...handOver("sysv.service", "new.service")).error.next, /^Name \/etc\/init\.d\/sysv /);
-  root.ok(...handOver("alias.service", "old.service"));
+  const advice = (...pairs) =>
+    root
+      .ok("retire-notifier", "old", "--dry-run", ...pairs.map((pair) => `--successor=${pair}`))
+      .warnings.find(({ code }) => code === "wrong-kind")?.next;
+  assert.match(advice("alias.service=new.service"), /^Name old\.service /);
+  assert.match(advice("sysv.service=new.service"), /^Name \/etc\/init\.d\/sysv /);
+  assert.equal(advice("sysv.service=new.service", "/etc/init.d/sysv=new.service"), undefined);
+  assert.equal(advice("alias.service=old.service"), undefined);
 });

@@ -170,3 +170,23 @@ test("gc's report is bounded, however many transactions there are", () => {
   assert.deepEqual([report.transactions.length, report.warnings.length, report.space.heldBytes], [100, 102, 120]);
   assert.equal(claimsOf(machine).length, 120);
 });
+
+test("ten times the transactions cost gc at most twelve times the calls and the names read", () => {
+  const workFor = (count) => {
+    const machine = fresh();
+    for (let at = 0; at < count; at++)
+      machine
+        .plant({ [`/opt/link${at}`]: { link: "x" } })
+        .must(`retire-notifier a${at} /opt/link${at}`, `seal a${at}`)
+        .settle();
+    const work = { calls: 0, names: 0 };
+    const { status } = later(machine, 31).run(GC, (call, args, disk) => {
+      work.calls++;
+      if (call === "list") work.names += disk.list(...args).value?.length ?? 0;
+    });
+    assert.deepEqual([status, claimsOf(machine)], [0, []]);
+    return work;
+  };
+  const [few, many] = [workFor(20), workFor(200)];
+  assert.ok(many.calls <= 12 * few.calls && many.names <= 12 * few.names, JSON.stringify([few, many]));
+});

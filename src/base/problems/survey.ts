@@ -38,7 +38,7 @@ export type SurveyProblems = {
   "target-absent/mask": { unit: string };
   "mask-stays/already": AtPath & { unit: string };
   "mask-stays/discarded": AtPath;
-  "wrong-kind/predecessor": AtPath & { unit: string; real: string };
+  "wrong-kind/predecessor": { unit: string; real: string };
   "back-in-place/unmasked": AtPath;
   "occupant-kept/mask": AtPath;
 };

@@ -100,10 +100,7 @@ export const SURVEY_WORDS: Wording<SurveyProblems> = {
   "wrong-kind/alias": ({ unit, real }) =>
     say(`${unit} is only an alias, and a mask on it would not keep ${real} from starting.`, `Mask ${real} instead`),
   "wrong-kind/predecessor": ({ unit, real }) =>
-    say(
-      `${unit} only stands for ${real}, so it has no state to hand over.`,
-      `Name ${real} instead, as target and as OLD`,
-    ),
+    say(`${unit} only stands for ${real}, whose state is not handed over.`, `Name ${real} as an OLD too`),
   "mask-stays/discarded": ({ path }) =>
     sayOther(`The mask ${path} outlasts the discard.`, "To let the unit run again", (_, root) => [
       "systemctl",

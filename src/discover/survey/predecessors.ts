@@ -3,7 +3,7 @@
 import { groupBy } from "../../base/group.js";
 import { isUnitName, type UnitName } from "../../base/names.js";
 import { coveredBy, isResolvedPath, join, type RootedPath, rooted } from "../../base/path.js";
-import { fail, OK, type Outcome, ok, type Warnings } from "../../base/result.js";
+import { OK, type Outcome, ok, type Warnings } from "../../base/result.js";
 import type { Audience, Predecessor, RetiredUnit } from "../../base/units.js";
 import type { Root } from "../../disk/root.js";
 import type { Successor } from "../plan/plan.js";
@@ -102,23 +102,17 @@ function asUnit(inquiry: Inquiry, { name, scope, route }: NamedUnit, own: readon
   return scope.audience === "users" ? inHomes(inquiry, old, name) : ok([old]);
 }
 
-/** Under an alias, or the name that systemd gives an init script, OLD would seem switched off, and would go on running. */
-function checkOwnName({ root, listed }: Inquiry, { name, scope }: NamedUnit, successor: UnitName): Outcome<void> {
+/** What a unit's name only stands for: the unit that it is an alias of, or the init script that systemd gives that name. */
+function meantBy({ root, listed }: Inquiry, { name, scope }: NamedUnit): Outcome<UnitName | RootedPath | null> {
   const listing = listed(scope);
   const standing = listing.ok ? standingOf(root, listing.value, name) : listing;
   if (!standing.ok) return standing;
   const [file] = standing.value.files;
-  if (file !== undefined) {
-    const real = aliasedBy(root, name, file);
-    // A renamed unit often keeps its old name as an alias.
-    if (!real.ok || real.value === null || real.value === successor) return real.ok ? OK : real;
-    return fail({ is: "wrong-kind/predecessor", path: file.path, unit: name, real: real.value });
-  }
-  if (scope !== SYSTEM || standing.value.mask !== null || !name.endsWith(".service")) return OK;
+  if (file !== undefined) return aliasedBy(root, name, file);
+  if (scope !== SYSTEM || standing.value.mask !== null || !name.endsWith(".service")) return ok(null);
   const path = rooted(`/etc/init.d/${name.slice(0, -".service".length)}`);
   const script = root.withParent(path, (parent, own) => parent.stat(own));
-  if (!script.ok || script.value === null) return script.ok ? OK : script;
-  return fail({ is: "wrong-kind/predecessor", path, unit: name, real: path });
+  return script.ok ? ok(script.value && path) : script;
 }
 
 /** A package's user unit cannot be named by path without losing its file, so a name that the system lacks may mean one. */
@@ -199,8 +193,11 @@ export function findPredecessors(succeeding: Succeeding, successors: readonly Su
   for (const { old: what, new: successor } of successors) {
     const named = units.get(what) ?? [];
     const [unit] = isUnitName(what) && !succeeding.handedOver ? named : [];
-    const proper = unit === undefined ? OK : checkOwnName(inquiry, unit, successor);
-    if (!proper.ok) return proper;
+    const meant = unit === undefined ? ok(null) : meantBy(inquiry, unit);
+    if (!meant.ok) return meant;
+    // Only a warning: one line must install on every machine, whichever release of the notifier it has.
+    if (meant.value !== null && !successors.some((one) => one.old === meant.value || one.new === meant.value))
+      succeeding.warnings.warn({ is: "wrong-kind/predecessor", unit: what, real: meant.value });
     const olds = isUnitName(what) ? byName(inquiry, named) : byPath(inquiry, routes.get(what) ?? [], named);
     if (!olds.ok) return olds;
     for (const { old, audience, home, standing, links, staying, hasTakenFile } of olds.value.length > 0
