@@ -23,7 +23,7 @@ export type Work = {
   readonly warnings: Warnings;
   /** Null unless it is an undo. */
   readonly situation: Situation | null;
-  /** What stays in a claim, and this run has reported already. */
+  /** What this run has put into a claim and reported, besides the entries. */
   readonly keptAside: Set<string>;
 };
 

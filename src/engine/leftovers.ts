@@ -29,7 +29,7 @@ import { perform, removeClaims, workOn } from "./perform.js";
 import { recordedIn } from "./running.js";
 import type { Standing } from "./selection.js";
 import { findStrangers, reportStrangers } from "./strangers.js";
-import { announce, checkWritable, keepSkipped, situationOf, skippedIn, tasksOf } from "./undo.js";
+import { announce, checkWritable, situationOf, skippedIn, tasksOf } from "./undo.js";
 
 /** The transaction with only those entries that are still in their claims. An abandoned one has kept its masks too. */
 function narrowed(root: Root, { marker }: Standing, intent: Intent): Outcome<Intent> {
@@ -204,7 +204,6 @@ export function salvage(
   if (moves && owner !== null) {
     report.noteChange();
     const work = workOn(owner, sites, situation);
-    keepSkipped(work, steps);
     let step = sites.syncAll(owner.root, "a killed owner's moves");
     if (step.ok) step = perform(work, "undo", tasksOf(steps));
     const claims = step.ok ? removeClaims(work, "the claims' removal after an undo") : step;

@@ -11,6 +11,7 @@ import type { Sites } from "../changes/sites.js";
 import type { Host } from "../host/host.js";
 import { kindOf } from "./kinds.js";
 import type { Owner } from "./owner.js";
+import { parkedAt } from "./parked-at.js";
 import { leftInClaim } from "./strangers.js";
 
 /** A step on its way through the stages. */
@@ -59,6 +60,8 @@ export function perform(work: Work, go: keyof typeof DOING, tasks: readonly Task
 
 /** Removes every claim that is empty, durably, and reports what is in the others. Gives whether any stays. */
 export function removeClaims({ root, sites, warnings, keptAside }: Work, purpose: string): Outcome<boolean> {
+  const { id, entries } = sites.intent.manifest;
+  let originals: ReadonlySet<string> | undefined;
   let stays = false;
   const done = sites.each(({ parent, claim, foreign }) => {
     if (parent === null) return OK;
@@ -76,8 +79,10 @@ export function removeClaims({ root, sites, warnings, keptAside }: Work, purpose
     stays = true;
     const names = claim.list();
     if (!names.ok) return names;
+    originals ??= new Set(entries.map((entry) => parkedAt(id, entry)));
     for (const path of names.value.sort().map((name) => join(claim.path, name)))
-      if (!keptAside.has(path)) warnings.warn(leftInClaim(sites.intent.manifest.id, path));
+      if (!keptAside.has(path))
+        warnings.warn(originals.has(path) ? { is: "left-in-claim/original", id, path } : leftInClaim(id, path));
     return root.sync("a claim that stays", claim);
   });
   return done.ok ? ok(stays) : done;

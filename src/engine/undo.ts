@@ -13,7 +13,6 @@ import { kindOf } from "./kinds.js";
 import { decide, observeAll, rowFor } from "./observe.js";
 import { blockedBy, explain } from "./obstacles.js";
 import type { Owner } from "./owner.js";
-import { parkedAt } from "./parked-at.js";
 import { perform, removeClaims, type Task, workOn } from "./perform.js";
 import { recordedIn, syncLinks } from "./running.js";
 
@@ -45,12 +44,6 @@ export function skippedIn(sites: Sites, steps: readonly Step[], situation: Situa
   }));
 }
 
-/** What is left out stays in its claim, and has a report of its own. It is not a stranger's to be deleted by hand. */
-export function keepSkipped({ sites, keptAside }: Work, steps: readonly Step[]): void {
-  for (const { entry, action } of steps)
-    if (action === "skip") keptAside.add(parkedAt(sites.intent.manifest.id, entry));
-}
-
 /** A preview must meet a read-only file system where the real run would. */
 export function checkWritable(sites: Sites): Outcome<void> {
   return sites.each(({ parent, claim }) => tryEach([parent, claim], (directory) => directory?.checkWritable() ?? OK));
@@ -79,7 +72,6 @@ export function putBack(
   wayOut: WayOut,
 ): Outcome<void> {
   const { manifest } = work.sites.intent;
-  keepSkipped(work, steps);
   let step = perform(work, "undo", tasksOf(steps));
   if (!step.ok && step.error.is === "path-occupied") return fail({ is: "cause/blocked", cause: step.error, wayOut });
   const claims = step.ok ? removeClaims(work, "the claims' removal after an undo") : step;

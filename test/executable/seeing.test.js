@@ -169,7 +169,8 @@ test("an altered file that a partial restore left is not called a stranger's, no
   const root = scratchRoot(t, SAMPLE);
   const [{ id, entries }] = root.ok(...RETIRE).transactions;
   writeFileSync(root.at(entries.find(({ path }) => path === SCRIPT).parkedAt), "altered");
-  assert.ok(!codesOf(root.exits(3, "restore", "old", "--partial")).includes("left-in-claim"));
+  const { warnings } = root.exits(3, "restore", "old", "--partial");
+  assert.match(warnings.find(({ code }) => code === "left-in-claim").message, /may be an only copy/);
   assert.ok(!codesOf(root.ok("restore", `uid:${id}`, "--force")).includes("parked-missing"));
   assert.deepEqual([codesOf(root.ok("status")), readFileSync(root.at(SCRIPT), "utf8")], [[], "altered"]);
 });

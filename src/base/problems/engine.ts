@@ -54,6 +54,7 @@ export type EngineProblems = {
   "path-in-use/claim": AtPath & { claim: string };
   "link-rebuilt/stale": AtPath;
   reclaimed: AtPath & { from: string; preview: boolean };
+  "left-in-claim/original": AtPath & Id;
   "left-in-claim/entry": AtPath & { original: string; altered: boolean; wayOut: WayOut };
   "left-in-claim/by-hand": AtPath & { original: string };
   "left-in-claim/astray": AtPath & Id & { name: string; reclaimable: boolean };

@@ -185,6 +185,8 @@ export const ENGINE_WORDS: Wording<EngineProblems> = {
   "link-rebuilt/stale": ({ path }) => `The link at ${path} leads to nothing, so the original takes its place.`,
   reclaimed: ({ path, from, preview }) =>
     `${path} ${preview ? "would be" : "is"} ${from === path ? "mothball's alone again" : `brought back from ${from}`}.`,
+  "left-in-claim/original": ({ path, id }) =>
+    say(`${path} stays parked, and may be an only copy.`, "To see how to get it out", ["status", `uid:${id}`]),
   "left-in-claim/entry": ({ path, original, altered, wayOut }) =>
     say(
       `${original} is still parked at ${path}${altered ? ", and has been altered" : ""}.`,
