@@ -20,6 +20,9 @@ export type HostProblems = {
   "still-running/caller": InManager;
   "still-running/manager": { manager: Manager; cause: Problem };
   "still-running/process": AProcess & AtPath & { isCaller: boolean };
+  /** After a restore: what was at `path` meanwhile, and a unit that a stopped successor starts. */
+  "still-running/replacement": AProcess & AtPath & { isCaller: boolean };
+  "still-running/job": InManager & { successor: string };
   "still-running/left": AProcess & { unit: string; isCaller: boolean };
   "still-running/unsearched": { unsearched: number };
   /** Under `--if-running refuse`: before any write, and after the stop. */
@@ -35,4 +38,6 @@ export type HostProblems = {
   "successor-static": { unit: string; old: string; trigger: string | null };
   "successor-held": { unit: string; old: string };
   "unit-takes-over": AtPath & InManager & { fileState: string; running: boolean };
+  /** After a restore. `paths` are all such files in this manager, and `waiting` the units that were not started. */
+  "unit-takes-over/hiding": AtPath & InManager & { paths: readonly string[]; waiting: readonly string[] };
 };

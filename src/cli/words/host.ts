@@ -1,5 +1,6 @@
 import type { HostProblems } from "../../base/problems/host.js";
 import type { Manager } from "../../base/units.js";
+import { shellWord } from "../quote.js";
 import { type Described, EXIT, say, sayOther, type Wording, type Words } from "./wording.js";
 
 const STOP_ADVICE = "Find out why with systemctl status, or stop it by hand, and try again";
@@ -23,10 +24,27 @@ const runningUnit = (unit: string, manager: Manager, rest: string, next: Omit<Wo
   details: { unit, manager },
 });
 
-function runningProcess(pid: number, command: string, isCaller: boolean, rest: string): Words {
+function runningProcess(pid: number, command: string, isCaller: boolean, rest: string, advice = "To end it"): Words {
   const message = `Process ${pid} (${command}) ${rest}.`;
   if (isCaller) return say(message, "It is part of what called mothball, so it is left to finish");
-  return sayOther(message, "To end it", () => ["kill", String(pid)]);
+  return sayOther(message, advice, () => ["kill", String(pid)]);
+}
+
+/** A user's manager may name any path, so root is given no command to move it. */
+function unhide(manager: Manager, paths: readonly string[], waiting: readonly string[]): Omit<Words, "message"> {
+  if (manager !== "system")
+    return {
+      advice: `As that user, move it aside, reload systemd${waiting.length > 0 ? ` and start ${waiting.join(", ")}` : ""}`,
+    };
+  const commands = [
+    ...paths.map((path) => ["mv", "-b", path, `${path}.off`]),
+    systemctl(manager, "daemon-reload"),
+    ...(waiting.length > 0 ? [systemctl(manager, "start", "--", ...waiting)] : []),
+  ];
+  return {
+    advice: "Remove its package, if it has one. To move it aside and go on",
+    other: () => ["sh", "-c", commands.map((words) => words.map(shellWord).join(" ")).join(" && ")],
+  };
 }
 
 const successorFailed = (unit: string, message: string): Detailed => ({
@@ -77,6 +95,21 @@ export const HOST_WORDS: Wording<HostProblems> = {
     ...runningProcess(pid, command, isCaller, `is still executing ${path}`),
     details: { pid, command },
   }),
+  "still-running/replacement": ({ pid, command, isCaller, path }) => ({
+    ...runningProcess(
+      pid,
+      command,
+      isCaller,
+      `is still executing the replacement of ${path}, not the restored file`,
+      "Restart its service, if it has one. To end it",
+    ),
+    details: { pid, command },
+  }),
+  "still-running/job": ({ unit, manager, successor }) =>
+    runningUnit(unit, manager, `, although the successor ${successor}, which starts it, is stopped`, {
+      advice: "If it is part of the replacement",
+      other: () => systemctl(manager, "stop", unit),
+    }),
   "still-running/left": ({ pid, command, isCaller, unit }) => ({
     ...runningProcess(pid, command, isCaller, `is left over from ${unit}, which has stopped`),
     details: { pid, command, unit },
@@ -125,4 +158,9 @@ export const HOST_WORDS: Wording<HostProblems> = {
       "If it is the replacement",
       () => systemctl(manager, "enable", "--now", unit),
     ),
+  "unit-takes-over/hiding": ({ path, unit, manager, paths, waiting }) => ({
+    ...unhide(manager, paths, waiting),
+    message: `${path} hides the old file of ${unitWords(unit, manager)}, so the old notifier is not back in service.${waiting.length > 0 ? ` Not started: ${waiting.join(", ")}.` : ""}`,
+    details: { unit },
+  }),
 };

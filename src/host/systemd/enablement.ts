@@ -5,33 +5,27 @@
 
 import { realpathSync } from "node:fs";
 import { QUERY_DEADLINE_MS } from "../../base/limits.js";
-import { isEnablingDirectory, type UnitName } from "../../base/names.js";
-import { ancestorsOf, isInside, join, type RootedPath, rooted } from "../../base/path.js";
-import { err, fail, OK, type Outcome, ok, type Result } from "../../base/result.js";
-import type { Predecessor } from "../../base/units.js";
+import { ancestorsOf, isInside, parentOf, type RootedPath } from "../../base/path.js";
+import { err, fail, OK, type Outcome, ok, type Result, tryEach } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
 import { runBeside } from "../background.js";
 import { type Exited, firstExecutable } from "../child.js";
 import type { Setting } from "./managers.js";
 import { isRunningRoot } from "./presence.js";
 import { commandLine, howItFailed } from "./systemctl.js";
-
-export type Installed = Pick<Predecessor, "audience" | "home"> & { readonly name: UnitName };
+import {
+  enablingDirectories,
+  type Installed,
+  linkDirectoryOf,
+  linksBeside,
+  standsForFile,
+  type UnitLink,
+} from "./unit-links.js";
 
 /** What `systemctl is-enabled` prints, or `absent`. */
 export type FileState = string;
 
 const SHARED_USER_UNITS = ["/etc/systemd/user", "/usr/local/lib/systemd/user", "/usr/lib/systemd/user"];
-
-function linkDirectoryOf({ audience, home }: Omit<Installed, "name">): RootedPath {
-  if (home !== null) return rooted(`${home}/.config/systemd/user`);
-  return rooted(audience === "system" ? "/etc/systemd/system" : "/etc/systemd/user");
-}
-
-function enablingDirectories(root: Root, directory: RootedPath): RootedPath[] {
-  const names = root.withParent(directory, (parent, name) => parent.list(name));
-  return ((names.ok && names.value) || []).filter(isEnablingDirectory).map((name) => join(directory, name));
-}
 
 /** Every directory in which systemctl may have made or removed a link or a directory. It syncs none of them. */
 export function linkDirectories(root: Root, units: readonly Installed[]): RootedPath[] {
@@ -86,28 +80,39 @@ function failure(verb: string, { name, audience }: Installed, ran: Result<Exited
   return fail({ is: "systemd-failed", manager, request: [verb, name], how: howItFailed(ran) });
 }
 
+/** Runs one of the core utilities, with the rights that systemctl had. */
+function tidy(setting: Setting, verb: string, unit: Installed, [name, ...args]: readonly string[]): Outcome<void> {
+  const { audience, home } = unit;
+  const argv = [firstExecutable(`/usr/bin/${name}`) ?? `/bin/${name}`, ...args];
+  const ran =
+    typeof audience === "number" && home !== null
+      ? runAsUser(setting, audience, home, argv)
+      : runBeside(setting.addon, argv, { deadlineMs: QUERY_DEADLINE_MS });
+  return ran.ok && ran.value.status === 0 ? OK : failure(verb, unit, ran);
+}
+
 /** Links that were made from outside an image lead to where it is now, not to where its files will be. */
 function turnLinksInward(setting: Setting, unit: Installed): Outcome<void> {
-  const { audience, home } = unit;
   const prefix = prefixOf(setting);
-  if (prefix === "" || home === null || typeof audience !== "number") return OK;
-  const top = linkDirectoryOf(unit);
-  for (const path of [top, ...enablingDirectories(setting.root, top)]) {
-    const opened = setting.root.openDirectory(path);
-    if (!opened.ok) return opened;
-    using directory = opened.value;
-    const names = directory?.list() ?? ok([]);
-    if (!names.ok) return names;
-    for (const name of names.value) {
-      const target = directory?.linkTarget(name);
-      if (!target?.ok || target.value === null || !isInside(target.value, prefix)) continue;
-      const ln = firstExecutable("/usr/bin/ln") ?? "/bin/ln";
-      const argv = [ln, "-sfn", "--", target.value.slice(prefix.length), prefix + join(path, name)];
-      const ran = runAsUser(setting, audience, home, argv);
-      if (!ran.ok || ran.value.status !== 0) return failure("enable", unit, ran);
-    }
-  }
-  return OK;
+  if (prefix === "" || unit.home === null) return OK;
+  const links = linksBeside(setting.root, unit);
+  if (!links.ok) return links;
+  return tryEach(
+    links.value.filter(({ target }) => isInside(target, prefix)),
+    ({ path, target }) =>
+      tidy(setting, "enable", unit, ["ln", "-sfn", "--", target.slice(prefix.length), prefix + path]),
+  );
+}
+
+/** It keeps its time, by which a later step tells whether it was there before the retirement. */
+function makeAgain(setting: Setting, unit: Installed, { path, target, madeAt }: UnitLink): Outcome<void> {
+  const prefix = prefixOf(setting);
+  const commands = [
+    ["mkdir", "-p", "-m", "755", "--", prefix + parentOf(path)],
+    ["ln", "-sT", "--", target, prefix + path],
+    ["touch", "-h", "-d", `@${madeAt / 1000}`, "--", prefix + path],
+  ];
+  return tryEach(commands, (command) => tidy(setting, "disable", unit, command));
 }
 
 export function fileStateOf(setting: Setting, unit: Installed): Outcome<FileState> {
@@ -119,9 +124,29 @@ export function fileStateOf(setting: Setting, unit: Installed): Outcome<FileStat
   return state === "" ? failure("look up", unit, ran) : ok(state);
 }
 
-export function setEnabled(setting: Setting, unit: Installed, enabled: boolean): Outcome<void> {
-  const verb = enabled ? "enable" : "disable";
+function change(setting: Setting, verb: string, unit: Installed): Outcome<void> {
   const ran = systemctl(setting, verb, unit);
-  if (!ran.ok || ran.value.status !== 0) return failure(verb, unit, ran);
-  return enabled ? turnLinksInward(setting, unit) : OK;
+  return ran.ok && ran.value.status === 0 ? OK : failure(verb, unit, ran);
+}
+
+/**
+ * `systemctl disable` also deletes the link by which a unit is installed, and the links of the units that `Also=` names.
+ * Those for which `stays` holds are made again.
+ */
+export function disable(setting: Setting, unit: Installed, stays: (link: UnitLink) => boolean): Outcome<void> {
+  const before = linksBeside(setting.root, unit);
+  if (!before.ok) return before;
+  const disabled = change(setting, "disable", unit);
+  const after = linksBeside(setting.root, unit);
+  if (!after.ok) return after;
+  const left = new Set(after.value.map(({ path }) => path));
+  const lost = before.value.filter((link) => !left.has(link.path) && stays(link));
+  const mended = tryEach(lost, (link) => makeAgain(setting, unit, link));
+  return mended.ok ? disabled : mended;
+}
+
+export function setEnabled(setting: Setting, unit: Installed, enabled: boolean): Outcome<void> {
+  if (!enabled) return disable(setting, unit, (link) => standsForFile(link, unit));
+  const set = change(setting, "enable", unit);
+  return set.ok ? turnLinksInward(setting, unit) : set;
 }

@@ -8,6 +8,7 @@ import type { RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { Recorded } from "../services.js";
 import { followersOf } from "./followers.js";
+import { hiddenAmong, leadingTo } from "./hidden-units.js";
 import { isCaller, isInService, isOurs, isUp, type LoadedUnit, loadedUnits, namesOf } from "./loaded-units.js";
 import type { Managers } from "./managers.js";
 import { namesFor, stateFinder, unitsFor } from "./recorded.js";
@@ -111,7 +112,27 @@ export class PutBack {
     const [standing] = stopped.value.standing;
     if (standing !== undefined) return this.#stillUp(standing);
     const after = loadedUnits(connection, namesOf(all.filter((unit) => unit.activeState !== "inactive")));
-    return after.ok ? clearFailures(connection, after.value) : after;
+    const cleared = after.ok ? clearFailures(connection, after.value) : after;
+    const isFresh = ({ name }: LoadedUnit): boolean => unwanted.some((one) => one.name === name && one.wasAbsent);
+    const starters = shown.value.filter((unit) => isUp(unit) || isFresh(unit));
+    return cleared.ok ? this.#reportJobs(starters, namesOf(all)) : cleared;
+  }
+
+  /** Any other unit that a successor starts may have been there before, and may serve others. */
+  #reportJobs(starters: readonly LoadedUnit[], handled: readonly UnitName[]): Outcome<void> {
+    const { managers, connection, recorded } = this;
+    const { manager } = connection;
+    const known = new Set([...handled, ...namesFor(recorded, manager), ...this.#running]);
+    for (const { name: successor, related } of starters) {
+      const jobs = loadedUnits(
+        connection,
+        related.Triggers.filter((name) => !known.has(name)),
+      );
+      if (!jobs.ok) return jobs;
+      for (const { name } of jobs.value.filter(isUp))
+        managers.warn({ is: "still-running/job", unit: name, manager, successor });
+    }
+    return OK;
   }
 
   #stillUp({ name, activeState }: LoadedUnit): Outcome<never> {
@@ -126,7 +147,9 @@ export class PutBack {
     const { known, unknown } = this.#stale(shown.value);
     this.#stop(known);
     const isCalm = known.length + unknown.length === 0 && !shown.value.some((unit) => unit.activeState === "failed");
-    if (isCalm && successors.ok) this.#calm = shown.value;
+    // Whether a file hides one that comes back shows only after the reload.
+    const mayBeHidden = shown.value.some(({ names, fragment }) => fragment !== "" && !names.includes(DEFAULT_TARGET));
+    if (isCalm && !mayBeHidden && successors.ok) this.#calm = shown.value;
   }
 
   /** Gives the units as they were found, and those to restart because nobody knows whether they were running. */
@@ -150,6 +173,19 @@ export class PutBack {
     return ok({ shown: shown.value, restart: namesOf(restart.filter((unit) => mayStop(managers, connection, unit))) });
   }
 
+  /** Gives the units whose start would run a replacement's file, and reports that file. */
+  #holdBack(shown: readonly LoadedUnit[]): ReadonlySet<UnitName> {
+    const { managers, recorded, skipped } = this;
+    const { manager } = this.connection;
+    const hidden = hiddenAmong(managers.setting.root, recorded, manager, skipped, shown);
+    const held = leadingTo(hidden, shown);
+    const paths = [...new Set(hidden.map(({ path }) => path))];
+    const waiting = [...this.#running].filter((name) => held.has(name));
+    for (const { name, path } of hidden)
+      managers.warn({ is: "unit-takes-over/hiding", unit: name, manager, path, paths, waiting });
+    return held;
+  }
+
   /** A unit that will not start is a warning: its files are back, and recovery could do no better. */
   after(stopHung: boolean): Outcome<void> {
     const { managers, connection } = this;
@@ -164,9 +200,11 @@ export class PutBack {
     const isStuck = stopHung && shown.some(({ activeState }) => activeState === "deactivating");
     // A start from inside a unit that is itself still starting would wait for its own caller.
     const wait = stage.value === "up" && !isStuck && !shown.some(isCaller);
+    const held = this.#holdBack(shown);
+    const free = (names: Iterable<UnitName>): UnitName[] => [...names].filter((name) => !held.has(name));
     const failures = [
-      ...startUnits(connection, "try-restart", restart, wait),
-      ...startUnits(connection, "start", [...this.#running], wait),
+      ...startUnits(connection, "try-restart", free(restart), wait),
+      ...startUnits(connection, "start", free(this.#running), wait),
       ...startUnits(connection, "start", targets.value, false),
     ];
     for (const cause of failures) managers.warn({ is: "start-failed", cause });

@@ -5,6 +5,7 @@ import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { Manager, RunningUnit, ServiceRecord } from "../../base/units.js";
 import { findExecuting, type Search } from "../processes/find.js";
 import { isAlive } from "../processes/table.js";
+import { findReplacing, stillReplacing } from "../replacements.js";
 import { RetiredFiles } from "../retired-files.js";
 import type { Inquiry, Recorded, Services } from "../services.js";
 import { endSurvivors, stillRunning, survivorsOf } from "../survivors.js";
@@ -30,6 +31,7 @@ export class Systemd implements Services {
   #stop: "none" | "done" | "failed" = "none";
   /** Of the put-back that is under way. */
   #skipped: readonly RootedPath[] = [];
+  #replacing = NOTHING;
   readonly #putBacks = new Map<Manager, PutBack>();
 
   constructor(private readonly setting: Setting) {
@@ -130,12 +132,14 @@ export class Systemd implements Services {
       putBack.before();
       return OK;
     });
+    this.#replacing = isRunningRoot(this.setting.root) ? findReplacing(recorded, skipped) : NOTHING;
     return takeBackEnablement(this.#managers, recorded);
   }
 
   afterPutBack(recorded: Recorded): Outcome<void> {
     const started = this.#eachPutBack(recorded, (putBack) => putBack.after(this.#stop === "failed"));
-    [this.#stop, this.#skipped] = ["none", []];
+    for (const problem of stillReplacing(this.#replacing)) this.#managers.warn(problem);
+    [this.#stop, this.#skipped, this.#replacing] = ["none", [], NOTHING];
     this.#putBacks.clear();
     const ended = isRunningRoot(this.setting.root) ? (recorded.processesToEnd ?? []) : [];
     for (const { path } of ended.filter((one) => !isAlive(one))) this.#managers.warn({ is: "not-restarted", path });

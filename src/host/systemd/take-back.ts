@@ -1,9 +1,12 @@
 import { nameOf, parentOf, type RootedPath, rooted } from "../../base/path.js";
+import { OK, type Outcome } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
+import type { Dated } from "../replacements.js";
 import type { Recorded } from "../services.js";
-import { fileStateOf, linkDirectories, setEnabled } from "./enablement.js";
-import type { Managers } from "./managers.js";
-import { successorsOf } from "./successors.js";
+import { disable, fileStateOf, linkDirectories, setEnabled } from "./enablement.js";
+import type { Managers, Setting } from "./managers.js";
+import { type Successor, successorsOf } from "./successors.js";
+import { type Installed, isNamedFor, isOwnLink, linksBeside, standsForFile, type UnitLink } from "./unit-links.js";
 
 function areLinksParked(root: Root, { parked, claim }: Recorded): boolean {
   return parked
@@ -14,25 +17,57 @@ function areLinksParked(root: Root, { parked, claim }: Recorded): boolean {
     });
 }
 
+function hasParkedLinks({ name, old, sharesName }: Successor): boolean {
+  return sharesName || name === old;
+}
+
+function isEarlier({ retiredAt }: Dated, { madeAt }: UnitLink): boolean {
+  return retiredAt !== undefined && madeAt < retiredAt;
+}
+
+function takeBack(setting: Setting, recorded: Dated, successor: Successor): Outcome<void> {
+  const wanted = successor.earlier === "enabled" && !hasParkedLinks(successor);
+  const state = fileStateOf(setting, successor);
+  if (!state.ok) return state;
+  if (wanted) return state.value === "disabled" || state.value === "linked" ? setEnabled(setting, successor, true) : OK;
+  // A unit that has been removed may have left its links.
+  if (state.value !== "enabled" && state.value !== "absent") return OK;
+  const stays = (link: UnitLink): boolean => {
+    if (!standsForFile(link, successor)) return !isOwnLink(link, successor) && isEarlier(recorded, link);
+    // Under the old unit's name, a new link would hide the file that comes back, or be in its way.
+    return !(hasParkedLinks(successor) && isNamedFor(link, successor)) || isEarlier(recorded, link);
+  };
+  const disabled = disable(setting, successor, stays);
+  return state.value === "absent" ? OK : disabled;
+}
+
+/** An installer enables a user unit for all users, whoever had the old one. */
+function takeBackShared(setting: Setting, recorded: Dated, unit: Installed): Outcome<void> {
+  const links = linksBeside(setting.root, unit);
+  if (!links.ok) return links;
+  const stays = (link: UnitLink): boolean => standsForFile(link, unit) || isEarlier(recorded, link);
+  const isNew = (link: UnitLink): boolean => link.enables && isOwnLink(link, unit) && !stays(link);
+  return links.value.some(isNew) ? disable(setting, unit, stays) : OK;
+}
+
 /**
  * Makes each NEW enabled or disabled as it was before the retirement, and gives the directories to sync. One with a
  * retired unit's name is disabled, for that unit's own links to come back; but never once one of them may be back,
  * as in a second try, since `systemctl disable` would delete it.
  */
-export function takeBackEnablement(managers: Managers, recorded: Recorded): RootedPath[] {
+export function takeBackEnablement(managers: Managers, recorded: Dated): RootedPath[] {
   const { setting } = managers;
   const successors = successorsOf(recorded);
-  for (const successor of successors) {
-    const { name, old, earlier, sharesName } = successor;
-    const hasParkedLinks = sharesName || name === old;
-    if (hasParkedLinks && !areLinksParked(setting.root, recorded)) continue;
-    const wanted = earlier === "enabled" && !hasParkedLinks;
-    const state = fileStateOf(setting, successor);
-    // A unit that has been removed may have left its links.
-    if (state.ok && !(wanted ? ["disabled"] : ["enabled", "absent"]).includes(state.value)) continue;
-    const set = state.ok ? setEnabled(setting, successor, wanted) : state;
-    if (!set.ok && !(state.ok && state.value === "absent"))
-      managers.warn({ is: "successor-failed/take-back", unit: name, cause: set.error });
-  }
-  return linkDirectories(setting.root, successors);
+  const open = successors.filter((one) => !hasParkedLinks(one) || areLinksParked(setting.root, recorded));
+  const shared = [...new Set(open.filter(({ home }) => home !== null).map(({ name }) => name))]
+    .filter((name) => !successors.some((one) => one.name === name && one.audience === "users"))
+    .map((name): Installed => ({ name, audience: "users", home: null }));
+  const report = ({ name }: Installed, done: Outcome<void>): void => {
+    if (!done.ok) managers.warn({ is: "successor-failed/take-back", unit: name, cause: done.error });
+  };
+  // Disabling comes first, and for all users before any one: either may take what another NEW was enabled by.
+  const rankOf = ({ earlier, home }: Successor): number => 2 * Number(earlier === "enabled") + Number(home !== null);
+  for (const unit of shared) report(unit, takeBackShared(setting, recorded, unit));
+  for (const one of open.sort((a, b) => rankOf(a) - rankOf(b))) report(one, takeBack(setting, recorded, one));
+  return linkDirectories(setting.root, [...successors, ...shared]);
 }
