@@ -4,14 +4,13 @@ import { isUnitName, type UnitName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach } from "../../base/result.js";
 import { hears } from "../../base/units.js";
-import { STAY_UP_MS } from "../limits.js";
 import type { Recorded } from "../services.js";
-import { sleep } from "../terminal.js";
 import { type FileState, fileStateOf, linkDirectories, setEnabled } from "./enablement.js";
 import { isCaller, isUp, type LoadedUnit, loadedUnits, namesOf } from "./loaded-units.js";
 import { isReliedOn, type Managers } from "./managers.js";
 import { stateFinder } from "./recorded.js";
 import { clearFailures, reload } from "./reload.js";
+import { seeUp } from "./see-up.js";
 import { DEFAULT_TARGET, stageOf, startUnits } from "./start.js";
 import { mayStop, stopTogether } from "./stop.js";
 import { type Local, type Successor, successorsIn, successorsOf } from "./successors.js";
@@ -31,36 +30,6 @@ function shouldRun({ standing, oldWasActive, handovers }: Local, enabledMeansRun
   const wouldHaveRun = handovers.some((one) => one.standing === "enabled" && !isUnitName(one.old));
   const goesByEnablement = enabledMeansRunning || oldWasActive === null;
   return wouldHaveRun || oldWasActive === true || (goesByEnablement && standing === "enabled");
-}
-
-/** A job is done when it has not failed. Anything else must be up, and in the run that was started. */
-function whyNotUp(unit: LoadedUnit, first: LoadedUnit | undefined, waited: boolean): string | null {
-  if (!waited && unit.hasJob) return null;
-  if (unit.isOneshot) return unit.activeState === "failed" ? "failed" : null;
-  if (unit.activeState !== "active" && unit.activeState !== "reloading")
-    return `is ${unit.activeState} after its start`;
-  return waited && first !== undefined && first.invocation !== unit.invocation ? "keeps being restarted" : null;
-}
-
-/** `systemctl start` succeeds for a program that exits at once, and for a unit whose condition fails. */
-function seeUp(connection: Connection, names: readonly UnitName[], waited: boolean): Outcome<void> {
-  let first: readonly LoadedUnit[] = [];
-  for (const pauseMs of [0, STAY_UP_MS]) {
-    sleep(pauseMs);
-    const shown = loadedUnits(connection, names);
-    if (!shown.ok) return shown;
-    for (const unit of shown.value) {
-      const trouble = whyNotUp(
-        unit,
-        first.find(({ name }) => name === unit.name),
-        waited,
-      );
-      if (trouble !== null) return fail({ is: "successor-failed/unit", unit: unit.name, trouble });
-    }
-    first = shown.value;
-    if (!first.some(({ name, isOneshot }) => name.endsWith(".service") && !isOneshot)) break;
-  }
-  return OK;
 }
 
 export class HandOver {
