@@ -1,10 +1,10 @@
 /** The headline: five entries on a booted Debian, with this machine's package database. It needs root. */
 import { appendFileSync, copyFileSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { plant, SAMPLE, SAMPLE_TARGETS } from "../sample.js";
+import { plant, SAMPLE } from "../sample.js";
 import { ratio, takeTurns, timeOf } from "./measure.js";
 import { CONFFILE_PATHS, executables, IN_PREINST, OLD_PACKAGE, shellPeer } from "./peers.js";
-import { RETIRE } from "./roots.js";
+import { IDLE, RETIRE } from "./roots.js";
 
 /** @typedef {{ root: { path: string }, init: string, boot(): Promise<unknown>, sh(script: string): string }} Container */
 
@@ -56,7 +56,6 @@ function measure(container, enter) {
   const root = container.root.path;
   copyFileSync(executables().empty, join(root, "usr/bin/empty"));
   container.sh("mothball seal sealed");
-  const idle = ["mothball", "maintscript", "sealed", ...SAMPLE_TARGETS, "--", "upgrade", "1", "2"];
   // Every turn starts from the same state, since the shell cannot undo its own.
   const reinstall = () => {
     container.sh(`rm -f ${[...Object.keys(SAMPLE), ...CONFFILE_PATHS.map((path) => `${path}.dpkg-*`)].join(" ")}`);
@@ -78,7 +77,8 @@ function measure(container, enter) {
     },
     restore: () => ({ enter, argv: ["mothball", "restore", "old"] }),
     reload: () => ({ enter, argv: ["systemctl", "daemon-reload"] }),
-    idle: () => ({ enter, argv: idle, env: IN_PREINST }),
+    query: () => ({ enter, argv: ["systemctl", "show", "old.timer", "old.service"] }),
+    idle: () => ({ enter, argv: ["mothball", ...IDLE], env: IN_PREINST }),
     empty: () => ({ enter, argv: ["empty"] }),
   });
   ratio("retire five entries on a booted system / the shell", runs.retire, runs.usual, 0.9);
@@ -86,7 +86,8 @@ function measure(container, enter) {
   ratio("retire them / the shell with one reload", runs.retire, runs.frugal, 0.9);
   ratio("restore them / the shell with one reload", runs.restore, runs.frugal, 0.9);
   ratio("maintscript with nothing to do / an empty Node executable", runs.idle, runs.empty, 1.2);
-  console.log(`  one daemon-reload takes ${timeOf(runs.reload).toFixed(1)} ms`);
+  const [reload, query] = [runs.reload, runs.query].map((one) => timeOf(one).toFixed(1));
+  console.log(`  by themselves, a daemon-reload takes ${reload} ms and a systemctl show ${query} ms`);
 }
 
 export const booted = () => onBootedSystem(measure);

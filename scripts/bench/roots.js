@@ -8,6 +8,9 @@ import { run, work } from "./measure.js";
 
 export const RETIRE = ["retire-notifier", "old", ...SAMPLE_TARGETS];
 
+/** What every later upgrade calls, once the name `sealed` is. */
+export const IDLE = ["maintscript", "sealed", ...SAMPLE_TARGETS, "--", "upgrade", "1", "2"];
+
 /**
  * @param {string} root
  * @param {string[]} args
