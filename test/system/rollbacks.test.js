@@ -45,20 +45,37 @@ onEachSystemd("a rollback takes the replacement back", {
         ],
         [file, "linked inactive", false],
       );
-    box.sh(`systemctl enable --now plain && systemctl link ${file}`);
+    box.sh(`systemctl --no-reload enable --now plain && systemctl --no-reload link ${file}`);
     assert.equal(box.mothball(1, `run ${args} -- true`).error.code, "successor-failed");
     check();
-    failedRun(box, args, "systemctl enable far");
+    failedRun(box, args, "systemctl --no-reload enable far");
     check();
-    box.sh("systemctl disable --now plain");
-    box.mothball(0, `run ${args} -- systemctl enable far`);
+    box.sh("systemctl --no-reload disable --now plain && systemctl --no-reload enable far");
+    box.mothball(0, `run ${args} -- true`);
     check();
-
-    box.install({ "idle.service": DAEMON + WANTED });
-    box.sh("systemctl enable far");
-    box.mothball(0, "run idle idle.service --successor idle.service=far.service -- true");
-    box.mothball(0, "restore idle --sealed");
+    box.mothball(0, "restore plain --sealed");
     assert.equal(standingOf(box, "far"), "enabled inactive");
+  },
+
+  "and so it does in an image, for the system and in a home"(box) {
+    const places = { sys: ADMIN, own: "/home/dee/.config/systemd/user" };
+    const inImage = (tree) =>
+      box.root.plant(Object.fromEntries(Object.entries(tree).map(([path, what]) => [`/mnt/image${path}`, what])));
+    inImage({ "/var/lib": null, "/etc/passwd": "root:x:0:0::/root:/bin/sh\ndee:x:1500:1500::/home/dee:/bin/sh\n" });
+    for (const [name, place] of Object.entries(places)) {
+      const [file, link] = [`/opt/${name}/new.timer`, `${place}/new.timer`];
+      inImage({ [`${place}/old.timer`]: TIMER, [file]: TIMER, [link]: { link: file } });
+      // For a home, systemctl follows the link from outside the image.
+      box.root.plant({ [file]: TIMER });
+      inImage({ [`${place}/timers.target.wants/new.timer`]: { link: file } });
+      box.sh("mkdir -p /mnt/image/home/dee && chown -hR 1500:1500 /mnt/image/home/dee");
+      const old = `${place}/old.timer`;
+      box.mothball(0, `--root /mnt/image run ${name} ${old} --successor ${old}=new.timer -- true`);
+      assert.equal(
+        box.sh(`find /mnt/image${place} -type l -printf '%P %l %U\\n'`),
+        `new.timer ${file} ${name === "own" ? 1500 : 0}`,
+      );
+    }
   },
 
   "a unit that the successor's Also= names stays enabled only if it was so before"(box) {
@@ -68,8 +85,8 @@ onEachSystemd("a rollback takes the replacement back", {
       "extra.service": DAEMON + WANTED,
       "duo.service": `${DAEMON}${WANTED}Also=common.timer extra.service\n`,
     });
-    box.sh("systemctl enable solo common.timer");
-    failedRun(box, "solo solo.service --successor solo.service=duo.service", "systemctl enable duo");
+    box.sh("systemctl --no-reload enable solo common.timer");
+    failedRun(box, "solo solo.service --successor solo.service=duo.service", "systemctl --no-reload enable duo");
     assert.equal(box.attempt("systemctl is-enabled duo extra common.timer").stdout, "disabled\ndisabled\nenabled\n");
   },
 
@@ -86,7 +103,7 @@ onEachSystemd("a rollback takes the replacement back", {
       "/usr/local/lib/systemd/system/local.service": daemon(12) + WANTED,
       "/usr/lib/systemd/system/vendor.service": daemon(13) + WANTED,
     });
-    box.sh("systemctl start sysv && systemctl enable --now local vendor");
+    box.sh("systemctl start sysv && systemctl --no-reload enable --now local vendor");
     for (const [name, args, program, after] of [
       ["sysv", "/etc/init.d/sysv --successor /etc/init.d/sysv=sysv.service", "11d", "systemctl daemon-reload"],
       ["local", "local.service", "12d", "systemctl enable --now local && rm /run/local"],
@@ -104,11 +121,15 @@ onEachSystemd("a rollback takes the replacement back", {
       assert.deepEqual([box.states(name), exists(box, `/run/${name}`)], ["active", false]);
       box.sh(`timeout 20 sh -c "until pgrep -fx '/bin/sleep ${program}'; do sleep 0.05; done"`);
     }
+    assert.equal(
+      box.sh("systemctl show -P WantedBy local vendor").replaceAll(/\s+/g, " "),
+      "multi-user.target multi-user.target",
+    );
   },
 
   "nor is a timer started that would start the hiding file"(box) {
     box.install({ "tick.timer": TIMER, "/usr/local/lib/systemd/system/tick.service": DAEMON, "/opt/new": DAEMON });
-    box.sh("systemctl enable --now tick.timer");
+    box.sh("systemctl --no-reload enable --now tick.timer");
     const report = failedRun(box, "tick tick.timer tick.service", `cp /opt/new ${ADMIN}/tick.service`);
     assert.match(messageOf(report, "unit-takes-over"), /tick\.service hides.*Not started: tick\.timer/);
     assert.equal(standingOf(box, "tick.timer"), "enabled inactive");
@@ -164,7 +185,7 @@ onEachSystemd("a rollback takes the replacement back", {
       "/opt/new": `${TIMER}[Timer]\nUnit=chore.service\n`,
       "/opt/job": daemon(3),
     });
-    box.sh("systemctl enable --now early.timer");
+    box.sh("systemctl --no-reload enable --now early.timer");
     const report = failedRun(
       box,
       "early early.timer --successor early.timer=late.timer",

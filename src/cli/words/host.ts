@@ -100,7 +100,7 @@ export const HOST_WORDS: Wording<HostProblems> = {
       pid,
       command,
       isCaller,
-      `is still executing the replacement of ${path}, not the restored file`,
+      `was started from the replacement of ${path}, and is still running`,
       "Restart its service, if it has one. To end it",
     ),
     details: { pid, command },
