@@ -9,14 +9,11 @@ import { RetiredFiles } from "./retired-files.js";
 import type { Recorded } from "./services.js";
 import { stillRunning } from "./survivors.js";
 
-/** `retiredAt` is in milliseconds since 1970. The oldest manifests lack it. */
-export type Dated = Recorded & { readonly retiredAt?: number };
-
 /** /proc counts in these on every architecture that Node supports. */
 const TICK_MS = 10;
 
 /** Call it before the files move: while the original is parked, whatever is at its path is the replacement. */
-export function findReplacing({ parked, claim, retiredAt = 0 }: Dated, skipped: readonly RootedPath[]): Search {
+export function findReplacing({ parked, claim, retiredAt = 0 }: Recorded, skipped: readonly RootedPath[]): Search {
   const [originals, staying] = [new RetiredFiles(parked, claim), new Set(skipped)];
   const vacated = parked.filter(({ path }) => !staying.has(path) && isPresent(originals.placeOf(path)));
   if (vacated.length === 0) return { found: [], unsearched: 0 };

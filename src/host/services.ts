@@ -21,8 +21,8 @@ export type Inquiry = Footprint & {
   readonly preview: boolean;
 };
 
-/** A manifest, as the running side reads it. `claim` is the claims' file name, `.mothball-ID`. */
-export type Recorded = Footprint & ServiceRecord & { readonly claim: FileName };
+/** A manifest, as the running side reads it. `claim` is the claims' file name, `.mothball-ID`. The oldest lack `retiredAt`. */
+export type Recorded = Footprint & ServiceRecord & { readonly claim: FileName; readonly retiredAt?: number };
 
 /** The running side of a notifier. Where services are left alone, every method succeeds. */
 export interface Services {

@@ -6,7 +6,7 @@ import { fail, OK, type Outcome, ok, type Problem, tryEach } from "../../base/re
 import { hears } from "../../base/units.js";
 import type { Recorded } from "../services.js";
 import { type FileState, fileStateOf, linkDirectories, setEnabled } from "./enablement.js";
-import { isCaller, isUp, type LoadedUnit, loadedUnits, namesOf } from "./loaded-units.js";
+import { isCaller, isUp, type LoadedUnit, loadedUnits, namesOf, ownJobsOf, stemOf } from "./loaded-units.js";
 import { isReliedOn, type Managers } from "./managers.js";
 import { stateFinder } from "./recorded.js";
 import { clearFailures, reload } from "./reload.js";
@@ -17,13 +17,6 @@ import { type Local, type Successor, successorsIn, successorsOf } from "./succes
 import type { Connection } from "./systemctl.js";
 
 const TRIGGER_SUFFIXES = [".timer", ".socket", ".path"];
-
-const stemOf = (name: string): string => name.slice(0, name.lastIndexOf("."));
-
-/** The service of its own name that a timer, socket or path starts. */
-function ownJobsOf({ name, related }: LoadedUnit): UnitName[] {
-  return related.Triggers.filter((job) => stemOf(job) === stemOf(name));
-}
 
 function shouldRun({ standing, oldWasActive, handovers }: Local, enabledMeansRunning: boolean): boolean {
   if (standing === "kept") return false;

@@ -137,3 +137,10 @@ export function isOurs(root: Root, units: readonly RetiredUnit[], { name, fragme
     return !loaded?.end || (unit.files.length === 0 && unit.name !== templateOf(name));
   });
 }
+
+export const stemOf = (name: string): string => name.slice(0, name.lastIndexOf("."));
+
+/** The service of its own name that a timer, socket or path starts. */
+export function ownJobsOf({ name, related }: LoadedUnit): UnitName[] {
+  return related.Triggers.filter((job) => stemOf(job) === stemOf(name));
+}

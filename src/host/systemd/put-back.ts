@@ -9,7 +9,16 @@ import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { Recorded } from "../services.js";
 import { followersOf } from "./followers.js";
 import { hiddenAmong, leadingTo } from "./hidden-units.js";
-import { isCaller, isInService, isOurs, isUp, type LoadedUnit, loadedUnits, namesOf } from "./loaded-units.js";
+import {
+  isCaller,
+  isInService,
+  isOurs,
+  isUp,
+  type LoadedUnit,
+  loadedUnits,
+  namesOf,
+  ownJobsOf,
+} from "./loaded-units.js";
 import type { Managers } from "./managers.js";
 import { namesFor, stateFinder, unitsFor } from "./recorded.js";
 import { clearFailures, reload } from "./reload.js";
@@ -97,10 +106,9 @@ export class PutBack {
     );
     const shown = loadedUnits(connection, namesOf(unwanted));
     if (!shown.ok) return shown;
-    const stem = (name: string): string => name.slice(0, name.lastIndexOf("."));
     const own = shown.value
       .filter(({ name }) => unwanted.some((one) => one.name === name && one.wasAbsent))
-      .flatMap(({ name, related }) => related.Triggers.filter((job) => stem(job) === stem(name)));
+      .flatMap(ownJobsOf);
     const jobs = loadedUnits(
       connection,
       own.filter((name) => !namesFor(recorded, connection.manager).includes(name)),

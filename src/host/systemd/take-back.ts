@@ -1,7 +1,6 @@
 import { nameOf, parentOf, type RootedPath, rooted } from "../../base/path.js";
 import { OK, type Outcome } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
-import type { Dated } from "../replacements.js";
 import type { Recorded } from "../services.js";
 import { disable, fileStateOf, linkDirectories, setEnabled } from "./enablement.js";
 import type { Managers, Setting } from "./managers.js";
@@ -21,11 +20,11 @@ function hasParkedLinks({ name, old, sharesName }: Successor): boolean {
   return sharesName || name === old;
 }
 
-function isEarlier({ retiredAt }: Dated, { madeAt }: UnitLink): boolean {
+function isEarlier({ retiredAt }: Recorded, { madeAt }: UnitLink): boolean {
   return retiredAt !== undefined && madeAt < retiredAt;
 }
 
-function takeBack(setting: Setting, recorded: Dated, successor: Successor): Outcome<void> {
+function takeBack(setting: Setting, recorded: Recorded, successor: Successor): Outcome<void> {
   const wanted = successor.earlier === "enabled" && !hasParkedLinks(successor);
   const state = fileStateOf(setting, successor);
   if (!state.ok) return state;
@@ -42,7 +41,7 @@ function takeBack(setting: Setting, recorded: Dated, successor: Successor): Outc
 }
 
 /** An installer enables a user unit for all users, whoever had the old one. */
-function takeBackShared(setting: Setting, recorded: Dated, unit: Installed): Outcome<void> {
+function takeBackShared(setting: Setting, recorded: Recorded, unit: Installed): Outcome<void> {
   const links = linksBeside(setting.root, unit);
   if (!links.ok) return links;
   const stays = (link: UnitLink): boolean => standsForFile(link, unit) || isEarlier(recorded, link);
@@ -55,7 +54,7 @@ function takeBackShared(setting: Setting, recorded: Dated, unit: Installed): Out
  * retired unit's name is disabled, for that unit's own links to come back; but never once one of them may be back,
  * as in a second try, since `systemctl disable` would delete it.
  */
-export function takeBackEnablement(managers: Managers, recorded: Dated): RootedPath[] {
+export function takeBackEnablement(managers: Managers, recorded: Recorded): RootedPath[] {
   const { setting } = managers;
   const successors = successorsOf(recorded);
   const open = successors.filter((one) => !hasParkedLinks(one) || areLinksParked(setting.root, recorded));
