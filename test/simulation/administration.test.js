@@ -37,7 +37,10 @@ const FAULTS = {
   ],
 };
 
-for (const [fault, edits] of Object.entries(FAULTS)) {
+/** Where the search starts, shortly before a seed that is known to find the fault. It only saves time. */
+const HEAD_STARTS = [320, 0, 940, 270, 70, 0];
+
+for (const [index, [fault, edits]] of Object.entries(FAULTS).entries()) {
   test(`the model finds by itself that ${fault}`, async (t) => {
     const copy = scratchDirectory(t);
     for (const path of ["package.json", "build/lib", "test/simulation"])
@@ -48,7 +51,7 @@ for (const [fault, edits] of Object.entries(FAULTS)) {
       writeFileSync(`${copy}/build/lib/${module}.js`, text.replace(from, to));
     }
     const faulty = await import(`${copy}/test/simulation/administered-history.js`);
-    let seed = 0;
+    let seed = HEAD_STARTS[index];
     assert.throws(() => {
       while (++seed <= 3000) faulty.playAdministered(seeded(seed));
     }, /rule [1-4]/);

@@ -3,13 +3,13 @@
  * and mount the copy. What the kernel had not written is gone.
  */
 import assert from "node:assert/strict";
-import { rmSync } from "node:fs";
+import { mkdirSync, rmSync } from "node:fs";
 import { CRASHES, stateAfterRecovery, TREE } from "./crashes.js";
 import { HANDOVER_TREE, handingOver, notifierAfterRecovery } from "./handover-crashes.js";
 import { FILE_SYSTEMS, makeImage, needsFor } from "./images.js";
 import { testWith } from "./needs.js";
 import { picture } from "./picture.js";
-import { Scratch, scratchDirectory, sh } from "./scratch.js";
+import { mount, Scratch, scratchDirectory, sh } from "./scratch.js";
 import { injected, writingCalls } from "./strace.js";
 
 function copyImage(from, to) {
@@ -17,10 +17,26 @@ function copyImage(from, to) {
   sh("cp", "--sparse=always", from, to);
 }
 
+/** A container that another test starts gets a copy of every mount. Only below a shared one does `umount` reach that copy. */
+function sharedMountPoint(t) {
+  const above = scratchDirectory(t);
+  mount(t, above, "--bind", "--make-shared", above);
+  mkdirSync(`${above}/root`);
+  return `${above}/root`;
+}
+
+/** Until the last copy of a mount has gone, what was written may not be in the image. */
+function waitForRelease(image) {
+  for (let tries = 0; sh("losetup", "--associated", image) !== ""; tries++) {
+    assert.ok(tries < 600, `${image} stays mounted`);
+    sh("sleep", "0.1");
+  }
+}
+
 export function testPowerCuts(type) {
   const needs = [...needsFor(type), "strace"];
   const bench = (t) => {
-    const root = new Scratch(scratchDirectory(t));
+    const root = new Scratch(sharedMountPoint(t));
     const image = makeImage(t, type);
     const mounted = (file, action) => {
       sh("mount", "-o", FILE_SYSTEMS[type].options, file, root.path);
@@ -41,7 +57,12 @@ export function testPowerCuts(type) {
       mounted(`${image}.cut`, check);
       return result;
     };
-    return { root, cut, prepare: (action) => mounted(image, action) };
+    const prepare = (action) => {
+      const result = mounted(image, action);
+      waitForRelease(image);
+      return result;
+    };
+    return { root, cut, prepare };
   };
 
   testWith(needs, `on ${type}, the power cut really loses what was not synced`, (t) => {
