@@ -36,10 +36,10 @@ const env = { ...process.env, MOTHBALL_NO_EXECUTABLE: objection ?? "" };
 // In a mount namespace of their own, tests cannot leave a mount behind, however they end.
 const namespace = ["--mount", "--propagation", "private"];
 const isolated = process.getuid?.() === 0 && spawnSync("unshare", [...namespace, "true"]).status === 0;
-// Many tests wait for a boot or a disk, so one more runs than there are cores.
+// Many tests wait for a boot or a disk, so more run than there are cores.
 const runner = [
   "--test",
-  `--test-concurrency=${availableParallelism() + 1}`,
+  `--test-concurrency=${availableParallelism() + 2}`,
   "--test-reporter=spec",
   ...options,
   ...files.sort(),
