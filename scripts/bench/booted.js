@@ -1,7 +1,7 @@
 /** The headline: five entries on a booted Debian, with this machine's package database. It needs root. */
 import { appendFileSync, copyFileSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { plant, SAMPLE } from "../sample.js";
+import { plant, SAMPLE, SAMPLE_TARGETS } from "../sample.js";
 import { ratio, takeTurns, timeOf } from "./measure.js";
 import { CONFFILE_PATHS, executables, IN_PREINST, OLD_PACKAGE, shellPeer } from "./peers.js";
 import { IDLE, RETIRE } from "./roots.js";
@@ -11,12 +11,19 @@ import { IDLE, RETIRE } from "./roots.js";
 const CONTAINERS = new URL("../../test/support/container.js", import.meta.url);
 const DPKG = "/var/lib/dpkg";
 
+/** An upgrade has nothing to do only if the installed version made the same call. */
+const REPLACEMENT = {
+  [`${DPKG}/info/new.list`]: "/usr/bin/new-notify\n",
+  [`${DPKG}/info/new.preinst`]: `#!/bin/sh\nmothball maintscript sealed ${SAMPLE_TARGETS.join(" ")} -- "$@"\n`,
+};
+const IN_ANOTHER_PREINST = { ...IN_PREINST, DPKG_MAINTSCRIPT_PACKAGE: "new" };
+
 /** @param {string} root */
 function addPackageRecords(root) {
   copyFileSync(`${DPKG}/status`, `${root}${DPKG}/status`);
   appendFileSync(`${root}${DPKG}/status`, `\n${OLD_PACKAGE.status}`);
   rmSync(`${root}${DPKG}/info`, { recursive: true });
-  plant(root, { [`${DPKG}/info/old.list`]: OLD_PACKAGE.list });
+  plant(root, { [`${DPKG}/info/old.list`]: OLD_PACKAGE.list, ...REPLACEMENT });
   const names = readdirSync(`${DPKG}/info`);
   for (const name of names) copyFileSync(`${DPKG}/info/${name}`, `${root}${DPKG}/info/${name}`);
   return names.filter((name) => name.endsWith(".list")).length;
@@ -78,7 +85,7 @@ function measure(container, enter) {
     restore: () => ({ enter, argv: ["mothball", "restore", "old"] }),
     reload: () => ({ enter, argv: ["systemctl", "daemon-reload"] }),
     query: () => ({ enter, argv: ["systemctl", "show", "old.timer", "old.service"] }),
-    idle: () => ({ enter, argv: ["mothball", ...IDLE], env: IN_PREINST }),
+    idle: () => ({ enter, argv: ["mothball", ...IDLE], env: IN_ANOTHER_PREINST }),
     empty: () => ({ enter, argv: ["empty"] }),
   });
   ratio("retire five entries on a booted system / the shell", runs.retire, runs.usual, 0.9);
