@@ -109,7 +109,7 @@ function inspectSettled(state: State, identity: Identity, scrutiny: Scrutiny, ta
   const { marker, sealed } = standing.value;
   if (marker.phase === "retired") return inspectParked(state, standing.value, intent.value, scrutiny, tally);
   if (marker.phase !== "preparing") context.report.list(identity, marker.phase, intent.value.manifest);
-  const held = reportLeftovers(context, standing.value, intent.value, depthOf(scrutiny));
+  const held = reportLeftovers(context, standing.value, intent.value, true);
   if (!held.ok) return held;
   tally.heldBytes += held.value;
   const isGone = marker.phase === "discarded" && sealed && !remainsOf(marker).wasBack;

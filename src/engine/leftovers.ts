@@ -8,7 +8,6 @@ import { groupByParent, totalSize } from "../base/group.js";
 import { parentOf } from "../base/path.js";
 import type { Progress } from "../base/progress.js";
 import { OK, type Outcome, ok, type WayOut } from "../base/result.js";
-import type { Depth } from "../changes/kind.js";
 import { Sites } from "../changes/sites.js";
 import type { Root } from "../disk/root.js";
 import { findAstray } from "./astray.js";
@@ -109,12 +108,12 @@ export function reportAstray(
   return ok(located.size > 0);
 }
 
-/** Gives the bytes that it holds. With a null `depth`, only its own claims are looked at. */
+/** Gives the bytes that it holds. Unless it `searches`, only its own claims are looked at. */
 export function reportLeftovers(
   context: Context,
   standing: Standing,
   intent: Intent,
-  depth: Depth | null,
+  searches: boolean,
 ): Outcome<number> {
   const left = narrowed(context.root, standing, intent);
   if (!left.ok) return left;
@@ -126,7 +125,7 @@ export function reportLeftovers(
   if (!listed.ok) return listed;
   const bytes = totalSize(entries) + reportStrangers(standing.id, strangers.value, context.report);
   using whole = new Sites(context.root, intent);
-  const thorough = depth === "hash" || entries.length + strangers.value.length === 0;
-  const astray = depth === null ? OK : reportAstray(context, standing, whole, thorough);
+  // No record says which claims stayed, so one that is in sight does not show that no other has moved.
+  const astray = searches ? reportAstray(context, standing, whole, true) : OK;
   return astray.ok ? ok(bytes) : astray;
 }

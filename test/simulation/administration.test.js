@@ -133,3 +133,10 @@ test("restoring what was abandoned takes its masks away too", () => {
     assert.deepEqual(units(), before);
   }
 });
+
+test("an occupant whose claim has moved stays in sight, although another claim has not moved", () => {
+  const machine = Machine.with({ "/opt/a/f": "old f", "/srv/data/g": "old g" });
+  machine.must("retire-notifier old /opt/a/f /srv/data/g").plant({ "/opt/a/f": "new f", "/srv/data/g": "new g" });
+  machine.must("restore old --replace").move("/srv/data", "/srv/was");
+  assert.ok(machine.run("status").warnings.some(({ path }) => path?.startsWith("/srv/was/.mothball-")));
+});
