@@ -88,6 +88,9 @@ function doubtsIn({ report }: Context): number {
   return report.remarks().filter(({ problem }) => DOUBTS.includes(codeOf(problem))).length;
 }
 
+/** The restore that follows finishes whatever was left unfinished. */
+const causeOf = (problem: Problem): Problem => (problem.is === "cause/unfinished" ? problem.cause : problem);
+
 function conclude(state: State, transaction: Transaction, ran: Outcome<void>): Outcome<void> {
   const { id, name } = transaction;
   const standing = standingOf(state, transaction);
@@ -99,7 +102,7 @@ function conclude(state: State, transaction: Transaction, ran: Outcome<void>): O
   if (done.ok || committed) return done;
   const earlier = doubtsIn(state.context);
   const undone = undo(state, standing.value, ["replace"], ["restore", name]);
-  const cause = done.error.is === "cause/unfinished" ? done.error.cause : done.error;
+  const cause = causeOf(done.error);
   if (undone.ok) return fail({ is: "cause/restored", cause, wholly: doubtsIn(state.context) === earlier });
   state.context.report.warn(done.error);
   return undone;
@@ -126,7 +129,7 @@ export function runCommand(context: Context, request: RunRequest): Outcome<void>
     const ran = held.ok ? run.execute() : held;
     return ran.ok ? OK : fail({ is: "cause/unguarded", cause: ran.error });
   }
-  if (!retired.ok) run.trouble = retired.error.is === "cause/unfinished" ? retired.error.cause : retired.error;
+  if (!retired.ok) run.trouble = causeOf(retired.error);
   const ran = run.execute();
   return withState({ ...context, waitSeconds: Number.POSITIVE_INFINITY }, "own", (state) => {
     const concluded = conclude(state, transaction, ran);

@@ -21,9 +21,8 @@ import { Sites } from "../changes/sites.js";
 import { type State, withState } from "../engine/access.js";
 import { comebacksOf } from "../engine/comebacks.js";
 import type { Context } from "../engine/context.js";
-import { kindOf } from "../engine/kinds.js";
 import { reportLeftovers } from "../engine/leftovers.js";
-import { decide, observeAll } from "../engine/observe.js";
+import { announceFindings, decide, observeAll } from "../engine/observe.js";
 import { blockedBy } from "../engine/obstacles.js";
 import { recoverPending, settledAmong } from "../engine/recover.js";
 import { Report } from "../engine/report.js";
@@ -65,7 +64,7 @@ function inspectParked(
     if (scrutiny !== "strict" || codeOf(problem) !== "back-in-place") report.warn(problem);
   };
   for (const sighting of scrutiny === "glance" ? [] : sightings.value)
-    kindOf(sighting.entry).announce({ entry: sighting.entry, sighting, action: "none" }, "verify", {
+    announceFindings(sighting, {
       warn,
       note: (problem) => report.note(problem),
     });

@@ -8,7 +8,7 @@ import { coveredBy, nameOf, parentOf, type RootedPath } from "../base/path.js";
 import { codeOf, type Outcome, ok, type Problem } from "../base/result.js";
 import type { Root } from "../disk/root.js";
 import type { State } from "./access.js";
-import { kindOf } from "./kinds.js";
+import { announceFindings } from "./observe.js";
 import { recordedIn } from "./running.js";
 
 /** A link is the replacement's if it enables a successor, or leads to what now stands in for a retired file. */
@@ -45,7 +45,7 @@ export function comebacksOf(state: State, manifest: Manifest, sightings: readonl
     const keep = (cause: Problem): void => {
       if (codeOf(cause) === "back-in-place") found.push({ entry, cause });
     };
-    kindOf(entry).announce({ entry, sighting, action: "none" }, "verify", { note: keep, warn: keep });
+    announceFindings(sighting, { note: keep, warn: keep });
   }
   const back = new Set(found.map(({ entry }) => entry.path));
   const successors = new Set<string>(manifest.handovers?.map(({ successor }) => successor));

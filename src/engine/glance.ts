@@ -7,8 +7,7 @@ import { OK, type Outcome } from "../base/result.js";
 import { Sites } from "../changes/sites.js";
 import type { State } from "./access.js";
 import type { Context } from "./context.js";
-import { kindOf } from "./kinds.js";
-import { decide, observeAll } from "./observe.js";
+import { announceFindings, decide, observeAll } from "./observe.js";
 import { explain } from "./obstacles.js";
 
 function warnOf({ root, host, report }: Context, intent: Intent): Outcome<void> {
@@ -24,8 +23,7 @@ function warnOf({ root, host, report }: Context, intent: Intent): Outcome<void> 
   using rest = new Sites(root, { ...intent, manifest: { ...intent.manifest, entries } });
   const examined = observeAll(rest, host.progress);
   if (!examined.ok) return examined;
-  for (const sighting of examined.value)
-    kindOf(sighting.entry).announce({ entry: sighting.entry, sighting, action: "none" }, "verify", report);
+  for (const sighting of examined.value) announceFindings(sighting, report);
   return OK;
 }
 

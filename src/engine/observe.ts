@@ -11,7 +11,7 @@ import {
 } from "../../recovery/decision.js";
 import { parentOf, type RootedPath } from "../base/path.js";
 import type { Progress } from "../base/progress.js";
-import { OK, type Outcome, ok, tryMap } from "../base/result.js";
+import { OK, type Outcome, ok, tryMap, type Warnings } from "../base/result.js";
 import type { Depth } from "../changes/kind.js";
 import type { Sites } from "../changes/sites.js";
 import { kindOf } from "./kinds.js";
@@ -79,4 +79,10 @@ export function rowFor(sighting: Sighting, direction: Direction): Row<string> {
 
 export function decide(sightings: readonly Sighting[], direction: Direction): Decision {
   return decideAll(sightings, direction, rowFor);
+}
+
+/** What `verify` has to say of an entry: above all, that it is back. */
+export function announceFindings(sighting: Sighting, warnings: Warnings): void {
+  const { entry } = sighting;
+  kindOf(entry).announce({ entry, sighting, action: "none" }, "verify", warnings);
 }
