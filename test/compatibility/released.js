@@ -1,46 +1,24 @@
-/** The released executable, built from this repository's history, and how its results compare with today's. */
+/** The released executable beside today's, and how their results compare. */
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, symlinkSync } from "node:fs";
-import { at, devDependencies, top } from "../../scripts/project.js";
+import { buildRelease, canHaveRelease, RELEASE, releasedExecutable } from "../../scripts/released.js";
 import { testWith } from "../support/needs.js";
 import { picture } from "../support/picture.js";
-import { attempt, MOTHBALL, Scratch, scratchDirectory, sh } from "../support/scratch.js";
-
-const COMMIT = "f2d983c";
-const CACHED = at("build", `released-${COMMIT}`);
-
-const git = (...args) => attempt(["git", "-C", top, ...args], { env: process.env });
-
-/** The lock is there because test files run in parallel. */
-function build(t) {
-  const source = scratchDirectory(t);
-  assert.equal(git("archive", `--output=${source}/source.tar`, COMMIT).status, 0);
-  sh("tar", "-C", source, "-xf", `${source}/source.tar`);
-  const wanted = JSON.parse(readFileSync(`${source}/package.json`, "utf8")).devDependencies;
-  // Otherwise that build installs its own tools, and must not do so over ours.
-  if (Object.entries(wanted).every(([name, version]) => devDependencies[name] === version))
-    symlinkSync(at("node_modules"), `${source}/node_modules`);
-  const once = '[ -e "$0" ] || { "$1" scripts/build.js && cp dist/mothball "$0.new" && mv "$0.new" "$0"; }';
-  const argv = ["flock", `${CACHED}.lock`, "sh", "-c", once, CACHED, process.execPath];
-  const ran = attempt(argv, { cwd: source, env: process.env });
-  assert.equal(ran.status, 0, ran.output);
-}
+import { MOTHBALL, Scratch } from "../support/scratch.js";
 
 /** Like `testWith`, for a test that runs the released executable. */
 export function testBesideRelease(needs, name, body) {
   return testWith(["executable", "git", "tar", "flock", ...needs], name, (t) => {
-    if (existsSync(CACHED)) return body(t);
-    if (git("cat-file", "-e", `${COMMIT}^{commit}`).status !== 0) {
-      const reason = `needs the commit ${COMMIT} in git's history`;
+    if (!canHaveRelease()) {
+      const reason = `needs the commit ${RELEASE} in git's history`;
       assert.ok(!process.env.MOTHBALL_REQUIRE_ALL, reason);
       return t.skip(reason);
     }
-    build(t);
+    buildRelease();
     return body(t);
   });
 }
 
-export const BUILDS = { released: CACHED, current: MOTHBALL[0] };
+export const BUILDS = { released: releasedExecutable, current: MOTHBALL[0] };
 
 /** The same root, with its commands run by one of the BUILDS. */
 export function runBy(build, root) {
