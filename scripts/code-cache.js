@@ -1,8 +1,8 @@
 /**
  * Run by the Node that will be embedded: wraps the bundle as a function, and saves V8's bytecode of it for src/boot.ts.
  *
- * Every start loads the whole cache, and most runs use less than half of the program. So the cache holds what the everyday
- * commands use, learnt by rehearsing them here. Any other function is compiled when it is first called.
+ * A start loads all of a cache, and no run uses half of the program. So there is one for each everyday kind of run, with
+ * what that uses, learnt by rehearsing it here. Any other function is compiled when it is first called.
  */
 import { readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -11,13 +11,12 @@ import { Script } from "node:vm";
 import { at, temporaryDirectory } from "./project.js";
 import { plant, SAMPLE, SAMPLE_TARGETS } from "./sample.js";
 
+/** In the order that they are rehearsed, in one root. What is under no cache's name only prepares for the next. */
 const EVERYDAY = [
-  ["retire-notifier", "old", ...SAMPLE_TARGETS],
-  ["restore", "old"],
-  ["maintscript", "old", ...SAMPLE_TARGETS, "--", "upgrade", "1", "2"],
-  ["seal", "old"],
-  ["maintscript", "old", ...SAMPLE_TARGETS, "--", "upgrade", "2", "3"],
-  ["recover"],
+  { cache: "retire", runs: [["retire-notifier", "old", ...SAMPLE_TARGETS]] },
+  { cache: "restore", runs: [["restore", "old"]] },
+  { cache: null, runs: [["seal", "old"]] },
+  { cache: "idle", runs: [["maintscript", "old", ...SAMPLE_TARGETS, "--", "upgrade", "1", "2"], ["recover"]] },
 ];
 
 /** What depends on timing would make two builds differ: compiling further, and dropping bytecode that has not run for a while. */
@@ -25,9 +24,9 @@ const TIMED = ["sparkplug", "opt", "flush-bytecode"];
 
 /**
  * Runs the commands in a scratch root, in this process, which the addon is therefore kept from ending.
- * @param {Script} script
+ * @param {string} source
  */
-function rehearse(script) {
+function rehearse(source) {
   const root = temporaryDirectory("rehearsal");
   plant(root, { ...SAMPLE, "/var/lib": null });
   const addon = { exports: {} };
@@ -39,11 +38,17 @@ function rehearse(script) {
   process.env.DPKG_MAINTSCRIPT_NAME = "preinst";
   // A stack trace adds line tables to the bytecode, and which calls fail depends on the user.
   Error.stackTraceLimit = 0;
-  for (const args of EVERYDAY) {
-    process.argv = ["node", "mothball", "--root", root, ...args];
-    script.runInThisContext()((/** @type {string} */ name) => (name === "node:sea" ? sea : builtIn(name)));
-  }
+  const scripts = EVERYDAY.map(({ cache, runs }) => {
+    // Under one name, V8 would share what is compiled between the scripts.
+    const script = new Script(source, { filename: `mothball-${cache}` });
+    for (const args of runs) {
+      process.argv = ["node", "mothball", "--root", root, ...args];
+      script.runInThisContext()((/** @type {string} */ name) => (name === "node:sea" ? sea : builtIn(name)));
+    }
+    return { cache, script };
+  });
   process.exitCode = 0;
+  return scripts;
 }
 
 /** @param {string} character */
@@ -51,9 +56,9 @@ const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padSta
 const source = `(function (require) {${readFileSync("build/mothball.cjs", "utf8").replace(/[\u0080-\uffff]/g, escaped)}\n})`;
 
 for (const flag of TIMED) setFlagsFromString(`--no-${flag}`);
-const script = new Script(source, { filename: "mothball" });
-rehearse(script);
+const scripts = rehearse(source);
 // V8 accepts a cache only under the flags that it was saved with.
 for (const flag of TIMED) setFlagsFromString(`--${flag}`);
 writeFileSync("build/bundle.js", source);
-writeFileSync("build/bundle.cache", script.createCachedData());
+for (const { cache, script } of scripts)
+  if (cache !== null) writeFileSync(`build/${cache}.cache`, script.createCachedData());

@@ -8,8 +8,18 @@ import { Script } from "node:vm";
 
 const asset = (name: string): Buffer => Buffer.from(getRawAsset(name) as ArrayBuffer);
 
+/** A cache holds what one kind of run uses: see scripts/code-cache.js. A wrong guess costs only time. */
+function cacheName(): string {
+  if (process.argv0.endsWith("retire-notifier")) return "retire";
+  for (const word of process.argv) {
+    if (word === "retire-notifier" || word === "run") return "retire";
+    if (word === "restore") return "restore";
+  }
+  return "idle";
+}
+
 const script = new Script(asset("bundle.js").toString("latin1"), {
   filename: "mothball",
-  cachedData: asset("bundle.cache"),
+  cachedData: asset(`${cacheName()}.cache`),
 });
 (script.runInThisContext() as (load: NodeJS.Require) => void)(require);
