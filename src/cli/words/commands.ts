@@ -23,7 +23,7 @@ const BOOT_STATES = {
   needless: say("systemd is not installed here; run mothball recover after a crash"),
 };
 
-export const COMMAND_WORDS: Wording<CommandProblems> = {
+export const commandWords = (): Wording<CommandProblems> => ({
   usage: ({ command, message }) => say(message, undefined, command === null ? ["--help"] : [command, "--help"]),
   "limit-exceeded/targets": () =>
     say(`There are more targets than the limit of ${MAX_ENTRIES}.`, "Retire them in parts, under several names"),
@@ -165,4 +165,4 @@ export const COMMAND_WORDS: Wording<CommandProblems> = {
           "Mount /var if it is separate. If not, to make the first an ordinary directory",
           keepAsOwn(orphans[0] ?? ""),
         ),
-};
+});

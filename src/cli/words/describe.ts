@@ -1,32 +1,47 @@
 /** Where a problem gets its words and its exit code. */
 
 import { codeOf, type Problem } from "../../base/result.js";
-import { COMMAND_WORDS } from "./commands.js";
-import { DISK_WORDS } from "./disk.js";
-import { ENGINE_WORDS } from "./engine.js";
-import { HOST_WORDS } from "./host.js";
-import { LINES_WORDS } from "./lines.js";
-import { MAINTSCRIPT_WORDS } from "./maintscript.js";
-import { PLAN_WORDS } from "./plan.js";
-import { REFERENCE_WORDS } from "./references.js";
-import { SURVEY_WORDS } from "./survey.js";
+import { commandWords } from "./commands.js";
+import { diskWords } from "./disk.js";
+import { engineWords } from "./engine.js";
+import { hostWords } from "./host.js";
+import { linesWords } from "./lines.js";
+import { maintscriptWords } from "./maintscript.js";
+import { planWords } from "./plan.js";
+import { referenceWords } from "./references.js";
+import { surveyWords } from "./survey.js";
 import { type Described, EXIT, type Wording } from "./wording.js";
 
-const WORDS: Wording<{ [P in Problem as P["is"]]: P }> = {
-  ...DISK_WORDS,
-  ...LINES_WORDS,
-  ...HOST_WORDS,
-  ...PLAN_WORDS,
-  ...SURVEY_WORDS,
-  ...REFERENCE_WORDS,
-  ...ENGINE_WORDS,
-  ...COMMAND_WORDS,
-  ...MAINTSCRIPT_WORDS,
-};
+/** Most runs need one line of the first table, or none, so each is made when the search for a wording first reaches it. */
+const TABLES = [
+  commandWords,
+  hostWords,
+  maintscriptWords,
+  engineWords,
+  surveyWords,
+  referenceWords,
+  linesWords,
+  planWords,
+  diskWords,
+] as const;
+
+type KeysOf<Table> = Table extends unknown ? keyof Table : never;
+type Worded = KeysOf<ReturnType<(typeof TABLES)[number]>>;
+
+const made: Partial<Record<Worded, unknown>>[] = [];
+
+/** Passing it the `is` of a problem that no table has does not compile. */
+function wordingOf(is: Worded): Wording<{ any: Problem }>["any"] {
+  const at = TABLES.findIndex((make, number) => {
+    made[number] ??= make();
+    return is in made[number];
+  });
+  return made[at]?.[is] as Wording<{ any: Problem }>["any"];
+}
 
 /** `cause/…` and doctor's `check/…` are not codes. */
 export function allCodes(): string[] {
-  const codes = new Set(Object.keys(WORDS).map((is) => is.replace(/\/.*/, "")));
+  const codes = new Set(TABLES.flatMap((make) => Object.keys(make())).map((is) => is.replace(/\/.*/, "")));
   return [...codes].filter((code) => code !== "cause" && code !== "check");
 }
 
@@ -41,7 +56,7 @@ function exitOf(code: string): number {
 }
 
 export function describe(problem: Problem): Described {
-  const words = (WORDS[problem.is] as Wording<{ any: Problem }>["any"])(problem, describe);
+  const words = wordingOf(problem.is)(problem, describe);
   const code = codeOf(problem);
   const path = "path" in problem ? (problem.path ?? undefined) : undefined;
   return { code, path, exit: exitOf(code), ...(typeof words === "string" ? { message: words } : words) };

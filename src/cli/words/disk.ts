@@ -34,7 +34,7 @@ const notFollowed = (path: string, why: string): Words =>
     "Check who made that link, and name the target by its real path if it is meant",
   );
 
-export const DISK_WORDS: Wording<DiskProblems> = {
+export const diskWords = (): Wording<DiskProblems> => ({
   "io-error": ({ action, path, errno }) => callFailed(action, path, errno),
   "io-error/sync": ({ path, errno }) => callFailed("sync", path, errno),
   "io-error/addon": ({ tried, reason }) =>
@@ -55,4 +55,4 @@ export const DISK_WORDS: Wording<DiskProblems> = {
   "unsafe-path/loop": ({ path }) => notFollowed(path, `it leads through more than ${MAX_LINK_HOPS} links`),
   "unsafe-path/owner": ({ path, uid, leadsTo }) =>
     notFollowed(path, `user ${uid} owns it, but not ${leadsTo}, where it leads`),
-};
+});

@@ -54,7 +54,7 @@ export const keepAsOwn =
 export const transactionWords = (id: string, name: string | null): string =>
   `Transaction ${id}${name === null ? "" : ` (${name})`}`;
 
-export const ENGINE_WORDS: Wording<EngineProblems> = {
+export const engineWords = (): Wording<EngineProblems> => ({
   "cause/unfinished"({ cause, wayOut }, describe) {
     const words = describe(cause);
     return { ...words, command: words.other ? undefined : (words.command ?? wayOut), exit: EXIT.attention };
@@ -248,4 +248,4 @@ export const ENGINE_WORDS: Wording<EngineProblems> = {
   "already-retired": ({ name }) => `${name} is retired already; nothing moves.`,
   more: ({ count, of }) => `${count} more ${of} are not listed.`,
   "more/remarks": ({ count, code }) => `${count} more with the code ${code} are not listed.`,
-};
+});

@@ -53,7 +53,7 @@ const successorFailed = (unit: string, message: string): Detailed => ({
   details: { unit },
 });
 
-export const HOST_WORDS: Wording<HostProblems> = {
+export const hostWords = (): Wording<HostProblems> => ({
   "systemd-failed": ({ manager, request, how }) =>
     say(
       `Asking ${manager === "system" ? "systemd" : `the systemd of user ${manager}`} to ${request.join(" ")} ${how}.`,
@@ -163,4 +163,4 @@ export const HOST_WORDS: Wording<HostProblems> = {
     message: `${path} hides the old file of ${unitWords(unit, manager)}, so the old notifier is not back in service.${waiting.length > 0 ? ` Not started: ${waiting.join(", ")}.` : ""}`,
     details: { unit },
   }),
-};
+});

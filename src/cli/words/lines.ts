@@ -12,7 +12,7 @@ const refusal = (message: string, advice: string): Words & { exit: number } => (
   exit: EXIT.refused,
 });
 
-export const LINES_WORDS: Wording<LinesProblems> = {
+export const linesWords = (): Wording<LinesProblems> => ({
   "unsupported-type/lines": ({ path, found }) =>
     say(
       `${path} is ${NOT_TEXT[found]}, which has no lines to retire.`,
@@ -73,4 +73,4 @@ export const LINES_WORDS: Wording<LinesProblems> = {
       `Another version of ${from} is kept at ${path}, since it may have an edit that the file lacks.`,
       "Compare the two, and copy over whatever is missing",
     ),
-};
+});

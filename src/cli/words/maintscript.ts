@@ -17,7 +17,7 @@ function excused(consequence: string, { message, advice, path, command }: Descri
   return { message: `${consequence} ${message}`, advice, path, command: command ?? retry };
 }
 
-export const MAINTSCRIPT_WORDS: Wording<MaintscriptProblems> = {
+export const maintscriptWords = (): Wording<MaintscriptProblems> => ({
   "usage/maintscript-arguments": () => say("The maintainer script's arguments are missing.", CALL_IT),
   "usage/maintscript-name": () => say("DPKG_MAINTSCRIPT_NAME does not name a maintainer script.", CALL_IT),
   "usage/maintscript-action": ({ action }) => say(`"${action}" is not an action that dpkg passes.`, CALL_IT),
@@ -46,4 +46,4 @@ export const MAINTSCRIPT_WORDS: Wording<MaintscriptProblems> = {
       `deb-systemd-helper ${action} ${reason}, so the package's scripts may ${action === "purge" ? "disable" : "enable"} ${unit}.`,
       `Check it afterwards with systemctl is-enabled ${unit}`,
     ),
-};
+});

@@ -21,7 +21,7 @@ function packageAdvice(advice: PackageAdvice, name: string, path: string): strin
   return advice === "remove" ? `Remove the package ${name} if it is no longer wanted` : undefined;
 }
 
-export const REFERENCE_WORDS: Wording<ReferenceProblems> = {
+export const referenceWords = (): Wording<ReferenceProblems> => ({
   "still-needed/job": ({ who, path, unit, file, line, remedy }) =>
     say(`${subjectOf(who)} stays and still uses ${unit ?? path} (${file}, line ${line}).`, REMEDIES[remedy]),
   "still-needed/link": ({ unit, path }) => say(`The unit ${unit} stays, and is a link to ${path}.`, REMEDIES.retire),
@@ -86,4 +86,4 @@ export const REFERENCE_WORDS: Wording<ReferenceProblems> = {
       "Install rpm",
     ),
   "target-absent/scan": () => say("The scan found nothing to put in a plan.", "Check the names, and --root"),
-};
+});

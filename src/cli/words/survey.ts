@@ -22,7 +22,7 @@ const HOME_LIMITS = {
 const OWN_FILES = "Name only the notifier's own files and directories";
 const LEAVE_OUT = "Leave it out of the plan";
 
-export const SURVEY_WORDS: Wording<SurveyProblems> = {
+export const surveyWords = (): Wording<SurveyProblems> => ({
   "protected-path": ({ path, why }) => say(`${path} cannot be retired: ${PROTECTIONS[why]}.`, OWN_FILES),
   "protected-path/holds-claim": ({ path, claim }) =>
     say(`${path} cannot be retired: it holds a claim of mothball's, ${claim}.`, OWN_FILES),
@@ -130,4 +130,4 @@ export const SURVEY_WORDS: Wording<SurveyProblems> = {
       `${path} has taken the mask's place. It stays, and hides the packaged unit.`,
       "Remove it if the packaged unit should run",
     ),
-};
+});
