@@ -8,9 +8,9 @@ import { Environment, type Job, type User } from "./job.js";
 import { MAX_CRONTAB_BYTES } from "./limits.js";
 import type { Machine } from "./machine.js";
 import { takesName } from "./naming.js";
-import { type Place, patternsOf } from "./places.js";
-import type { Reader } from "./reader.js";
+import type { Place } from "./places.js";
 import { commandOf } from "./shell.js";
+import { type Spot, spotsOf } from "./spots.js";
 import { isScript, jobsIn } from "./syntax.js";
 
 export type Hook = {
@@ -23,37 +23,6 @@ export type Hook = {
   readonly text: string;
   readonly user: User | null;
 };
-
-/** The paths that exist, for a pattern that goes on from `start`. */
-function pathsMatching(reader: Reader, start: string, pattern: string): RootedPath[] {
-  const star = pattern.indexOf("/*/");
-  const end = star >= 0 ? star : pattern.length - Number(pattern.endsWith("/"));
-  // The table's paths are clean as they stand, and there are hundreds to get through.
-  const path = (start + pattern.slice(0, end)) as RootedPath;
-  if (!reader.has(path)) return [];
-  if (star < 0) return [path];
-  const names = [...reader.names(path)].sort().filter((name) => !name.startsWith("."));
-  return names.flatMap((name) => pathsMatching(reader, join(path, name), pattern.slice(star + "/*".length)));
-}
-
-/** One file or directory of a place. */
-type Spot = {
-  readonly place: Place;
-  readonly path: RootedPath;
-  readonly isDirectory: boolean;
-  readonly user: User | null;
-};
-
-export function spotsOf({ reader, homes }: Machine, place: Place): Spot[] {
-  const spots: Spot[] = [];
-  for (const pattern of patternsOf(place)) {
-    for (const user of pattern.startsWith("~") ? homes : [null]) {
-      const paths = pathsMatching(reader, user?.home ?? "", user === null ? pattern : pattern.slice(1));
-      for (const path of paths) spots.push({ place, path, isDirectory: pattern.endsWith("/"), user });
-    }
-  }
-  return spots;
-}
 
 /** Null if whatever reads that place passes this name over. */
 export function readHook(

@@ -82,18 +82,6 @@ const ROWS: readonly (readonly [is: string, syntax: Syntax, files: Place["files"
 
 export const PLACES: readonly Place[] = ROWS.map(([is, syntax, files, at]) => ({ is, syntax, files, at }));
 
-function withoutBraces(pattern: string): string[] {
-  const [open, close] = [pattern.indexOf("{"), pattern.indexOf("}")];
-  if (open < 0) return [pattern];
-  const choices = pattern.slice(open + 1, close).split(",");
-  return choices.flatMap((choice) => withoutBraces(pattern.slice(0, open) + choice + pattern.slice(close + 1)));
-}
-
-/** A place's paths one by one, still with their `~`, `*` and final slash. */
-export function patternsOf({ at }: Place): string[] {
-  return at.split(" ").flatMap(withoutBraces);
-}
-
 /** Whether a file there can be a notifier's own. A logrotate rule runs commands, but is there for its logs. */
 export function isNotifiersOwn({ files, syntax }: Place): boolean {
   return files !== "shared" && syntax !== "logrotate";

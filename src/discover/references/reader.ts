@@ -42,11 +42,14 @@ export class Reader {
   names(path: RootedPath): ReadonlySet<FileName> {
     let names = this.#listings.get(path);
     if (names !== undefined) return names;
-    if (!this.has(path)) return NO_NAMES;
-    using directory = this.take(this.root.openDirectory(path));
-    names = new Set(directory && this.take(directory.list()));
+    names = this.has(path) ? this.#list(path) : NO_NAMES;
     this.#listings.set(path, names);
     return names;
+  }
+
+  #list(path: RootedPath): ReadonlySet<FileName> {
+    using directory = this.take(this.root.openDirectory(path));
+    return new Set(directory && this.take(directory.list()));
   }
 
   has(path: RootedPath): boolean {

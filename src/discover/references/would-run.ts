@@ -3,9 +3,10 @@ import { nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import { err, type Outcome, ok } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
 import { isCrontab } from "./crontab.js";
-import { type Hook, jobsOf, readHook, spotsOf } from "./hooks.js";
+import { type Hook, jobsOf, readHook } from "./hooks.js";
 import { type Machine, machineOf } from "./machine.js";
 import { PLACES } from "./places.js";
+import { spotsOf } from "./spots.js";
 
 const EXECUTABLE = 0o111;
 const WRITABLE_BY_OTHERS = 0o022;
