@@ -24,8 +24,10 @@ export type ParkEntry = Fingerprint & {
 /** One change of a transaction. Its `kind` says which kind of change it is. */
 export type Entry = ParkEntry | MaskEntry | LinesEntry;
 
+const KINDS: ReadonlySet<string> = new Set<Kind>(["unit", "script", "symlink", "directory"]);
+
 export function isParked(entry: Entry): entry is ParkEntry {
-  return ["unit", "script", "symlink", "directory"].includes(entry.kind);
+  return KINDS.has(entry.kind);
 }
 
 /** A directory that could not be moved whole, and so stays, without its files. */

@@ -22,12 +22,19 @@ export type Marker = {
   readonly pending: boolean;
 };
 
-const MARKER = new RegExp(
-  `^([0-9a-f]{16})\\.(${[...WORKING, ...RESTING].join("|")})((?:\\+(?:${PERMITS.join("|")}))*)\\.(0|[1-9]\\d{0,14})$`,
-);
+export const ID_LENGTH = 16;
+
+const markerIn = (phases: readonly Phase[]): RegExp =>
+  new RegExp(`^([0-9a-f]{16})\\.(${phases.join("|")})((?:\\+(?:${PERMITS.join("|")}))*)\\.(0|[1-9]\\d{0,14})$`);
+const MARKER = markerIn([...WORKING, ...RESTING]);
+const RESTING_MARKER = markerIn(RESTING);
 
 export function isResting(phase: Phase): phase is RestingPhase {
   return RESTING.includes(phase as RestingPhase);
+}
+
+export function isRestingMarker(name: FileName): boolean {
+  return RESTING_MARKER.test(name);
 }
 
 export function markerName({ id, phase, permits, time }: Marker): FileName {
@@ -43,7 +50,7 @@ export function parseMarker(name: FileName, pending: boolean): Marker | null {
 
 /** The ID that a file in `pending/` is about, even if the rest of its name makes no sense. */
 export function idOfMarkerFile(name: FileName): TransactionId | null {
-  const id = name.slice(0, 16);
+  const id = name.slice(0, ID_LENGTH);
   return isTransactionId(id) ? id : null;
 }
 

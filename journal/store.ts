@@ -15,7 +15,7 @@ import { isJournalRecord } from "./formats/v1.js";
 import type { Identity, Seal, Shelves } from "./layout.js";
 import * as layout from "./layout.js";
 import type { Manifest } from "./manifest.js";
-import { idOfMarkerFile, isResting, type Marker, parseMarker } from "./marker.js";
+import { ID_LENGTH, idOfMarkerFile, isResting, isRestingMarker, type Marker, parseMarker } from "./marker.js";
 import { isPackagesNote, PACKAGES_NOTE, type PackageNote } from "./notes.js";
 
 export type Transaction = Identity & { readonly marker: Marker };
@@ -34,6 +34,8 @@ export function damage(id: TransactionId, path: RootedPath, why: Damage): Outcom
 export function isUnreadable({ is }: Problem): boolean {
   return is === "record-damaged" || is === "newer-format";
 }
+
+const isNoRecord = (file: FileName): boolean => !file.endsWith(".json");
 
 export class Store {
   /** Listings, each kept until a write to its directory. The lock keeps everyone else from changing them. */
@@ -126,9 +128,9 @@ export class Store {
   notPlainlyAtRest(): Outcome<Identity[]> {
     return this.#list("transactions", (name) => {
       const inside = this.shelves.transactions?.list(name);
-      const [only, second] = inside?.ok ? inside.value.filter((file) => !file.endsWith(".json")) : [];
-      const marker = only === undefined || second !== undefined ? null : parseMarker(only, false);
-      return marker !== null && isResting(marker.phase) && name.includes(marker.id)
+      const only = inside?.ok ? inside.value.find(isNoRecord) : undefined;
+      const isAlone = inside?.ok && only === inside.value.findLast(isNoRecord);
+      return isAlone && only !== undefined && isRestingMarker(only) && name.includes(only.slice(0, ID_LENGTH))
         ? null
         : layout.parseTransactionName(name);
     });

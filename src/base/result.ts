@@ -63,7 +63,9 @@ export function unfinished(cause: Problem, wayOut: WayOut = ["recover"]): Proble
 }
 
 export function codeOf(problem: Problem): string {
-  return problem.is.startsWith("cause/") && "cause" in problem ? codeOf(problem.cause) : problem.is.replace(/\/.*/, "");
+  return problem.is.startsWith("cause/") && "cause" in problem
+    ? codeOf(problem.cause)
+    : (problem.is.split("/")[0] ?? "");
 }
 
 /** Empty unless a system call failed. */

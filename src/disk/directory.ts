@@ -7,11 +7,10 @@ import { attempt, Handle, unless } from "./handle.js";
 export class Directory extends Handle {
   /** Null if nothing has that name. */
   stat(name: FileName): Outcome<Stat | null> {
-    return unless(
-      attempt("examine", this.path, name, () => this.disk.stat(this.fd, name)),
-      ["ENOENT"],
-      null,
-    );
+    return attempt<Stat | null>("examine", this.path, name, () => {
+      const found = this.disk.stat(this.fd, name);
+      return !found.ok && found.error === "ENOENT" ? ok(null) : found;
+    });
   }
 
   list(name: FileName | null = null): Outcome<FileName[]> {
@@ -56,6 +55,10 @@ export class Directory extends Handle {
 
   mayExchange(): Outcome<boolean> {
     return attempt("examine", this.path, null, () => this.disk.mayExchange(this.fd));
+  }
+
+  isProcessRoot(): Outcome<boolean> {
+    return attempt("examine", this.path, null, () => this.disk.isProcessRoot(this.fd));
   }
 
   freeBytes(): Outcome<number> {

@@ -57,6 +57,8 @@ export interface ReadDisk {
   hasWriters(fd: Fd): Call<boolean>;
   /** False on a file system that is known to lack `exchange`. */
   mayExchange(fd: Fd): Call<boolean>;
+  /** Whether the directory is this process's own `/`. */
+  isProcessRoot(fd: Fd): Call<boolean>;
 }
 
 export interface Disk extends ReadDisk {

@@ -38,24 +38,26 @@ function typeOf(format: number): FileType {
 }
 
 function statFrom(fields: Float64Array): Stat {
-  const mode = fields[0] ?? 0;
+  // V8 then keeps a small integer in place. As it comes from the array, each would be an object in every entry.
+  const field = (at: number): number => Math.trunc(fields[at] ?? 0);
+  const mode = field(0);
   const type = typeOf(mode & S_IFMT);
-  const device = fields[6] ?? 0;
-  const mount = fields[8] ?? -1;
+  const device = field(6);
+  const mount = field(8);
   return {
     type,
     mode: mode & 0o7777,
-    uid: fields[1] ?? 0,
-    gid: fields[2] ?? 0,
-    size: fields[3] ?? 0,
-    mtime: [fields[4] ?? 0, fields[5] ?? 0],
-    links: fields[10] ?? 1,
+    uid: field(1),
+    gid: field(2),
+    size: field(3),
+    mtime: [field(4), field(5)],
+    links: field(10),
     device,
-    inode: fields[7] ?? 0,
+    inode: field(7),
     // Kernels before 5.8 report no mount ID. There a device stands in for it, and only for a
     // directory, since a file on overlayfs reports the device of its layer.
     mount: mount >= 0 ? mount : type === "directory" ? device : Number.NaN,
-    frozen: fields[9] === 1,
+    frozen: field(9) === 1,
   };
 }
 
@@ -113,6 +115,7 @@ export function nativeDisk(addon: Addon): Disk {
     removeAttribute: (fd, name) => done(addon.removeAttribute(fd, toBinary(name))),
     hasWriters: (fd) => tested(addon.hasWriters(fd), (answer) => answer === 1),
     mayExchange: (fd) => tested(addon.fileSystemType(fd), (type) => !WITHOUT_EXCHANGE.includes(type)),
+    isProcessRoot: (fd) => tested(addon.isProcessRoot(fd), (answer) => answer === 1),
     lock: (fd, exclusive) => done(addon.lock(fd, Number(exclusive))),
     checkWritable: (directory) => done(addon.checkWritable(directory)),
     freeBytes: (fd) => count(addon.freeBytes(fd)),

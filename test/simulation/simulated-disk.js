@@ -261,6 +261,10 @@ export class SimulatedDisk {
     return ok(this.#inode(fd).writers === true);
   }
 
+  isProcessRoot() {
+    return ok(false);
+  }
+
   mayExchange() {
     return ok(this.quirks.noReplace !== false);
   }

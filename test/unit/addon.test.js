@@ -48,6 +48,7 @@ const SIGNATURES = {
   removeAttribute: "fd text",
   hasWriters: "fd",
   fileSystemType: "fd",
+  isProcessRoot: "fd",
   lock: "fd number",
   checkWritable: "fd",
   freeBytes: "fd",

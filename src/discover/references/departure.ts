@@ -37,14 +37,16 @@ export type Departure = {
 export type Retiring = Pick<Manifest, "entries" | "units"> & { readonly predecessors: readonly Predecessor[] };
 
 export function departureOf({ entries, units, predecessors }: Retiring): Departure {
+  const parked = entries.filter(isParked);
+  const others = parked.length === entries.length ? [] : entries;
   return {
-    entries: entries.filter(isParked),
+    entries: parked,
     units,
-    masks: entries.flatMap(({ kind, path }) => (kind === "mask" ? nameOf(path) : [])).filter(isUnitName),
+    masks: others.flatMap(({ kind, path }) => (kind === "mask" ? nameOf(path) : [])).filter(isUnitName),
     succeeded: predecessors.flatMap(({ old, audience, standing }) =>
       isUnitName(old) && (standing === "enabled" || standing === "disabled") ? { name: old, audience } : [],
     ),
-    lines: entries.flatMap((entry) => (entry.kind === "lines" ? { path: entry.path, pieces: piecesOf(entry) } : [])),
+    lines: others.flatMap((entry) => (entry.kind === "lines" ? { path: entry.path, pieces: piecesOf(entry) } : [])),
   };
 }
 
@@ -55,7 +57,6 @@ export function serviceOf(script: RootedPath): string {
 
 /** An alias, or an init script, gives a unit a name that leaves with it. */
 function impliedUnits({ path, target }: ParkedEntry): DepartingUnit[] {
-  if (!path.startsWith("/etc/")) return [];
   const isAlias = target !== undefined && target !== "/dev/null" && isUnitDirectory(parentOf(path));
   const name = isInitScript(path) ? serviceOf(path) : isAlias ? nameOf(path) : null;
   return isUnitName(name) ? [{ name, audience: path.includes("/user/") ? "users" : "system", files: [path] }] : [];
@@ -76,7 +77,8 @@ export class Departing {
     for (const entry of entries) this.#entries.set(entry.path, entry);
     this.#pieces = new Map(departure.lines?.map(({ path, pieces }) => [path, pieces]));
     const masked = masks.map((name): DepartingUnit => ({ name, audience: "system" }));
-    this.units = groupBy([...units, ...masked, ...succeeded, ...entries.flatMap(impliedUnits)], ({ name }) => name);
+    const implied = entries.filter(({ path }) => path.startsWith("/etc/")).flatMap(impliedUnits);
+    this.units = groupBy([...units, ...masked, ...succeeded, ...implied], ({ name }) => name);
   }
 
   isGone = (path: RootedPath): boolean => coveredBy(this.#entries, path) !== undefined;

@@ -68,6 +68,10 @@ export class Packages {
     this.#rpmDatabase = rpmDatabase(reader);
   }
 
+  get isEmpty(): boolean {
+    return this.#packages.length === 0 && this.#rpmDatabase === undefined;
+  }
+
   /** The package whose file is at a path, and the names that it may have listed it by. */
   #holder(spellings: readonly string[]): readonly [Package | undefined, readonly string[]] {
     const diversion = this.#diversions.find(({ from, to }) => spellings.includes(from) || spellings.includes(to));
@@ -98,7 +102,7 @@ export class Packages {
 
   /** Asking about many paths at once spares running rpm for each. */
   learn(paths: readonly RootedPath[]): void {
-    if (this.#packages.length === 0 && this.#rpmDatabase === undefined) return;
+    if (this.isEmpty) return;
     const fresh = paths.filter((path) => !this.#owners.has(path));
     if (fresh.length > 0 && this.#rpmDatabase !== undefined && !this.rpmIsSilent) {
       const answer = askRpm(this.reader.root.uid, this.rootPath, this.#rpmDatabase, fresh.flatMap(spellingsOf));
@@ -121,7 +125,7 @@ export function ownersOf(reader: Reader, rootPath: string, paths: readonly Roote
   const packages = new Packages(reader, rootPath, paths);
   packages.learn(paths);
   const owners = new Map<RootedPath, Ownership>();
-  for (const path of paths) {
+  for (const path of packages.isEmpty ? [] : paths) {
     const owner = packages.ownerOf(path);
     if (owner !== null) owners.set(path, owner);
   }

@@ -49,7 +49,8 @@ function warnPackaged(harm: Harm, reader: Reader, { entries, masks = [] }: Depar
     harm.rootPath,
     entries.map(({ path }) => path),
   );
-  const links = new Set(entries.flatMap(({ path, type }) => (type === "link" ? path : [])));
+  if (owners.size === 0) return [];
+  const links = new Set(entries.filter(({ type }) => type === "link").map(({ path }) => path));
   return [...owners].map(([path, owner]) => {
     const { manager, name, version, conffile } = owner;
     const advice = adviceFor(path, owner, harm, masks, links.has(path));

@@ -15,8 +15,9 @@ export type Account = { readonly name: string; readonly uid: number; readonly ho
 export function accountsIn(root: Root): Outcome<Account[]> {
   const passwd = root.readFile(rooted("/etc/passwd"), MAX_PASSWD_BYTES);
   if (!passwd.ok) return passwd;
+  if (passwd.value === null) return ok([]);
   const accounts: Account[] = [];
-  for (const line of linesOf(textOf(passwd.value ?? Buffer.alloc(0)))) {
+  for (const line of linesOf(textOf(passwd.value))) {
     const [name = "", , uid = "", , , home = ""] = line.trimStart().split(":");
     if (name.startsWith("#") || !/^\d+$/.test(uid) || Number(uid) > MAX_USER_ID) continue;
     const path = parsePath(home);

@@ -9,7 +9,10 @@ import { accountsIn } from "./accounts.js";
 
 /** A directory whose path is too long can hold nothing, and is left out. */
 const paths = (...texts: string[]): RootedPath[] =>
-  texts.map(parsePath).flatMap((path) => (path.ok ? [path.value] : []));
+  texts
+    .map(parsePath)
+    .filter((path) => path.ok)
+    .map(({ value }) => value);
 
 /** The only places from which a unit *name* takes a file. */
 export const ADMIN_DIRECTORIES = paths(
@@ -59,16 +62,16 @@ export const ALL_USERS: Scope = {
 
 const IN_HOME = /^(.*)\/\.(?:config|local\/share)\/systemd\/user(?:\.control)?$/s;
 
-/** A directory outranks those that first match a later pattern. */
-const PRECEDENCE = [
-  /\.control$/,
-  /\/transient$/,
-  /\/\.config\//,
-  /^\/etc\//,
-  /^\/run\//,
-  /\/\.local\//,
-  /\/share\//,
-  /^/,
+/** A directory outranks those that first pass a later test. */
+const PRECEDENCE: readonly ((path: string) => boolean)[] = [
+  (path) => path.endsWith(".control"),
+  (path) => path.endsWith("/transient"),
+  (path) => path.includes("/.config/"),
+  (path) => path.startsWith("/etc/"),
+  (path) => path.startsWith("/run/"),
+  (path) => path.includes("/.local/"),
+  (path) => path.includes("/share/"),
+  () => true,
 ];
 
 export function directoriesOf({ admin, runtime, vendor }: Scope): RootedPath[] {
@@ -79,10 +82,9 @@ export function directoriesOf({ admin, runtime, vendor }: Scope): RootedPath[] {
 export function inPrecedence(
   scope: Scope,
 ): { readonly path: RootedPath; readonly tier: "admin" | "runtime" | "vendor" }[] {
-  const rankOf = (path: RootedPath): number => PRECEDENCE.findIndex((pattern) => pattern.test(path));
   return (["admin", "runtime", "vendor"] as const)
-    .flatMap((tier) => scope[tier].map((path) => ({ path, tier })))
-    .sort((a, b) => rankOf(a.path) - rankOf(b.path));
+    .flatMap((tier) => scope[tier].map((path) => ({ path, tier, rank: PRECEDENCE.findIndex((test) => test(path)) })))
+    .sort((a, b) => a.rank - b.rank);
 }
 
 /** One user's own directories. The shared ones are read too, but no link of this user's is in them. */

@@ -27,6 +27,7 @@ export interface Addon {
   removeAttribute(fd: number, name: string): number;
   hasWriters(fd: number): number;
   fileSystemType(fd: number): number;
+  isProcessRoot(fd: number): number;
   lock(fd: number, exclusive: number): number;
   checkWritable(directory: number): number;
   freeBytes(fd: number): number;

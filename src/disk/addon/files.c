@@ -267,6 +267,17 @@ WRAP(fileSystemType) {
   RETURN(fstatfs(fd, &s) < 0 ? -1 : (long)(unsigned)s.f_type);
 }
 
+/* 1 if the directory is the process's own root, else 0. It opens nothing, so it cannot run out of descriptors. */
+WRAP(isProcessRoot) {
+  struct statx given, slash;
+  int fd = take_int(&a);
+  if (!a.valid) return reject(&a);
+  if (statx(fd, "", AT_EMPTY_PATH, STATX_INO, &given) < 0 || statx(AT_FDCWD, "/", 0, STATX_INO, &slash) < 0)
+    return number(&a, -1);
+  return number(&a, given.stx_ino == slash.stx_ino && given.stx_dev_major == slash.stx_dev_major &&
+                        given.stx_dev_minor == slash.stx_dev_minor);
+}
+
 WRAP(lock) {
   int fd = take_int(&a);
   int exclusive = take_int(&a);
@@ -295,6 +306,7 @@ bool define_files(napi_env env, napi_value exports) {
       FUNCTION(setMode),      FUNCTION(setMtime),      FUNCTION(listAttributes), FUNCTION(getAttribute),
       FUNCTION(setAttribute), FUNCTION(lock),          FUNCTION(checkWritable),  FUNCTION(freeBytes),
       FUNCTION(exchange),     FUNCTION(hasWriters),    FUNCTION(fileSystemType), FUNCTION(removeAttribute),
+      FUNCTION(isProcessRoot),
       FUNCTION(syncFileSystem),
       {"O_PATH", NULL, NULL, NULL, NULL, o_path, napi_enumerable, NULL},
   };

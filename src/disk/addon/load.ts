@@ -1,6 +1,6 @@
 /** How the addon gets from bytes inside the executable into the process. */
 
-import { closeSync, constants, mkdtempSync, openSync, rmdirSync, unlinkSync, writeFileSync } from "node:fs";
+import { closeSync, constants, mkdtempSync, openSync, rmdirSync, unlinkSync, writeSync } from "node:fs";
 import { dirname } from "node:path";
 import { fail, type Outcome, ok } from "../../base/result.js";
 import type { Addon } from "./addon.js";
@@ -14,11 +14,15 @@ export function openAddon(path: string): Addon {
   return module.exports as Addon;
 }
 
+function writeAll(fd: number, image: Uint8Array): void {
+  for (let at = 0; at < image.length; ) at += writeSync(fd, image, at);
+}
+
 /** A file with no name cannot be swapped, and a kill leaves nothing behind. It needs /proc. */
 function loadUnnamed(image: Uint8Array, directory: string): Addon {
   const fd = openSync(directory, O_TMPFILE | constants.O_RDWR, 0o700);
   try {
-    writeFileSync(fd, image);
+    writeAll(fd, image);
     return openAddon(`/proc/self/fd/${fd}`);
   } finally {
     closeSync(fd);
@@ -31,7 +35,7 @@ function loadNamed(image: Uint8Array, directory: string): Addon {
   try {
     const fd = openSync(path, "wx", 0o700);
     try {
-      writeFileSync(fd, image);
+      writeAll(fd, image);
       return openAddon(path);
     } finally {
       closeSync(fd);

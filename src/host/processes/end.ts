@@ -21,6 +21,7 @@ function signal(addon: Addon, files: RetiredFiles, survivor: Survivor, number: n
 
 /** Init, whatever called mothball, and, where that is itself retired, its subshells: the other end of a pipe, say. */
 export function callersAmong(survivors: readonly Survivor[]): Survivor[] {
+  if (survivors.length === 0) return [];
   const ancestors = ancestorsOfProcess(process.pid);
   const callers = survivors.filter(({ pid }) => pid === 1 || ancestors.includes(pid));
   const retired = callers.map(({ pid }) => pid).filter((pid) => pid !== 1);

@@ -11,8 +11,8 @@ const POLICY_FORBIDS = 101;
 
 /** Only then are this machine's units and processes the root's. */
 export function isRunningRoot(root: Root): boolean {
-  const [top, slash] = [root.top.describe(), peekStat("/")];
-  return top.ok && top.value.device === Number(slash?.dev) && top.value.inode === Number(slash?.ino);
+  const answer = root.top.isProcessRoot();
+  return answer.ok && answer.value;
 }
 
 export function whyNoSystemd(root: Root): string | null {
