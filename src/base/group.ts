@@ -1,6 +1,6 @@
-/** Groups items by key, keeping the order of both. */
-import { parentOf, type RootedPath } from "./path.js";
+import { isInside, parentOf, ROOT, type RootedPath } from "./path.js";
 
+/** Groups items by key, keeping the order of both. */
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
   const groups = new Map<K, T[]>();
   for (const item of items) {
@@ -12,8 +12,13 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   return groups;
 }
 
+/** Neighbours mostly share their directory, which is then not cut out and hashed again. */
 export function groupByParent<T extends { readonly path: RootedPath }>(items: readonly T[]): Map<RootedPath, T[]> {
-  return groupBy(items, ({ path }) => parentOf(path));
+  let parent = ROOT;
+  return groupBy(items, ({ path }) => {
+    if (!isInside(path, parent) || path.includes("/", parent.length + 1)) parent = parentOf(path);
+    return parent;
+  });
 }
 
 export function totalSize(items: readonly { readonly size: number }[]): number {

@@ -77,7 +77,11 @@ export function lastPart(text: string): string {
 }
 
 export function isInside(path: string, directory: string): boolean {
-  return path.length > directory.length && path.startsWith(directory === ROOT ? ROOT : `${directory}/`);
+  return (
+    path.length > directory.length &&
+    path.startsWith(directory) &&
+    (directory === ROOT || path[directory.length] === "/")
+  );
 }
 
 /** Every directory above `path`, nearest first, without the root. */

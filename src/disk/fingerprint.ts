@@ -132,9 +132,7 @@ function treeDigest(members: readonly Member[]): Sha256 {
   return hash.finish();
 }
 
-/** `stat` is what the caller just saw at that name. Only what it showed as a regular file is opened. */
-export function fingerprint(parent: Directory, name: FileName, stat: Stat, admit?: Admit): Outcome<Fingerprint> {
-  if (stat.type !== "directory") return factsAt(parent, name, stat);
+function fingerprintTree(parent: Directory, name: FileName, stat: Stat, admit?: Admit): Outcome<Fingerprint> {
   const above = parent.describe();
   if (!above.ok) return above;
   if (isOtherMount(stat, above.value.mount))
@@ -146,4 +144,9 @@ export function fingerprint(parent: Directory, name: FileName, stat: Stat, admit
   if (!members.ok) return members;
   const size = totalSize(members.value);
   return ok({ ...factsOf(stat, treeDigest(members.value), size), members: members.value });
+}
+
+/** `stat` is what the caller just saw at that name. Only what it showed as a regular file is opened. */
+export function fingerprint(parent: Directory, name: FileName, stat: Stat, admit?: Admit): Outcome<Fingerprint> {
+  return stat.type === "directory" ? fingerprintTree(parent, name, stat, admit) : factsAt(parent, name, stat);
 }

@@ -54,8 +54,9 @@ export function observeAll(sites: Sites, progress: Progress, depth: Depth = "has
   // Last first, as an undo would meet them: a later change may hold the path of an earlier one.
   const sightings = tryMap(entries.toReversed(), (entry) => {
     progress("Verifying", done++, entries.length, depth === "hash" ? entry.size : 0);
-    const site = sites.at(parentOf(entry.path));
-    const claim = states.value.get(parentOf(entry.path)) ?? "missing";
+    const directory = parentOf(entry.path);
+    const site = sites.at(directory);
+    const claim = states.value.get(directory) ?? "missing";
     if (!site.ok) return site;
     const seen = kindOf(entry).observe(
       entry,

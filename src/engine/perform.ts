@@ -3,6 +3,7 @@
 import { SCRATCH } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
 import type { Situation } from "../../recovery/decision.js";
+import { groupBy } from "../base/group.js";
 import { join } from "../base/path.js";
 import { fail, OK, type Outcome, ok } from "../base/result.js";
 import { deleteFromClaim } from "../changes/delete-from-claim.js";
@@ -38,11 +39,11 @@ export function checkSignal(host: Host): Outcome<void> {
 /** Leaves each task with the action that is left of it. Nothing is tidied away until what replaces it is durable. */
 export function perform(work: Work, go: keyof typeof DOING, tasks: readonly Task[], stages = STAGES): Outcome<void> {
   const stageOf = ({ entry, action }: Task): Stage | undefined => kindOf(entry).stages[action];
-  for (let left = tasks; ; ) {
-    left = left.filter((task) => stageOf(task) !== undefined);
-    const stage = stages.find((one) => left.some((task) => stageOf(task) === one));
+  for (;;) {
+    const waiting = groupBy(tasks, stageOf);
+    const stage = stages.find((one) => waiting.has(one));
     if (stage === undefined) return OK;
-    const due = left.filter((task) => stageOf(task) === stage);
+    const due = waiting.get(stage) ?? [];
     let done = 0;
     for (const task of due) {
       const { entry, action } = task;

@@ -1,5 +1,6 @@
 /** Where a problem gets its words and its exit code. */
 
+import { once } from "../../base/once.js";
 import { codeOf, type Problem } from "../../base/result.js";
 import { commandWords } from "./commands.js";
 import { diskWords } from "./disk.js";
@@ -28,15 +29,11 @@ const TABLES = [
 type KeysOf<Table> = Table extends unknown ? keyof Table : never;
 type Worded = KeysOf<ReturnType<(typeof TABLES)[number]>>;
 
-const made: Partial<Record<Worded, unknown>>[] = [];
+const MADE = TABLES.map((make) => once<Partial<Record<Worded, unknown>>>(make));
 
 /** Passing it the `is` of a problem that no table has does not compile. */
 function wordingOf(is: Worded): Wording<{ any: Problem }>["any"] {
-  const at = TABLES.findIndex((make, number) => {
-    made[number] ??= make();
-    return is in made[number];
-  });
-  return made[at]?.[is] as Wording<{ any: Problem }>["any"];
+  return MADE.find((table) => is in table())?.()[is] as Wording<{ any: Problem }>["any"];
 }
 
 /** `cause/…` and doctor's `check/…` are not codes. */

@@ -57,13 +57,14 @@ function routesOf(homes: Homes, targets: readonly Target[]): Outcome<Route[]> {
   const routes: Route[] = [];
   for (const target of targets) {
     const { what } = target;
-    if (isHomePath(what)) {
+    if (isPath(what)) routes.push({ path: what, home: null, optional: false, target });
+    else if (isHomePath(what)) {
       const matches = homes.expand(what);
       if (!matches.ok) return matches;
       for (const match of matches.value) routes.push({ ...match, target });
     } else {
-      const paths = isPath(what) ? [what] : ADMIN_DIRECTORIES.map((directory) => join(directory, what));
-      for (const path of paths) routes.push({ path, home: null, optional: false, target });
+      for (const directory of ADMIN_DIRECTORIES)
+        routes.push({ path: join(directory, what), home: null, optional: false, target });
     }
   }
   return ok(routes);
