@@ -37,9 +37,13 @@ function typeOf(format: number): FileType {
   return format === S_IFREG ? "file" : format === S_IFDIR ? "directory" : format === S_IFLNK ? "link" : "special";
 }
 
-function statFrom(fields: Float64Array): Stat {
-  // V8 then keeps a small integer in place. As it comes from the array, each would be an object in every entry.
-  const field = (at: number): number => Math.trunc(fields[at] ?? 0);
+/** Where the addon puts what `stat` finds. */
+const fields = new Float64Array(11);
+
+/** V8 keeps a small integer in place. As it comes from the array, each would be an object of its own in every entry. */
+const field = (at: number): number => Math.trunc(fields[at] ?? 0);
+
+function lastStat(): Stat {
   const mode = field(0);
   const type = typeOf(mode & S_IFMT);
   const device = field(6);
@@ -63,7 +67,6 @@ function statFrom(fields: Float64Array): Stat {
 
 /** The real disk. */
 export function nativeDisk(addon: Addon): Disk {
-  const fields = new Float64Array(11);
   const flags: Record<OpenAs | "create", number> = {
     directory: O_RDONLY | O_DIRECTORY,
     // O_NONBLOCK: a FIFO swapped in after the caller looked must not hang the open.
@@ -85,7 +88,7 @@ export function nativeDisk(addon: Addon): Disk {
     close: (fd) => done(addon.close(fd)),
     stat(directory, name) {
       const result = addon.stat(directory, optional(name), fields);
-      return result < 0 ? fault(result) : ok(statFrom(fields));
+      return result < 0 ? fault(result) : ok(lastStat());
     },
     list: (directory, name) => terminated(addon.list(directory, optional(name)), "/") as Call<FileName[]>,
     readLink(directory, name) {

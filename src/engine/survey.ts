@@ -9,6 +9,7 @@ import { fail, type Outcome, ok, tryMap } from "../base/result.js";
 import type { Audience } from "../base/units.js";
 import { type Changes, NO_CHANGES, type Surveying, type SurveyRequest } from "../changes/survey.js";
 import { targetsOf } from "../discover/plan/plan.js";
+import { isPath } from "../discover/plan/target.js";
 import { Homes } from "../discover/survey/homes.js";
 import { scopeOf } from "../discover/units/directories.js";
 import type { Root } from "../disk/root.js";
@@ -62,9 +63,11 @@ export function survey(request: Omit<Surveying, "homes">): Outcome<Survey> {
   if (!readers.ok) return readers;
   const audiences = [...new Set([...changes.audiences, ...readers.value])];
   const { plan } = surveying;
-  const targets = targetsOf(plan).map(({ what }) => what);
-  const named = surveying.recognised === null ? [...targets, ...plan.masks].filter(isUnitName) : [];
-  const everyHome = targets.some((what) => what.startsWith("~/"));
+  const notPaths = targetsOf(plan)
+    .filter(({ what }) => !isPath(what))
+    .map(({ what }) => what);
+  const named = surveying.recognised === null ? [...notPaths, ...plan.masks].filter(isUnitName) : [];
+  const everyHome = notPaths.some((what) => what.startsWith("~/"));
   const inquiry = { named, predecessors: changes.predecessors, everyHome };
   const otherTargets = [...new Set([...changes.otherTargets, ...requestsIn(plan).map(({ key }) => key)])];
   return ok({ ...changes, otherTargets, audiences, claims: claims.value, inquiry, homes });

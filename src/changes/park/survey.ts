@@ -62,7 +62,7 @@ function park(request: Surveying, candidates: Candidates, chosen: Chosen, succes
   const { leading, orphaned } = cover.value;
   const links = entriesOfLinks(request, leading.concat(succession.links), orphaned);
   if (!links.ok) return links;
-  const files = Array.from(taken.values(), (one) => entryOf(one.path, one.kind, pinned.has(one), one.found));
+  const files = [...taken.values()].map((one) => entryOf(one.path, one.kind, pinned.has(one), one.found));
   const expanded = expand(absorbNested(files.concat(links.value.filter(({ path }) => !taken.has(path)))), request);
   if (!expanded.ok) return expanded;
   const { entries, emptied } = expanded.value;
@@ -72,8 +72,9 @@ function park(request: Surveying, candidates: Candidates, chosen: Chosen, succes
 }
 
 export function surveyParking(request: Surveying): Outcome<Changes> {
-  const { root, homes, plan, warnings } = request;
-  const named = targetsOf(plan).filter(({ what }) => !request.emptied.has(what));
+  const { root, homes, plan, emptied, warnings } = request;
+  const targets = targetsOf(plan);
+  const named = emptied.size === 0 ? targets : targets.filter(({ what }) => !emptied.has(what));
   const inTheWay = inTheWayOfMasks(root, plan.masks);
   if (!inTheWay.ok) return inTheWay;
   const candidates = findCandidates(request, named.concat(inTheWay.value));

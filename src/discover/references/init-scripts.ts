@@ -31,8 +31,8 @@ export function warnOfInitScripts(
   const { reader, isGone } = machine;
   const linksTo = (script: RootedPath): RootedPath[] =>
     (reader.take(runlevelLinks(reader.root, script)) ?? []).filter((link) => !isGone(link));
-  for (const { path } of departure.entries) {
-    const links = path.startsWith("/etc/") && isInitScript(path) ? linksTo(path) : [];
+  for (const { path } of departure.entries.filter(({ path }) => path.startsWith("/etc/") && isInitScript(path))) {
+    const links = linksTo(path);
     if (links.length > 0) warnings.warn({ is: "still-needed/runlevels", path, links });
   }
   for (const { name, audience, files = [] } of departure.units) {
