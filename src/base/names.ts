@@ -34,6 +34,7 @@ export function isTemplate(name: UnitName): boolean {
 
 /** `a@b.service` gives `a@.service`. Any other name gives itself. */
 export function templateOf(name: UnitName): UnitName {
+  if (!name.includes("@")) return name;
   return name.replace(/@.*(\.\w+)$/, "@$1") as UnitName;
 }
 

@@ -98,5 +98,5 @@ export function coveredBy(paths: { has(path: RootedPath): boolean }, path: Roote
 
 /** Whether the caller's `--root` is plainly the running system's. */
 export function isSlash(rootPath: string): boolean {
-  return /^(?:\/\.?)+$/.test(rootPath);
+  return rootPath.startsWith("/") && rootPath.split("/").every((part) => part === "" || part === ".");
 }

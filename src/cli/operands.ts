@@ -9,9 +9,6 @@ import type { CommandName } from "./table.js";
 
 export type Given = Invocation & { readonly command: CommandName };
 
-/** A year is 365 days here. */
-const AGE_UNITS = new Map([...MILLISECONDS].filter(([unit]) => /^(?:s|min|h|d|w)$/.test(unit))).set("y", 365 * 864e5);
-
 export function parseName({ command }: Given, text: string): Outcome<NotifierName> {
   if (isNotifierName(text)) return ok(text);
   const rule = `up to ${MAX_NAME_BYTES} letters, digits and ._+@- that start with a letter or digit`;
@@ -44,10 +41,12 @@ export function parseTargets(texts: readonly string[]): Outcome<Target[]> {
 export function parseAge({ command, flags }: Given): Outcome<number> {
   const text = flags.get("older-than");
   if (text === undefined) return usage(command, "gc needs --older-than, as in --older-than 30d.");
+  // A year is 365 days here.
+  const lengths = new Map([...MILLISECONDS].filter(([unit]) => /^(?:s|min|h|d|w)$/.test(unit))).set("y", 365 * 864e5);
   const match = /^(\d{1,9})([a-z]*)$/.exec(text.toLowerCase());
-  const unit = text === "0" ? 0 : AGE_UNITS.get(match?.[2] ?? "");
+  const unit = text === "0" ? 0 : lengths.get(match?.[2] ?? "");
   if (unit !== undefined) return ok(Number(match?.[1]) * unit);
-  const units = [...AGE_UNITS.keys()].join(", ");
+  const units = [...lengths.keys()].join(", ");
   return usage(command, `"${text}" is not an age. Give a whole number and one of ${units}, as in 30d.`);
 }
 

@@ -1,5 +1,6 @@
 /** What one command is for, once its launchers are out of the way. */
 import { isUnitName, type UnitName } from "../../base/names.js";
+import { once } from "../../base/once.js";
 import { lastPart } from "../../base/path.js";
 import type { Command } from "./shell.js";
 
@@ -21,7 +22,10 @@ export type Act =
     }
   | { readonly is: "unknown" };
 
-const wordsOf = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
+function wordsOf(text: string): Pick<ReadonlySet<string>, "has"> {
+  const words = once(() => new Set(text.split(/\s+/)));
+  return { has: (word) => words().has(word) };
+}
 
 /** They test, wait or prepare, and leave nothing behind. */
 const PREPARING = wordsOf(`[ [[ : cd command exit export false hash mountpoint on_ac_power pgrep pidof ps return set

@@ -22,6 +22,7 @@ export type Package = {
 };
 
 const DPKG_INFO = rooted("/var/lib/dpkg/info");
+const APK = rooted("/lib/apk/db/installed");
 const PACMAN = rooted("/var/lib/pacman/local");
 
 export function installedAs(version: string | null): () => Details {
@@ -88,6 +89,7 @@ export type Diversion = { readonly from: string; readonly to: string; readonly b
 
 export function dpkgDiversions(reader: Reader): Diversion[] {
   const text = read(reader, rooted("/var/lib/dpkg/diversions"));
+  if (text === "") return [];
   return [...text.matchAll(/(.*)\n(.*)\n(.*)\n?/gy)].map(([, from = "", to = "", by = ""]) => ({ from, to, by }));
 }
 
@@ -103,7 +105,8 @@ export function pacmanPackages(reader: Reader): Package[] {
 }
 
 export function apkPackages(reader: Reader): Package[] {
-  return read(reader, rooted("/lib/apk/db/installed"))
+  if (!reader.has(APK)) return [];
+  return read(reader, APK)
     .split("\n\n")
     .flatMap((stanza) => {
       const name = fieldOf(stanza, "P:");

@@ -13,7 +13,7 @@ export function initScriptOf({ reader, resolver, isGone }: Machine, unit: UnitNa
   const stem = /^([^@]*)\.service$/.exec(unit)?.[1];
   const candidates =
     stem === undefined ? [] : [`/etc/init.d/${stem}`, `/etc/init.d/${stem}.sh`, `/etc/rc.d/init.d/${stem}`];
-  for (const candidate of candidates) {
+  for (const candidate of candidates.filter((path) => reader.has(path as RootedPath))) {
     const { hops, end } = resolver.trail(candidate);
     const last = hops.at(-1);
     if (last !== undefined && end === "file" && !hops.some(isGone) && (reader.stat(last)?.mode ?? 0) & 0o100)

@@ -1,6 +1,7 @@
 /** What stays behind and would break: a unit or hook that uses a retired file, or needs or starts a retired unit. */
 
 import type { UnitName } from "../../base/names.js";
+import { once } from "../../base/once.js";
 import type { RootedPath } from "../../base/path.js";
 import type { Remedy, Staying } from "../../base/problems/references.js";
 import type { Problem, Warnings } from "../../base/result.js";
@@ -31,7 +32,8 @@ export class StillNeeded {
     private readonly sets: readonly UnitSet[],
     private readonly warnings: Warnings,
   ) {
-    this.#matters = namesRetired(machine.reader, departing);
+    const test = once(() => namesRetired(machine.reader, departing));
+    this.#matters = (text) => test()(text);
   }
 
   /** A shared unit is read for each home, and says the same each time. */

@@ -1,5 +1,6 @@
 /** From the text of a hook to its jobs, in each syntax that a place can have. */
 import { isUnitName } from "../../base/names.js";
+import { once } from "../../base/once.js";
 import type { RootedPath } from "../../base/path.js";
 import { aptJobs } from "./apt.js";
 import { type CronSyntax, cronJobs, isCrontab } from "./crontab.js";
@@ -28,40 +29,45 @@ type LineSyntax = {
   readonly lines: "whole" | "own" | "linked";
 };
 
-const LINE_SYNTAXES = {
-  acpi: { command: /^action\s*=(.*)/g, lines: "whole" },
-  aliases: { command: /\|([^",]*)/g, lines: "linked" },
-  desktop: { command: /^Exec\s*=(.*)/g, units: /^SystemdService\s*=(.*)/g, lines: "whole" },
-  dnf: { command: /^[^:]*:[^:]*:(.*)/g, lines: "own" },
-  dnf5: { command: /^(?:[^:]*:){4}(.*)/g, lines: "own" },
-  dpkg: { command: /^(pre-invoke|post-invoke|status-logger)[\s=]+(.*)/g, lines: "own" },
-  incron: { command: /^\S+\s+\S+\s+(.*)/g, lines: "own" },
-  inetd: { command: /^(?:\S+\s+){5}(?:\S*\/tcpd\s+)?(.*)/g, lines: "own" },
-  inittab: { command: /^(?:[^:]*:){3}\+?(.*)/g, lines: "own" },
-  interfaces: { command: /^(?:pre-|post-)?(?:up|down)\s(.*)/g, lines: "own" },
-  modprobe: { command: /^(?:install|remove)\s+\S+\s(.*)/g, lines: "own" },
-  monitor: { command: /(?:^PROGRAM|-M exec)\s+(\S+)/g, lines: "linked" },
-  pam: { command: /pam_exec\.so(?:\s+[^\s/]\S*){0,16}\s+(\/.*)/g, lines: "linked" },
-  quadlet: { command: /^Exec(?:Condition|Reload|(?:Start|Stop)(?:Pre|Post))\s*=[\s@:+!-]*(.*)/g, lines: "linked" },
-  rsyslog: { command: /(?:\s\^|\bbinary=")([^;"]*)/g, lines: "linked" },
-  sshd: { command: /^(?:Force|Authorized(?:Keys|Principals))Command[\s=]+(.*)/gi, lines: "linked" },
-  supervisor: { command: /^command\s*=(.*)/g, lines: "whole" },
-  sysctl: { command: /^-?kernel[./]core_pattern\s*=\s*\|(.*)/g, lines: "linked" },
-  udev: {
-    command: /\b(?:RUN(?:\{program\})?|PROGRAM|IMPORT\{program\})\s*[+:=]?=\s*"([^"]*)"/g,
-    units: /\bENV\{SYSTEMD_WANTS\}\s*[+:]?=\s*"([^"]*)"/g,
-    lines: "linked",
-  },
-  xinetd: { command: /^server\s*=(.*)/g, lines: "whole" },
-} as const satisfies Record<string, LineSyntax>;
+const lineSyntaxes = once(
+  () =>
+    ({
+      acpi: { command: /^action\s*=(.*)/g, lines: "whole" },
+      aliases: { command: /\|([^",]*)/g, lines: "linked" },
+      desktop: { command: /^Exec\s*=(.*)/g, units: /^SystemdService\s*=(.*)/g, lines: "whole" },
+      dnf: { command: /^[^:]*:[^:]*:(.*)/g, lines: "own" },
+      dnf5: { command: /^(?:[^:]*:){4}(.*)/g, lines: "own" },
+      dpkg: { command: /^(pre-invoke|post-invoke|status-logger)[\s=]+(.*)/g, lines: "own" },
+      incron: { command: /^\S+\s+\S+\s+(.*)/g, lines: "own" },
+      inetd: { command: /^(?:\S+\s+){5}(?:\S*\/tcpd\s+)?(.*)/g, lines: "own" },
+      inittab: { command: /^(?:[^:]*:){3}\+?(.*)/g, lines: "own" },
+      interfaces: { command: /^(?:pre-|post-)?(?:up|down)\s(.*)/g, lines: "own" },
+      modprobe: { command: /^(?:install|remove)\s+\S+\s(.*)/g, lines: "own" },
+      monitor: { command: /(?:^PROGRAM|-M exec)\s+(\S+)/g, lines: "linked" },
+      pam: { command: /pam_exec\.so(?:\s+[^\s/]\S*){0,16}\s+(\/.*)/g, lines: "linked" },
+      quadlet: { command: /^Exec(?:Condition|Reload|(?:Start|Stop)(?:Pre|Post))\s*=[\s@:+!-]*(.*)/g, lines: "linked" },
+      rsyslog: { command: /(?:\s\^|\bbinary=")([^;"]*)/g, lines: "linked" },
+      sshd: { command: /^(?:Force|Authorized(?:Keys|Principals))Command[\s=]+(.*)/gi, lines: "linked" },
+      supervisor: { command: /^command\s*=(.*)/g, lines: "whole" },
+      sysctl: { command: /^-?kernel[./]core_pattern\s*=\s*\|(.*)/g, lines: "linked" },
+      udev: {
+        command: /\b(?:RUN(?:\{program\})?|PROGRAM|IMPORT\{program\})\s*[+:=]?=\s*"([^"]*)"/g,
+        units: /\bENV\{SYSTEMD_WANTS\}\s*[+:]?=\s*"([^"]*)"/g,
+        lines: "linked",
+      },
+      xinetd: { command: /^server\s*=(.*)/g, lines: "whole" },
+    }) as const satisfies Record<string, LineSyntax>,
+);
 
-export type Syntax = CronSyntax | "program" | "script" | "apt" | "logrotate" | keyof typeof LINE_SYNTAXES;
+type LineSyntaxName = keyof ReturnType<typeof lineSyntaxes>;
+
+export type Syntax = CronSyntax | "program" | "script" | "apt" | "logrotate" | LineSyntaxName;
 
 /** udev looks for a bare name in a directory of its own. */
 const UDEV_VARIABLES = new Map([["PATH", "/usr/lib/udev:/lib/udev:/usr/sbin:/usr/bin"]]);
 
-function* lineJobs(name: keyof typeof LINE_SYNTAXES, { file, text: whole, user }: Source): Generator<Job> {
-  const syntax: LineSyntax = LINE_SYNTAXES[name];
+function* lineJobs(name: LineSyntaxName, { file, text: whole, user }: Source): Generator<Job> {
+  const syntax: LineSyntax = lineSyntaxes()[name];
   for (const { line, text, continued } of logicalLines(whole)) {
     const matches = [...text.matchAll(syntax.command)];
     const wanted = syntax.units === undefined ? [] : [...text.matchAll(syntax.units)];

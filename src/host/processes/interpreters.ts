@@ -1,4 +1,5 @@
 /** Which argument of a command line is the script that it runs. Whatever is not understood names no script. */
+import { once } from "../../base/once.js";
 import { lastPart } from "../../base/path.js";
 
 type Interpreter = {
@@ -11,7 +12,7 @@ type Interpreter = {
   readonly naming?: string;
 };
 
-const INTERPRETERS: readonly Interpreter[] = [
+const interpreters = once((): readonly Interpreter[] => [
   {
     program: /^(?:a|ba|da|k|mk|z)?sh(?:93|-static)?$/,
     flag: /^(?:[-+][abefhlmpuvxBCEHPT]+|--(?:login|noprofile|norc|posix|verbose))$/,
@@ -25,7 +26,7 @@ const INTERPRETERS: readonly Interpreter[] = [
   { program: /^(?:lua|luajit|tclsh|wish|expect|fish)[\d.]*$/, flag: /^--$/ },
   { program: /^[gm]?awk$/, flag: /^-[Fv].+$/, valued: /^-[Fv]$/, naming: "-f" },
   { program: /^java$/, flag: /^-(?:[DX].+|server)$/, naming: "-jar" },
-];
+]);
 
 /** The kernel cuts a process's name to this length. */
 const NAME_BYTES = 15;
@@ -52,6 +53,6 @@ export function scriptOf(executable: string, name: string, argv: readonly string
   const isMultiCall = lastPart(executable) === "busybox";
   const line = isMultiCall && lastPart(argv[0] ?? "") === "busybox" ? argv.slice(1) : argv;
   const program = lastPart(isMultiCall ? (line[0] ?? "") : executable);
-  const interpreter = INTERPRETERS.find((known) => known.program.test(program));
+  const interpreter = interpreters().find((known) => known.program.test(program));
   return scriptOfKernel(executable, name, argv) ?? (interpreter && scriptOfInterpreter(interpreter, line));
 }
