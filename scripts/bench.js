@@ -4,11 +4,12 @@ import { booted } from "./bench/booted.js";
 import { gc, growth } from "./bench/growth.js";
 import { work } from "./bench/measure.js";
 import { profile } from "./bench/profile.js";
+import { released } from "./bench/released.js";
 import { history, large, many, small } from "./bench/scratch.js";
 import { buildExecutable } from "./compile.js";
 import { fail, tool } from "./project.js";
 
-const PARTS = new Map(Object.entries({ booted, small, profile, history, many, large, growth, gc }));
+const PARTS = new Map(Object.entries({ booted, small, profile, history, many, large, growth, gc, released }));
 
 const chosen = (process.argv.length > 2 ? process.argv.slice(2) : [...PARTS.keys()]).map(
   (name) => PARTS.get(name) ?? fail(`the parts of the benchmark are ${[...PARTS.keys()].join(", ")}.`),
