@@ -88,6 +88,41 @@ onEachSystemd("a successor takes over", {
     everyRow(box, "same", (old) => old);
   },
 
+  "Also= takes no link that is older than the retirement, and decides nothing for another successor"(box) {
+    const pair = (name, also) => ({
+      [`${name}.service`]: DAEMON + WANTED,
+      [`${name}2.service`]: `${DAEMON}${WANTED}Also=${also}\n`,
+    });
+    const olds = ["off", "on", "idle"];
+    box.install({
+      "earlier.timer": TIMER,
+      "later.service": DAEMON + WANTED,
+      ...pair("off", "earlier.timer later.service on2.service"),
+      ...pair("on", "idle2.service"),
+      ...pair("idle", "earlier.timer"),
+    });
+    box.sh("systemctl --no-reload enable on earlier.timer");
+    const flags = olds.map((old) => `--successor ${old}.service=${old}2.service`).join(" ");
+    box.mothball(0, `retire-notifier also ${flags}`);
+    box.sh("systemctl --no-reload enable off2");
+    box.mothball(0, "seal also");
+    const enabled = (unit) => box.attempt(`systemctl is-enabled ${unit}`).stdout === "enabled\n";
+    assert.deepEqual(["off2", "on2", "idle2", "earlier.timer", "later"].filter(enabled), ["on2", "earlier.timer"]);
+  },
+
+  "a seal that fails leaves enabled what its successor's Also= names, if it was so before"(box) {
+    box.install({
+      "first.service": DAEMON + WANTED,
+      "shared.timer": TIMER,
+      "broken.service": `[Service]\nType=exec\nExecStart=/absent\n${WANTED}Also=shared.timer\n`,
+    });
+    box.sh("systemctl --no-reload enable shared.timer && systemctl --no-reload enable --now first");
+    box.mothball(0, "retire-notifier first --successor first.service=broken.service");
+    box.mothball(1, "seal first");
+    assert.equal(box.attempt("systemctl is-enabled broken shared.timer").stdout, "disabled\nenabled\n");
+    box.mothball(0, "restore first");
+  },
+
   "where the old unit was absent, it is what its package makes it"(box) {
     for (const [old, next, verb, standing] of [
       ["gone1.timer", "fresh1.timer", "enable --now", "enabled active"],

@@ -13,14 +13,7 @@ import { type Exited, firstExecutable } from "../child.js";
 import type { Setting } from "./managers.js";
 import { isRunningRoot } from "./presence.js";
 import { commandLine, howItFailed } from "./systemctl.js";
-import {
-  enablingDirectories,
-  type Installed,
-  linkDirectoryOf,
-  linksBeside,
-  standsForFile,
-  type UnitLink,
-} from "./unit-links.js";
+import { enablingDirectories, type Installed, linkDirectoryOf, linksBeside, type UnitLink } from "./unit-links.js";
 
 /** What `systemctl is-enabled` prints, or `absent`. */
 export type FileState = string;
@@ -145,8 +138,7 @@ export function disable(setting: Setting, unit: Installed, stays: (link: UnitLin
   return mended.ok ? disabled : mended;
 }
 
-export function setEnabled(setting: Setting, unit: Installed, enabled: boolean): Outcome<void> {
-  if (!enabled) return disable(setting, unit, (link) => standsForFile(link, unit));
+export function enable(setting: Setting, unit: Installed): Outcome<void> {
   const set = change(setting, "enable", unit);
   return set.ok ? turnLinksInward(setting, unit) : set;
 }

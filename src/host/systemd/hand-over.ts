@@ -5,7 +5,7 @@ import type { RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach } from "../../base/result.js";
 import { hears } from "../../base/units.js";
 import type { Recorded } from "../services.js";
-import { type FileState, fileStateOf, linkDirectories, setEnabled } from "./enablement.js";
+import { disable, enable, type FileState, fileStateOf, linkDirectories } from "./enablement.js";
 import { isCaller, isUp, type LoadedUnit, loadedUnits, namesOf, ownJobsOf, stemOf } from "./loaded-units.js";
 import { isReliedOn, type Managers } from "./managers.js";
 import { stateFinder } from "./recorded.js";
@@ -15,6 +15,7 @@ import { DEFAULT_TARGET, stageOf, startUnits } from "./start.js";
 import { mayStop, stopTogether } from "./stop.js";
 import { type Local, type Successor, successorsIn, successorsOf } from "./successors.js";
 import type { Connection } from "./systemctl.js";
+import { type Installed, isEarlier, isOwnLink, standsForFile, type UnitLink } from "./unit-links.js";
 
 const TRIGGER_SUFFIXES = [".timer", ".socket", ".path"];
 
@@ -58,6 +59,16 @@ export class HandOver {
     return state.value === "absent" ? fail({ is: "successor-failed/missing", unit: successor.name }) : state;
   }
 
+  /** What `Also=` names is disabled with a unit, unless it was enabled before the retirement, or is `spared`. */
+  #setEnabled(unit: Installed, enabled: boolean, spared: readonly Installed[] = []): Outcome<void> {
+    const { setting } = this.managers;
+    const isMeantToStay = (link: UnitLink): boolean =>
+      isEarlier(this.recorded, link) || spared.some((other) => isOwnLink(link, other));
+    const stays = (link: UnitLink): boolean =>
+      standsForFile(link, unit) || (!isOwnLink(link, unit) && isMeantToStay(link));
+    return enabled ? enable(setting, unit) : disable(setting, unit, stays);
+  }
+
   /** An OLD whose package stays may have been enabled again by the install, and would start beside NEW at the next boot. */
   #disableOlds(successors: readonly Successor[]): void {
     const { managers } = this;
@@ -66,14 +77,13 @@ export class HandOver {
       const old = { name, audience, home };
       const state = fileStateOf(managers.setting, old);
       if (!state.ok || state.value !== "enabled") continue;
-      this.#undo.push(() => setEnabled(managers.setting, old, true));
-      const set = setEnabled(managers.setting, old, false);
+      this.#undo.push(() => this.#setEnabled(old, true));
+      const set = this.#setEnabled(old, false);
       if (!set.ok) managers.warn(set.error);
     }
   }
 
-  #enable(successor: Successor): Outcome<void> {
-    const { setting } = this.managers;
+  #enable(successor: Successor, others: readonly Successor[]): Outcome<void> {
     const { name: unit, standing, old } = successor;
     const state = this.#installed(successor);
     if (!state.ok) return state;
@@ -86,10 +96,14 @@ export class HandOver {
     const [wanted, was] = [standing === "enabled", state.value === "enabled"];
     // A generator decides for its own units. In a home, an interrupted `enable` may have left work.
     if (state.value === "generated" || (wanted === was && !(wanted && successor.home !== null))) return OK;
-    if (wanted !== was) this.#undo.push(() => setEnabled(setting, successor, was));
-    const set = setEnabled(setting, successor, wanted);
+    if (wanted !== was) this.#undo.push(() => this.#setEnabled(successor, was));
+    const set = this.#setEnabled(
+      successor,
+      wanted,
+      others.filter((one) => one.standing === "enabled"),
+    );
     if (!set.ok) return fail({ is: "successor-failed", unit, cause: set.error });
-    const after = wanted || successor.home === null ? null : fileStateOf(setting, successor);
+    const after = wanted || successor.home === null ? null : fileStateOf(this.managers.setting, successor);
     if (after?.ok && after.value === "enabled")
       this.managers.warn({
         is: "successor-failed/unit",
@@ -192,7 +206,7 @@ export class HandOver {
     const { managers, recorded } = this;
     this.#disableOlds(successors);
     for (const successor of successors) {
-      const enabled = this.#enable(successor);
+      const enabled = this.#enable(successor, successors);
       if (enabled.ok) continue;
       if (isReliedOn(recorded, successor.audience)) return enabled;
       this.#passed.push(successor);
@@ -213,10 +227,12 @@ export class HandOver {
 
   /** On failure, every NEW is as it was. Gives the directories to sync. */
   perform(): Outcome<RootedPath[]> {
-    // Links for all users come first: they may make a user's own needless.
+    // Links for all users come first: they may make a user's own needless. Disabling comes last: `Also=` may undo it.
+    const rankOf = ({ home, standing }: Successor): number =>
+      2 * Number(home !== null) + Number(standing !== "enabled");
     const successors = successorsOf(this.recorded)
       .filter(({ standing }) => standing !== "absent")
-      .sort((a, b) => Number(a.home !== null) - Number(b.home !== null));
+      .sort((a, b) => rankOf(a) - rankOf(b));
     if (successors.length === 0) return ok([]);
     const done = this.#all(successors);
     if (done.ok) return ok(linkDirectories(this.managers.setting.root, successors));

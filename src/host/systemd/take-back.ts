@@ -2,10 +2,18 @@ import { nameOf, parentOf, type RootedPath, rooted } from "../../base/path.js";
 import { OK, type Outcome } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
 import type { Recorded } from "../services.js";
-import { disable, fileStateOf, linkDirectories, setEnabled } from "./enablement.js";
+import { disable, enable, fileStateOf, linkDirectories } from "./enablement.js";
 import type { Managers, Setting } from "./managers.js";
 import { type Successor, successorsOf } from "./successors.js";
-import { type Installed, isNamedFor, isOwnLink, linksBeside, standsForFile, type UnitLink } from "./unit-links.js";
+import {
+  type Installed,
+  isEarlier,
+  isNamedFor,
+  isOwnLink,
+  linksBeside,
+  standsForFile,
+  type UnitLink,
+} from "./unit-links.js";
 
 function areLinksParked(root: Root, { parked, claim }: Recorded): boolean {
   return parked
@@ -20,15 +28,11 @@ function hasParkedLinks({ name, old, sharesName }: Successor): boolean {
   return sharesName || name === old;
 }
 
-function isEarlier({ retiredAt }: Recorded, { madeAt }: UnitLink): boolean {
-  return retiredAt !== undefined && madeAt < retiredAt;
-}
-
 function takeBack(setting: Setting, recorded: Recorded, successor: Successor): Outcome<void> {
   const wanted = successor.earlier === "enabled" && !hasParkedLinks(successor);
   const state = fileStateOf(setting, successor);
   if (!state.ok) return state;
-  if (wanted) return state.value === "disabled" || state.value === "linked" ? setEnabled(setting, successor, true) : OK;
+  if (wanted) return state.value === "disabled" || state.value === "linked" ? enable(setting, successor) : OK;
   // A unit that has been removed may have left its links.
   if (state.value !== "enabled" && state.value !== "absent") return OK;
   const stays = (link: UnitLink): boolean => {

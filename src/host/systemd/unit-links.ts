@@ -5,6 +5,7 @@ import { join, lastPart, nameOf, parentOf, parsePath, type RootedPath, rooted } 
 import { type Outcome, ok } from "../../base/result.js";
 import type { Predecessor } from "../../base/units.js";
 import type { Root } from "../../disk/root.js";
+import type { Recorded } from "../services.js";
 
 export type Installed = Pick<Predecessor, "audience" | "home"> & { readonly name: UnitName };
 
@@ -70,4 +71,9 @@ export function standsForFile(link: UnitLink, unit: Installed): boolean {
   const file = parsePath(target.startsWith("/") ? target : `${parentOf(path)}/${target}`);
   const isAlias = nameOf(path) !== lastPart(target) && !isNamedFor(link, unit);
   return !enables && !isAlias && file.ok && !SEARCHED.test(parentOf(file.value));
+}
+
+/** It was there before the retirement. */
+export function isEarlier({ retiredAt }: Recorded, { madeAt }: UnitLink): boolean {
+  return retiredAt !== undefined && madeAt < retiredAt;
 }
