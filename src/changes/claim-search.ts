@@ -46,8 +46,15 @@ export function claimInside(parent: Directory, name: FileName): Outcome<RootedPa
   return ok(null);
 }
 
+/** The subdirectories that searches have listed. Several may share it, for as long as no claim is moved. */
+export type Listings = Map<RootedPath, readonly FileName[]>;
+
 /** Directories of the claims' name, nearest first to where the `missing` ones were, on the same file system. */
-export function claimsNear({ root, claimName, intent }: Sites, missing: readonly Claim[]): RootedPath[] {
+export function claimsNear(
+  { root, claimName, intent }: Sites,
+  missing: readonly Claim[],
+  listings: Listings,
+): RootedPath[] {
   const recorded = new Set(intent.claims.map(({ directory }) => directory));
   const mountPoints = new Set(missing.map(({ mountPoint }) => mountPoint));
   const waiting = new Set(missing.map(({ directory }) => directory));
@@ -56,8 +63,11 @@ export function claimsNear({ root, claimName, intent }: Sites, missing: readonly
   for (const path of waiting) {
     if (++searched > MAX_SEARCHED_DIRECTORIES) break;
     if (!mountPoints.has(path)) waiting.add(parentOf(path));
-    const names = subdirectoriesOf(root.openResolved(path));
-    for (const name of names.ok ? names.value : []) {
+    if (!listings.has(path)) {
+      const names = subdirectoriesOf(root.openResolved(path));
+      listings.set(path, names.ok ? names.value : []);
+    }
+    for (const name of listings.get(path) ?? []) {
       if (name !== claimName) waiting.add(join(path, name));
       else if (!recorded.has(path)) found.push(join(path, name));
     }

@@ -36,7 +36,9 @@ export function discardIn(state: State, selector: Selector, force: boolean): Out
     using sites = new Sites(state.context.root, intent);
     const wasLost = standing.ok && remainsOf(standing.value.marker).lost;
     const found =
-      standing.ok && phase !== "retired" ? reportAstray(state.context, standing.value, sites, true) : ok(false);
+      standing.ok && phase !== "retired"
+        ? reportAstray(state.context, standing.value, sites, true, state.listings)
+        : ok(false);
     if (!found.ok) return found;
     // With --force, what is lost and cannot be found is given up.
     const lost = wasLost && (found.value || !force);

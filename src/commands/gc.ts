@@ -38,7 +38,7 @@ function collect(state: State, identity: Identity, olderThan: number, space: Spa
   const intent = store.intent(identity);
   if (!intent.ok) return intent;
   if (standing.value.marker.phase !== "retired") {
-    const held = reportLeftovers(context, standing.value, intent.value, false);
+    const held = reportLeftovers(context, standing.value, intent.value, null);
     if (held.ok) space.heldBytes += held.value;
     return held.ok ? OK : held;
   }

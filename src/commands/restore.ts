@@ -39,7 +39,7 @@ function restoreLeftovers(
       (sealed || !over.sealed) && ("id" in selector || !["abandoned", "discarded"].includes(over.marker.phase));
     const salvaged = isMeant ? salvage(state, over, intent.value, permits) : ok(false);
     if (!salvaged.ok || salvaged.value) return salvaged.ok ? OK : salvaged;
-    const reported = reportLeftovers(context, over, intent.value, true);
+    const reported = reportLeftovers(context, over, intent.value, new Map());
     if (!reported.ok) return reported;
   }
   return ok(context.report.note({ is: "nothing-to-do/restore", subject: selectorText(selector), phase }));

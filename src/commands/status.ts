@@ -82,7 +82,7 @@ function inspectParked(
     const isFree = decide(sightings.value, { go: "undo", ...situationOf("at-rest", ["partial"]) }).go;
     return ["restore", name, "--partial", ...(isFree ? [] : ["--replace"])];
   };
-  return fail(blockedBy(sites, decision.blocked, report, wayOutWith));
+  return fail(blockedBy(sites, decision.blocked, report, wayOutWith, state.listings));
 }
 
 /** Its files are gone, but their digests still tell whether they have come back. */
@@ -108,7 +108,7 @@ function inspectSettled(state: State, identity: Identity, scrutiny: Scrutiny, ta
   const { marker, sealed } = standing.value;
   if (marker.phase === "retired") return inspectParked(state, standing.value, intent.value, scrutiny, tally);
   if (marker.phase !== "preparing") context.report.list(identity, marker.phase, intent.value.manifest);
-  const held = reportLeftovers(context, standing.value, intent.value, true);
+  const held = reportLeftovers(context, standing.value, intent.value, state.listings);
   if (!held.ok) return held;
   tally.heldBytes += held.value;
   const isGone = marker.phase === "discarded" && sealed && !remainsOf(marker).wasBack;

@@ -5,6 +5,7 @@ import { LOCK, SHELVES, type Shelves } from "../../journal/layout.js";
 import { Store } from "../../journal/store.js";
 import { fileName } from "../base/path.js";
 import { fail, OK, type Outcome, ok } from "../base/result.js";
+import type { Listings } from "../changes/claim-search.js";
 import type { Directory } from "../disk/directory.js";
 import type { Disk } from "../disk/disk.js";
 import { unless } from "../disk/handle.js";
@@ -16,7 +17,13 @@ import { Owner } from "./owner.js";
 import { findStateDirectory, layoutOf, makeStateDirectory } from "./state-directory.js";
 
 /** The records, which nobody else is changing. Without an owner they can only be looked at. */
-export type State = { readonly context: Context; readonly store: Store; readonly owner: Owner | null };
+export type State = {
+  readonly context: Context;
+  readonly store: Store;
+  readonly owner: Owner | null;
+  /** For a command that searches on behalf of one transaction after another. */
+  readonly listings: Listings;
+};
 
 /** `own` makes nothing where nothing was ever recorded. In a preview, every wish is to `read`. */
 type Wish = "read" | "own" | "create";
@@ -39,13 +46,14 @@ export class Access {
   /** Holds the lock while `use` runs. */
   with<T>(context: Context, wish: Wish, use: (state: State) => Outcome<T>): Outcome<T> {
     const owning = wish !== "read" && !context.dryRun;
+    const listings: Listings = new Map();
     const found = findStateDirectory(context.root);
     if (!found.ok) return found;
     using state = found.value;
     const layout = layoutOf(state);
     if (!layout.ok) return layout;
     if (layout.value === "none" && !(owning && wish === "create"))
-      return use({ context, store: new Store({}), owner: null });
+      return use({ context, store: new Store({}), owner: null, listings });
     const made = owning && layout.value !== "whole" ? makeStateDirectory(context.root, this.#root) : OK;
     if (!made.ok) return made;
     if (state === null) return this.with(context, wish, use);
@@ -58,12 +66,13 @@ export class Access {
     return withShelves(state, (shelves) => {
       const store = new Store(shelves);
       const { pending, transactions, seals } = shelves;
-      if (!owning) return use({ context, store, owner: null });
+      if (!owning) return use({ context, store, owner: null, listings });
       if (!pending || !transactions || !seals) return fail({ is: "entry-changed", path: state.path });
       return use({
         context,
         store,
         owner: new Owner(context, store, { top: state, pending, transactions, seals }, this.#root),
+        listings,
       });
     });
   }

@@ -6,7 +6,7 @@ import type { Intent } from "../../journal/store.js";
 import { groupByParent } from "../base/group.js";
 import { join, parentOf, type RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach, unfinished } from "../base/result.js";
-import { claimsNear } from "../changes/claim-search.js";
+import { claimsNear, type Listings } from "../changes/claim-search.js";
 import type { Work } from "../changes/kind.js";
 import { rebuildDirectory } from "../changes/rebuild.js";
 import { Sites } from "../changes/sites.js";
@@ -56,7 +56,7 @@ function mountOf(root: Root, path: RootedPath): number {
 }
 
 /** With `search`, missing claims are looked for near where they were. */
-export function findAstray(sites: Sites, search: boolean): Outcome<Astray> {
+export function findAstray(sites: Sites, search: boolean, listings: Listings = new Map()): Outcome<Astray> {
   const reclaimable: Reclaimable[] = [];
   const missing: (Claim & { readonly blocked: boolean })[] = [];
   const looked = sites.each(({ parent, claim, foreign, blockedAt }, record) => {
@@ -73,7 +73,7 @@ export function findAstray(sites: Sites, search: boolean): Outcome<Astray> {
   const reached = new Set<string>();
   sites.each(({ parent }) => ok(parent && reached.add(join(parent.path, sites.claimName))));
   const others: Astray["others"][number][] = [];
-  for (const at of search ? claimsNear(sites, missing).filter((path) => !reached.has(path)) : []) {
+  for (const at of search ? claimsNear(sites, missing, listings).filter((path) => !reached.has(path)) : []) {
     const index = missing.findIndex(({ directory }) => holdsOneOf(sites, at, entries.get(directory) ?? []));
     const [home] = index < 0 ? [] : missing.splice(index, 1);
     if (home === undefined || home.blocked || mountOf(sites.root, at) !== mountOf(sites.root, home.directory))

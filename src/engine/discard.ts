@@ -33,7 +33,7 @@ export type Assessment = {
 };
 
 /** Fails if what should be parked is damaged or cannot be seen. */
-export function assess({ context, store }: State, transaction: Transaction): Outcome<Assessment> {
+export function assess({ context, store, listings }: State, transaction: Transaction): Outcome<Assessment> {
   const { id, marker } = transaction;
   const intent = store.intent(transaction);
   if (!intent.ok) return intent;
@@ -51,7 +51,7 @@ export function assess({ context, store }: State, transaction: Transaction): Out
         : flags.includes("--reclaim")
           ? ["reclaim", `uid:${id}`]
           : ["recover", "--abandon", id];
-    return fail(unfinished(blockedBy(sites, decision.blocked, context.report, wayOutWith)));
+    return fail(unfinished(blockedBy(sites, decision.blocked, context.report, wayOutWith, listings)));
   }
   const occupants: Stranger[] = [];
   for (const stranger of strangers.value.filter(({ path }) => isOccupantName(nameOf(path)))) {

@@ -8,6 +8,7 @@ import { groupByParent, totalSize } from "../base/group.js";
 import { parentOf } from "../base/path.js";
 import type { Progress } from "../base/progress.js";
 import { OK, type Outcome, ok, type WayOut } from "../base/result.js";
+import type { Listings } from "../changes/claim-search.js";
 import { Sites } from "../changes/sites.js";
 import type { Root } from "../disk/root.js";
 import { findAstray } from "./astray.js";
@@ -92,12 +93,17 @@ export function reportAstray(
   standing: Standing,
   sites: Sites,
   thorough: boolean,
+  listings?: Listings,
 ): Outcome<boolean> {
   const { id, name, marker } = standing;
   const remains = remainsOf(marker);
   const missing = remains.lost ? unaccountedFor(sites, host.progress) : ok([]);
   if (!missing.ok) return missing;
-  const astray = findAstray(sites, missing.value.length > 0 || (thorough && (remains.claims || remains.lost)));
+  const astray = findAstray(
+    sites,
+    missing.value.length > 0 || (thorough && (remains.claims || remains.lost)),
+    listings,
+  );
   if (!astray.ok) return astray;
   const { reclaimable, others } = astray.value;
   for (const { at } of reclaimable) report.warn({ is: "left-in-claim/astray", path: at, name, id, reclaimable: true });
@@ -108,12 +114,12 @@ export function reportAstray(
   return ok(located.size > 0);
 }
 
-/** Gives the bytes that it holds. Unless it `searches`, only its own claims are looked at. */
+/** Gives the bytes that it holds. Without `listings` to search in, only its own claims are looked at. */
 export function reportLeftovers(
   context: Context,
   standing: Standing,
   intent: Intent,
-  searches: boolean,
+  listings: Listings | null,
 ): Outcome<number> {
   const left = narrowed(context.root, standing, intent);
   if (!left.ok) return left;
@@ -126,6 +132,6 @@ export function reportLeftovers(
   const bytes = totalSize(entries) + reportStrangers(standing.id, strangers.value, context.report);
   using whole = new Sites(context.root, intent);
   // No record says which claims stayed, so one that is in sight does not show that no other has moved.
-  const astray = searches ? reportAstray(context, standing, whole, true) : OK;
+  const astray = listings === null ? OK : reportAstray(context, standing, whole, true, listings);
   return astray.ok ? ok(bytes) : astray;
 }

@@ -3,7 +3,7 @@
 import type { Blocked, Obstacle } from "../../recovery/decision.js";
 import { join, nameOf, parentOf } from "../base/path.js";
 import { expect, ok, type Problem, type Warnings, type WayOut } from "../base/result.js";
-import { claimInside } from "../changes/claim-search.js";
+import { claimInside, type Listings } from "../changes/claim-search.js";
 import type { Sites } from "../changes/sites.js";
 import { type Astray, findAstray } from "./astray.js";
 import { parkedAt, parkedName } from "./parked-at.js";
@@ -58,9 +58,9 @@ export type Explained = {
   readonly flags: readonly string[];
 };
 
-export function explain(sites: Sites, blocked: readonly Blocked[]): Explained {
+export function explain(sites: Sites, blocked: readonly Blocked[], listings?: Listings): Explained {
   const has = (...obstacles: Obstacle[]): boolean => blocked.some(({ obstacle }) => obstacles.includes(obstacle));
-  const found = has("claim-foreign", "parked-missing") ? findAstray(sites, has("parked-missing")) : null;
+  const found = has("claim-foreign", "parked-missing") ? findAstray(sites, has("parked-missing"), listings) : null;
   const astray = found?.ok ? found.value : { reclaimable: [], others: [] };
   const rank = ({ obstacle }: Blocked): number => GRAVEST_FIRST.indexOf(obstacle);
   const problems = blocked.toSorted((a, b) => rank(a) - rank(b)).map((one) => problemOf(sites, one, astray));
@@ -76,8 +76,9 @@ export function blockedBy(
   blocked: readonly Blocked[],
   warnings: Warnings,
   wayOutWith: (flags: readonly string[]) => WayOut,
+  listings?: Listings,
 ): Problem {
-  const { problems, flags } = explain(sites, blocked);
+  const { problems, flags } = explain(sites, blocked, listings);
   const wayOut = wayOutWith(flags);
   const [first, ...rest] = problems.map((cause): Problem => ({ is: "cause/blocked", cause, wayOut }));
   for (const other of rest) warnings.warn(other);

@@ -190,3 +190,37 @@ test("ten times the transactions cost gc at most twelve times the calls and the 
   const [few, many] = [workFor(20), workFor(200)];
   assert.ok(many.calls <= 12 * few.calls && many.names <= 12 * few.names, JSON.stringify([few, many]));
 });
+
+/** How often a command lists a directory that only the search for moved claims has a reason to. */
+function searchesOf(machine, command) {
+  let searches = 0;
+  machine.fork().run(command, (call, [fd], disk) => {
+    if (call === "list" && disk.descriptors.get(fd).path === "/srv/far") searches++;
+  });
+  return searches;
+}
+
+test("the search for moved claims lists a directory once, however many restores have left a claim", () => {
+  const machine = fresh().plant({ "/srv/far/away": null });
+  for (const text of ["one", "two", "three"])
+    machine
+      .must(RETIRE)
+      .plant({ [SCRIPT]: text })
+      .must("restore old --replace");
+  assert.deepEqual(
+    ["status", "discard old --force"].map((command) => searchesOf(machine, command)),
+    [1, 1],
+  );
+});
+
+test("and however many retirements have lost theirs", () => {
+  const machine = fresh().plant({ "/srv/far/away": null });
+  for (const name of ["a", "b", "c"]) {
+    machine.plant({ [`/opt/${name}/file`]: name }).must(`retire-notifier old /opt/${name}/file --again`, "seal old");
+    machine.remove(`/opt/${name}`);
+  }
+  assert.deepEqual(
+    ["status", "discard old --force"].map((command) => searchesOf(machine, command)),
+    [1, 1],
+  );
+});
