@@ -13,7 +13,12 @@ const SPACE = /[ \t\r\n]*/y;
 // biome-ignore lint/suspicious/noControlCharactersInRegex: JSON forbids exactly these in a string
 const ORDINARY = /[^"\\\u0000-\u001f]*/y;
 const ESCAPE = /\\(?:["\\/bfnrt]|u[0-9a-fA-F]{4})/y;
+/** A string with no escapes and the comma after it, where another string follows. */
+const PLAIN_ITEM = new RegExp(`"${ORDINARY.source}"${SPACE.source},${SPACE.source}(?=")`, "y");
 const LITERAL = /true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+
+/** A shorter list does not repay the compiling of `PLAIN_ITEM`. */
+const LONG_LIST = 16;
 
 class Parser {
   #at = 0;
@@ -72,11 +77,26 @@ class Parser {
     return this.#peek() === close ? err({ offset, why: `JSON allows no comma before ${close}` }) : ok(true);
   }
 
+  /** A short cut through a list of thousands of paths. It stops before any limit, and before anything that could be wrong. */
+  #plainItems(items: Json[]): void {
+    const { text } = this;
+    const room = Math.min(MAX_ENTRIES - items.length, MAX_PLAN_VALUES - this.#values) - 1;
+    let offset = this.#at;
+    let taken = 0;
+    for (PLAIN_ITEM.lastIndex = offset; taken < room && PLAIN_ITEM.test(text); taken++) {
+      items.push({ offset, value: text.slice(offset + 1, text.indexOf('"', offset + 1)) });
+      offset = PLAIN_ITEM.lastIndex;
+    }
+    this.#at = offset;
+    this.#values += taken;
+  }
+
   #list(depth: number): Result<Json[], Mistake> {
     const items: Json[] = [];
     for (let more = !this.#take("]"); more; ) {
       if (items.length === MAX_ENTRIES)
         return err({ offset: this.#at, why: `it is past the limit of ${MAX_ENTRIES} entries`, limit: true });
+      if (items.length >= LONG_LIST) this.#plainItems(items);
       const item = this.#value(depth);
       if (!item.ok) return item;
       items.push(item.value);
