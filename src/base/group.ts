@@ -14,11 +14,19 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
 
 /** Neighbours mostly share their directory, which is then not cut out and hashed again. */
 export function groupByParent<T extends { readonly path: RootedPath }>(items: readonly T[]): Map<RootedPath, T[]> {
+  const groups = new Map<RootedPath, T[]>();
   let parent = ROOT;
-  return groupBy(items, ({ path }) => {
-    if (!isInside(path, parent) || path.includes("/", parent.length + 1)) parent = parentOf(path);
-    return parent;
+  let group: T[] | undefined;
+  items.forEach((item) => {
+    const { path } = item;
+    if (group === undefined || !isInside(path, parent) || path.includes("/", parent.length + 1)) {
+      parent = parentOf(path);
+      group = groups.get(parent) ?? [];
+      groups.set(parent, group);
+    }
+    group.push(item);
   });
+  return groups;
 }
 
 export function totalSize(items: readonly { readonly size: number }[]): number {

@@ -3,7 +3,6 @@
 import { SCRATCH } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
 import type { Situation } from "../../recovery/decision.js";
-import { groupBy } from "../base/group.js";
 import { join } from "../base/path.js";
 import { fail, OK, type Outcome, ok } from "../base/result.js";
 import { deleteFromClaim } from "../changes/delete-from-claim.js";
@@ -40,10 +39,10 @@ export function checkSignal(host: Host): Outcome<void> {
 export function perform(work: Work, go: keyof typeof DOING, tasks: readonly Task[], stages = STAGES): Outcome<void> {
   const stageOf = ({ entry, action }: Task): Stage | undefined => kindOf(entry).stages[action];
   for (;;) {
-    const waiting = groupBy(tasks, stageOf);
-    const stage = stages.find((one) => waiting.has(one));
+    const waiting = tasks.map(stageOf);
+    const stage = stages.find((one) => waiting.includes(one));
     if (stage === undefined) return OK;
-    const due = waiting.get(stage) ?? [];
+    const due = tasks.filter((_, at) => waiting[at] === stage);
     let done = 0;
     for (const task of due) {
       const { entry, action } = task;
