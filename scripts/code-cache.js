@@ -1,8 +1,8 @@
 /**
  * Run by the Node that will be embedded: wraps the bundle as a function, and saves V8's bytecode of it for src/boot.ts.
  *
- * A start loads all of a cache, and no run uses half of the program. So there is one for each everyday kind of run, with
- * what that uses, learnt by rehearsing it here. Any other function is compiled when it is first called.
+ * A start loads all of a cache, and no run uses half of the program. So a cache holds only what its commands use, learnt by
+ * rehearsing them here. Any other function is compiled when it is first called.
  */
 import { readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -11,13 +11,17 @@ import { Script } from "node:vm";
 import { at, temporaryDirectory } from "./project.js";
 import { plant, SAMPLE, SAMPLE_TARGETS } from "./sample.js";
 
-/** In the order that they are rehearsed, in one root. What is under no cache's name only prepares for the next. */
-const EVERYDAY = [
-  { cache: "retire", runs: [["retire-notifier", "old", ...SAMPLE_TARGETS]] },
-  { cache: "restore", runs: [["restore", "old"]] },
-  { cache: null, runs: [["seal", "old"]] },
-  { cache: "idle", runs: [["maintscript", "old", ...SAMPLE_TARGETS, "--", "upgrade", "1", "2"], ["recover"]] },
-];
+const RETIRE = ["retire-notifier", "old", ...SAMPLE_TARGETS];
+/** @param {string} from */
+const upgrade = (from) => ["maintscript", "old", ...SAMPLE_TARGETS, "--", "upgrade", from, "3"];
+
+/** By the names that src/boot.ts knows them by. They are rehearsed in this order, in one root. */
+const CACHES = {
+  "retire-notifier": [RETIRE],
+  restore: [["restore", "old"]],
+  recover: [["recover"]],
+  general: [RETIRE, ["restore", "old"], upgrade("1"), ["seal", "old"], upgrade("2")],
+};
 
 /** What depends on timing would make two builds differ: compiling further, and dropping bytecode that has not run for a while. */
 const TIMED = ["sparkplug", "opt", "flush-bytecode"];
@@ -38,7 +42,7 @@ function rehearse(source) {
   process.env.DPKG_MAINTSCRIPT_NAME = "preinst";
   // A stack trace adds line tables to the bytecode, and which calls fail depends on the user.
   Error.stackTraceLimit = 0;
-  const scripts = EVERYDAY.map(({ cache, runs }) => {
+  const scripts = Object.entries(CACHES).map(([cache, runs]) => {
     // Under one name, V8 would share what is compiled between the scripts.
     const script = new Script(source, { filename: `mothball-${cache}` });
     for (const args of runs) {
@@ -60,5 +64,4 @@ const scripts = rehearse(source);
 // V8 accepts a cache only under the flags that it was saved with.
 for (const flag of TIMED) setFlagsFromString(`--${flag}`);
 writeFileSync("build/bundle.js", source);
-for (const { cache, script } of scripts)
-  if (cache !== null) writeFileSync(`build/${cache}.cache`, script.createCachedData());
+for (const { cache, script } of scripts) writeFileSync(`build/${cache}.cache`, script.createCachedData());

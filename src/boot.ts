@@ -8,14 +8,10 @@ import { Script } from "node:vm";
 
 const asset = (name: string): Buffer => Buffer.from(getRawAsset(name) as ArrayBuffer);
 
-/** A cache holds what one kind of run uses: see scripts/code-cache.js. A wrong guess costs only time. */
+/** A cache holds what one command uses: see scripts/code-cache.js. A wrong guess costs only time. */
 function cacheName(): string {
-  if (process.argv0.endsWith("retire-notifier")) return "retire";
-  for (const word of process.argv) {
-    if (word === "retire-notifier" || word === "run") return "retire";
-    if (word === "restore") return "restore";
-  }
-  return "idle";
+  const words = [process.argv0.slice(process.argv0.lastIndexOf("/") + 1), ...process.argv];
+  return words.find((word) => ["retire-notifier", "restore", "recover"].includes(word)) ?? "general";
 }
 
 const script = new Script(asset("bundle.js").toString("latin1"), {

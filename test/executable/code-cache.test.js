@@ -11,7 +11,7 @@ testWith(["executable"], "V8 accepts the executable's code caches", () => {
     new vm.Script(String(source), { cachedData }).cachedDataRejected`;
   const { assets } = JSON.parse(readFileSync(at("sea-config.json"), "utf8"));
   const caches = Object.values(assets).filter((file) => file.endsWith(".cache"));
-  assert.equal(caches.length, 3);
+  assert.equal(caches.length, 4);
   for (const cache of caches)
     assert.equal(sh(defaultNode, "-p", check, at("build", "bundle.js"), at(cache)), "false\n");
 });
