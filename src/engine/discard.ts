@@ -1,7 +1,7 @@
 /** Deleting what is parked, for good. Assessing writes nothing; the decision is durable before the first deletion. */
 
 import { isOccupantName } from "../../journal/claim.js";
-import { type Permit, permitsFor, remainsOf } from "../../journal/marker.js";
+import { type Permit, type Phase, permitsFor, remainsOf } from "../../journal/marker.js";
 import type { Intent, Transaction } from "../../journal/store.js";
 import type { Step } from "../../recovery/decision.js";
 import { totalSize } from "../base/group.js";
@@ -12,6 +12,7 @@ import { deleteFromClaim } from "../changes/delete-from-claim.js";
 import type { Work } from "../changes/kind.js";
 import { Sites } from "../changes/sites.js";
 import type { State } from "./access.js";
+import { findAstray } from "./astray.js";
 import { kindOf } from "./kinds.js";
 import { decide, observeAll } from "./observe.js";
 import { blockedBy } from "./obstacles.js";
@@ -94,6 +95,13 @@ function deleteAll(
   return claims.ok ? ok({ freed, claims: claims.value }) : claims;
 }
 
+/** After a crash, a missing claim may have been removed by the discard, or moved since with its directory. */
+function hasMovedClaim(sites: Sites, phase: Phase): Outcome<boolean> {
+  if (phase !== "discarding") return ok(false);
+  const astray = findAstray(sites, true);
+  return astray.ok ? ok(astray.value.reclaimable.length + astray.value.others.length > 0) : astray;
+}
+
 /** Carries out an assessment, or finishes one that a crash left `discarding`. Gives the bytes freed. */
 export function discard({ context, owner }: State, assessment: Assessment, force: boolean): Outcome<number> {
   const { transaction, intent, deletions, occupants, unlisted } = assessment;
@@ -127,8 +135,10 @@ export function discard({ context, owner }: State, assessment: Assessment, force
     step = sites.each(({ parent, claim }) =>
       claim === null ? owner.root.sync("a killed owner's removal of a claim", parent) : OK,
     );
-  const freed = step.ok ? deleteAll(workOn(owner, sites), deletions, force ? occupants : []) : step;
+  const moved = step.ok ? hasMovedClaim(sites, phase) : step;
+  if (!moved.ok) return fail(unfinished(moved.error));
+  const freed = deleteAll(workOn(owner, sites), deletions, force ? occupants : []);
   if (!freed.ok) return fail(unfinished(freed.error));
-  const settled = owner.finish(working.value, manifest, { claims: freed.value.claims, lost, wasBack });
+  const settled = owner.finish(working.value, manifest, { claims: freed.value.claims || moved.value, lost, wasBack });
   return settled.ok ? ok(bytes + freed.value.freed) : fail(unfinished(settled.error));
 }

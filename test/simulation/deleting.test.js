@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { codesOf } from "../support/scratch.js";
+import { KILLED } from "./machine.js";
 import { fresh, RETIRE, SCRIPT } from "./scenarios.js";
 
 const DAY = 864e5;
@@ -223,4 +224,15 @@ test("and however many retirements have lost theirs", () => {
     ["status", "discard old --force"].map((command) => searchesOf(machine, command)),
     [1, 1],
   );
+});
+
+test("a claim that moves while a discard is interrupted stays in sight, and a later discard gets it", () => {
+  const machine = fresh().plant({ "/opt/gone/file": "old" }).must("retire-notifier old /opt/gone/file");
+  const killAtDeletion = (call) => {
+    if (call === "remove") throw KILLED;
+  };
+  assert.equal(machine.run("discard old --force", killAtDeletion).status, null);
+  machine.move("/opt/gone", "/opt/moved").must("recover");
+  assert.deepEqual([claimsOf(machine), codesOf(machine.run("status"))], [["file"], ["left-in-claim", "sealed"]]);
+  assert.deepEqual(claimsOf(machine.must("reclaim old", "discard old --force")), []);
 });
