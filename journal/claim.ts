@@ -1,6 +1,6 @@
 /** A claim is the hidden sibling directory that entries are parked in. The journal records each before it is made. */
 import { isTransactionId, type TransactionId } from "../src/base/names.js";
-import { type FileName, fileName, join, type RootedPath } from "../src/base/path.js";
+import { type FileName, fileName, type RootedPath } from "../src/base/path.js";
 
 export type Claim = {
   /** The directory that holds the claim, and the entries' own names. */
@@ -31,12 +31,15 @@ export function claimName(id: TransactionId): FileName {
   return fileName(RESERVED_PREFIX + id);
 }
 
-export function isClaimName(name: string): boolean {
-  return name.startsWith(RESERVED_PREFIX) && isTransactionId(name.slice(RESERVED_PREFIX.length));
+/** A claim's other name. Quadlet's generator descends into hidden directories, but not into one that ends so. */
+export function shieldedName(id: TransactionId): FileName {
+  return fileName(`${RESERVED_PREFIX}${id}.d`);
 }
 
-export function claimPath(id: TransactionId, directory: RootedPath): RootedPath {
-  return join(directory, claimName(id));
+/** Null unless it is either name of a claim. */
+export function idOfClaim(name: string): TransactionId | null {
+  const id = name.startsWith(RESERVED_PREFIX) ? name.slice(RESERVED_PREFIX.length).replace(/\.d$/, "") : null;
+  return isTransactionId(id) ? id : null;
 }
 
 /** Inside a claim: what `--replace` moved out of the way. The name is its only record, so it needs no free space. */
@@ -44,6 +47,7 @@ export function occupantName(number: number): FileName {
   return fileName(`${RESERVED_PREFIX}replaced-${number}`);
 }
 
+/** What is left of a run's copies counts as one. */
 export function isOccupantName(name: FileName): boolean {
-  return /^\.mothball-replaced-\d+$/.test(name);
+  return /^\.mothball-(?:replaced-\d+|guarded)$/.test(name);
 }

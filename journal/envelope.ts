@@ -5,8 +5,8 @@
 import { sha256 } from "../src/base/digest.js";
 import { err, ok, type Result } from "../src/base/result.js";
 
-/** The newest format that this release reads. */
-export const FORMAT_VERSION = 2;
+/** The format that is written. Every earlier one is read. */
+export const FORMAT_VERSION = 3;
 
 export type Unreadable = "checksum" | "syntax" | "fields" | { readonly newer: number };
 
@@ -19,22 +19,26 @@ function digestOf(version: number, body: Uint8Array): string {
   return version === 1 ? sha256(body) : sha256(Buffer.from(`${version} ${sha256(body)}`));
 }
 
-export function encodeEnvelope(body: unknown, version = 1): Buffer {
+export function encodeEnvelope(body: unknown): Buffer {
   // JSON.stringify escapes lone surrogates, so names that are not UTF-8 come out as \udc80 to \udcff.
   const json = JSON.stringify(body);
   const length = Buffer.byteLength(json);
   const bytes = Buffer.allocUnsafe(HEAD_BYTES + length + TAIL.length);
   bytes.write(json, HEAD_BYTES);
-  bytes.write(head(version, digestOf(version, bytes.subarray(HEAD_BYTES, HEAD_BYTES + length))));
+  bytes.write(head(FORMAT_VERSION, digestOf(FORMAT_VERSION, bytes.subarray(HEAD_BYTES, HEAD_BYTES + length))));
   bytes.write(TAIL, HEAD_BYTES + length);
   return bytes;
 }
 
-/** The header is checked against the record's own version, and so is the body, by `check`. */
-export function decodeEnvelope<T>(
-  bytes: Buffer,
-  check: (body: unknown, version: number) => body is T,
-): Result<T, Unreadable> {
+/** Gives the model of a body in some format, or null if it does not fit that format. */
+export type Decoder<T> = (body: unknown, version: number) => T | null;
+
+/** For a record that is the same in every format. */
+export function asIs<T>(fits: (body: unknown) => body is T): Decoder<T> {
+  return (body) => (fits(body) ? body : null);
+}
+
+export function decodeEnvelope<T>(bytes: Buffer, decode: Decoder<T>): Result<T, Unreadable> {
   const start = bytes.toString("latin1", 0, HEAD_BYTES);
   const version = Number(/^\{\s*"schemaVersion":\s*([1-9]\d{0,8})\b/.exec(start)?.[1]);
   if (version > FORMAT_VERSION) return err({ newer: version });
@@ -47,5 +51,6 @@ export function decodeEnvelope<T>(
   } catch {
     return err("syntax");
   }
-  return check(parsed, version) ? ok(parsed) : err("fields");
+  const model = decode(parsed, version);
+  return model === null ? err("fields") : ok(model);
 }

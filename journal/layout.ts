@@ -11,9 +11,19 @@ export const LOCK = fileName("lock");
 export const SHELVES = ["pending", "transactions", "seals"] as (keyof Shelves & FileName)[];
 export const PENDING_PATH = rooted(`${STATE_PATH}/pending`);
 export const MANIFEST = fileName("manifest.json");
+export const INVENTORY = fileName("inventory.json");
+export const INSTALL = fileName("install.json");
 
 export function journalName(number: number): FileName {
   return fileName(`journal-${String(number).padStart(6, "0")}.json`);
+}
+
+export function handoverName(number: number): FileName {
+  return fileName(`handover-${String(number).padStart(6, "0")}.json`);
+}
+
+export function isHandoverName(name: FileName): boolean {
+  return /^handover-\d{6}\.json$/.test(name);
 }
 
 /** What a record is called until it is synced. */
@@ -21,8 +31,11 @@ export function draftName(name: FileName): FileName {
   return fileName(`${name}.new`);
 }
 
+/** A record, its draft, or a note. */
 export function isRecordName(name: FileName): boolean {
-  return /^(?:manifest|journal-\d{6})\.json(?:\.new)?$/.test(name);
+  return /^(?:(?:manifest|inventory|install|packages|disturbed|(?:journal|handover)-\d{6})\.json(?:\.new)?|command(?:\.\w+){3})$/.test(
+    name,
+  );
 }
 
 export type Identity = { readonly sequence: number; readonly id: TransactionId; readonly name: NotifierName };
@@ -40,6 +53,9 @@ export function parseTransactionName(file: FileName): Identity | null {
   const name = match?.[3];
   return match && isNotifierName(name) ? { sequence: Number(match[1]), id: match[2] as TransactionId, name } : null;
 }
+
+/** An empty file, beside the lock: a package that dpkg does not know of has the line for NAME. */
+export const holderPrefix = (name: NotifierName): string => `holder.${name}=`;
 
 /** Like a marker, a seal is an empty file. It closes `name`, and covers its transactions up to `through`. */
 export type Seal = { readonly through: number; readonly time: number; readonly name: NotifierName };

@@ -1,13 +1,13 @@
 /** The manifest: a transaction's intent, written once before anything moves. */
 
 import type { NotifierName, TransactionId } from "../src/base/names.js";
-import type { RootedPath } from "../src/base/path.js";
-import type { Audience, RetiredUnit, ServiceRecord } from "../src/base/units.js";
+import { type FileName, nameOf, type RootedPath } from "../src/base/path.js";
+import type { Audience, LinkListing, RetiredUnit, ServiceRecord } from "../src/base/units.js";
 import type { Mtime } from "../src/disk/disk.js";
 import type { Fingerprint } from "../src/disk/fingerprint.js";
+import type { Guard } from "./guard.js";
 import type { LinesEntry } from "./lines.js";
 import type { MaskEntry } from "./mask.js";
-import type { Origin } from "./origin.js";
 
 export type Kind = "unit" | "script" | "symlink" | "directory";
 
@@ -19,6 +19,8 @@ export type ParkEntry = Fingerprint & {
   readonly pinned: boolean;
   /** The members of a directory that matched a pin of their own. */
   readonly pinnedMembers?: readonly string[];
+  /** Its name in the claim, if that is not its own. */
+  readonly parkedAs?: FileName;
 };
 
 /** One change of a transaction. Its `kind` says which kind of change it is. */
@@ -30,25 +32,45 @@ export function isParked(entry: Entry): entry is ParkEntry {
   return KINDS.has(entry.kind);
 }
 
+export function nameInClaim({ path, parkedAs }: ParkEntry): FileName {
+  return parkedAs ?? nameOf(path);
+}
+
 /** A directory that could not be moved whole, and so stays, without its files. */
 export type EmptiedDirectory = { readonly path: RootedPath; readonly mtime: Mtime };
 
-export type Manifest = ServiceRecord &
-  Origin & {
-    readonly id: TransactionId;
-    readonly name: NotifierName;
-    readonly sequence: number;
-    /** The old-version argument of the preinst that made it; null if no preinst did. */
-    readonly oldVersion: string | null;
-    /** `PACKAGE:ARCHITECTURE`, of that preinst. */
-    readonly instance?: string | null;
-    /** Targets that are not the path of an entry: unit names, other routes, and what was absent. */
-    readonly otherTargets: readonly string[];
-    /** Who must reload once the entries have moved. */
-    readonly audiences: readonly Audience[];
-    readonly units: readonly RetiredUnit[];
-    readonly emptied: readonly EmptiedDirectory[];
-    readonly journalRecords: number;
-    /** In the order they move. */
-    readonly entries: readonly Entry[];
-  };
+export type By = { readonly uid: number | null; readonly sudoUser: string | null; readonly package: string | null };
+
+export type Manifest = ServiceRecord & {
+  readonly id: TransactionId;
+  readonly name: NotifierName;
+  readonly sequence: number;
+  /** In milliseconds since 1970. This and `by` are null where an earlier format did not say. */
+  readonly retiredAt: number | null;
+  readonly by: By | null;
+  /** `run` made it, so recovery restores it unless it is sealed. */
+  readonly run: boolean;
+  /** NAME was sealed already, so it parks only what no earlier retirement named. */
+  readonly upgrade: boolean;
+  /** The old-version argument of the preinst that made it; null if no preinst did. */
+  readonly oldVersion: string | null;
+  /** `PACKAGE:ARCHITECTURE`, of that preinst. */
+  readonly instance: string | null;
+  /** Targets that are not the path of an entry: unit names, other routes, and what was absent. */
+  readonly otherTargets: readonly string[];
+  /** Who must reload once the entries have moved. */
+  readonly audiences: readonly Audience[];
+  readonly units: readonly RetiredUnit[];
+  /** Where a successor could be enabled, so that a restore can tell the installer's links from the administrator's. */
+  readonly linksBefore: readonly LinkListing[];
+  readonly emptied: readonly EmptiedDirectory[];
+  readonly guards: readonly Guard[];
+  readonly journalRecords: number;
+  /** In the order they move. */
+  readonly entries: readonly Entry[];
+};
+
+/** It retires nothing, so once it is over it is no part of its name's history. */
+export function isPureUpgrade({ upgrade, entries }: Manifest): boolean {
+  return upgrade && entries.length === 0;
+}

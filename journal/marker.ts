@@ -12,10 +12,27 @@ export type Phase = (typeof WORKING)[number] | RestingPhase;
 /** A flag that the user gave. It is kept in the marker so that recovery finishes what was asked for. */
 export type Permit = (typeof PERMITS)[number];
 
+/** What a transaction leaves behind, each with its flag. */
+const REMAINS = {
+  claims: "claims-stay",
+  /** An entry did not come back. */
+  lost: "entries-lost",
+  /** Its originals were put back, so a discard of it deletes only what was left over. */
+  wasBack: "was-back",
+  /** Its files are back, but a unit that ran before is not running. It stays in `pending/` for that. */
+  unitsDown: "units-down",
+  /** What its `run` guarded is back, so any difference from now on is not the installer's. */
+  guardsBack: "guards-back",
+} as const;
+
+export type Remains = Readonly<Partial<Record<keyof typeof REMAINS, boolean>>>;
+
 export type Marker = {
+  readonly file: FileName;
   readonly id: TransactionId;
   readonly phase: Phase;
   readonly permits: readonly Permit[];
+  readonly remains: Remains;
   /** When the phase began, in milliseconds since 1970. Never used for order. */
   readonly time: number;
   /** Whether it is in `pending/` rather than beside the manifest. */
@@ -25,7 +42,9 @@ export type Marker = {
 export const ID_LENGTH = 16;
 
 const markerIn = (phases: readonly Phase[]): RegExp =>
-  new RegExp(`^([0-9a-f]{16})\\.(${phases.join("|")})((?:\\+(?:${PERMITS.join("|")}))*)\\.(0|[1-9]\\d{0,14})$`);
+  new RegExp(
+    `^([0-9a-f]{16})\\.(${phases.join("|")})((?:\\+(?:${[...PERMITS, ...Object.values(REMAINS)].join("|")}))*)\\.(0|[1-9]\\d{0,14})$`,
+  );
 const MARKER = markerIn([...WORKING, ...RESTING]);
 const RESTING_MARKER = markerIn(RESTING);
 
@@ -37,15 +56,42 @@ export function isRestingMarker(name: FileName): boolean {
   return RESTING_MARKER.test(name);
 }
 
-export function markerName({ id, phase, permits, time }: Marker): FileName {
-  return fileName(`${id}.${[phase, ...permits].join("+")}.${time}`);
+const REMAINING = Object.keys(REMAINS) as (keyof Remains)[];
+
+export function flagsOf({ permits, remains }: Pick<Marker, "permits" | "remains">): string[] {
+  return [...permits, ...REMAINING.filter((key) => remains[key]).map((key) => REMAINS[key])];
 }
 
-export function parseMarker(name: FileName, pending: boolean): Marker | null {
-  const match = MARKER.exec(name);
+/** A new one, in `pending/`. */
+export function newMarker(
+  id: TransactionId,
+  phase: Phase,
+  time: number,
+  permits: readonly Permit[] = [],
+  remains: Remains = {},
+): Marker {
+  const file = fileName(`${id}.${[phase, ...flagsOf({ permits, remains })].join("+")}.${time}`);
+  return { file, id, phase, permits, remains, time, pending: true };
+}
+
+/** Formats 1 and 2 spelt what remains with the permits' words, in the phases that have no use for those. */
+function meaningOf(flag: string, phase: Phase): string {
+  const earlier: Readonly<Record<string, string>> = isResting(phase)
+    ? { replace: REMAINS.claims, partial: REMAINS.lost, force: REMAINS.wasBack }
+    : phase === "discarding"
+      ? { replace: REMAINS.wasBack, partial: REMAINS.lost }
+      : {};
+  return earlier[flag] ?? flag;
+}
+
+export function parseMarker(file: FileName, pending: boolean): Marker | null {
+  const match = MARKER.exec(file);
   if (match === null) return null;
-  const permits = (match[3] ?? "").split("+").slice(1) as Permit[];
-  return { id: match[1] as TransactionId, phase: match[2] as Phase, permits, time: Number(match[4]), pending };
+  const phase = match[2] as Phase;
+  const flags = (match[3] ?? "").split("+").map((flag) => meaningOf(flag, phase));
+  const permits = PERMITS.filter((permit) => flags.includes(permit));
+  const remains = Object.fromEntries(REMAINING.map((key) => [key, flags.includes(REMAINS[key])]));
+  return { file, id: match[1] as TransactionId, phase, permits, remains, time: Number(match[4]), pending };
 }
 
 /** The ID that a file in `pending/` is about, even if the rest of its name makes no sense. */
@@ -54,27 +100,11 @@ export function idOfMarkerFile(name: FileName): TransactionId | null {
   return isTransactionId(id) ? id : null;
 }
 
-/** What a transaction that is over leaves behind: a claim that stays, or an entry that did not come back. */
-export type Remains = {
-  readonly claims: boolean;
-  readonly lost: boolean;
-  /** Its originals were put back, so a discard of it deleted only what was left over. */
-  readonly wasBack?: boolean;
-};
-
-/** A resting marker keeps them as the flags `replace`, `partial` and `force`, which every release accepts there. */
-export function permitsFor({ claims, lost, wasBack }: Remains): Permit[] {
-  return [
-    ...(wasBack ? ["force" as const] : []),
-    ...(lost ? ["partial" as const] : []),
-    ...(claims ? ["replace" as const] : []),
-  ];
-}
-
-export function remainsOf({ phase, permits }: Marker): Remains {
+/** With what its phase implies. */
+export function remainsOf({ phase, remains }: Marker): Required<Omit<Remains, "unitsDown" | "guardsBack">> {
   return {
-    claims: permits.includes("replace"),
-    lost: phase === "abandoned" || permits.includes("partial"),
-    wasBack: phase === "restored" || phase === "rolled-back" || permits.includes("force"),
+    claims: remains.claims === true,
+    lost: remains.lost === true || phase === "abandoned",
+    wasBack: remains.wasBack === true || phase === "restored" || phase === "rolled-back",
   };
 }

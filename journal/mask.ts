@@ -1,6 +1,8 @@
 /** What is recorded of a mask that mothball makes. It parks nothing: a file in its place is an entry of its own. */
+
 import { bytesOf } from "../src/base/bytes.js";
 import { type Sha256, sha256 } from "../src/base/digest.js";
+import type { TransactionId } from "../src/base/names.js";
 import { type FileName, fileName, nameOf, type RootedPath } from "../src/base/path.js";
 import { RESERVED_PREFIX } from "./claim.js";
 
@@ -16,6 +18,8 @@ export type MaskEntry = {
   readonly size: 0;
   /** An earlier entry parks a file from the same path. */
   readonly displaces: boolean;
+  /** The mask was there already, and these transactions wanted it. */
+  readonly joins?: readonly TransactionId[];
 };
 
 export function maskEntry(path: RootedPath, displaces: boolean): MaskEntry {

@@ -1,7 +1,8 @@
 /** What is kept beside a manifest only as advice. A note is never synced, and one that is lost or damaged is no fault. */
 
+import { isUnitName } from "../src/base/names.js";
 import { type FileName, fileName, isResolvedPath, type RootedPath } from "../src/base/path.js";
-import type { CommandId } from "../src/host/command.js";
+import type { CommandId } from "../src/os/command.js";
 import { either, isText, listOf, objectOf, oneOf } from "./formats/shape.js";
 
 export const PACKAGES_NOTE = fileName("packages.json");
@@ -12,6 +13,11 @@ export type PackageNote = { readonly path: RootedPath; readonly name: string; re
 export const isPackagesNote = listOf(
   objectOf<PackageNote>({ path: isResolvedPath, name: isText, version: either(isText, oneOf(null)) }),
 );
+
+/** The units whose files a rollback changes. Once those are back, nothing else shows which they were. */
+export const DISTURBED_NOTE = fileName("disturbed.json");
+
+export const isDisturbedNote = listOf(isUnitName);
 
 /** An empty file that names the COMMAND of a `run`. It means nothing after a reboot. */
 export function commandNoteName({ boot, pid, started }: CommandId): FileName {

@@ -2,21 +2,25 @@
 
 import { groupBy } from "../src/base/group.js";
 import { MAX_RECORD_BYTES } from "../src/base/limits.js";
-import type { NotifierName, TransactionId } from "../src/base/names.js";
+import type { NotifierName, TransactionId, UnitName } from "../src/base/names.js";
 import { type FileName, join, parentOf, type RootedPath } from "../src/base/path.js";
 import type { Damage } from "../src/base/problems/engine.js";
 import { expect, fail, type Outcome, ok, type Problem } from "../src/base/result.js";
 import type { Directory } from "../src/disk/directory.js";
 import { isMissing } from "../src/disk/root.js";
 import type { Claim } from "./claim.js";
-import { decodeEnvelope } from "./envelope.js";
-import { isManifest } from "./formats/manifest.js";
-import { isJournalRecord } from "./formats/v1.js";
+import { asIs, type Decoder, decodeEnvelope, FORMAT_VERSION } from "./envelope.js";
+import { isHandoverRecord, isJournalRecord, isManifest } from "./formats/current.js";
+import { fromEarlierFormat } from "./formats/earlier.js";
+import { isInstallRecord, isInventoryRecord } from "./formats/guards.js";
+import type { Shape } from "./formats/shape.js";
+import type { InstallRecord, InventoryRecord } from "./guard.js";
+import type { HandoverRecord } from "./handover.js";
 import type { Identity, Seal, Shelves } from "./layout.js";
 import * as layout from "./layout.js";
 import type { Manifest } from "./manifest.js";
 import { ID_LENGTH, idOfMarkerFile, isResting, isRestingMarker, type Marker, parseMarker } from "./marker.js";
-import { isPackagesNote, PACKAGES_NOTE, type PackageNote } from "./notes.js";
+import { DISTURBED_NOTE, isDisturbedNote, isPackagesNote, PACKAGES_NOTE, type PackageNote } from "./notes.js";
 
 export type Transaction = Identity & { readonly marker: Marker };
 
@@ -37,6 +41,9 @@ export function isUnreadable({ is }: Problem): boolean {
 
 const isNoRecord = (file: FileName): boolean => !file.endsWith(".json");
 
+const readManifest: Decoder<Manifest> = (body, version) =>
+  (version === FORMAT_VERSION ? asIs(isManifest) : fromEarlierFormat)(body, version);
+
 export class Store {
   /** Listings, each kept until a write to its directory. The lock keeps everyone else from changing them. */
   #identities: Identity[] | null = null;
@@ -44,7 +51,7 @@ export class Store {
   #pending: FileName[] | null = null;
 
   /** A shelf that is missing is empty: some tools do not copy an empty directory. */
-  constructor(private readonly shelves: Partial<Shelves>) {}
+  constructor(private readonly shelves: Partial<Shelves & { readonly top: Directory }>) {}
 
   forget(shelf: keyof Shelves): void {
     if (shelf === "pending") this.#pending = null;
@@ -81,6 +88,19 @@ export class Store {
   sealCovering(name: NotifierName, sequence: number): Outcome<Seal | null> {
     const seals = this.seals();
     return seals.ok ? ok(seals.value.get(name)?.find(({ through }) => through >= sequence) ?? null) : seals;
+  }
+
+  namesAtTop(): Outcome<readonly FileName[]> {
+    return this.shelves.top?.list() ?? ok([]);
+  }
+
+  /** The packages that are recorded as holding a name. */
+  holders(name: NotifierName): Outcome<string[]> {
+    const prefix = layout.holderPrefix(name);
+    const files = this.namesAtTop();
+    return files.ok
+      ? ok(files.value.flatMap((file) => (file.startsWith(prefix) ? file.slice(prefix.length) : [])))
+      : files;
   }
 
   pendingNames(): Outcome<readonly FileName[]> {
@@ -142,19 +162,23 @@ export class Store {
     );
   }
 
-  packagesNote(identity: Identity): readonly PackageNote[] {
+  #note<T>(identity: Identity, name: FileName, fits: Shape<readonly T[]>): readonly T[] {
     const opened = this.directoryOf(identity);
     using directory = opened.ok ? opened.value : null;
-    const bytes = directory?.readFile(PACKAGES_NOTE, MAX_RECORD_BYTES);
-    const note = bytes?.ok && bytes.value !== null ? decodeEnvelope(bytes.value, isPackagesNote) : null;
+    const bytes = directory?.readFile(name, MAX_RECORD_BYTES);
+    const note = bytes?.ok && bytes.value !== null ? decodeEnvelope(bytes.value, asIs(fits)) : null;
     return note?.ok ? note.value : [];
   }
 
-  #record<T extends { id: TransactionId }>(
-    identity: Identity,
-    name: FileName,
-    check: (body: unknown, version: number) => body is T,
-  ): Outcome<T> {
+  packagesNote(identity: Identity): readonly PackageNote[] {
+    return this.#note(identity, PACKAGES_NOTE, isPackagesNote);
+  }
+
+  disturbedNote(identity: Identity): readonly UnitName[] {
+    return this.#note(identity, DISTURBED_NOTE, isDisturbedNote);
+  }
+
+  #record<T extends { id: TransactionId }>(identity: Identity, name: FileName, decode: Decoder<T>): Outcome<T> {
     const { id } = identity;
     const path = join(layout.transactionPath(identity), name);
     const opened = this.directoryOf(identity);
@@ -163,14 +187,14 @@ export class Store {
     const bytes = directory.readFile(name, MAX_RECORD_BYTES);
     if (!bytes.ok) return bytes.error.is === "limit-exceeded/file" ? damage(id, path, "checksum") : bytes;
     if (bytes.value === null) return damage(id, path, "missing");
-    const decoded = decodeEnvelope(bytes.value, check);
+    const decoded = decodeEnvelope(bytes.value, decode);
     if (decoded.ok) return decoded.value.id === id ? decoded : damage(id, path, "foreign");
     const why = decoded.error;
     return typeof why === "string" ? damage(id, path, why) : fail({ is: "newer-format", id, path, version: why.newer });
   }
 
   manifest(identity: Identity): Outcome<Manifest> {
-    const manifest = this.#record(identity, layout.MANIFEST, isManifest);
+    const manifest = this.#record(identity, layout.MANIFEST, readManifest);
     if (!manifest.ok) return manifest;
     if (manifest.value.name === identity.name && manifest.value.sequence === identity.sequence) return manifest;
     return damage(identity.id, layout.transactionPath(identity), "misnamed");
@@ -179,12 +203,34 @@ export class Store {
   journal(identity: Identity, records: number): Outcome<Journal> {
     let journal: Journal = { owner: 0, claims: [] };
     for (let number = 1; number <= records; number++) {
-      const record = this.#record(identity, layout.journalName(number), isJournalRecord);
+      const record = this.#record(identity, layout.journalName(number), asIs(isJournalRecord));
       if (!record.ok) return record;
       if (record.value.number !== number) return damage(identity.id, layout.transactionPath(identity), "disordered");
       journal = { owner: record.value.owner, claims: journal.claims.concat(record.value.claims) };
     }
     return ok(journal);
+  }
+
+  /** Oldest first. Each may be unreadable by itself. */
+  handovers(identity: Identity): Outcome<Outcome<HandoverRecord>[]> {
+    const names = this.shelves.transactions?.list(layout.transactionName(identity)) ?? ok([]);
+    if (!names.ok) return names;
+    return ok(
+      names.value
+        .filter(layout.isHandoverName)
+        .sort()
+        .map((name) => this.#record(identity, name, asIs(isHandoverRecord))),
+    );
+  }
+
+  inventory(identity: Identity): Outcome<InventoryRecord> {
+    return this.#record(identity, layout.INVENTORY, asIs(isInventoryRecord));
+  }
+
+  /** Null if it has none. */
+  install(identity: Identity): Outcome<InstallRecord | null> {
+    const record = this.#record(identity, layout.INSTALL, asIs(isInstallRecord));
+    return !record.ok && record.error.is === "record-damaged" && record.error.why === "missing" ? ok(null) : record;
   }
 
   intent(identity: Identity): Outcome<Intent> {
@@ -193,7 +239,9 @@ export class Store {
     const journal = this.journal(identity, manifest.value.journalRecords);
     if (!journal.ok) return journal;
     const claimed = new Set(journal.value.claims.map(({ directory }) => directory));
-    const covered = manifest.value.entries.every(({ path }) => claimed.has(parentOf(path)));
+    const { entries, guards } = manifest.value;
+    const covered =
+      entries.every(({ path }) => claimed.has(parentOf(path))) && guards.every(({ claim }) => claimed.has(claim));
     return covered
       ? ok({ ...journal.value, manifest: manifest.value })
       : damage(identity.id, layout.transactionPath(identity), "unclaimed");

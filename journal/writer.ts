@@ -6,7 +6,7 @@
 
 import { MAX_RECORD_BYTES } from "../src/base/limits.js";
 import type { NotifierName, TransactionId } from "../src/base/names.js";
-import { type FileName, fileName } from "../src/base/path.js";
+import { type FileName, fileName, isFileName } from "../src/base/path.js";
 import { errnoOf, fail, OK, type Outcome, ok, tryEach } from "../src/base/result.js";
 import type { Directory } from "../src/disk/directory.js";
 import { unless } from "../src/disk/handle.js";
@@ -14,10 +14,10 @@ import { isMissing } from "../src/disk/root.js";
 import type { WriteRoot } from "../src/disk/write-root.js";
 import type { JournalRecord } from "./claim.js";
 import { encodeEnvelope } from "./envelope.js";
-import { formatOf } from "./formats/manifest.js";
+import type { HandoverRecord } from "./handover.js";
 import type { Identity, Shelves } from "./layout.js";
 import * as layout from "./layout.js";
-import { type Marker, markerName, type Permit, type Phase, type RestingPhase } from "./marker.js";
+import { flagsOf, type Marker, newMarker, type Permit, type Phase, type Remains, type RestingPhase } from "./marker.js";
 import type { Intent, MarkerFile, Store, Transaction } from "./store.js";
 
 /**
@@ -64,13 +64,13 @@ export class Writer {
     const { id, name, sequence } = manifest;
     const record: JournalRecord = { id, number: 1, owner, claims };
     const files = [
-      [layout.MANIFEST, encodeEnvelope(manifest, formatOf(manifest))],
+      [layout.MANIFEST, encodeEnvelope(manifest)],
       [layout.journalName(1), encodeEnvelope(record)],
     ] as const;
     if (files.some(([, bytes]) => bytes.length > MAX_RECORD_BYTES)) return fail({ is: "limit-exceeded/manifest" });
     const [pending, transactions] = [this.#shelf("pending"), this.#shelf("transactions")];
-    const marker: Marker = { id, phase: "preparing", permits: [], time: this.now(), pending: true };
-    let step = root.createEmpty(pending, markerName(marker));
+    const marker = newMarker(id, "preparing", this.now());
+    let step = root.createEmpty(pending, marker.file);
     if (step.ok) step = root.sync("the first marker", pending);
     if (step.ok) step = root.makeDirectory(transactions, layout.transactionName(manifest));
     if (!step.ok) return step;
@@ -99,7 +99,9 @@ export class Writer {
     const [pending, transactions] = [this.#shelf("pending"), this.#shelf("transactions")];
     if (identity !== null) {
       const emptied = this.#inDirectoryOf(identity, (directory) => {
-        const names = directory.list();
+        // One that is being forgotten had a marker here, which a killed owner may have moved only in the cache.
+        const moved = root.sync("a marker that has left for its erasure", directory, pending);
+        const names = moved.ok ? directory.list() : moved;
         const removed = names.ok
           ? tryEach(names.value.filter(layout.isRecordName), (name) => root.remove(directory, name))
           : names;
@@ -111,18 +113,23 @@ export class Writer {
       if (!gone.ok) return gone;
     }
     let step = root.sync("an erasure", transactions);
-    if (step.ok) step = root.remove(pending, markerName(marker));
+    if (step.ok) step = root.remove(pending, marker.file);
     return step.ok ? root.sync("an erasure", pending) : step;
   }
 
   /** Changes phase. Afterwards the marker is in `pending/`. */
-  advance(transaction: Transaction, phase: Phase, permits: readonly Permit[] = []): Outcome<Transaction> {
+  advance(
+    transaction: Transaction,
+    phase: Phase,
+    permits: readonly Permit[] = [],
+    remains: Remains = {},
+  ): Outcome<Transaction> {
     const { root } = this;
     const pending = this.#shelf("pending");
-    const marker: Marker = { id: transaction.id, phase, permits, time: this.now(), pending: true };
+    const marker = newMarker(transaction.id, phase, this.now(), permits, remains);
     const moveFrom = (beside: Directory | null): Outcome<void> => {
       let step = beside === null ? OK : root.sync(BETWEEN_RENAMES, beside, pending);
-      if (step.ok) step = root.move(beside ?? pending, markerName(transaction.marker), pending, markerName(marker));
+      if (step.ok) step = root.move(beside ?? pending, transaction.marker.file, pending, marker.file);
       return step.ok ? root.sync(`entering ${phase}`, beside, pending) : step;
     };
     const done = transaction.marker.pending ? moveFrom(null) : this.#inDirectoryOf(transaction, moveFrom);
@@ -134,13 +141,13 @@ export class Writer {
    * and its owner were killed before the syncs, a power cut much later could bring back the working
    * phase, under newer transactions.
    */
-  settle(transaction: Transaction, phase: RestingPhase, permits: readonly Permit[] = []): Outcome<void> {
+  settle(transaction: Transaction, phase: RestingPhase, remains: Remains = {}): Outcome<void> {
     const { root } = this;
     const pending = this.#shelf("pending");
     const { id, marker } = transaction;
-    const working = markerName(marker);
+    const [working, resting] = [marker.file, newMarker(id, phase, this.now(), [], remains)];
     const name =
-      marker.phase === phase ? working : markerName({ id, phase, permits, time: this.now(), pending: false });
+      marker.phase === phase && String(flagsOf(marker)) === String(flagsOf(resting)) ? working : resting.file;
     return this.#inDirectoryOf(transaction, (directory) => {
       let step = name === working ? OK : root.move(pending, working, pending, name);
       if (step.ok && name !== working) step = root.sync(BETWEEN_RENAMES, pending);
@@ -155,6 +162,37 @@ export class Writer {
     return this.#inDirectoryOf(identity, (directory) =>
       this.root.sync("a killed owner's marker", directory, this.shelves.pending),
     );
+  }
+
+  /** A draft that a killed owner left was never acted on, and nor was an earlier record of the same name. */
+  record(identity: Identity, name: FileName, body: object, purpose: string): Outcome<void> {
+    const bytes = encodeEnvelope(body);
+    if (bytes.length > MAX_RECORD_BYTES) return fail({ is: "limit-exceeded/manifest" });
+    return this.#inDirectoryOf(identity, (directory) => {
+      let step = tryEach([layout.draftName(name), name], (earlier) => this.root.remove(directory, earlier));
+      if (step.ok) step = this.#publish(directory, name, bytes);
+      return step.ok ? this.root.sync(purpose, directory) : step;
+    });
+  }
+
+  recordHandover(identity: Identity, record: HandoverRecord): Outcome<void> {
+    const names = this.#inDirectoryOf(identity, (directory) => directory.list());
+    if (!names.ok) return names;
+    const name = layout.handoverName(names.value.filter(layout.isHandoverName).length + 1);
+    return this.record(identity, name, record, "a handover's record");
+  }
+
+  /** For a record that nothing will read again. If a power cut brings it back, it only takes up room. */
+  dropRecord(identity: Identity, name: FileName): Outcome<void> {
+    return this.#inDirectoryOf(identity, (directory) => this.root.remove(directory, name));
+  }
+
+  /** Erases a transaction that holds nothing, and that a later seal covers, with its own seal. */
+  forget(transaction: Transaction, seal: layout.Seal | null): Outcome<void> {
+    const marked = this.advance(transaction, "preparing");
+    if (!marked.ok) return marked;
+    const unsealed = seal === null ? OK : this.root.remove(this.#shelf("seals"), layout.sealFileName(seal));
+    return unsealed.ok ? this.erase(marked.value.marker, transaction) : unsealed;
   }
 
   note(identity: Identity, name: FileName, body?: unknown): Outcome<void> {
@@ -172,6 +210,15 @@ export class Writer {
     return created.ok ? this.syncSeals("a new seal") : created;
   }
 
+  /** Records that a package holds a name, or that it does so no longer. */
+  setHolder(name: NotifierName, holder: string, holds: boolean): Outcome<void> {
+    const { top } = this.shelves;
+    const file = layout.holderPrefix(name) + holder;
+    if (!isFileName(file)) return OK;
+    const set = holds ? this.root.createEmpty(top, file) : this.root.remove(top, file);
+    return set.ok ? this.root.sync("a name's holder", top) : set;
+  }
+
   syncSeals(purpose: string): Outcome<void> {
     return this.root.sync(purpose, this.shelves.seals);
   }
@@ -182,17 +229,17 @@ export class Writer {
     const files = this.store.markerFiles(id, identity);
     if (!files.ok) return files;
     const pending = this.#shelf("pending");
-    const marker: Marker = { id, phase: "abandoned", permits: [], time: this.now(), pending: true };
+    const marker = newMarker(id, "abandoned", this.now());
     // One marker is renamed rather than a new one made, which works on a full disk.
     const reused = identity === null ? undefined : files.value[0];
     const replace = (beside: Directory | null): Outcome<void> => {
       const replaceOne = (file: MarkerFile): Outcome<void> => {
         const from = (file.pending ? null : beside) ?? pending;
-        return file === reused ? root.move(from, file.name, pending, markerName(marker)) : root.remove(from, file.name);
+        return file === reused ? root.move(from, file.name, pending, marker.file) : root.remove(from, file.name);
       };
       let step = root.sync(BETWEEN_RENAMES, beside, pending);
       if (step.ok) step = tryEach(files.value.toReversed(), replaceOne);
-      if (step.ok && files.value.length === 0) step = root.createEmpty(pending, markerName(marker));
+      if (step.ok && files.value.length === 0) step = root.createEmpty(pending, marker.file);
       return step.ok ? root.sync(BETWEEN_RENAMES, beside, pending) : step;
     };
     if (identity === null) return replace(null);

@@ -1,6 +1,7 @@
 /** The words that every kind of change decides in. No I/O happens in this folder. */
 
 import type { Entry } from "../journal/manifest.js";
+import type { Permit } from "../journal/marker.js";
 
 /** `foreign`: something else has the claim's name. `unmounted`: missing, but so is its file system. */
 export type ClaimState = "present" | "missing" | "foreign" | "unmounted";
@@ -11,6 +12,8 @@ export type Sighting<E extends Entry = Entry> = {
   readonly claim: ClaimState;
   /** Its directory is gone, and something is in the way of making it again. */
   readonly unreachable?: boolean;
+  /** Undoing it would undo another transaction that is still retired. */
+  readonly held?: boolean;
   /** Undoing it leaves its path empty. */
   readonly vacates?: boolean;
 };
@@ -77,4 +80,13 @@ export function decideAll<S extends Sighting>(
 
 export function lost(obstacle: Obstacle, { partial }: Situation): Row<never> {
   return partial ? { action: "skip" } : { obstacle };
+}
+
+export function situationOf(from: Situation["from"], permits: readonly Permit[]): Situation {
+  return {
+    from,
+    replace: permits.includes("replace"),
+    partial: permits.includes("partial"),
+    force: permits.includes("force"),
+  };
 }

@@ -22,7 +22,7 @@ export type Swapped =
   | "forked";
 
 /** What is at the path. */
-export type Home =
+export type SharedFileState =
   | "absent"
   /** As mothball left it. */
   | "left"
@@ -39,7 +39,7 @@ export type LinesSighting = Sighting<LinesEntry> & {
   readonly swapped: Swapped;
   /** The claim holds a forked version in place of the original. */
   readonly rival: boolean;
-  readonly home: Home;
+  readonly home: SharedFileState;
   /** What would be moved is a directory that holds another claim. */
   readonly entangled: boolean;
   /** At least one retired line or block is in the file. */

@@ -9,6 +9,8 @@ export type MaskSighting = Sighting<MaskEntry> & {
   readonly home: Holder;
   /** In the claim, where an unmasking that was cut short leaves it. */
   readonly outgoing: Holder;
+  /** The name of another transaction that wants the mask too. */
+  readonly sharedWith: string | null;
 };
 
 export type MaskAction =
@@ -17,9 +19,12 @@ export type MaskAction =
   /** Park what has taken the mask's place, so that the unit is the packaged one again. */
   | "replace";
 
-export function decideMask({ entry, claim, home, outgoing }: MaskSighting, direction: Direction): Row<MaskAction> {
+export function decideMask(
+  { entry, claim, home, outgoing, sharedWith }: MaskSighting,
+  direction: Direction,
+): Row<MaskAction> {
   if (claim === "unmounted") return { obstacle: "not-mounted" };
-  if (direction.go !== "undo") return { action: "none" };
+  if (direction.go !== "undo" || sharedWith) return { action: "none" };
   if (home === "mask" || outgoing === "mask") return { action: "unmask" };
   // Where a file was parked, what is there may be that file. Its own entry knows.
   const isOccupied = home === "other" && !entry.displaces;

@@ -7,17 +7,17 @@ import type { Facts, Fingerprint } from "../src/disk/fingerprint.js";
 import type { Sighting } from "./decision.js";
 
 /** What is in the claim. `remnant` is a directory with members missing, and nothing added or changed. */
-export type Parked = "absent" | "intact" | "remnant" | "altered";
+export type ParkedState = "absent" | "intact" | "remnant" | "altered";
 
 /**
  * What is at the entry's own path. `drifted` has its content, but another mode or owner. `equivalent` is a link that
  * enables the same unit, and `stale` one that would, but leads to nothing.
  */
-export type Home = "absent" | "identical" | "drifted" | "equivalent" | "stale" | "different";
+export type PathState = "absent" | "identical" | "drifted" | "equivalent" | "stale" | "different";
 
 export type ParkSighting = Sighting<ParkEntry> & {
-  readonly parked: Parked;
-  readonly home: Home;
+  readonly parked: ParkedState;
+  readonly home: PathState;
   /** The parked content is intact, but its mode or owner is not as recorded. */
   readonly drifted: boolean;
   /** The occupant, or the altered parked copy, has another claim inside it. */
@@ -25,7 +25,7 @@ export type ParkSighting = Sighting<ParkEntry> & {
 };
 
 /** `opaque` is something that was not worth reading, or could not be the entry. */
-export type Found = Fingerprint | "opaque" | null;
+export type FoundFile = Fingerprint | "opaque" | null;
 
 function sameContent(a: Facts, b: Facts): boolean {
   return a.type === b.type && a.sha256 === b.sha256;
@@ -36,12 +36,12 @@ function sameOwnership(a: Facts, b: Facts | undefined): boolean {
 }
 
 /** The same content, mode and owner, throughout. */
-export function isIdentical(entry: Fingerprint, found: Found): boolean {
+export function isIdentical(entry: Fingerprint, found: FoundFile): boolean {
   if (found === null || found === "opaque" || !sameContent(entry, found) || !sameOwnership(entry, found)) return false;
   return entry.members?.every((member, at) => sameOwnership(member, found.members?.[at])) ?? true;
 }
 
-export function classifyParked(entry: ParkEntry, found: Found): Parked {
+export function classifyParked(entry: ParkEntry, found: FoundFile): ParkedState {
   if (found === null) return "absent";
   if (found === "opaque") return "altered";
   if (sameContent(entry, found)) return "intact";
@@ -69,7 +69,7 @@ function enablesSameUnit(entry: ParkEntry, target: string): boolean {
   return unit === recorded && unit !== name && isUnitDirectory(parentOf(entry.path));
 }
 
-export function classifyHome(entry: ParkEntry, found: Found): Home {
+export function classifyHome(entry: ParkEntry, found: FoundFile): PathState {
   if (found === null) return "absent";
   if (isIdentical(entry, found)) return "identical";
   if (found === "opaque") return "different";

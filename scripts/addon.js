@@ -1,6 +1,6 @@
 /** Compiles the addon. No node-gyp: it needs only a compiler and Node's headers. */
 import { spawnSync } from "node:child_process";
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fail, tool, top } from "./project.js";
 
@@ -21,6 +21,19 @@ const HARDENING = [
   "-fvisibility=hidden",
   "-Wl,-z,relro,-z,now,-z,noexecstack",
 ];
+
+/** The minor version of the glibc that the Node project's own builds need. */
+export const NODES_GLIBC = 28;
+
+/**
+ * The minor version of the newest glibc that a file, or one inside it, asks for.
+ * @param {string} path
+ */
+export function glibcOf(path) {
+  const text = readFileSync(path, "latin1");
+  const minors = [...text.matchAll(/\0GLIBC_2\.(\d+)(?=[.\0])/g)].map((match) => Number(match[1]));
+  return Math.max(text.includes("\0GLIBC_ABI_DT_RELR\0") ? 36 : 0, ...minors);
+}
 
 export function checkCompiler() {
   if (spawnSync(compiler, ["--version"]).status !== 0)
@@ -48,4 +61,9 @@ export function compileAddon(output, node = process.execPath, extra = ["-s"]) {
     ...extra,
   ];
   tool(compiler, [...flags, "-isystem", headersFor(node), "-o", output, ...SOURCES]);
+  const needed = glibcOf(output);
+  if (needed > NODES_GLIBC)
+    fail(
+      `with "${compiler}" the addon needs glibc 2.${needed}, and must need no more than 2.${NODES_GLIBC}: objdump -T ${output} says why.`,
+    );
 }

@@ -1,15 +1,16 @@
 /** npm run bench [-- PART...]: each target of docs/performance.md, measured against its yardstick in one run. */
+
 import { cpus } from "node:os";
 import { booted } from "./bench/booted.js";
 import { gc, growth } from "./bench/growth.js";
+import { guard } from "./bench/guard.js";
 import { work } from "./bench/measure.js";
 import { profile } from "./bench/profile.js";
-import { released } from "./bench/released.js";
 import { history, large, many, small } from "./bench/scratch.js";
 import { buildExecutable } from "./compile.js";
 import { fail, tool } from "./project.js";
 
-const PARTS = new Map(Object.entries({ booted, small, profile, history, many, large, growth, gc, released }));
+const PARTS = new Map(Object.entries({ booted, small, profile, history, many, large, guard, growth, gc }));
 
 const chosen = (process.argv.length > 2 ? process.argv.slice(2) : [...PARTS.keys()]).map(
   (name) => PARTS.get(name) ?? fail(`the parts of the benchmark are ${[...PARTS.keys()].join(", ")}.`),

@@ -1,8 +1,8 @@
 /**
  * Run by the Node that will be embedded: wraps the bundle as a function, and saves V8's bytecode of it for src/boot.ts.
  *
- * A start loads all of a cache, and no run uses half of the program. So a cache holds only what its commands use, learnt by
- * rehearsing them here. Any other function is compiled when it is first called.
+ * A start loads all of the cache, and no run uses half of the program. So the cache holds what the everyday commands use,
+ * learnt by rehearsing them here. Any other function is compiled when it is first called.
  */
 import { readFileSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -15,13 +15,25 @@ const RETIRE = ["retire-notifier", "old", ...SAMPLE_TARGETS];
 /** @param {string} from */
 const upgrade = (from) => ["maintscript", "old", ...SAMPLE_TARGETS, "--", "upgrade", from, "3"];
 
-/** By the names that src/boot.ts knows them by. They are rehearsed in this order, in one root. */
-const CACHES = {
-  "retire-notifier": [RETIRE],
-  restore: [["restore", "old"]],
-  recover: [["recover"]],
-  general: [RETIRE, ["restore", "old"], upgrade("1"), ["seal", "old"], upgrade("2")],
+const SWAP = ["run", "swap", ...SAMPLE_TARGETS, "--successor", "old.timer=new.timer", "--", "/bin/sh", "-c", ":"];
+const SUCCESSOR = {
+  "/etc/systemd/system/new.timer": SAMPLE["/etc/systemd/system/old.timer"],
+  "/etc/systemd/system/new.service": "[Service]\nExecStart=/usr/bin/new\n",
+  "/usr/bin/new": { mode: 0o755, text: "#!/bin/sh\n" },
+  "/etc/cron.d/other": "0 7 * * * root test -x /usr/bin/other && /usr/bin/other >/dev/null\n",
 };
+
+/** They are rehearsed in this order, in one root. */
+const RUNS = [
+  SWAP,
+  ["restore", "swap", "--sealed"],
+  RETIRE,
+  ["restore", "old"],
+  ["recover"],
+  upgrade("1"),
+  ["seal", "old"],
+  upgrade("2"),
+];
 
 /** What depends on timing would make two builds differ: compiling further, and dropping bytecode that has not run for a while. */
 const TIMED = ["sparkplug", "opt", "flush-bytecode"];
@@ -32,7 +44,7 @@ const TIMED = ["sparkplug", "opt", "flush-bytecode"];
  */
 function rehearse(source) {
   const root = temporaryDirectory("rehearsal");
-  plant(root, { ...SAMPLE, "/var/lib": null });
+  plant(root, { ...SAMPLE, ...SUCCESSOR, "/var/lib": null });
   const addon = { exports: {} };
   process.dlopen(addon, at("build", "addon.node"));
   process.dlopen = (module) =>
@@ -42,17 +54,13 @@ function rehearse(source) {
   process.env.DPKG_MAINTSCRIPT_NAME = "preinst";
   // A stack trace adds line tables to the bytecode, and which calls fail depends on the user.
   Error.stackTraceLimit = 0;
-  const scripts = Object.entries(CACHES).map(([cache, runs]) => {
-    // Under one name, V8 would share what is compiled between the scripts.
-    const script = new Script(source, { filename: `mothball-${cache}` });
-    for (const args of runs) {
-      process.argv = ["node", "mothball", "--root", root, ...args];
-      script.runInThisContext()((/** @type {string} */ name) => (name === "node:sea" ? sea : builtIn(name)));
-    }
-    return { cache, script };
-  });
+  const script = new Script(source, { filename: "mothball" });
+  for (const args of RUNS) {
+    process.argv = ["node", "mothball", "--root", root, ...args];
+    script.runInThisContext()((/** @type {string} */ name) => (name === "node:sea" ? sea : builtIn(name)));
+  }
   process.exitCode = 0;
-  return scripts;
+  return script;
 }
 
 /** @param {string} character */
@@ -60,8 +68,8 @@ const escaped = (character) => `\\u${character.charCodeAt(0).toString(16).padSta
 const source = `(function (require) {${readFileSync("build/mothball.cjs", "utf8").replace(/[\u0080-\uffff]/g, escaped)}\n})`;
 
 for (const flag of TIMED) setFlagsFromString(`--no-${flag}`);
-const scripts = rehearse(source);
+const script = rehearse(source);
 // V8 accepts a cache only under the flags that it was saved with.
 for (const flag of TIMED) setFlagsFromString(`--${flag}`);
 writeFileSync("build/bundle.js", source);
-for (const { cache, script } of scripts) writeFileSync(`build/${cache}.cache`, script.createCachedData());
+writeFileSync("build/bundle.cache", script.createCachedData());

@@ -1,22 +1,36 @@
-/** npm run demo: an install that fails, one that is killed and one that works, in a scratch root. It needs no privileges. */
+/** npm run demo: one line takes a product through a migration and its upgrades, in a scratch root. It needs no privileges. */
 
 import { spawnSync } from "node:child_process";
-import { existsSync, lstatSync, readFileSync, readlinkSync } from "node:fs";
+import { appendFileSync, lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { join } from "node:path";
 import { buildExecutable } from "./compile.js";
 import { executable, fail, pathsBelow, temporaryDirectory } from "./project.js";
-import { plant, SAMPLE, SAMPLE_TARGETS } from "./sample.js";
+import { plant } from "./sample.js";
 
 await buildExecutable();
 const [root, installers] = [temporaryDirectory("demo"), temporaryDirectory("installers")];
 
-const CRONTAB = "17 * * * * root /usr/local/bin/backup\n30 6 * * * root /usr/local/bin/old-notify\n";
-plant(root, { ...SAMPLE, "/etc/crontab": CRONTAB });
-plant(installers, {
-  "/install-and-fail": 'echo "installer: no space left" >&2; exit 1\n',
-  // The executable has no switch for crashing, so its child does what a power cut would.
-  "/install-and-crash": 'kill -KILL "$PPID"\n',
-  "/install": 'echo "installer: done"; echo "#!/bin/sh" >"$DPKG_ROOT/usr/local/bin/new-notify"\n',
+const UNIT = "/etc/systemd/system/acme.service";
+const LINE = "run acme acme.service /opt/acme --guard /etc/acme --successor acme.service=acme.service".split(" ");
+
+// The executable has no switch for crashing, so its child does what a power cut would.
+const INSTALL = `#!/bin/sh
+cd "$DPKG_ROOT" && mkdir -p opt/acme etc/acme
+echo "version $1" >opt/acme/acmed
+echo "format = $1" >etc/acme/config
+printf '# %s\\n[Service]\\nExecStart=/opt/acme/acmed\\n[Install]\\nWantedBy=multi-user.target\\n' "$1" >.${UNIT}
+case "$2" in
+fails) echo "@daily root /opt/acme/acmed" >>etc/crontab; echo "install: no space left" >&2; exit 1 ;;
+crashes) kill -KILL "$PPID" ;;
+esac
+`;
+plant(installers, { "/install": { text: INSTALL, mode: 0o755 } });
+plant(root, {
+  [UNIT]: "[Service]\nExecStart=/opt/acme/acmed\n[Install]\nWantedBy=multi-user.target\n",
+  "/etc/systemd/system/multi-user.target.wants/acme.service": { link: UNIT },
+  "/opt/acme/acmed": "version 1\n",
+  "/etc/acme/config": "format = 1\n",
+  "/etc/crontab": "17 * * * * root /usr/local/bin/backup\n",
 });
 
 /**
@@ -32,39 +46,40 @@ function step(title, args, expected) {
   if (signal !== null) console.log("Killed.");
 }
 
-/** @param {string} installer */
-const running = (installer) => ["run", "old-updates", ...SAMPLE_TARGETS, "--cron-lines", "--", "sh", installer];
+/** @param {string[]} args */
+const installing = (...args) => [...LINE, "--", "./install", ...args];
 
+/** All but the hidden directories and the records. */
 function picture() {
   /** @param {string} path */
   const describe = (path) => {
     const stat = lstatSync(path);
     if (stat.isDirectory()) return "directory";
-    return [stat.ino, stat.mode, stat.mtimeMs, stat.isFile() ? readFileSync(path) : readlinkSync(path)];
+    return [stat.mode, stat.mtimeMs, stat.isFile() ? readFileSync(path) : readlinkSync(path)];
   };
-  const paths = pathsBelow(root).filter((path) => !path.startsWith("var"));
+  const paths = pathsBelow(root).filter((path) => !path.startsWith("var") && !path.includes(".mothball-"));
   return JSON.stringify(paths.sort().map((path) => [path, describe(join(root, path))]));
 }
 
-const before = picture();
-
-function checkUnchanged() {
+/** @param {() => void} steps */
+function undone(steps) {
+  const before = picture();
+  steps();
   if (picture() !== before) fail("the root is not as it was.");
   console.log("The root is exactly as it was.");
 }
 
-console.log(`A scratch root with an old notifier (a timer, a script and a line in /etc/crontab): ${root}`);
-step("The install fails, so the old notifier comes back", running("install-and-fail"), 1);
-checkUnchanged();
+console.log(`A scratch root with version 1 of acme, set up by hand: ${root}`);
+undone(() => step("The migration fails, so version 1 comes back", installing("2", "fails"), 1));
+step("The migration works", installing("2"), 0);
 
-step("Mothball is killed in the middle of the install", running("install-and-crash"), "SIGKILL");
-step("It knows", ["status"], 3);
-step("Recover, as the next boot would", ["recover"], 0);
-checkUnchanged();
+console.log(`\n# The administrator edits ${UNIT}`);
+appendFileSync(join(root, UNIT), "[Service]\nNice=5\n");
+step("The same line upgrades, and the edit stays in force", installing("3"), 0);
 
-step("The install works, so the retirement is sealed", running("install"), 0);
-if (existsSync(join(root, "usr/local/bin/old-notify"))) fail("the old notifier is still there.");
-console.log(
-  `\n# The other job is still in the crontab\n$ cat /etc/crontab\n${readFileSync(join(root, "etc/crontab"))}`.trimEnd(),
-);
-step("Who retired what, and when", ["status", "old-updates"], 0);
+undone(() => {
+  step("An upgrade is killed half-way", installing("4", "crashes"), "SIGKILL");
+  step("Recover, as a watcher would at once on a running system", ["recover"], 0);
+});
+if (readFileSync(join(root, "opt/acme/acmed"), "utf8") !== "version 3\n") fail("version 3 is not installed.");
+step("What was retired, by whom and when", ["status", "acme"], 0);

@@ -11,11 +11,11 @@ import {
   writeFileSync,
 } from "node:fs";
 import { dirname, join } from "node:path";
-import { closedCopyOf } from "./closure.js";
+import { closeAll, closedCopyOf } from "./closure.js";
 import { at, fail, tool } from "./project.js";
 
-const FUSE = "NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2";
-const ANOTHER = "pass one of the Node project's own builds with: npm run build -- --node PATH";
+export const FUSE = "NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2";
+const ANOTHER = "pass the Node project's own build of Node 24 with: npm run build -- --node PATH";
 
 /**
  * One sentence on why this Node cannot be embedded, or null if it can.
@@ -41,27 +41,37 @@ export function objectionTo(node) {
 }
 
 /**
+ * In a process of its own, because the injector prints harmless complaints about section names.
+ * @param {string} program
+ * @param {string} blob
+ */
+export function inject(program, blob) {
+  const injector = at("node_modules", "postject", "dist", "cli.js");
+  tool(process.execPath, [injector, program, "NODE_SEA_BLOB", blob, "--sentinel-fuse", FUSE], {
+    stdio: ["ignore", "ignore", "pipe"],
+  });
+}
+
+/**
  * @param {string} node
  * @param {string} config
  * @param {string} output
- * @param {(draft: string) => string | null} faultOf Nothing is put at `output` unless this gives null.
+ * @param {(draft: string, node: string) => import("./closure.js").Leak | null} leakOf Nothing is put at `output` unless this gives null.
  */
-export function makeExecutable(node, config, output, faultOf) {
+export function makeExecutable(node, config, output, leakOf) {
   const draft = `${output}.${process.pid}`;
   const blob = at(JSON.parse(readFileSync(at(config), "utf8")).output);
   tool(node, ["--experimental-sea-config", config], { stdio: ["ignore", "ignore", "pipe"] });
   mkdirSync(dirname(output), { recursive: true });
   process.on("exit", () => rmSync(draft, { force: true }));
-  writeFileSync(draft, closedCopyOf(node));
-  chmodSync(draft, 0o755);
-  // Now or never: stripping after the injection breaks the executable. Without strip it is only larger.
-  spawnSync("strip", [draft]);
-  // In a process of its own, because the injector prints harmless complaints about section names.
-  const injector = at("node_modules", "postject", "dist", "cli.js");
-  tool(process.execPath, [injector, draft, "NODE_SEA_BLOB", blob, "--sentinel-fuse", FUSE], {
-    stdio: ["ignore", "ignore", "pipe"],
+  const fault = closeAll(node, (names) => {
+    writeFileSync(draft, closedCopyOf(node, names));
+    chmodSync(draft, 0o755);
+    // Now or never: stripping after the injection breaks the executable. Without strip it is only larger.
+    spawnSync("strip", [draft]);
+    inject(draft, blob);
+    return leakOf(draft, node);
   });
-  const fault = faultOf(draft);
   if (fault !== null) fail(`with ${node} inside, the executable ${fault}; ${ANOTHER}`);
   renameSync(draft, output);
 }

@@ -1,14 +1,24 @@
-/** npm run soak [-- --states N] [--jobs N] [--from SEED] [--seed SEED]: random histories on the simulated disk, on every core. */
+/**
+ * npm run soak [-- --states N] [--jobs N] [--from SEED] [--seed SEED]: random histories on the simulated disk, on every core.
+ * With --full, it runs all of `npm test` instead, with the whole of each sweep that has only a share there.
+ */
+import { spawnSync } from "node:child_process";
 import { availableParallelism } from "node:os";
 import { parseArgs } from "node:util";
 import { isMainThread, parentPort, Worker, workerData } from "node:worker_threads";
 import { buildModules } from "./compile.js";
-import { fail } from "./project.js";
+import { at, fail } from "./project.js";
 
 const MODEL = new URL("../test/simulation/random-history.js", import.meta.url);
 
 /** @returns {Promise<{ playHistory: (seed: number) => Counts }>} */
 const histories = () => import(MODEL.href);
+
+if (isMainThread && process.argv.includes("--full")) {
+  const env = { ...process.env, MOTHBALL_SOAK: "1" };
+  const tests = [at("scripts", "test.js")];
+  process.exit(spawnSync(process.execPath, tests, { env, stdio: "inherit" }).status ?? 1);
+}
 
 function readOptions() {
   const text = /** @type {const} */ ({ type: "string" });

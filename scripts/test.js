@@ -1,7 +1,6 @@
 /** npm test [-- FOLDER|FILE...], npm run test:quick: builds, then runs the tests under test/. */
 import { spawnSync } from "node:child_process";
 import { statSync } from "node:fs";
-import { availableParallelism } from "node:os";
 import { buildExecutable, buildModules, defaultNode } from "./compile.js";
 import { objectionTo } from "./executable.js";
 import { at, fail, pathsBelow, top } from "./project.js";
@@ -13,6 +12,9 @@ const QUICK = [
   "simulation/maintscript.test.js",
   ...["command-line", "restoring", "retiring", "running", "seeing", "tour"].map((name) => `executable/${name}.test.js`),
 ];
+
+/** These start first, so that none is left running alone at the end. */
+const LONGEST = /packages|upgrade-kills|run-kills/;
 
 const words = process.argv.slice(2).flatMap((word) => (word === "--quick" ? QUICK : [word]));
 const options = words.filter((word) => word.startsWith("--"));
@@ -36,14 +38,10 @@ const env = { ...process.env, MOTHBALL_NO_EXECUTABLE: objection ?? "" };
 // In a mount namespace of their own, tests cannot leave a mount behind, however they end.
 const namespace = ["--mount", "--propagation", "private"];
 const isolated = process.getuid?.() === 0 && spawnSync("unshare", [...namespace, "true"]).status === 0;
-// Many tests wait for a boot or a disk, so more run than there are cores.
-const runner = [
-  "--test",
-  `--test-concurrency=${availableParallelism() + 2}`,
-  "--test-reporter=spec",
-  ...options,
-  ...files.sort(),
-];
+const rankOf = (/** @type {string} */ file) => (LONGEST.test(file) ? 0 : 1);
+const ordered = files.sort().sort((a, b) => rankOf(a) - rankOf(b));
+const runner =
+  options.length > 0 ? ["--test", "--test-reporter=spec", ...options, ...files] : ["scripts/run-tests.js", ...ordered];
 const [program, args] = isolated
   ? ["unshare", [...namespace, process.execPath, ...runner]]
   : [process.execPath, runner];

@@ -8,14 +8,8 @@ import { Script } from "node:vm";
 
 const asset = (name: string): Buffer => Buffer.from(getRawAsset(name) as ArrayBuffer);
 
-/** A cache holds what one command uses: see scripts/code-cache.js. A wrong guess costs only time. */
-function cacheName(): string {
-  const words = [process.argv0.slice(process.argv0.lastIndexOf("/") + 1), ...process.argv];
-  return words.find((word) => ["retire-notifier", "restore", "recover"].includes(word)) ?? "general";
-}
-
 const script = new Script(asset("bundle.js").toString("latin1"), {
   filename: "mothball",
-  cachedData: asset(`${cacheName()}.cache`),
+  cachedData: asset("bundle.cache"),
 });
 (script.runInThisContext() as (load: NodeJS.Require) => void)(require);

@@ -12,17 +12,17 @@ import { renderJson } from "./cli/render-json.js";
 import { renderText } from "./cli/render-text.js";
 import { crashed, exitCodeOf, type Finished, run, type World } from "./cli/run.js";
 import { EXIT } from "./cli/words/wording.js";
-import { loadPlanFile } from "./discover/plan/load-plan.js";
 import type { Addon } from "./disk/addon/addon.js";
 import { loadAddon } from "./disk/addon/load.js";
 import { nativeDisk } from "./disk/native-disk.js";
 import { Report } from "./engine/report.js";
-import { commandLine } from "./host/arguments.js";
-import { realLauncher } from "./host/command.js";
-import { programWord } from "./host/program-word.js";
-import { realHost, SIGUSR1 } from "./host/real-host.js";
-import { Systemd } from "./host/systemd/services.js";
-import { isTerminal, ProgressLine, sleep, write } from "./host/terminal.js";
+import { commandLine } from "./os/arguments.js";
+import { realLauncher } from "./os/command.js";
+import { programWord } from "./os/program-word.js";
+import { realHost, SIGUSR1 } from "./os/real-host.js";
+import { isTerminal, ProgressLine, sleep, write } from "./os/terminal.js";
+import { loadPlanFile } from "./plan/load-plan.js";
+import { thisMachine } from "./systemd/this-machine.js";
 
 /** Filled in by the build, from package.json. */
 declare const VERSION: string;
@@ -67,8 +67,7 @@ function runOnThisMachine(invocation: Invocation, addon: Outcome<Addon>, umask: 
             launcher: realLauncher(addon.value, umask, () => progress.clear()),
           })
         : addon,
-    services: (root, rootPath, warnings) =>
-      new Systemd({ root, rootPath, warnings, addon: expect(addon.ok ? addon.value : null, "the addon has loaded") }),
+    liveSystem: (root) => thisMachine(expect(addon.ok ? addon.value : null, "the addon has loaded"), root),
   };
   try {
     return run(invocation, world);

@@ -18,6 +18,10 @@ export function either<A, B>(a: Shape<A>, b: Shape<B>): Shape<A | B> {
   return (value) => a(value) || b(value);
 }
 
+export function orNull<T>(check: Shape<T>): Shape<T | null> {
+  return (value) => value === null || check(value);
+}
+
 export function optional<T>(check: Shape<T>): Shape<T | undefined> {
   return (value) => value === undefined || check(value);
 }

@@ -69,32 +69,61 @@ function measure(container, enter) {
     plant(root, SAMPLE);
     container.sh("systemctl daemon-reload && systemctl start old.timer");
   };
-  /** @param {string} disable */
-  const shell = (disable) => () => {
+  /** @param {string[]} argv */
+  const afresh = (argv) => () => {
     reinstall();
-    return { enter, argv: shellPeer(disable, "systemctl daemon-reload"), env: IN_PREINST };
+    return { enter, argv, env: IN_PREINST };
   };
+  // The installer of a swap, and the way back from it.
+  const swapping = (/** @type {string[]} */ argv) => () => {
+    container.sh("systemctl -q disable --now new.timer; rm -f /etc/systemd/system/new.*");
+    return { ...afresh(argv)(), env: {} };
+  };
+  plant(root, {
+    "/srv/new.timer": SAMPLE["/etc/systemd/system/old.timer"],
+    "/srv/new.service": "[Service]\nType=oneshot\nExecStart=/bin/true\n",
+  });
+  const installer = ["cp", "/srv/new.timer", "/srv/new.service", "/etc/systemd/system"];
+  /** @param {string} option Without one, `disable` and `enable` each reload too. */
+  const byHand = (option) => [
+    "sh",
+    "-ec",
+    `systemctl ${option} disable --now old.timer; rm ${CONFFILE_PATHS.join(" ")}; ${installer.join(" ")}
+    systemctl daemon-reload; systemctl ${option} enable --now new.timer`,
+  ];
+  let swaps = 0;
   const runs = takeTurns(31, {
-    // `disable` reloads as well, unless it is told not to.
-    usual: shell("systemctl disable --now old.timer"),
-    frugal: shell("systemctl disable --now --no-reload old.timer"),
-    retire: () => {
-      reinstall();
-      return { enter, argv: ["mothball", ...RETIRE] };
-    },
+    shell: afresh(shellPeer("systemctl disable --now --no-reload old.timer", "systemctl daemon-reload")),
+    retire: () => ({ ...afresh(["mothball", ...RETIRE])(), env: {} }),
     restore: () => ({ enter, argv: ["mothball", "restore", "old"] }),
+    preview: () => ({ enter, argv: ["mothball", ...RETIRE, "--dry-run"] }),
+    swapByHand: swapping(byHand("--no-reload")),
+    swapAsUsual: swapping(byHand("")),
+    swap: () =>
+      swapping([
+        "mothball",
+        "run",
+        `swap${swaps++}`,
+        ...SAMPLE_TARGETS,
+        "--successor",
+        "old.timer=new.timer",
+        "--",
+        ...installer,
+      ])(),
     reload: () => ({ enter, argv: ["systemctl", "daemon-reload"] }),
     query: () => ({ enter, argv: ["systemctl", "show", "old.timer", "old.service"] }),
     idle: () => ({ enter, argv: ["mothball", ...IDLE], env: IN_ANOTHER_PREINST }),
     empty: () => ({ enter, argv: ["empty"] }),
   });
-  ratio("retire five entries on a booted system / the shell", runs.retire, runs.usual, 0.9);
-  ratio("restore them / the shell", runs.restore, runs.usual, 0.9);
-  ratio("retire them / the shell with one reload", runs.retire, runs.frugal, 0.9);
-  ratio("restore them / the shell with one reload", runs.restore, runs.frugal, 0.9);
+  ratio("swap a timer with run, on a booted system / the shell", runs.swap, runs.swapByHand, 0.9);
+  ratio("the same / that shell without --no-reload", runs.swap, runs.swapAsUsual, 0.9);
+  ratio("retire five entries there / the shell", runs.retire, runs.shell, 0.9);
+  ratio("restore them / the shell", runs.restore, runs.shell, 0.9);
   ratio("maintscript with nothing to do / an empty Node executable", runs.idle, runs.empty, 1.2);
-  const [reload, query] = [runs.reload, runs.query].map((one) => timeOf(one).toFixed(1));
-  console.log(`  by themselves, a daemon-reload takes ${reload} ms and a systemctl show ${query} ms`);
+  const [reload, query, preview] = [runs.reload, runs.query, runs.preview].map((one) => timeOf(one).toFixed(1));
+  console.log(
+    `  by themselves, a daemon-reload takes ${reload} ms, a systemctl show ${query} ms and a preview ${preview} ms`,
+  );
 }
 
 export const booted = () => onBootedSystem(measure);

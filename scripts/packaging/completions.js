@@ -1,16 +1,16 @@
 /** Shell completions, from the table of commands. */
 import { COMMANDS, FLAGS, flagOf, GLOBAL_FLAGS } from "#src/cli/table";
 
-/** @import { Command, Flag, FlagName } from "#src/cli/table" */
+/** @import { CommandSpec, Flag, FlagName } from "#src/cli/table" */
 
-/** @type {[string, Command][]} */
+/** @type {[string, CommandSpec][]} */
 const commands = Object.entries(COMMANDS);
 /** @type {[string, Flag][]} */
 const flags = Object.entries(FLAGS);
 const valued = flags.filter(([, { value }]) => value !== undefined);
 /** @param {readonly FlagName[]} names */
 const dashed = (names) => names.map((name) => `--${name}`).join(" ");
-/** @param {Command} command */
+/** @param {CommandSpec} command */
 const takesPaths = ({ operands }) => /TARGET|PATH/.test(operands);
 /** The commands whose `--` is followed by a command line of its own. */
 const wrappers = commands.filter(([, { operands }]) => operands.includes("-- COMMAND")).map(([name]) => name);
@@ -63,7 +63,7 @@ export function zshCompletion() {
       `${repeats ? "*" : ""}--${name}${value ? "=" : ""}[${help.replace(/[[\]:]/g, "\\$&")}]${value ? `:${value}:${action}` : ""}`,
     );
   };
-  /** @param {[string, Command]} entry */
+  /** @param {[string, CommandSpec]} entry */
   const arm = ([name, command]) =>
     `    ${name}) _arguments $common ${command.flags.map(spec).join(" ")} '*:operand:${takesPaths(command) ? "_files" : "( )"}' ;;`;
   return `#compdef mothball retire-notifier

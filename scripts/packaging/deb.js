@@ -1,6 +1,7 @@
 /** The .deb of mothball itself. */
-import { readFileSync } from "node:fs";
+
 import { join } from "node:path";
+import { glibcOf } from "../addon.js";
 import { executable, fail } from "../project.js";
 import { plant } from "../sample.js";
 import { archiveDeb } from "./deb-archive.js";
@@ -13,14 +14,6 @@ const OVERRIDES = `# The executable is the Node project's own build with mothbal
 # an upgrade, on a machine with no Node. That build links its libraries statically.
 mothball: embedded-library
 `;
-
-/** The newest version of glibc that Node or the embedded addon asks for. */
-function glibcNeeded() {
-  const minors = [...readFileSync(executable, "latin1").matchAll(/\0GLIBC_2\.(\d+)(?=[.\0])/g)].map((match) =>
-    Number(match[1]),
-  );
-  return `2.${Math.max(...minors)}`;
-}
 
 /**
  * @param {string} work
@@ -41,7 +34,7 @@ export function buildDeb(work, output, release) {
     // A package of any architecture may depend on it, as both instances of a "Multi-Arch: same" one do.
     "Multi-Arch": "foreign",
     // Other packages run it from their preinst, which may come before this one is configured.
-    "Pre-Depends": `libc6 (>= ${glibcNeeded()}), libgcc-s1 | libgcc1, libstdc++6`,
+    "Pre-Depends": `libc6 (>= 2.${glibcOf(executable)}), libgcc-s1 | libgcc1, libstdc++6`,
     Section: "admin",
   };
   return archiveDeb(tree, output, { ...release, copyrightNote }, fields);

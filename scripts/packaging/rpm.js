@@ -1,7 +1,9 @@
 /** The .rpm, which also holds the macros for other packages' spec files. */
+
 import { copyFileSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { at, fail, tool, version } from "../project.js";
+import { glibcOf } from "../addon.js";
+import { at, executable, fail, tool, version } from "../project.js";
 import { plant } from "../sample.js";
 import { BOOT_UNIT, stage } from "./stage.js";
 
@@ -30,6 +32,7 @@ Release: 1
 Summary: ${release.summary}
 License: MIT
 Packager: ${release.maintainer}
+Requires: libc.so.6(GLIBC_2.${glibcOf(executable)})${process.arch === "arm" ? "" : "(64bit)"}
 
 %description
 ${release.description.join("\n")}

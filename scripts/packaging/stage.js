@@ -48,6 +48,7 @@ export function stage(prefix, { node, date, zshDirectory = "site-functions", rel
     // Not under share/doc, which container images often leave out.
     "share/licenses/mothball/LICENSE": readFileSync(at("LICENSE"), "utf8"),
     "share/licenses/mothball/LICENSE.node": nodeLicence(node),
+    "share/doc/mothball/changelog.gz": gzipped(readFileSync(at("CHANGELOG.md"), "utf8")),
     ...Object.fromEntries(docs.map((name) => [`share/doc/mothball/${name}`, readFileSync(at("docs", name), "utf8")])),
   });
   copyFileSync(executable, join(prefix, "bin", "mothball"));

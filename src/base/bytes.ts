@@ -13,15 +13,17 @@ function isAscii(text: string): boolean {
 
 export function textOf(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString("utf8");
-  let text = "";
+  const units = Buffer.allocUnsafe(2 * bytes.length);
+  let used = 0;
   for (let at = 0; at < bytes.length; ) {
     const lead = bytes.readUInt8(at);
-    const sequence = bytes.subarray(at, at + (lead < 0x80 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4));
-    const valid = isUtf8(sequence);
-    text += valid ? sequence.toString("utf8") : String.fromCharCode(ESCAPE_BASE + lead);
-    at += valid ? sequence.length : 1;
+    const end = at + (lead < 0xc2 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4);
+    const isWhole = end > at + 1 && (bytes[at + 1] ?? 0) >> 6 === 2 && isUtf8(bytes.subarray(at, end));
+    if (isWhole) used += units.write(bytes.toString("utf8", at, end), used, "utf16le");
+    else used = units.writeUInt16LE(lead < 0x80 ? lead : ESCAPE_BASE + lead, used);
+    at = isWhole ? end : at + 1;
   }
-  return text;
+  return units.toString("utf16le", 0, used);
 }
 
 export function bytesOf(text: string): Buffer {

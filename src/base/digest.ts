@@ -36,3 +36,8 @@ export function hasher(): Hasher {
   const state = crypto().createHash("sha256");
   return { update: (bytes) => void state.update(bytes), finish: () => state.digest("hex") as Sha256 };
 }
+
+/** Only to compare with what dpkg and ucf have recorded. */
+export function md5(bytes: Uint8Array): string {
+  return crypto().hash("md5", bytes, "hex");
+}

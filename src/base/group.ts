@@ -1,4 +1,4 @@
-import { isInside, parentOf, ROOT, type RootedPath } from "./path.js";
+import { parentOf, type RootedPath } from "./path.js";
 
 /** Groups items by key, keeping the order of both. */
 export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K, T[]> {
@@ -12,21 +12,8 @@ export function groupBy<T, K>(items: Iterable<T>, keyOf: (item: T) => K): Map<K,
   return groups;
 }
 
-/** Neighbours mostly share their directory, which is then not cut out and hashed again. */
 export function groupByParent<T extends { readonly path: RootedPath }>(items: readonly T[]): Map<RootedPath, T[]> {
-  const groups = new Map<RootedPath, T[]>();
-  let parent = ROOT;
-  let group: T[] | undefined;
-  items.forEach((item) => {
-    const { path } = item;
-    if (group === undefined || !isInside(path, parent) || path.includes("/", parent.length + 1)) {
-      parent = parentOf(path);
-      group = groups.get(parent) ?? [];
-      groups.set(parent, group);
-    }
-    group.push(item);
-  });
-  return groups;
+  return groupBy(items, ({ path }) => parentOf(path));
 }
 
 export function totalSize(items: readonly { readonly size: number }[]): number {

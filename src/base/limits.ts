@@ -60,3 +60,46 @@ export const MAX_PASSWD_BYTES = 64 * MIB;
 export const MAX_SHARED_FILE_BYTES = 64 * MIB;
 /** How far a claim whose directory has moved is looked for: a few tenths of a second. A whole disk would take minutes. */
 export const MAX_SEARCHED_DIRECTORIES = 5_000;
+/** Brackets, quotations and compound commands within each other, in shell text. Real scripts stay below 20. */
+export const MAX_SHELL_NESTING = 100;
+/** One statement of a shell file, such as a function, is held in memory as a tree. */
+export const MAX_STATEMENT_CHARACTERS = MIB;
+/** Launchers within launchers. Each reads its text again, and no real command has half as many. */
+export const MAX_UNWRAPPING = 16;
+/** What variables may add to one word, so that `A=$A$A` on every line cannot fill the memory. */
+export const MAX_VARIABLE_CHARACTERS = 1024;
+
+/** Each round stops what the one before set off. Whatever outlasts these is reported. */
+export const MAX_STOP_ROUNDS = 6;
+/** Each link of a chain of bound units costs a call, and a user's manager may make up any number. */
+export const MAX_FOLLOWER_DEPTH = 64;
+/** How long one user's manager may hold up an install, for each call. */
+export const USER_MANAGER_PATIENCE_MS = 10_000;
+/** Long enough for a new program with a missing file or a bad setting to exit. */
+export const DEFAULT_SETTLE_SECONDS = 5;
+
+/** The lock is held meanwhile. */
+export const MAX_SETTLE_SECONDS = 3600;
+
+/** A successor that has died is noticed this soon, whatever the settling time. */
+export const SETTLE_LOOK_MS = 500;
+
+/** `--check` is tried this often, and for this long. */
+export const [CHECK_PAUSE_MS, CHECK_DEADLINE_MS] = [1000, 60_000];
+
+/** A restored program has worked before, so only a failure at its very start is waited for. */
+export const RESTORED_STAYS_UP_MS = 200;
+/** The units that one unit's `Also=` leads to. A user's files may name any number. */
+export const MAX_FAMILY_UNITS = 256;
+
+/** What is left of the copies must be a tree that `discard` can list, with room for the directories above them. */
+export const MAX_GUARDED_FILES = 200_000;
+
+/** Up to this many files are synced one by one, which does not wait for what other programs have written. */
+export const MAX_SINGLE_SYNCS = 256;
+
+/** The most paths that one message lists. */
+export const MAX_PATHS_SHOWN = 8;
+
+/** How often a watcher looks whether its `run` has ended. */
+export const WATCH_POLL_MS = 200;

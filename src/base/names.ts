@@ -14,6 +14,8 @@ const UNIT_TYPES = [".service", ".target", ".mount", ".swap", ".slice", ".device
 
 const suffixOf = (name: string): string => name.slice(name.lastIndexOf("."));
 
+export const stemOf = (name: string): string => name.slice(0, name.lastIndexOf("."));
+
 export function isNotifierName(value: unknown): value is NotifierName {
   return typeof value === "string" && value.length <= MAX_NAME_BYTES && NOTIFIER_NAME.test(value);
 }

@@ -5,6 +5,11 @@ export function compareText(a: string, b: string): number {
   return a < b ? -1 : a > b ? 1 : 0;
 }
 
+/** As part of a regular expression, it matches just this text. */
+export function escapedForPattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+}
+
 const UNITS = ["B", "KiB", "MiB", "GiB", "TiB"];
 
 export function readableSize(bytes: number): string {

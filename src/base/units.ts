@@ -1,13 +1,17 @@
 /** What a retirement knows about units and processes: what the survey finds, and what the manifest keeps. */
 import { isEnablingDirectory, isTemplate, isUnitName, type UnitName } from "./names.js";
-import { nameOf, parentOf, type RootedPath } from "./path.js";
+import { type FileName, nameOf, parentOf, type RootedPath } from "./path.js";
 
 /** A systemd manager: the system's, or the one of the user with this ID. */
-export type Manager = "system" | number;
+export type ManagerId = "system" | number;
 /** The managers that read a unit directory. `users` is every user's. */
-export type Audience = Manager | "users";
+export type Audience = ManagerId | "users";
 
-export type IfRunning = "warn" | "refuse" | "stop";
+/**
+ * What becomes of whatever would go on running. The first three are the option's values. Without the option it is ended,
+ * at once or just before the handover, and whatever survives that fails the command.
+ */
+export type IfRunning = "warn" | "refuse" | "stop" | "end" | "end-at-seal";
 
 export type RetiredUnit = {
   readonly name: UnitName;
@@ -16,7 +20,15 @@ export type RetiredUnit = {
   readonly files: readonly RootedPath[];
 };
 
-export type RunningUnit = { readonly name: UnitName; readonly manager: Manager };
+export type RunningUnit = { readonly name: UnitName; readonly manager: ManagerId };
+
+/** What a restore has to start again. */
+export type StoppedUnit = RunningUnit & {
+  /** It was up and in order, so a restore has failed unless it runs again. */
+  readonly wasWell: boolean;
+  /** A timer that counts from the boot fires at each start. One that counts only from its job's last run may never fire. */
+  readonly onStart: "nothing" | "fires" | "stalls";
+};
 
 /** One of the notifier's units, as the retirement found it. */
 export type UnitState = RunningUnit & {
@@ -26,45 +38,140 @@ export type UnitState = RunningUnit & {
   readonly invocation: string;
   /** A generator made it from a retired file. */
   readonly generated: boolean;
-  /** Another unit upholds it, so it stays down only once its file is gone. */
-  readonly upheld: boolean;
 };
 
+/** `cron:COMMAND`: the jobs that run that command. */
+export type CronTarget = `cron:${string}` & { readonly brand: "CronTarget" };
+
+/** Why an OLD stands as it does, where there is more to say than that it is enabled, disabled, kept or absent. */
+// biome-ignore format: each line is one kind of reason
+export const WHYS = [
+  "masked", "service-masked", "file-gone", "deleted",
+  "commented", "stopped", "not-executable", "never-due", "would-not-run", "yields", "other-work",
+  "wrong-name", "wrong-owner", "wrong-mode", "linked", "no-final-newline", "bad-line", "unknown-user", "too-long",
+] as const;
+
+export type Why = (typeof WHYS)[number];
+
+/** When a job runs. `times` and `leeway` are lines of a `[Timer]` section. */
+export type Schedule = {
+  /** As its own file says it. */
+  readonly text: string;
+  readonly times: readonly string[];
+  readonly leeway: readonly string[];
+  /** Set if it runs once in each, at no set time. */
+  readonly period: string | null;
+  /** Why no timer can say it. It completes the sentence "It …". */
+  readonly inexact: string | null;
+};
+
+/** An administrator's drop-in. `of` is the unit that it adds to, whose own name its directory need not have. */
+export type OldDropIn = {
+  readonly path: RootedPath;
+  readonly of: UnitName;
+  readonly audience: Audience;
+  readonly home: RootedPath | null;
+};
+
+/** What an OLD leaves to its successor, besides being on or off. */
+export type Legacy = {
+  readonly why: Why | null;
+  readonly dropIns: readonly OldDropIn[];
+  readonly schedule: Schedule | null;
+  readonly keepsSchedule: boolean;
+  /** It is a timer that remembers its last run. */
+  readonly persistent: boolean;
+};
+
+export const NO_LEGACY: Legacy = { why: null, dropIns: [], schedule: null, keepsSchedule: false, persistent: false };
+
 /** One `OLD=NEW`, for one audience in which OLD has a file or a link. */
-export type Predecessor = {
-  readonly old: UnitName | RootedPath;
+export type Predecessor = Legacy & {
+  readonly old: UnitName | RootedPath | CronTarget;
   readonly successor: UnitName;
   readonly audience: Audience;
   /** Null unless the audience is one user. */
   readonly home: RootedPath | null;
-  /** A path is `enabled` if it would have run. */
+  /** A path or a job is `enabled` if it would have run. */
   readonly standing: "absent" | "kept" | "disabled" | "enabled";
+};
+
+export type Activity = {
+  readonly manager: ManagerId;
+  readonly old: boolean;
+  /** OLD had ended by itself, in failure. */
+  readonly failed: boolean;
+  readonly successor: boolean;
 };
 
 export type Handover = Predecessor & {
   /** NEW, before the retirement. */
   readonly earlier: "enabled" | "disabled" | "absent";
   /** What was running, in each manager that could be asked. */
-  readonly activity: readonly { readonly manager: Manager; readonly old: boolean; readonly successor: boolean }[];
+  readonly activity: readonly Activity[];
 };
 
 /** A process that executed a retired file. Its command line is not kept: that may hold secrets. */
 export type RecordedProcess = { readonly pid: number; readonly started: number; readonly path: RootedPath };
 
-/** The running side's keys in a manifest. The optional ones are missing where nothing was recorded. */
-export type ServiceRecord = {
-  /** What to start again when the entries go back. */
-  readonly running: readonly RunningUnit[];
-  readonly unitStates?: readonly UnitState[];
-  /** A target began with `~/`, so no user's manager may hold up the rest. */
-  readonly everyHome?: boolean;
-  /** Present under `--if-running stop`. */
-  readonly processesToEnd?: readonly RecordedProcess[];
-  /** Needs format 2. */
-  readonly handovers?: readonly Handover[];
+/** A link that enables a unit, or gives it another name. */
+export type UnitLink = { readonly path: RootedPath; readonly target: string };
+
+/** Every link in one of the directories where units are enabled, and in its `.wants` and the like. */
+export type LinkListing = { readonly directory: RootedPath; readonly links: readonly UnitLink[] };
+
+/** A unit whose files a `run` would guard. `bound` is as for an incumbent. */
+export type GuardedUnit = { readonly name: UnitName; readonly audience: Audience; readonly bound: boolean };
+
+/** A unit whose files a `run` guards and does not park: the version that is in service, as the run found it. */
+export type Incumbent = RunningUnit & {
+  readonly active: boolean;
+  readonly invocation: string;
+  /** The install is to leave it running, as a successor or a kept notifier. Any other is restarted only if it runs on. */
+  readonly bound: boolean;
 };
 
-export function hears(manager: Manager, audience: Audience): boolean {
+/** All that was active in a manager before a `run`. `clock` is the time then, in microseconds since the boot. */
+export type Census = { readonly manager: ManagerId; readonly clock: number; readonly active: readonly UnitName[] };
+
+/** The running side's keys in a manifest. */
+export type ServiceRecord = {
+  readonly running: readonly StoppedUnit[];
+  readonly unitStates: readonly UnitState[];
+  /** A target began with `~/`, so no user's manager may hold up the rest. */
+  readonly everyHome: boolean;
+  readonly ifRunning: IfRunning;
+  readonly processesToEnd: readonly RecordedProcess[];
+  readonly handovers: readonly Handover[];
+  readonly incumbents: readonly Incumbent[];
+  /** A directory is guarded, so the incumbents are down from before its copy until the handover. */
+  readonly pauses: boolean;
+  readonly censuses: readonly Census[];
+  /** How long a successor must stay up. */
+  readonly settleMs: number;
+};
+
+/** What a retirement takes from the running system. */
+export type Taken = {
+  readonly audiences: readonly Audience[];
+  readonly units: readonly RetiredUnit[];
+  /** What is parked whole. */
+  readonly parked: readonly { readonly path: RootedPath }[];
+};
+
+/** A manifest, as the running side reads it. `claim` is the claims' file name, `.mothball-ID`. */
+export type Recorded = Taken & ServiceRecord & { readonly claim: FileName; readonly retiredAt: number | null };
+
+/** A unit's name may begin so too. */
+export function isCronTarget(value: unknown): value is CronTarget {
+  return typeof value === "string" && value.startsWith("cron:") && !isUnitName(value);
+}
+
+export function namesOf(units: readonly { readonly name: UnitName }[]): UnitName[] {
+  return units.map(({ name }) => name);
+}
+
+export function hears(manager: ManagerId, audience: Audience): boolean {
   return audience === manager || (audience === "users" && manager !== "system");
 }
 
@@ -77,18 +184,18 @@ export type ReportedUnit = {
   readonly successor: UnitName | null;
 };
 
-type Known = ServiceRecord & {
+type UnitFacts = ServiceRecord & {
   readonly units: readonly RetiredUnit[];
   readonly entries: readonly { readonly path: RootedPath }[];
 };
 
 /** What a manager said comes first. Where none was asked, the parked links tell what was enabled. */
-export function unitsOf({ units, entries, running, unitStates = [], handovers = [] }: Known): ReportedUnit[] {
+export function unitsOf({ units, entries, running, unitStates, handovers }: UnitFacts): ReportedUnit[] {
   const rows: ReportedUnit[] = [];
   const add = (name: string, manager: Audience, enabled: boolean, active: boolean): void => {
-    const isFor = (audience: Audience): boolean =>
-      audience === manager || (audience === "users" && manager !== "system");
-    const own = handovers.filter(({ old, audience }) => old === name && isFor(audience));
+    const own = handovers.filter(
+      ({ old, audience }) => old === name && (audience === manager || (audience === "users" && manager !== "system")),
+    );
     const wasEnabled = enabled || own.some(({ standing }) => standing === "enabled");
     rows.push({ name, manager, enabled: wasEnabled, active, successor: own[0]?.successor ?? null });
   };
@@ -116,4 +223,7 @@ export function unitsOf({ units, entries, running, unitStates = [], handovers = 
   return rows;
 }
 
-export const BOOT_UNIT = "mothball-recover.service";
+export const BOOT_UNIT = "mothball-recover.service" as UnitName;
+
+/** What a `run` installs for its own recovery has a name that begins so, and ends in the transaction's ID. */
+export const [WATCHER_PREFIX, RESCUE_PREFIX] = ["mothball-watch-", "mothball-rescue-"];

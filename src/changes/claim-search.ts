@@ -1,6 +1,6 @@
 /** Looking for claims where no record puts them. Only names are read. */
 
-import { type Claim, isClaimName } from "../../journal/claim.js";
+import { type Claim, idOfClaim } from "../../journal/claim.js";
 import { MAX_SEARCHED_DIRECTORIES, MAX_TREE_DEPTH, MAX_TREE_MEMBERS } from "../base/limits.js";
 import { type FileName, join, parentOf, type RootedPath } from "../base/path.js";
 import { type Outcome, ok } from "../base/result.js";
@@ -39,7 +39,7 @@ export function claimInside(parent: Directory, name: FileName): Outcome<RootedPa
     if (waiting.length > MAX_TREE_MEMBERS || route.length > MAX_TREE_DEPTH + 1) return ok(join(parent.path, name));
     const names = subdirectoriesOf(parent.descend(route));
     if (!names.ok) return names;
-    const claim = names.value.find(isClaimName);
+    const claim = names.value.find((one) => idOfClaim(one) !== null);
     if (claim !== undefined) return ok([...route, claim].reduce(join, parent.path));
     for (const below of names.value) waiting.push([...route, below]);
   }
@@ -51,7 +51,7 @@ export type Listings = Map<RootedPath, readonly FileName[]>;
 
 /** Directories of the claims' name, nearest first to where the `missing` ones were, on the same file system. */
 export function claimsNear(
-  { root, claimName, intent }: Sites,
+  { root, claimNames, intent }: Sites,
   missing: readonly Claim[],
   listings: Listings,
 ): RootedPath[] {
@@ -68,7 +68,7 @@ export function claimsNear(
       listings.set(path, names.ok ? names.value : []);
     }
     for (const name of listings.get(path) ?? []) {
-      if (name !== claimName) waiting.add(join(path, name));
+      if (!claimNames.includes(name)) waiting.add(join(path, name));
       else if (!recorded.has(path)) found.push(join(path, name));
     }
   }

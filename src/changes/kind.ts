@@ -4,7 +4,7 @@ import type { ClaimState, Direction, Row, Sighting, Situation, Step } from "../.
 import type { FileName } from "../base/path.js";
 import type { Outcome, Warnings } from "../base/result.js";
 import type { WriteRoot } from "../disk/write-root.js";
-import type { Host } from "../host/host.js";
+import type { Host } from "../os/host.js";
 import type { Site, Sites } from "./sites.js";
 import type { Changes, Surveying } from "./survey.js";
 

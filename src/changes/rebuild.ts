@@ -1,15 +1,23 @@
 /** Making again the directories that an administrator removed. */
 
-import type { Claim } from "../../journal/claim.js";
+import { claimName } from "../../journal/claim.js";
+import type { TransactionId } from "../base/names.js";
 import { ancestorsOf, type FileName, fileName, type RootedPath } from "../base/path.js";
 import { fail, type Outcome, tryEach } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
+import type { Permissions, WriteRoot } from "../disk/write-root.js";
 import type { Work } from "./kind.js";
 import type { ClaimedSite } from "./sites.js";
 
 /** It appears under its own name only once it has its owner and mode. */
-function makeDirectoryLike({ root, sites }: Work, parent: Directory, name: FileName, record: Claim): Outcome<void> {
-  const draft = fileName(`${sites.claimName}.new`);
+export function makeDirectoryLike(
+  root: WriteRoot,
+  id: TransactionId,
+  parent: Directory,
+  name: FileName,
+  record: Permissions,
+): Outcome<void> {
+  const draft = fileName(`${claimName(id)}.new`);
   const cleared = root.remove(parent, draft, true);
   const made = cleared.ok ? root.makeDirectory(parent, draft) : cleared;
   const opened = made.ok ? parent.openDirectory(draft) : made;
@@ -35,7 +43,7 @@ export function rebuildDirectory(work: Work, directory: RootedPath): Outcome<voi
       const stat = parent.stat(name);
       if (!stat.ok) return stat;
       if (stat.value !== null) return root.syncIfWritable("a directory that a killed owner rebuilt", parent);
-      return makeDirectoryLike(work, parent, name, sites.recordOf(directory));
+      return makeDirectoryLike(root, sites.intent.manifest.id, parent, name, sites.recordOf(directory));
     }),
   );
 }

@@ -4,8 +4,9 @@
  * one at a time, which bounds the descriptors in use.
  */
 
-import { CLAIM_MODE, type Claim, claimName } from "../../journal/claim.js";
+import { CLAIM_MODE, type Claim, claimName, shieldedName } from "../../journal/claim.js";
 import type { Intent } from "../../journal/store.js";
+import { groupByParent } from "../base/group.js";
 import { MAX_OPEN_CLAIMS } from "../base/limits.js";
 import { ancestorsOf, type FileName, join, type RootedPath } from "../base/path.js";
 import { errnoOf, expect, fail, type Outcome, ok, tryEach } from "../base/result.js";
@@ -13,6 +14,8 @@ import type { Directory } from "../disk/directory.js";
 import type { Stat } from "../disk/disk.js";
 import { isMissing, isUntrusted, type Root } from "../disk/root.js";
 import type { WriteRoot } from "../disk/write-root.js";
+import type { HeldMasks } from "./mask/held.js";
+import { needsShield } from "./shield.js";
 
 /** The directories belong to `Sites`, and are valid until it is next asked for a site. */
 export type Site = {
@@ -27,7 +30,14 @@ export type Site = {
 export type ClaimedSite = { readonly parent: Directory; readonly claim: Directory };
 
 export class Sites implements Disposable {
-  readonly claimName: FileName;
+  /** The names that a claim can have: the plain one, and the shielded one. */
+  readonly claimNames: readonly [FileName, FileName];
+  /** For an undo: the masks that other transactions want too. */
+  held: HeldMasks = new Map();
+  /** The directories whose entries need a shielded claim. */
+  readonly #shielded: ReadonlySet<RootedPath>;
+  /** The name that each claim has been found under. */
+  readonly #found = new Map<RootedPath, FileName>();
   readonly #open = new Map<RootedPath, Site>();
   #transient: RootedPath | null = null;
 
@@ -37,7 +47,18 @@ export class Sites implements Disposable {
     readonly intent: Intent,
     private readonly strict = false,
   ) {
-    this.claimName = claimName(intent.manifest.id);
+    const { id, entries } = intent.manifest;
+    this.claimNames = [claimName(id), shieldedName(id)];
+    this.#shielded = new Set(groupByParent(entries.filter(needsShield)).keys());
+  }
+
+  /** The name that a directory's claim has, or is to get. */
+  nameIn(directory: RootedPath): FileName {
+    return this.#found.get(directory) ?? this.claimNames[this.#shielded.has(directory) ? 1 : 0];
+  }
+
+  claimPath(directory: RootedPath): RootedPath {
+    return join(directory, this.nameIn(directory));
   }
 
   /**
@@ -65,8 +86,15 @@ export class Sites implements Disposable {
     return ok(site);
   }
 
-  #openClaim(parent: Directory): Outcome<Site> {
-    const opened = parent.openDirectory(this.claimName);
+  /** It may have the other name: it is older than the shield, or the entry that needed one has gone back. */
+  #openClaim(directory: RootedPath, parent: Directory): Outcome<Site> {
+    this.#found.delete(directory);
+    const other = this.claimNames[this.#shielded.has(directory) ? 0 : 1];
+    let opened = parent.openDirectory(this.nameIn(directory));
+    if (!opened.ok && errnoOf(opened.error) === "ENOENT") {
+      opened = parent.openDirectory(other);
+      if (opened.ok || errnoOf(opened.error) !== "ENOENT") this.#found.set(directory, other);
+    }
     if (!opened.ok)
       return isMissing(opened.error)
         ? ok({ parent, claim: null, foreign: errnoOf(opened.error) !== "ENOENT" })
@@ -79,7 +107,7 @@ export class Sites implements Disposable {
   }
 
   #remember(directory: RootedPath, parent: Directory | null): Outcome<Site> {
-    const site = parent === null ? this.#missing(directory) : this.#openClaim(parent);
+    const site = parent === null ? this.#missing(directory) : this.#openClaim(directory, parent);
     if (site.ok) this.#open.set(directory, site.value);
     else parent?.[Symbol.dispose]();
     return site;
@@ -103,7 +131,7 @@ export class Sites implements Disposable {
     if (!site.ok) return site;
     const { parent, claim } = site.value;
     if (parent !== null && claim !== null) return site as Outcome<ClaimedSite>;
-    return fail({ is: "entry-changed", path: parent === null ? directory : join(directory, this.claimName) });
+    return fail({ is: "entry-changed", path: parent === null ? directory : this.claimPath(directory) });
   }
 
   /** Makes the claim if it is missing, durably: an entry must never be moved into a directory that a power cut can take. */
@@ -112,7 +140,7 @@ export class Sites implements Disposable {
     if (!site.ok) return site;
     const { parent, claim } = site.value;
     if (parent === null || claim !== null) return this.claimed(directory);
-    const made = root.makeDirectory(parent, this.claimName, CLAIM_MODE);
+    const made = root.makeDirectory(parent, this.nameIn(directory), CLAIM_MODE);
     if (!made.ok) return made;
     this.#open.delete(directory);
     const reopened = this.#remember(directory, parent);

@@ -1,19 +1,24 @@
 /** What the kinds of change are asked before a retirement, and what they answer. */
 
 import type { Manifest } from "../../journal/manifest.js";
+import type { Store } from "../../journal/store.js";
 import type { Sha256 } from "../base/digest.js";
 import type { RootedPath } from "../base/path.js";
 import type { Progress } from "../base/progress.js";
 import type { Problem, Warnings } from "../base/result.js";
 import type { Predecessor, RetiredUnit } from "../base/units.js";
-import type { Plan } from "../discover/plan/plan.js";
-import type { Home, Homes } from "../discover/survey/homes.js";
 import type { Root } from "../disk/root.js";
+import type { WouldRun } from "../jobs/would-run.js";
+import type { Plan } from "../plan/plan.js";
+import type { Home, Homes } from "../survey/homes.js";
+import type { GuardRequest } from "./guard/wanted.js";
 
 export type IfModified = "refuse" | "keep" | "retire";
 
 export type SurveyRequest = {
   readonly plan: Plan;
+  /** Null before anything has been recorded. */
+  readonly store: Store | null;
   readonly ifModified: IfModified;
   /** If given, only what matches a pin or has one of these digests is taken. */
   readonly recognised: ReadonlySet<Sha256> | null;
@@ -21,6 +26,10 @@ export type SurveyRequest = {
   readonly emptied: ReadonlySet<string>;
   /** Entries that an earlier attempt answered with `resurvey`. */
   readonly immovable: readonly RootedPath[];
+  /** From `run`. */
+  readonly guarding?: GuardRequest | undefined;
+  /** What earlier retirements of a sealed NAME were asked for, which this one goes on recording. */
+  readonly earlierTargets?: readonly string[] | undefined;
   /** Homes in which an earlier attempt failed, and how. */
   readonly spoiltHomes?: ReadonlyMap<RootedPath, Problem>;
 };
@@ -29,7 +38,11 @@ export type Surveying = SurveyRequest & {
   readonly root: Root;
   readonly homes: Homes;
   readonly progress: Progress;
+  readonly signalled: () => boolean;
   readonly warnings: Warnings;
+  readonly wouldRun: () => WouldRun;
+  /** The homes in which the notifier stays, by their paths, or with null everywhere. */
+  readonly keeping: ReadonlySet<RootedPath | null>;
 };
 
 /** Text that would go, for a preview. It is never stored. Lines count from 1. */
@@ -42,7 +55,9 @@ export type Excerpt = {
 export type Changes = Pick<Manifest, "entries" | "otherTargets" | "audiences" | "units" | "emptied"> & {
   /** `--if-modified keep` left the notifier alone, so no later kind takes anything either. */
   readonly kept: boolean;
-  /** The same, for the part of it in each of these homes. */
+  /** A job that has to stay cannot do without what would be parked. */
+  readonly isNeeded: boolean;
+  /** The same as `kept`, for the part of it in each of these homes. */
   readonly keptHomes: readonly Home[];
   readonly excerpts: ReadonlyMap<string, Excerpt>;
   readonly predecessors: readonly Predecessor[];
@@ -55,6 +70,7 @@ export const NO_CHANGES: Changes = {
   units: [],
   emptied: [],
   kept: false,
+  isNeeded: false,
   keptHomes: [],
   excerpts: new Map(),
   predecessors: [],

@@ -1,7 +1,7 @@
 import { type Outcome, ok, type Problem } from "../base/result.js";
-import type { Plan } from "../discover/plan/plan.js";
 import type { Context } from "../engine/context.js";
-import type { Environment } from "../host/host.js";
+import type { Environment } from "../os/host.js";
+import type { Plan } from "../plan/plan.js";
 
 export type Action = {
   run(context: Context): Outcome<void>;

@@ -1,6 +1,8 @@
 /** A transaction's facts, as both renderings show them. */
 
+import { claimName } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
+import { join } from "../base/path.js";
 import { keepsOriginal, parkedAt } from "../engine/parked-at.js";
 import type { Listed, Shown } from "../engine/report.js";
 
@@ -17,6 +19,7 @@ export function retiredAt({ manifest, times, state }: Listed): number | null {
   return manifest?.retiredAt ?? (state === "retired" || state === "sealed" ? times?.phase : null) ?? null;
 }
 
-export function parkedAtOf({ manifest, state }: Listed, entry: Entry): string | null {
-  return manifest !== null && HOLDING.includes(state) && keepsOriginal(entry) ? parkedAt(manifest.id, entry) : null;
+export function parkedAtOf({ manifest, state, claims }: Listed, entry: Entry): string | null {
+  if (manifest === null || !HOLDING.includes(state) || !keepsOriginal(entry)) return null;
+  return parkedAt({ claimPath: (at) => claims?.get(at) ?? join(at, claimName(manifest.id)) }, entry);
 }

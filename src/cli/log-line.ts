@@ -1,4 +1,4 @@
-import type { By } from "../../journal/origin.js";
+import type { By } from "../../journal/manifest.js";
 import { MAX_FILE_NAME_BYTES } from "../base/limits.js";
 import type { Milestone } from "../engine/context.js";
 import { printable } from "./quote.js";

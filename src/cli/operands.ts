@@ -1,9 +1,11 @@
-import { DEFAULT_WAIT_SECONDS, MAX_NAME_BYTES } from "../base/limits.js";
+import { DEFAULT_WAIT_SECONDS, MAX_NAME_BYTES, MAX_SETTLE_SECONDS } from "../base/limits.js";
 import { isNotifierName, isTransactionId, type NotifierName, type TransactionId } from "../base/names.js";
 import { type Outcome, ok, tryMap } from "../base/result.js";
 import { MILLISECONDS } from "../base/text.js";
-import { parseTarget, type Target } from "../discover/plan/target.js";
+import { isCronTarget } from "../base/units.js";
 import type { Selector } from "../engine/selection.js";
+import { isSettle, type Plan, parseWhat } from "../plan/plan.js";
+import { unpinned } from "../plan/target.js";
 import { type Invocation, usage } from "./parse.js";
 import type { CommandName } from "./table.js";
 
@@ -33,8 +35,11 @@ export function parseSelector(given: Given): Outcome<Selector> {
   return name.ok ? ok({ name: name.value }) : name;
 }
 
-export function parseTargets(texts: readonly string[]): Outcome<Target[]> {
-  return tryMap(texts, parseTarget);
+export function parseTargets(texts: readonly string[]): Outcome<Pick<Plan, "targets" | "jobs">> {
+  const all = tryMap(texts, parseWhat);
+  if (!all.ok) return all;
+  const targets = all.value.flatMap((what) => (isCronTarget(what) ? [] : unpinned(what)));
+  return ok({ targets, jobs: all.value.filter(isCronTarget) });
 }
 
 /** `m` is refused: to some it means minutes and to others months, and this decides what is deleted. */
@@ -56,4 +61,18 @@ export function parseWait({ command, flags }: Invocation): Outcome<number> {
   return /^\d{1,9}(?:\.\d+)?$/.test(text)
     ? ok(Number(text))
     : usage(command, `--wait takes a number of seconds, not "${text}".`);
+}
+
+export function parseSettle({ command, flags }: Given): Outcome<number | null> {
+  const text = flags.get("settle");
+  if (text === undefined) return ok(null);
+  return /^\d+(?:\.\d+)?$/.test(text) && isSettle(Number(text))
+    ? ok(Number(text))
+    : usage(command, `--settle takes a number of seconds up to ${MAX_SETTLE_SECONDS}, not "${text.slice(0, 200)}".`);
+}
+
+/** An empty line would pass, and is more likely a variable that was not set. */
+export function parseCheck({ command, flags }: Given): Outcome<string | null> {
+  const line = flags.get("check") ?? null;
+  return line?.trim() === "" ? usage(command, "--check takes a line for sh, and this one is empty.") : ok(line);
 }

@@ -1,8 +1,9 @@
 /** From words to a command, its flags and its operands. What they mean is decided in request.ts. */
 
+import { parseArgs } from "node:util";
 import { fail, OK, type Outcome, type Problem } from "../base/result.js";
 import { suggestion } from "../base/suggest.js";
-import { COMMANDS, type CommandName, FLAGS, type FlagName, flagOf, GLOBAL_FLAGS } from "./table.js";
+import { COMMANDS, type CommandName, FLAGS, type Flag, type FlagName, flagOf, GLOBAL_FLAGS } from "./table.js";
 
 export type Invocation = {
   readonly command: CommandName | null;
@@ -17,7 +18,12 @@ export type Invocation = {
   readonly mistake: Problem | null;
 };
 
-const SHORT: Record<string, string> = { "-h": "--help", "-q": "--quiet", "-n": "--dry-run", "-V": "--version" };
+const OPTIONS = Object.fromEntries(
+  Object.entries<Flag>(FLAGS).map(([name, { value, short }]) => [
+    name,
+    { type: value === undefined ? "boolean" : "string", ...(short && { short }) } as const,
+  ]),
+);
 
 const isCommand = (word: string): word is CommandName => Object.hasOwn(COMMANDS, word);
 const isFlag = (word: string): word is FlagName => Object.hasOwn(FLAGS, word);
@@ -48,22 +54,16 @@ function checkFlag(
 }
 
 export function parseArguments(words: readonly string[]): Invocation {
-  const given: [string, string | undefined][] = [];
-  const positional: string[] = [];
-  let passed: string[] | null = null;
-  for (let at = 0; at < words.length && passed === null; at++) {
-    const word = words[at] ?? "";
-    const equals = word.indexOf("=");
-    if (word === "--") passed = words.slice(at + 1);
-    else if (!word.startsWith("-") || word === "-") positional.push(word);
-    else if (equals > 0) given.push([word.slice(0, equals), word.slice(equals + 1)]);
-    else {
-      const name = word.slice(2);
-      const takesNext = isFlag(name) && flagOf(name).value !== undefined && !words[at + 1]?.startsWith("--");
-      given.push([SHORT[word] ?? word, takesNext ? words[++at] : undefined]);
-    }
-  }
-  if (positional[0] === "help") given.push([`--${positional.shift()}`, undefined]);
+  const end = words.indexOf("--");
+  const [args, passed] = end < 0 ? [[...words], null] : [words.slice(0, end), words.slice(end + 1)];
+  const { tokens, positionals: positional } = parseArgs({ args, options: OPTIONS, strict: false, tokens: true });
+  const given = tokens.flatMap((token): [typed: string, value?: string | undefined][] => {
+    if (token.kind !== "option") return [];
+    const typed = isFlag(token.name) ? `--${token.name}` : (args[token.index]?.split("=")[0] ?? "");
+    // An option is never taken for the value that the one before it lacks.
+    return !token.inlineValue && token.value?.startsWith("--") ? [[typed], [token.value]] : [[typed, token.value]];
+  });
+  if (positional[0] === "help") given.push([`--${positional.shift()}`]);
   const [first, ...operands] = positional;
   const command = first !== undefined && isCommand(first) ? first : null;
   let checked: Outcome<void> = OK;
@@ -89,4 +89,10 @@ export function isPreview({ command, flags }: Invocation): boolean {
 
 export function onlyLooks(invocation: Invocation): boolean {
   return isPreview(invocation) || ["status", "verify", "scan", "doctor", "cat"].includes(invocation.command ?? "");
+}
+
+/** These run inside an installer, whose own output matters more. */
+export function isBrief(invocation: Invocation): boolean {
+  const { command, flags } = invocation;
+  return (command === "run" || command === "maintscript") && !flags.has("verbose") && !isPreview(invocation);
 }

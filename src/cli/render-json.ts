@@ -1,5 +1,6 @@
 import { unitsOf } from "../base/units.js";
 import type { Listed, Report } from "../engine/report.js";
+import { inheritancesOf } from "./inheritance.js";
 import { isOver, isoTime, parkedAtOf, retiredAt } from "./listing.js";
 import { nextStep } from "./next-step.js";
 import { safeJson } from "./quote.js";
@@ -20,6 +21,7 @@ export function checksOf(finished: Finished): { name: string; ok: boolean; detai
 function transactionData(listed: Listed, report: Report): object {
   const { id, name, state, entries, manifest, times } = listed;
   const time = (when: number | null): string | null => (when === null ? null : isoTime(when));
+  const successors = inheritancesOf(listed, report);
   const { uid = null, sudoUser = null, package: packageName = null } = manifest?.by ?? {};
   return {
     id,
@@ -32,6 +34,11 @@ function transactionData(listed: Listed, report: Report): object {
     }),
     by: { uid, sudoUser, package: packageName },
     units: manifest === null ? (id === null ? report.plannedUnits : []) : unitsOf(manifest),
+    ...(successors.length > 0 && { successors }),
+    ...(id === null &&
+      report.plannedGuards.length > 0 && {
+        guards: report.plannedGuards.map(({ path, cover }) => ({ path, why: cover })),
+      }),
     entries: entries.map((entry) => {
       const { path, kind, sha256 } = entry;
       const excerpt = id === null ? report.excerpts.get(path) : undefined;

@@ -1,9 +1,10 @@
 /** The report for people. Results and notes go to standard output; warnings and errors to standard error. */
 
 import { readableSize } from "../base/text.js";
+import { inheritancesOf } from "./inheritance.js";
 import { type Calling, nextStep } from "./next-step.js";
 import { type Paint, painter } from "./paint.js";
-import { isPreview, onlyLooks } from "./parse.js";
+import { isBrief, isPreview, onlyLooks } from "./parse.js";
 import { printable, safeJson } from "./quote.js";
 import { checksOf } from "./render-json.js";
 import { transactionLines } from "./render-transactions.js";
@@ -11,6 +12,10 @@ import type { Finished } from "./run.js";
 import { scanLines } from "./scan.js";
 import { describe } from "./words/describe.js";
 import { type Described, EXIT } from "./words/wording.js";
+
+/** Notes of what is as it should be. */
+const DETAILS =
+  /^(?:target-absent|(?:vendor-unit|linked-file|drop-in|mask|directory)-stays|nothing-to-do|occupant-(?:kept|parked))$/;
 
 export type Rendered = { readonly stdout: string; readonly stderr: string };
 
@@ -61,14 +66,23 @@ export function renderText(
   // A maintainer script calls at every upgrade, and mostly has nothing to do.
   const isIdle =
     invocation.command === "maintscript" &&
-    (!report.changed || report.transactions().every(({ entries }) => entries.length === 0));
+    (!report.changed ||
+      report
+        .transactions()
+        .every(
+          (one) => one.entries.length === 0 && inheritancesOf(one, report).every(({ enabled }) => enabled === null),
+        ));
   const quiet = invocation.flags.has("quiet") || isIdle;
   const stdout: string[] = quiet ? [] : transactionLines(finished, out);
   const stderr: string[] = [];
+  const said = new Set<string>();
+  const unsaid = (lines: readonly string[]): string[] => lines.filter((line) => !said.has(line) && said.add(line));
   for (const { level, problem } of report.remarks()) {
+    const words = describe(problem);
     if (level === "warning")
-      stderr.push(...problemLines(`mothball: ${warn("yellow", "warning:")}`, describe(problem), finished));
-    else if (!quiet) stdout.push(...problemLines(out("cyan", "note:"), describe(problem), finished));
+      stderr.push(...unsaid(problemLines(`mothball: ${warn("yellow", "warning:")}`, words, finished)));
+    else if (!quiet && !(isBrief(invocation) && DETAILS.test(words.code)))
+      stdout.push(...unsaid(problemLines(out("cyan", "note:"), words, finished)));
   }
   if (!quiet) stdout.push(...spaceLines(finished), ...checkLines(finished, out));
   if (!quiet) {

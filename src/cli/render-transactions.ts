@@ -1,14 +1,19 @@
 /** The transactions of a report, for people. */
 
+import type { Guard } from "../../journal/guard.js";
 import type { Entry } from "../../journal/manifest.js";
+import { isPlace } from "../../recovery/guard.js";
 import { MAX_ROWS_SHOWN } from "../base/limits.js";
 import { counted } from "../base/text.js";
 import type { Excerpt } from "../changes/survey.js";
 import type { Listed, Shown } from "../engine/report.js";
+import { placeNamedBy } from "../jobs/places.js";
 import { columns } from "./columns.js";
+import { inheritanceLines, inheritancesOf } from "./inheritance.js";
 import { isOver, isoTime, parkedAtOf, retiredAt } from "./listing.js";
 import { byWords } from "./log-line.js";
 import type { Colour, Paint } from "./paint.js";
+import { isBrief } from "./parse.js";
 import { printable } from "./quote.js";
 import type { Finished } from "./run.js";
 
@@ -21,6 +26,13 @@ const WOULD: Readonly<Record<string, string>> = {
   reclaim: "change",
 };
 
+const HANDING_OVER = ["retire-notifier", "run", "seal", "maintscript", "status"];
+
+/** To a plan, any regular file is a script. */
+function labelOfEntry({ kind, path }: Entry): string {
+  return kind === "script" && placeNamedBy(path)?.is === "a cron entry" ? "cron" : kind;
+}
+
 function colourOf(state: Shown): Colour {
   return state === "damaged" ? "red" : state === "planned" ? "cyan" : state.endsWith("ing") ? "yellow" : "green";
 }
@@ -30,12 +42,20 @@ function excerptLines({ shown, more }: Excerpt = { shown: [], more: 0 }): string
   return more === 0 ? lines : [...lines, `    … and ${counted(more, "more line")}`];
 }
 
+function guardLines(guards: readonly Guard[], paint: Paint): string[] {
+  const [own, places] = [guards.filter(({ cover }) => !isPlace(cover)), guards.filter(({ cover }) => isPlace(cover))];
+  const rest = `  and ${counted(places.length, "place")} where things are started; --json lists them`;
+  return guards.length === 0
+    ? []
+    : [paint("cyan", "would guard"), ...columns(own.map(({ cover, path }) => [cover, printable(path)])), rest];
+}
+
 const when = (time: number): string => isoTime(time).replace(/T(.{8}).*/, " $1 UTC");
 
 function historyLines(listed: Listed): string[] {
   const { manifest, times, state } = listed;
   const retired = retiredAt(listed);
-  const by = manifest?.by === undefined ? "" : ` by ${printable(byWords(manifest.by))}`;
+  const by = manifest?.by ? ` by ${printable(byWords(manifest.by))}` : "";
   const events = [
     [retired, state === "rolled-back" ? "begun" : "retired", by],
     [state === "rolled-back" ? null : (times?.sealed ?? null), "sealed", ""],
@@ -56,7 +76,8 @@ export function transactionLines(finished: Finished, paint: Paint): string[] {
   const { invocation, report } = finished;
   const { command, operands, flags } = invocation;
   const all = chosen(finished);
-  const detailed = command !== "seal" && (all.length === 1 || operands.length > 0 || flags.has("all"));
+  const isOne = all.length === 1 || operands.length > 0 || flags.has("all");
+  const detailed = flags.has("verbose") || (isOne && !isBrief(invocation) && command !== "seal");
   const labelOf = ({ state }: Listed): string =>
     state === "planned" ? `would ${WOULD[command ?? ""] ?? command}` : state;
   const widest = (text: (listed: Listed) => string): number =>
@@ -71,17 +92,27 @@ export function transactionLines(finished: Finished, paint: Paint): string[] {
       ...(entries.length > 0 ? [counted(entries.length, "entry", "entries")] : []),
     ];
     const head = [parts.join("  "), ...(command === "status" ? historyLines(listed) : [])];
-    if (!detailed) return head;
+    const isSettled = ["retired", "sealed", "planned"].includes(state) && HANDING_OVER.includes(command ?? "");
+    const successors = isSettled ? inheritancesOf(listed, report).flatMap(inheritanceLines) : [];
+    if (!detailed) return command === "status" ? head : [...head, ...successors];
     // A preview is there to be read in full.
-    const shown = state === "planned" || flags.has("all") ? entries : entries.slice(0, MAX_ROWS_SHOWN);
-    const rows = columns(shown.map(({ kind, path }) => [kind, printable(path)]));
+    const shown =
+      state === "planned" || flags.has("all") || flags.has("verbose") ? entries : entries.slice(0, MAX_ROWS_SHOWN);
+    const rows = columns(shown.map((entry) => [labelOfEntry(entry), printable(entry.path)]));
     const below = (entry: Entry): string[] => {
       const parked = command === "status" ? parkedAtOf(listed, entry) : null;
       return parked === null ? excerptLines(report.excerpts.get(entry.path)) : [`    parked at ${printable(parked)}`];
     };
     const more =
-      entries.length > shown.length ? [`  … and ${entries.length - shown.length} more; --json lists them all`] : [];
-    return [...head, ...shown.flatMap((entry, at) => [rows[at] ?? "", ...below(entry)]), ...more];
+      entries.length > shown.length ? [`  … and ${entries.length - shown.length} more; --verbose lists them all`] : [];
+    const guards = id === null ? guardLines(report.plannedGuards, paint) : [];
+    return [
+      ...head,
+      ...shown.flatMap((entry, at) => [rows[at] ?? "", ...below(entry)]),
+      ...more,
+      ...successors,
+      ...guards,
+    ];
   });
   const hidden = report.transactions().length - all.length;
   return hidden === 0

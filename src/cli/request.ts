@@ -1,6 +1,7 @@
 /** Binds a command to its checked operands and its plan, all before the root is touched. */
 
 import type { Permit } from "../../journal/marker.js";
+import type { TransactionId } from "../base/names.js";
 import { isUnitName } from "../base/names.js";
 import { parsePath } from "../base/path.js";
 import { type Outcome, ok } from "../base/result.js";
@@ -9,7 +10,7 @@ import { discardCommand } from "../commands/discard.js";
 import { doctorCommand } from "../commands/doctor.js";
 import { gcCommand } from "../commands/gc.js";
 import { reclaimCommand } from "../commands/reclaim.js";
-import { recoverCommand } from "../commands/recover.js";
+import { recoverCommand, watchCommand } from "../commands/recover.js";
 import { restoreCommand } from "../commands/restore.js";
 import { retireCommand } from "../commands/retire.js";
 import { runCommand } from "../commands/run.js";
@@ -17,7 +18,7 @@ import { sealCommand } from "../commands/seal.js";
 import { statusCommand } from "../commands/status.js";
 import { type Action, bind, type Caller } from "./action.js";
 import { maintscriptAction } from "./maintscript.js";
-import { type Given, parseAge, parseId, parseSelector } from "./operands.js";
+import { type Given, parseAge, parseCheck, parseId, parseSelector, parseSettle } from "./operands.js";
 import { usage } from "./parse.js";
 import { parseRetirement } from "./retirement.js";
 import { scanAction } from "./scan.js";
@@ -26,9 +27,32 @@ import { COMMANDS } from "./table.js";
 function runAction(given: Given, caller: Caller): Outcome<Action> {
   const { flags, passed: words } = given;
   if (!words?.[0]) return usage("run", "run needs a command: end the line with -- COMMAND.");
-  const [whenSealed, outputToErrors] = [flags.has("again") ? "again" : "nothing", flags.has("json")] as const;
+  const check = parseCheck(given);
+  if (!check.ok) return check;
+  const [whenSealed, outputToErrors] = [flags.has("again") ? "again" : "further", flags.has("json")] as const;
   return bind(parseRetirement(given, caller, "refuse", true), (context, wanted) =>
-    runCommand(context, { ...wanted, whenSealed, words, outputToErrors }),
+    runCommand(context, { ...wanted, whenSealed, words, outputToErrors, check: check.value }),
+  );
+}
+
+function sealAction(given: Given): Outcome<Action> {
+  const [settle, check] = [parseSettle(given), parseCheck(given)];
+  if (!settle.ok) return settle;
+  if (!check.ok) return check;
+  return bind(parseSelector(given), (context, selector) =>
+    sealCommand(context, selector, { settle: settle.value, check: check.value }),
+  );
+}
+
+function recoverAction(given: Given, permits: readonly Permit[]): Outcome<Action> {
+  const idOf = (text: string | undefined): Outcome<TransactionId | null> =>
+    text === undefined ? ok(null) : parseId(given, text);
+  const watched = idOf(given.flags.get("watch"));
+  if (!watched.ok) return watched;
+  return bind(idOf(given.flags.get("abandon")), (context, abandon) =>
+    watched.value === null
+      ? recoverCommand(context, { permits, abandon })
+      : watchCommand(context, watched.value, { permits, abandon }),
   );
 }
 
@@ -48,24 +72,21 @@ export function actionFor(given: Given, caller: Caller): Outcome<Action> {
     return usage(command, `${command} needs ${fewest === 1 ? "a NAME" : "a NAME and a PATH"}.`);
   if (operands.length > most) return usage(command, `${command} does not take "${operands[most]}".`);
   const permits = (["force", "partial", "replace"] as const satisfies Permit[]).filter((permit) => flags.has(permit));
-  const abandon = flags.get("abandon");
   switch (command) {
     case "retire-notifier":
       return bind(parseRetirement(given, caller, "refuse", true), (context, request) =>
-        retireCommand(context, { ...request, whenSealed: flags.has("again") ? "again" : "nothing", oldVersion: null }),
+        retireCommand(context, { ...request, whenSealed: flags.has("again") ? "again" : "further", oldVersion: null }),
       );
     case "restore":
       return bind(parseSelector(given), (context, selector) =>
         restoreCommand(context, { selector, sealed: flags.has("sealed"), permits, reclaim: flags.has("reclaim") }),
       );
     case "seal":
-      return bind(parseSelector(given), (context, selector) => sealCommand(context, selector));
+      return sealAction(given);
     case "reclaim":
       return bind(parseSelector(given), reclaimCommand);
     case "recover":
-      return bind(abandon === undefined ? ok(null) : parseId(given, abandon), (context, id) =>
-        recoverCommand(context, { permits, abandon: id }),
-      );
+      return recoverAction(given, permits);
     case "status":
     case "verify":
       return bind(operands.length === 0 ? ok(null) : parseSelector(given), (context, selector) =>

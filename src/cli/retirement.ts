@@ -3,11 +3,11 @@ import { fail, type Outcome, ok, tryMap } from "../base/result.js";
 import type { IfRunning } from "../base/units.js";
 import type { IfModified } from "../changes/survey.js";
 import type { Wanted } from "../commands/retire.js";
-import { loadDefaultPlan } from "../discover/plan/load-plan.js";
-import { EMPTY_PLAN, joinPlans, type Plan, parseMask, parseSuccessor } from "../discover/plan/plan.js";
 import type { Root } from "../disk/root.js";
+import { loadDefaultPlan } from "../plan/load-plan.js";
+import { EMPTY_PLAN, joinPlans, type Plan, parseGuard, parseMask, parseSuccessor } from "../plan/plan.js";
 import type { Caller } from "./action.js";
-import { type Given, parseName, parseTargets } from "./operands.js";
+import { type Given, parseName, parseSettle, parseTargets } from "./operands.js";
 
 function parsePlanFlags(given: Given): Outcome<Plan> {
   const targets = parseTargets(given.operands.slice(1));
@@ -16,8 +16,21 @@ function parsePlanFlags(given: Given): Outcome<Plan> {
   if (!masks.ok) return masks;
   const successors = tryMap(given.repeated.get("successor") ?? [], parseSuccessor);
   if (!successors.ok) return successors;
+  const guards = tryMap(given.repeated.get("guard") ?? [], parseGuard);
+  if (!guards.ok) return guards;
+  const settle = parseSettle(given);
+  if (!settle.ok) return settle;
   const cronLines = given.flags.has("cron-lines");
-  return ok({ ...EMPTY_PLAN, targets: targets.value, cronLines, masks: masks.value, successors: successors.value });
+  return ok({
+    ...EMPTY_PLAN,
+    ...targets.value,
+    keepSchedule: given.flags.has("keep-schedule"),
+    cronLines,
+    masks: masks.value,
+    successors: successors.value,
+    guards: guards.value,
+    settle: settle.value,
+  });
 }
 
 /** What the command line says of a retirement. Without `readPlan`, no plan file is opened. */
@@ -36,19 +49,24 @@ export function parseRetirement(
   if (!plan.ok) return plan;
   const joined = joinPlans(named.value, plan.value ?? EMPTY_PLAN);
   if (!joined.ok) return joined;
-  const { targets, masks, successors } = joined.value;
-  if (targets.length > MAX_ENTRIES) return fail({ is: "limit-exceeded/targets" });
-  const isDefault = plan.value === null && targets.length === 0;
+  const { targets, jobs, masks, successors, guards } = joined.value;
+  if (targets.length + jobs.length > MAX_ENTRIES) return fail({ is: "limit-exceeded/targets" });
+  const isDefault = plan.value === null && targets.length + jobs.length === 0;
   const withDefault = (root: Root): Outcome<Plan> => {
     const stored = loadDefaultPlan(root, name.value);
     if (stored.ok) return joinPlans(joined.value, stored.value);
-    // A mask or a successor names something to retire by itself.
-    return stored.error.is === "plan-not-found/default" && masks.length + successors.length > 0 ? joined : stored;
+    // A mask, a successor or a guard is something to do by itself.
+    return stored.error.is === "plan-not-found/default" && masks.length + successors.length + guards.length > 0
+      ? joined
+      : stored;
   };
   return ok({
     name: name.value,
     plan: isDefault ? withDefault : () => joined,
+    given: joined.value,
     ifModified: (given.flags.get("if-modified") as IfModified | undefined) ?? fallback,
-    ifRunning: (given.flags.get("if-running") as IfRunning | undefined) ?? "warn",
+    ifRunning:
+      (given.flags.get("if-running") as IfRunning | undefined) ??
+      (given.command === "retire-notifier" ? "end" : "end-at-seal"),
   });
 }

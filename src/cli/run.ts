@@ -1,15 +1,17 @@
 /** One run, from parsed arguments to a finished report. Nothing here touches the process, so tests run it on a simulated disk. */
 
 import { isSlash } from "../base/path.js";
-import { err, OK, type Outcome, unfinished, type Warnings } from "../base/result.js";
+import { err, OK, type Outcome, unfinished } from "../base/result.js";
+import { doctorWithoutAddon } from "../commands/doctor.js";
 import type { Disk } from "../disk/disk.js";
 import { Root } from "../disk/root.js";
 import { Access } from "../engine/access.js";
 import { byOf } from "../engine/apply.js";
 import { Report } from "../engine/report.js";
-import type { Launcher } from "../host/command.js";
-import type { Host } from "../host/host.js";
-import type { Services } from "../host/services.js";
+import type { Launcher } from "../os/command.js";
+import type { Host } from "../os/host.js";
+import type { LiveSystem } from "../systemd/manager.js";
+import { Services } from "../systemd/services.js";
 import type { Caller } from "./action.js";
 import { logLine } from "./log-line.js";
 import type { Calling } from "./next-step.js";
@@ -22,7 +24,7 @@ import { type Described, EXIT } from "./words/wording.js";
 export type World = Caller & {
   machine(): Outcome<{ readonly disk: Disk; readonly host: Host; readonly launcher: Launcher }>;
   sendToLog(line: string): void;
-  services(root: Root, rootPath: string, warnings: Warnings): Services;
+  liveSystem(root: Root): LiveSystem;
   /** The word that starts this executable. */
   program(): string;
   absolute(path: string): Outcome<string>;
@@ -43,7 +45,7 @@ function execute(invocation: Invocation, world: World, rootPath: string, report:
   if (!action.ok) return action;
   const perform = (): Outcome<void> => {
     const machine = world.machine();
-    if (!machine.ok) return machine;
+    if (!machine.ok) return command === "doctor" ? doctorWithoutAddon(report, machine.error) : machine;
     const { disk, host, launcher } = machine.value;
     const opened = Root.open(disk, rootPath);
     if (!opened.ok) return opened;
@@ -55,15 +57,19 @@ function execute(invocation: Invocation, world: World, rootPath: string, report:
       dryRun: isPreview(invocation),
       waitSeconds: waitSeconds.value,
     };
-    return action.value.run({
+    const done = action.value.run({
       ...settings,
       root,
       host,
       launcher,
       log: (event) => (isSlash(rootPath) ? world.sendToLog(logLine(event, byOf({ ...settings, root }))) : undefined),
       access: new Access(disk),
-      services: world.services(root, rootPath, report),
+      services: new Services(root, world.liveSystem(root), report),
+      forPackage: false,
+      ownRun: null,
     });
+    report.locateClaims(root);
+    return done;
   };
   const done = perform();
   const excuse = done.ok || done.error.is === "bad-root" ? null : action.value.excuse?.(done.error);

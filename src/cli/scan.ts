@@ -2,12 +2,12 @@ import { MAX_ROWS_SHOWN } from "../base/limits.js";
 import { type Outcome, ok } from "../base/result.js";
 import { counted } from "../base/text.js";
 import { scanCommand } from "../commands/scan.js";
-import type { Notifier } from "../discover/scan/inventory.js";
+import type { Notifier, ScannedRun } from "../plan/scan-report.js";
 import { type Action, bind, type Caller } from "./action.js";
 import { type Calling, nextStep } from "./next-step.js";
 import { type Given, parseTargets } from "./operands.js";
 import type { Paint } from "./paint.js";
-import { printable } from "./quote.js";
+import { printable, shellWord } from "./quote.js";
 import type { Finished } from "./run.js";
 
 export function scanAction(given: Given, caller: Caller): Outcome<Action> {
@@ -19,7 +19,7 @@ export function scanAction(given: Given, caller: Caller): Outcome<Action> {
 }
 
 function commandFor({ targets }: Notifier, calling: Calling): string | null {
-  return nextStep({ message: "", command: ["scan", ...targets] }, calling);
+  return targets.length === 0 ? null : nextStep({ message: "", command: ["scan", ...targets] }, calling);
 }
 
 /** What a scan adds to the JSON report. */
@@ -30,14 +30,26 @@ export function scanData(finished: Finished): object {
 }
 
 function notifierLines(notifier: Notifier, calling: Calling, paint: Paint): string[] {
-  const { targets, paths, lines, missing, dangling } = notifier;
-  const parts = [...paths, ...lines.map(({ path, line }) => `${path}, line ${line}`)];
+  const { targets, paths, lines, missing, dangling, runs } = notifier;
+  const placeOf = ({ path, line }: Pick<ScannedRun, "path" | "line">): string =>
+    line === null ? path : `${path}, line ${line}`;
+  const timed = new Set(runs.flatMap((run) => [placeOf(run), run.path]));
+  const isDispatcher = new Set(runs.map(({ target }) => target)).size > 1;
+  const parts = [
+    ...runs.map(
+      (run) =>
+        `${placeOf(run)}: ${run.on ? "on" : "off"}, at "${run.schedule ?? "no time"}"${isDispatcher && run.target ? `, as ${shellWord(run.target)}` : ""}`,
+    ),
+    ...[...paths, ...lines.map(placeOf)].filter((part) => !timed.has(part)),
+  ];
+  const command = commandFor(notifier, calling);
   const more = parts.length > MAX_ROWS_SHOWN ? [`and ${parts.length - MAX_ROWS_SHOWN} more`] : [];
   return [
-    paint("cyan", printable(targets.join(" "))) + (dangling ? paint("yellow", " (dangling)") : ""),
+    paint("cyan", printable(targets.join(" ") || "a job that no target can name")) +
+      (dangling ? paint("yellow", " (dangling)") : ""),
     ...[...parts.slice(0, MAX_ROWS_SHOWN), ...more].map((part) => `  ${printable(part)}`),
     ...missing.map((what) => `  missing: ${printable(what)}`),
-    `  plan it: ${commandFor(notifier, calling)}`,
+    ...(command === null ? [] : [`  plan it: ${command}`]),
     "",
   ];
 }

@@ -1,8 +1,10 @@
 /** The one table of commands. The parser, the help, the man page and the completions are all made from it. */
-import { DEFAULT_WAIT_SECONDS } from "../base/limits.js";
+import { DEFAULT_SETTLE_SECONDS, DEFAULT_WAIT_SECONDS } from "../base/limits.js";
 
 export type Flag = {
   readonly help: string;
+  /** The letter that stands for it. */
+  readonly short?: string;
   /** The placeholder of its value, if it takes one. */
   readonly value?: string;
   readonly choices?: readonly string[];
@@ -13,30 +15,36 @@ export type Flag = {
 export const FLAGS = {
   root: { value: "DIR", help: "work inside DIR (default: $DPKG_ROOT, else /)" },
   json: { help: "print one JSON object on standard output, on failure too" },
-  "dry-run": { help: "show what would happen, and write nothing" },
-  quiet: { help: "print only warnings and errors" },
+  "dry-run": { short: "n", help: "show what would happen, and write nothing" },
+  quiet: { short: "q", help: "print only warnings and errors" },
+  verbose: { short: "v", help: "print every entry and every note" },
   wait: { value: "SECONDS", help: `wait this long for the lock (default: ${DEFAULT_WAIT_SECONDS})` },
-  help: { help: "show help" },
-  version: { help: "show the version" },
+  help: { short: "h", help: "show help" },
+  version: { short: "V", help: "show the version" },
   plan: { value: "FILE", help: "take targets and pins from a plan; - is standard input" },
   "if-modified": {
     value: "CHOICE",
     choices: ["refuse", "keep", "retire"],
-    help: "if a pinned file matches no pin: refuse, keep or retire",
+    help: "if the notifier has been edited: refuse, keep or retire",
   },
   "if-running": {
     value: "CHOICE",
     choices: ["warn", "refuse", "stop"],
-    help: "if the notifier would go on running: warn, refuse or stop",
+    help: "warn, refuse or stop, instead of ending what runs or failing",
   },
   "cron-lines": { help: "also take its jobs out of the crontabs that stay" },
   mask: { value: "UNIT", repeats: true, help: "stop and mask a unit whose package stays" },
   successor: { value: "OLD=NEW", repeats: true, help: "at the seal, give the unit NEW the state that OLD had" },
+  "keep-schedule": { help: "give a timer that succeeds OLD the times that OLD ran at" },
+  guard: { value: "PATH", repeats: true, help: "put this file or tree back too if the install fails" },
+  settle: { value: "SECONDS", help: `a successor must stay up this long (default: ${DEFAULT_SETTLE_SECONDS})` },
+  check: { value: "LINE", help: "sh must get this line to succeed within a minute" },
   again: { help: "retire even though NAME is sealed" },
   sealed: { help: "restore the newest retirement even if it is sealed" },
   replace: { help: "move aside, and keep, whatever is in the way" },
   partial: { help: "restore what is intact when something parked is lost or altered" },
   abandon: { value: "ID", help: "give a transaction up, deleting nothing" },
+  watch: { value: "ID", help: "first wait until that run and its command have ended" },
   all: { help: "show the whole history, with every entry" },
   strict: { help: "also exit 3 if something retired is back or running" },
   merge: { value: "FILE", help: "add the digests to this plan; - is standard input" },
@@ -50,11 +58,29 @@ export const FLAGS = {
 
 export type FlagName = keyof typeof FLAGS;
 
-export const GLOBAL_FLAGS: readonly FlagName[] = ["root", "json", "dry-run", "quiet", "wait", "help", "version"];
+export const GLOBAL_FLAGS: readonly FlagName[] = [
+  "root",
+  "json",
+  "dry-run",
+  "quiet",
+  "verbose",
+  "wait",
+  "help",
+  "version",
+];
 
-const RETIRING = ["plan", "cron-lines", "mask", "successor", "if-modified", "if-running"] as const;
+const RETIRING = [
+  "plan",
+  "cron-lines",
+  "mask",
+  "successor",
+  "keep-schedule",
+  "settle",
+  "if-modified",
+  "if-running",
+] as const;
 
-export type Command = {
+export type CommandSpec = {
   readonly operands: string;
   /** The fewest and the most operands. */
   readonly count: readonly [number, number];
@@ -71,17 +97,18 @@ export const COMMANDS = {
     flags: [...RETIRING, "again"],
     summary: "take a notifier out of service, all of it or none",
     description:
-      "Stops the units, then parks every target and the links that enable it. A TARGET is a unit name or an absolute path. With no TARGET and no --plan, the plan is NAME.json in /etc/mothball/notifiers.d, else in /usr/share/mothball/notifiers.d. The default for --if-modified is refuse.",
+      "Stops the units, then parks every target and the links that enable it. A TARGET is a unit name, an absolute path, or cron:COMMAND for the cron jobs that run a command. With no TARGET and no --plan, the plan is NAME.json in /etc/mothball/notifiers.d, else in /usr/share/mothball/notifiers.d. The default for --if-modified is refuse.",
     example: "mothball retire-notifier old-updates old.timer old.service /usr/local/bin/old-notify",
   },
   run: {
     operands: "NAME [TARGET...] -- COMMAND [ARGUMENT...]",
     count: [1, Infinity],
-    flags: [...RETIRING, "again"],
-    summary: "retire, run the installer, then seal, or restore if it fails",
+    flags: [...RETIRING, "guard", "check", "again"],
+    summary: "run an installer or an upgrade, and undo it if it fails",
     description:
-      "Retires as retire-notifier does, runs COMMAND, hands over to the successors and seals. If any of that fails, or the machine dies, the old notifier comes back. What COMMAND itself changed elsewhere is not undone. If NAME is sealed, COMMAND just runs. To outlive a hang-up, use setsid: nohup does not protect it.",
-    example: "mothball run old-updates old.timer old.service --successor old.timer=new.timer -- ./install-new",
+      "Retires as retire-notifier does, copies what it guards, runs COMMAND, hands over to the successors and seals. If any of that fails, is killed or loses power, the version before comes back. The targets, the successors' files and the places where things are started are guarded by themselves; users, packages and other files are not. Once NAME is sealed, the same line is an upgrade: a successor whose files have changed is restarted, and an edited unit stays unless --if-modified is retire.",
+    example:
+      "mothball run acme acme.service /opt/acme --guard /etc/acme --successor acme.service=acme.service -- ./install",
   },
   restore: {
     operands: "NAME",
@@ -95,7 +122,7 @@ export const COMMANDS = {
   seal: {
     operands: "NAME",
     count: [1, 1],
-    flags: [],
+    flags: ["settle", "check"],
     summary: "make a retirement final, so that later rollbacks leave it",
     description:
       "Hands over to the successors, then closes NAME for good, even if nothing was retired. What is parked stays until discard or gc.",
@@ -104,7 +131,7 @@ export const COMMANDS = {
   recover: {
     operands: "",
     count: [0, 0],
-    flags: ["replace", "abandon"],
+    flags: ["replace", "abandon", "watch"],
     summary: "finish or undo what a crash interrupted",
     description:
       "A retirement that was not committed goes back; everything else goes forward. When the evidence is ambiguous it touches nothing and exits 3.",
@@ -141,7 +168,7 @@ export const COMMANDS = {
     operands: "NAME PATH",
     count: [2, 2],
     flags: [],
-    summary: "print a parked file",
+    summary: "print a parked file, or the copy of a guarded one",
     description: "Checks the file's digest first. PATH is where it was before it was retired, or a unit's name.",
     example: "mothball cat old-updates /etc/old-notify.conf",
   },
@@ -188,7 +215,7 @@ export const COMMANDS = {
     description: "Exits 3, with a remedy for each fault, if any check fails.",
     example: "mothball doctor",
   },
-} as const satisfies Record<string, Command>;
+} as const satisfies Record<string, CommandSpec>;
 
 export type CommandName = keyof typeof COMMANDS;
 

@@ -1,5 +1,6 @@
 /** Prints a parked file, so that an installer can carry settings forward. */
 
+import type { Manifest } from "../../journal/manifest.js";
 import { isParked } from "../../journal/manifest.js";
 import { isUnreadable } from "../../journal/store.js";
 import { textOf } from "../base/bytes.js";
@@ -8,6 +9,9 @@ import { MAX_PLAN_BYTES, READ_CHUNK_BYTES } from "../base/limits.js";
 import { isUnitDirectory, isUnitName, type TransactionId, type UnitName } from "../base/names.js";
 import { join, lastPart, parentOf, type RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, tryMap } from "../base/result.js";
+import { mirroredAt } from "../changes/guard/mirror.js";
+import { claimAt } from "../changes/shield.js";
+import { ContentHasher } from "../disk/content.js";
 import type { Facts } from "../disk/fingerprint.js";
 import type { Handle } from "../disk/handle.js";
 import type { Root } from "../disk/root.js";
@@ -17,50 +21,94 @@ import { keepsOriginal, parkedAt } from "../engine/parked-at.js";
 import { type Selector, selected, selectorText } from "../engine/selection.js";
 
 /** A parked regular file, as its manifest has it. Unless it is `expected`, it may have been restored or discarded. */
-type Place = {
+type ParkedFile = {
   readonly parked: RootedPath;
-  readonly facts: Facts;
+  readonly facts: Pick<Facts, "type" | "size" | "sha256" | "target">;
+  /** It is a guard's copy, and has a content digest. */
+  readonly isCopy?: true;
   readonly id: TransactionId;
   readonly expected: boolean;
 };
 
+/** The only copies of a sealed `run`, or all the copies of one that is at work. */
+function copiesOf(
+  { store, context }: State,
+  manifest: Manifest,
+  isAtWork: boolean,
+  isMeant: (path: string) => boolean,
+): Outcome<ParkedFile[]> {
+  const { id } = manifest;
+  const record =
+    manifest.guards.length === 0 ? ok(null) : isAtWork ? store.inventory(manifest) : store.install(manifest);
+  if (!record.ok || record.value === null) return record.ok || isUnreadable(record.error) ? ok([]) : record;
+  const copies =
+    "trees" in record.value
+      ? record.value.trees.flatMap(({ claim, files }) =>
+          files
+            .filter(({ path, copied, type }) => copied && type === "file" && isMeant(path))
+            .map((file) => ({ ...file, claim })),
+        )
+      : record.value.copies.filter(({ path }) => isMeant(path));
+  const claims = { claimPath: (at: RootedPath) => claimAt(context.root, id, at) };
+  return ok(
+    copies.map((copy) => ({
+      parked: mirroredAt(claims, copy),
+      facts: { ...copy, type: "file" },
+      id,
+      expected: false,
+      isCopy: true,
+    })),
+  );
+}
+
 /** Each place where the newest transactions first would have parked it. */
-function placesOf(state: State, selector: Selector, isMeant: (path: string) => boolean): Outcome<Place[]> {
+function placesOf(state: State, selector: Selector, isMeant: (path: string) => boolean): Outcome<ParkedFile[]> {
   const identities = selected(state, selector);
   if (!identities.ok) return identities;
-  const places = tryMap(identities.value.toReversed(), (identity): Outcome<Place[]> => {
+  // An installer that asks for a path has its present version already, so that copy comes last.
+  const present: ParkedFile[] = [];
+  const places = tryMap(identities.value.toReversed(), (identity): Outcome<ParkedFile[]> => {
     const { id } = identity;
     const manifest = state.store.manifest(identity);
     if (!manifest.ok)
       return isUnreadable(manifest.error) ? ok(state.context.report.warn(manifest.error) ?? []) : manifest;
     const marker = state.store.markerOf(id, identity);
     const expected = marker.ok && marker.value.phase === "retired";
-    return ok(
-      manifest.value.entries.flatMap((entry): Place[] => {
+    const isAtWork = expected && marker.value.pending;
+    const copies = copiesOf(state, manifest.value, isAtWork, isMeant);
+    if (!copies.ok) return copies;
+    if (isAtWork) present.push(...copies.value);
+    return ok([
+      ...(isAtWork ? [] : copies.value),
+      ...manifest.value.entries.flatMap((entry): ParkedFile[] => {
         if (!keepsOriginal(entry)) return [];
-        const parked = parkedAt(id, entry);
-        if (isMeant(entry.path)) return [{ parked, facts: entry, id, expected }];
+        const parked = (): RootedPath => parkedAt({ claimPath: (at) => claimAt(state.context.root, id, at) }, entry);
+        if (isMeant(entry.path)) return [{ parked: parked(), facts: entry, id, expected }];
         const members = (isParked(entry) && entry.members) || [];
         return members
           .filter(({ path }) => isMeant(`${entry.path}/${path}`))
-          .map((facts) => ({ parked: `${parked}/${facts.path}` as RootedPath, facts, id, expected }));
+          .map((facts) => ({ parked: `${parked()}/${facts.path}` as RootedPath, facts, id, expected }));
       }),
-    );
+    ]);
   });
-  return places.ok ? ok(places.value.flat()) : places;
+  return places.ok ? ok([...places.value.flat(), ...present]) : places;
 }
 
 /** Reads a file to its end, or until `take` fails, and says whether it was what the manifest lists. */
-function readAll(file: Handle, { size, sha256 }: Facts, take: (bytes: Uint8Array) => Outcome<void>): Outcome<boolean> {
+function readAll(
+  file: Handle,
+  { facts, isCopy }: ParkedFile,
+  take: (bytes: Uint8Array) => Outcome<void>,
+): Outcome<boolean> {
   const chunk = Buffer.allocUnsafe(READ_CHUNK_BYTES);
-  const hash = hasher();
-  for (let total = 0; total <= size; ) {
-    const read = file.read(chunk);
+  const hash = isCopy ? new ContentHasher() : hasher();
+  for (let total = 0; total <= facts.size; ) {
+    const read = file.fill(chunk);
     if (!read.ok) return read;
-    if (read.value === 0) return ok(hash.finish() === sha256);
-    hash.update(chunk.subarray(0, read.value));
-    total += read.value;
-    const taken = take(chunk.subarray(0, read.value));
+    if (read.value.length === 0) return ok(hash.finish() === facts.sha256);
+    hash.update(read.value);
+    total += read.value.length;
+    const taken = take(read.value);
     if (!taken.ok) return taken;
   }
   return ok(false);
@@ -92,7 +140,8 @@ export function catCommand(
     (lastPart(path) === what && isUnitDirectory(parentOf(path as RootedPath)));
   const places = withState(context, "read", (state) => placesOf(state, selector, isMeant));
   if (!places.ok) return places;
-  for (const { parked, facts, id, expected } of places.value) {
+  for (const place of places.value) {
+    const { parked, facts, id, expected } = place;
     if (facts.type !== "file")
       return fail({ is: "unsupported-type/cat", path: what, type: facts.type, target: facts.target });
     if (print === null && facts.size > MAX_PLAN_BYTES) return fail({ is: "limit-exceeded/cat", path: what });
@@ -102,7 +151,7 @@ export function catCommand(
       const opened = openParked(root, parked);
       if (!opened.ok || opened.value === null) return opened.ok ? ok(null) : opened;
       using file = opened.value;
-      return readAll(file, facts, take);
+      return readAll(file, place, take);
     };
     // Nothing is printed before it has been checked. What is too large to hold is checked again on its way out.
     const isSmall = facts.size <= MAX_PLAN_BYTES;

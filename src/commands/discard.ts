@@ -2,14 +2,13 @@ import { remainsOf } from "../../journal/marker.js";
 import { PHASES } from "../../recovery/phases.js";
 import { totalSize } from "../base/group.js";
 import { codeOf, fail, firstOf, type Outcome, ok, type Problem } from "../base/result.js";
-import { Sites } from "../changes/sites.js";
 import { type State, withState } from "../engine/access.js";
+import { Audit } from "../engine/audit.js";
+import { reportDisplaced, reportUnlisted } from "../engine/audit-report.js";
 import type { Context } from "../engine/context.js";
 import { type Assessment, assess, discard, onlyCopiesOf } from "../engine/discard.js";
-import { reportAstray } from "../engine/leftovers.js";
 import { afterRecovery } from "../engine/recover.js";
 import { type Selector, selected, selectorText, standingOf } from "../engine/selection.js";
-import { reportStrangers } from "../engine/strangers.js";
 
 export function discardIn(state: State, selector: Selector, force: boolean): Outcome<void> {
   const { report } = state.context;
@@ -33,18 +32,16 @@ export function discardIn(state: State, selector: Selector, force: boolean): Out
     }
     const { intent, deletions, occupants, unlisted } = assessed.value;
     space.heldBytes += totalSize(unlisted);
-    using sites = new Sites(state.context.root, intent);
+    using audit = new Audit(state.context, intent);
     const wasLost = standing.ok && remainsOf(standing.value.marker).lost;
     const found =
-      standing.ok && phase !== "retired"
-        ? reportAstray(state.context, standing.value, sites, true, state.listings)
-        : ok(false);
+      standing.ok && phase !== "retired" ? reportDisplaced(audit, standing.value, true, state.listings) : ok(false);
     if (!found.ok) return found;
     // With --force, what is lost and cannot be found is given up.
     const lost = wasLost && (found.value || !force);
     if (phase === "retired" || deletions.length + occupants.length > 0 || lost !== wasLost)
       doomed.push({ ...assessed.value, lost });
-    else reportStrangers(identity.id, unlisted, report);
+    else reportUnlisted(identity.id, unlisted, report);
   }
 
   const subject = selectorText(selector);

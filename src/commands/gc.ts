@@ -1,29 +1,37 @@
 /** Discards every sealed retirement that is old enough and holds nothing irreplaceable. All else is kept, with its reason. */
 
+import type { OnlyCopy } from "../../journal/guard.js";
 import type { Identity } from "../../journal/layout.js";
 import type { Intent } from "../../journal/store.js";
 import { totalSize } from "../base/group.js";
 import { MAX_LISTED } from "../base/limits.js";
 import { firstOf, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
 import { type State, withState } from "../engine/access.js";
+import { reportLeftovers } from "../engine/audit-report.js";
 import type { Context } from "../engine/context.js";
+import { onlyCopiesIn } from "../engine/copies.js";
 import { assess, discard } from "../engine/discard.js";
 import { kindOf } from "../engine/kinds.js";
-import { reportLeftovers } from "../engine/leftovers.js";
 import { recoverPending, settledAmong } from "../engine/recover.js";
 import { type Standing, standingOf } from "../engine/selection.js";
 
 type Space = { heldBytes: number; freedBytes: number };
 
 /** From the records alone, so that nothing is hashed only to be kept. */
-function reasonToKeep(state: State, standing: Standing, intent: Intent, olderThan: number): Outcome<Problem | null> {
+function reasonToKeep(
+  state: State,
+  standing: Standing,
+  intent: Intent,
+  copies: readonly OnlyCopy[],
+  olderThan: number,
+): Outcome<Problem | null> {
   const { name, id, sequence, marker } = standing;
   const seal = state.store.sealCovering(name, sequence);
   if (!seal.ok) return seal;
   if (seal.value === null) return ok({ is: "unsealed", name, id });
   const age = state.context.host.now() - Math.max(marker.time, seal.value.time);
   if (age < olderThan) return ok({ is: "too-recent", name, id, age });
-  const path = intent.manifest.entries.flatMap((entry) => kindOf(entry).onlyCopies(entry))[0];
+  const path = intent.manifest.entries.flatMap((entry) => kindOf(entry).onlyCopies(entry))[0] ?? copies[0]?.path;
   return ok(path === undefined ? null : { is: "only-copy/kept", name, id, path });
 }
 
@@ -42,8 +50,10 @@ function collect(state: State, identity: Identity, olderThan: number, space: Spa
     if (held.ok) space.heldBytes += held.value;
     return held.ok ? OK : held;
   }
-  space.heldBytes += totalSize(intent.value.manifest.entries);
-  const reason = reasonToKeep(state, standing.value, intent.value, olderThan);
+  const copies = intent.value.manifest.run ? onlyCopiesIn(state, identity) : ok([]);
+  if (!copies.ok) return copies;
+  space.heldBytes += totalSize(intent.value.manifest.entries) + totalSize(copies.value);
+  const reason = reasonToKeep(state, standing.value, intent.value, copies.value, olderThan);
   if (!reason.ok) return reason;
   if (reason.value !== null) {
     context.report.note(reason.value);

@@ -1,17 +1,21 @@
 /** One line for preinst, postinst and postrm: what dpkg passes says which step of the transaction this is. */
 
-import { claimPath } from "../../journal/claim.js";
 import type { Manifest } from "../../journal/manifest.js";
-import type { NotifierName } from "../base/names.js";
+import { isUnitName, type NotifierName } from "../base/names.js";
 import { OK, type Outcome, ok, tryEach } from "../base/result.js";
-import { CallingPackage } from "../discover/dpkg/calling-package.js";
-import { isPath } from "../discover/plan/target.js";
+import type { Handover } from "../base/units.js";
+import { claimAt } from "../changes/shield.js";
 import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
-import { forgetNamesakes, hasVendorFile, keepSuccessorsOff } from "../engine/debhelper-records.js";
+import { forgetNamesakes, keepSuccessorsOff } from "../engine/debhelper-records.js";
+import { otherHolder, setHolder } from "../engine/holders.js";
 import { afterRecovery, type Stuck } from "../engine/recover.js";
 import { isOpen, newestRetirement, selected, standingOf } from "../engine/selection.js";
+import { CallingPackage } from "../packages/calling-package.js";
+import { hasVendorFile } from "../packages/helper-records.js";
+import { oldsOfOtherPackages } from "../succession/other-packages.js";
 import { discardIn } from "./discard.js";
+import { handoversTakenBack, restoreOrSeal } from "./failed-successor.js";
 import { restoreIn } from "./restore.js";
 import { retireCommand, retireIn, type Wanted } from "./retire.js";
 import { sealIn } from "./seal.js";
@@ -28,10 +32,10 @@ export type MaintscriptRequest = MaintscriptCall &
 /** `caller` is null if the environment names no package. */
 type Script = MaintscriptRequest & { readonly caller: CallingPackage | null };
 
-type Step = (state: State, script: Script, stuck: readonly Stuck[]) => Outcome<void>;
+type ScriptStep = (state: State, script: Script, stuck: readonly Stuck[]) => Outcome<void>;
 
 /** The manifest of NAME's newest retirement, if that is open or, with `evenSealed`, still parked. */
-function parkedUnder(state: State, name: NotifierName, evenSealed: boolean): Outcome<Parked | null> {
+function parkedUnder(state: State, name: NotifierName, evenSealed: boolean): Outcome<ParkedRetirement | null> {
   const newest = newestRetirement(state, { name });
   if (!newest.ok) return newest;
   if (newest.value?.marker.phase !== "retired" || (newest.value.sealed && !evenSealed)) return ok(null);
@@ -39,9 +43,10 @@ function parkedUnder(state: State, name: NotifierName, evenSealed: boolean): Out
   return manifest.ok ? ok({ manifest: manifest.value, sealed: newest.value.sealed }) : manifest;
 }
 
-type Parked = { readonly manifest: Manifest; readonly sealed: boolean };
+type ParkedRetirement = { readonly manifest: Manifest; readonly sealed: boolean };
 
-const hasSuccessors = (parked: Parked | null): parked is Parked => (parked?.manifest.handovers ?? []).length > 0;
+const hasSuccessors = (parked: ParkedRetirement | null): parked is ParkedRetirement =>
+  parked !== null && parked.manifest.handovers.length > 0;
 
 /**
  * Whether an upgrade comes from a version without the replacement, which after a seal means that there was a downgrade.
@@ -55,7 +60,7 @@ function comesFromBefore(state: State, { name, caller, version }: Script): boole
   return manifest?.ok === true && manifest.value.oldVersion === version;
 }
 
-const retire: Step = (state, script, stuck) => {
+const retire: ScriptStep = (state, script, stuck) => {
   const { name, step, version, caller } = script;
   const open = parkedUnder(state, name, false);
   if (!open.ok) return open;
@@ -72,19 +77,28 @@ const retire: Step = (state, script, stuck) => {
  * When dpkg gives up an upgrade or removal of a half-configured package, it calls the package installed without another
  * `configure`, and debhelper's snippets enable its units. So `resume` must hand over too.
  */
-const configure: Step = (state, { name, step, caller }) => {
+const configure: ScriptStep = (state, { name, step, caller }) => {
+  const keepOff = (handovers: readonly Handover[]): Outcome<void> =>
+    state.owner !== null && caller?.isKnownToDpkg() ? keepSuccessorsOff(state.owner, caller.name, handovers) : OK;
   const open = parkedUnder(state, name, false);
   if (!open.ok) return open;
   if (step === "resume" && !hasSuccessors(open.value)) return OK;
-  if (hasSuccessors(open.value) && state.owner !== null && caller?.isKnownToDpkg()) {
-    const kept = keepSuccessorsOff(state.owner, caller.name, open.value.manifest);
-    if (!kept.ok) return kept;
+  const kept = keepOff(
+    open.value?.manifest.handovers.filter(({ standing }) => standing === "disabled" || standing === "kept") ?? [],
+  );
+  if (!kept.ok) return kept;
+  let waiting = handoversTakenBack(state, name);
+  if (waiting.ok && waiting.value.length === 0) {
+    const sealed = sealIn(state, { name }, { fallback: restoreOrSeal(state) });
+    waiting = sealed.ok ? handoversTakenBack(state, name) : sealed;
   }
-  return sealIn(state, { name }, "lenient");
+  if (!waiting.ok || waiting.value.length === 0) return waiting.ok ? OK : waiting;
+  state.context.report.note({ is: "unsealed/waiting", name });
+  return keepOff(waiting.value);
 };
 
 /** What another package or another instance retired, it also unpacked the replacement for. */
-const abort: Step = (state, { name, version, caller }) => {
+const abort: ScriptStep = (state, { name, version, caller }) => {
   const open = parkedUnder(state, name, false);
   if (!open.ok) return open;
   if (caller !== null && (open.value?.manifest.instance ?? caller.instance) !== caller.instance)
@@ -93,7 +107,7 @@ const abort: Step = (state, { name, version, caller }) => {
 };
 
 /** The replacement is going. One that was never configured has replaced nothing, so it needs no leave to hand back. */
-function isToGoBack({ manifest, sealed }: Parked, { restoreOnRemove, caller }: Script): boolean {
+function isToGoBack({ manifest, sealed }: ParkedRetirement, { restoreOnRemove, caller }: Script): boolean {
   if (sealed || manifest.oldVersion === null) return restoreOnRemove;
   // A package that takes this one's place may use the same NAME, and its preinst runs first.
   return caller === null || (manifest.instance?.split(":")[0] ?? caller.name) === caller.name;
@@ -102,24 +116,34 @@ function isToGoBack({ manifest, sealed }: Parked, { restoreOnRemove, caller }: S
 const handBack = (state: State, name: NotifierName): Outcome<void> =>
   restoreIn(state, { selector: { name }, sealed: true, permits: [] });
 
-const remove: Step = (state, script) => {
+const remove: ScriptStep = (state, script) => {
   const { name, caller, restoreOnRemove } = script;
-  const parked = parkedUnder(state, name, restoreOnRemove);
+  const parked = parkedUnder(state, name, true);
   if (!parked.ok) return parked;
   if (parked.value === null) return restoreOnRemove ? handBack(state, name) : OK;
-  if (!isToGoBack(parked.value, script)) return OK;
+  if (!isToGoBack(parked.value, script)) {
+    const { root, report } = state.context;
+    const olds =
+      parked.value.sealed && caller !== null ? oldsOfOtherPackages(root, parked.value.manifest, caller.name) : ok([]);
+    if (!olds.ok) return olds;
+    // Nothing of a removed package runs, and it would find its job switched off if it were installed again.
+    if (!olds.value.some(({ removed }) => removed))
+      return tryEach(olds.value, ({ path, owner }) =>
+        ok(report.warn({ is: "restore-skipped/package", path, name, owner })),
+      );
+  }
   if (state.owner !== null && caller !== null) forgetNamesakes(state.owner, caller.name, parked.value.manifest);
   return handBack(state, name);
 };
 
 /** A version that ships the old notifier cannot revive it: to dpkg and debhelper, the administrator has turned it off. */
-function shipsPredecessor({ root }: Context, { handovers = [] }: Manifest, { caller }: Script): boolean {
+function shipsPredecessor({ root }: Context, { handovers }: Manifest, { caller }: Script): boolean {
   return handovers.some(({ old, successor, audience }) =>
-    isPath(old) ? caller?.comingConffiles().includes(old) : old !== successor && hasVendorFile(root, old, audience),
+    isUnitName(old) ? old !== successor && hasVendorFile(root, old, audience) : caller?.comingConffiles().includes(old),
   );
 }
 
-const downgrade: Step = (state, script) => {
+const downgrade: ScriptStep = (state, script) => {
   const { name, version } = script;
   const parked = parkedUnder(state, name, true);
   if (!parked.ok || parked.value === null) return parked.ok ? OK : parked;
@@ -128,7 +152,7 @@ const downgrade: Step = (state, script) => {
   return ok(state.context.report.warn({ is: "restore-skipped/downgrade", name, version }));
 };
 
-const purge: Step = (state, { name, discardOnPurge }) => {
+const purge: ScriptStep = (state, { name, discardOnPurge }) => {
   const newest = newestRetirement(state, { name });
   if (!newest.ok) return newest;
   if (discardOnPurge && !isOpen(newest.value)) return discardIn(state, { name }, true);
@@ -139,14 +163,25 @@ const purge: Step = (state, { name, discardOnPurge }) => {
     if (!standing.ok || standing.value.marker.phase !== "retired") return standing;
     const intent = state.store.intent(identity);
     if (!intent.ok) return intent;
-    const claims = intent.value.claims.map(({ directory }) => claimPath(identity.id, directory));
+    const claims = intent.value.claims.map(({ directory }) => claimAt(state.context.root, identity.id, directory));
     const is = standing.value.sealed ? "left-in-claim/purge" : "unsealed/purge";
     return claims.length === 0 ? OK : ok(state.context.report.warn({ is, name, claims }));
   });
 };
 
+/** Only the last package to let go of NAME restores or discards. */
+function ifLast(until: "removed" | "purged", step: ScriptStep): ScriptStep {
+  return (state, script, stuck) => {
+    const { name, caller } = script;
+    const other = caller === null ? ok(undefined) : otherHolder(state, name, caller, until);
+    if (!other.ok) return other;
+    if (other.value === undefined) return step(state, script, stuck);
+    return ok(state.context.report.note({ is: "nothing-to-do/held", name, holder: other.value }));
+  };
+}
+
 /** Null if there is nothing to do, whatever the records say. */
-function stepFor({ step, name, version, caller }: Script): Step | null {
+function stepFor({ step, name, version, caller }: Script): ScriptStep | null {
   switch (step) {
     case "install":
     case "upgrade":
@@ -157,21 +192,32 @@ function stepFor({ step, name, version, caller }: Script): Step | null {
     case "abort":
       return abort;
     case "replace":
-      return caller?.goesBackBefore(name, version) ? downgrade : null;
+      return caller?.goesBackBefore(name, version) ? ifLast("removed", downgrade) : null;
     case "remove":
-      return caller?.staysInstalled() ? null : remove;
+      return caller?.staysInstalled() ? null : ifLast("removed", remove);
     case "purge":
-      return (caller?.instances ?? 1) > 1 ? null : purge;
+      return (caller?.instances ?? 1) > 1 ? null : ifLast("purged", purge);
     case "none":
       return null;
   }
 }
 
-export function maintscriptCommand(context: Context, request: MaintscriptRequest): Outcome<void> {
+/** Where dpkg is not the caller, its database will not say who holds NAME. */
+function noteHolder(context: Context, { name, step, version, caller }: Script): Outcome<void> {
+  const comes = step === "install" || step === "upgrade";
+  const goes = step === "remove" || (step === "abort" && version === "");
+  if (caller === null || context.environment.DPKG_RUNNING_VERSION !== undefined || !(comes || goes)) return OK;
+  return withState(context, comes ? "create" : "own", (state) => setHolder(state, name, caller.name, comes));
+}
+
+export function maintscriptCommand(given: Context, request: MaintscriptRequest): Outcome<void> {
+  const context = { ...given, forPackage: true };
   const script = { ...request, caller: CallingPackage.of(context.root, context.rootPath, context.environment) };
   const step = stepFor(script);
   if (step === null) return OK;
-  return withState(context, request.step === "configure" ? "create" : "own", (state) =>
+  const done = withState(context, request.step === "configure" ? "create" : "own", (state) =>
     afterRecovery(state, { name: request.name }, [], (stuck) => step(state, script, stuck)),
   );
+  const noted = done.ok || request.step === "remove" ? noteHolder(context, script) : OK;
+  return done.ok ? noted : done;
 }

@@ -1,8 +1,8 @@
 import { isUnreadable } from "../../journal/store.js";
 import { OK, type Outcome, ok, tryMap } from "../base/result.js";
 import { type State, withState } from "../engine/access.js";
-import { reclaim } from "../engine/astray.js";
 import type { Context } from "../engine/context.js";
+import { reclaim } from "../engine/reclaim.js";
 import { afterRecovery, checkNoRun, pendingIn } from "../engine/recover.js";
 import { type Selector, selected, selectorText } from "../engine/selection.js";
 

@@ -1,14 +1,19 @@
-import { claimPath } from "../../journal/claim.js";
 import type { Identity } from "../../journal/layout.js";
+import { transactionPath } from "../../journal/layout.js";
 import type { Permit } from "../../journal/marker.js";
 import { isUnreadable } from "../../journal/store.js";
 import { PHASES } from "../../recovery/phases.js";
+import { WATCH_POLL_MS } from "../base/limits.js";
 import type { TransactionId } from "../base/names.js";
 import { parentOf, type RootedPath } from "../base/path.js";
 import { errnoOf, fail, firstOf, OK, type Outcome, ok, unfinished } from "../base/result.js";
+import { claimAt } from "../changes/shield.js";
+import { unless } from "../disk/handle.js";
 import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
+import { shieldExposedClaims } from "../engine/exposed-claims.js";
 import { checkNoRun, pendingIn, recoverPending, type Stuck } from "../engine/recover.js";
+import { isRunAliveIn } from "../engine/run-lock.js";
 
 export type RecoverRequest = { readonly permits: readonly Permit[]; readonly abandon: TransactionId | null };
 
@@ -25,7 +30,7 @@ export function noteWhereabouts(state: State, id: TransactionId, identity: Ident
   const readable = identity !== null && state.store.intent(identity).ok;
   const directories = identity === null ? [] : claimDirectories(state, identity);
   if (directories.length === 0) report.warn({ is: "abandoned/somewhere", id });
-  for (const path of directories.map((directory) => claimPath(id, directory))) {
+  for (const path of directories.map((directory) => claimAt(root, id, directory))) {
     const names = root.withParent(path, (parent, name) => parent.list(name));
     if (names.ok ? names.value?.length !== 0 : errnoOf(names.error) !== "ENOENT")
       report.warn({ is: "abandoned", path, id, readable });
@@ -81,6 +86,27 @@ function markerDamage(state: State): Outcome<Stuck[]> {
   return ok(damaged);
 }
 
+/** Waits until a `run` and its COMMAND have ended. It looks without the lock, which COMMAND may need. */
+function outlive(context: Context, id: TransactionId): Outcome<void> {
+  const found = withState(context, "read", ({ store }) => store.identities());
+  if (!found.ok) return found;
+  const identity = found.value.find((known) => known.id === id);
+  const opened = identity === undefined ? ok(null) : context.root.openDirectory(transactionPath(identity));
+  if (!opened.ok) return opened;
+  using directory = opened.value;
+  for (; directory !== null; context.host.sleep(WATCH_POLL_MS)) {
+    const alive = unless(isRunAliveIn(directory, context.launcher, id), ["ENOENT"], false);
+    if (!alive.ok || !alive.value) return alive.ok ? OK : alive;
+  }
+  return OK;
+}
+
+export function watchCommand(given: Context, id: TransactionId, request: RecoverRequest): Outcome<void> {
+  const context = { ...given, waitSeconds: Number.POSITIVE_INFINITY };
+  const ended = outlive(context, id);
+  return ended.ok ? recoverCommand(context, request) : ended;
+}
+
 export function recoverCommand(context: Context, request: RecoverRequest): Outcome<void> {
   const { report } = context;
   return withState(context, "own", (state) => {
@@ -88,6 +114,7 @@ export function recoverCommand(context: Context, request: RecoverRequest): Outco
     if (!abandoned.ok) return abandoned;
     const recovery = recoverPending(state, () => request.permits, context.dryRun ? request.abandon : null);
     if (!recovery.ok) return recovery;
+    const exposed = shieldExposedClaims(state, true);
     const damaged = markerDamage(state);
     if (!damaged.ok) return damaged;
     const strays = state.store.strays("pending");
@@ -99,7 +126,7 @@ export function recoverCommand(context: Context, request: RecoverRequest): Outco
     // A killed `seal` leaves no marker, only a name that may not be durable yet.
     const synced = state.owner?.writer.syncSeals("a killed owner's seal") ?? OK;
     if (!synced.ok) failures.push(unfinished(synced.error));
-    if (request.abandon === null && recovery.value.pending.length + failures.length === 0)
+    if (request.abandon === null && recovery.value.pending.length + failures.length + exposed === 0)
       report.note({ is: "nothing-to-do/recover" });
     return firstOf(failures, report);
   });

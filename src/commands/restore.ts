@@ -1,14 +1,16 @@
-import type { Permit, Phase } from "../../journal/marker.js";
+import type { Identity } from "../../journal/layout.js";
+import { type Permit, type Phase, remainsOf } from "../../journal/marker.js";
 import { PHASES } from "../../recovery/phases.js";
 import { OK, type Outcome, ok } from "../base/result.js";
+import { suggestion } from "../base/suggest.js";
 import { type State, withState } from "../engine/access.js";
+import { reportLeftovers } from "../engine/audit-report.js";
 import type { Context } from "../engine/context.js";
-import { reportLeftovers } from "../engine/leftovers.js";
+import { checkNotHeld } from "../engine/held-by-run.js";
 import { warnOfPackages } from "../engine/package-changes.js";
 import { afterRecovery } from "../engine/recover.js";
-import { salvage } from "../engine/salvage.js";
+import { restore, salvage } from "../engine/restore-reasons.js";
 import { newestRetirement, type Selector, selected, selectorText, standingOf } from "../engine/selection.js";
-import { undo } from "../engine/undo.js";
 import { reclaimIn } from "./reclaim.js";
 
 export type RestoreRequest = {
@@ -19,6 +21,13 @@ export type RestoreRequest = {
   /** From an aborting maintainer script: a retirement that a preinst made for another old version is not its to undo. */
   readonly onlyFor?: string;
 };
+
+function checkFree(state: State, identity: Identity): Outcome<void> {
+  return checkNotHeld(state, () => {
+    const manifest = state.store.manifest(identity);
+    return manifest.ok ? ok({ entries: manifest.value.entries, otherTargets: [] }) : manifest;
+  });
+}
 
 /** With nothing retired, the newest transaction may still have something parked. An abandoned one must be named by its ID. */
 function restoreLeftovers(
@@ -37,12 +46,19 @@ function restoreLeftovers(
   if (over !== null && intent?.ok) {
     const isMeant =
       (sealed || !over.sealed) && ("id" in selector || !["abandoned", "discarded"].includes(over.marker.phase));
+    const free = isMeant && remainsOf(over.marker).lost ? checkFree(state, over) : OK;
+    if (!free.ok) return free;
     const salvaged = isMeant ? salvage(state, over, intent.value, permits) : ok(false);
     if (!salvaged.ok || salvaged.value) return salvaged.ok ? OK : salvaged;
     const reported = reportLeftovers(context, over, intent.value, new Map());
     if (!reported.ok) return reported;
   }
-  return ok(context.report.note({ is: "nothing-to-do/restore", subject: selectorText(selector), phase }));
+  const others = newest === undefined && "name" in selector ? store.identities() : ok([]);
+  if (!others.ok) return others;
+  const known = [...new Set(others.value.map(({ name }) => name))];
+  const subject = selectorText(selector);
+  const similar = suggestion(subject, known);
+  return ok(context.report[similar === "" ? "note" : "warn"]({ is: "nothing-to-do/restore", subject, phase, similar }));
 }
 
 export function restoreIn(state: State, request: RestoreRequest): Outcome<void> {
@@ -67,8 +83,10 @@ export function restoreIn(state: State, request: RestoreRequest): Outcome<void> 
     if ((manifest.value.oldVersion ?? onlyFor) !== onlyFor)
       return ok(report.note({ is: "nothing-to-do/unpacked", subject }));
   }
+  const free = checkFree(state, standing);
+  if (!free.ok) return free;
   if (standing.sealed) warnOfPackages(state, standing, permits.includes("replace"));
-  return undo(state, standing, permits, ["restore", subject, ...(standing.sealed ? ["--sealed"] : [])]);
+  return restore(state, standing, permits, ["restore", subject, ...(standing.sealed ? ["--sealed"] : [])]);
 }
 
 export function restoreCommand(context: Context, request: RestoreRequest): Outcome<void> {

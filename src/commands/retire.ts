@@ -1,57 +1,73 @@
 import { isParked } from "../../journal/manifest.js";
-import type { PackageNote } from "../../journal/notes.js";
+import { PACKAGES_NOTE, type PackageNote } from "../../journal/notes.js";
+import type { Store } from "../../journal/store.js";
+import { warnOfHarm } from "../advice/warn-of-harm.js";
+import { DEFAULT_SETTLE_SECONDS } from "../base/limits.js";
 import type { NotifierName } from "../base/names.js";
+import type { RootedPath } from "../base/path.js";
 import { coveredBy, isSlash } from "../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach } from "../base/result.js";
 import { type IfRunning, unitsOf } from "../base/units.js";
 import type { IfModified, SurveyRequest } from "../changes/survey.js";
-import type { Plan } from "../discover/plan/plan.js";
-import { warnOfHarm } from "../discover/references/warn-of-harm.js";
-import { bootUnitIn } from "../discover/units/boot-unit.js";
 import type { Root } from "../disk/root.js";
 import { type State, withState } from "../engine/access.js";
+import type { Keeper } from "../engine/apply.js";
 import { apply, type Retirement } from "../engine/apply.js";
+import { warnOfDecay } from "../engine/audit-report.js";
 import type { Context } from "../engine/context.js";
-import { warnOfDecay } from "../engine/glance.js";
+import { guardsToShow } from "../engine/copies.js";
+import { surveySuccessors } from "../engine/hand-over.js";
+import { checkNotHeld } from "../engine/held-by-run.js";
 import type { Owner } from "../engine/owner.js";
+import { takenBy } from "../engine/recorded.js";
 import { afterRecovery, type Stuck } from "../engine/recover.js";
 import { repeatRetire } from "../engine/repeat.js";
 import { Remarks } from "../engine/report.js";
 import { retiredBefore } from "../engine/retired-before.js";
-import { takenBy } from "../engine/running.js";
+import { isEmptyPlan, onRecord } from "../engine/sealed-name.js";
 import { isOpen, newestRetirement, type Standing } from "../engine/selection.js";
 import { requestAfter, type Survey, survey } from "../engine/survey.js";
-import type { Need } from "../host/command.js";
-import { sealName } from "./seal.js";
+import type { Need } from "../os/command.js";
+import { CallingPackage } from "../packages/calling-package.js";
+import { Owners } from "../packages/owners.js";
+import type { Plan } from "../plan/plan.js";
+import { Packaging } from "../succession/edits.js";
+import { digestsAsShipped } from "../succession/old-file.js";
+import { bootUnitIn } from "../units/boot-unit.js";
+import { sealAnyway, sealName } from "./seal.js";
 
 /** What the command line says of a retirement. */
 export type Wanted = {
   readonly name: NotifierName;
   /** NAME's default plan is read only if it is needed. */
   readonly plan: (root: Root) => Outcome<Plan>;
+  /** Without that. */
+  readonly given: Plan;
   readonly ifModified: IfModified;
   readonly ifRunning: IfRunning;
 };
 
 export type RetireRequest = Wanted & {
-  /** What to do if NAME is sealed: nothing, retire again, or retire only what is known to be the notifier's. */
-  readonly whenSealed: "nothing" | "again" | "recognised";
+  /** What to retire if NAME is sealed: nothing, all again, what is known to be the notifier's, or targets that are not on record. */
+  readonly whenSealed: "nothing" | "again" | "recognised" | "further";
   /** A preinst's old-version argument. */
   readonly oldVersion: string | null;
   /** The `PACKAGE:ARCHITECTURE` of that preinst. */
   readonly instance?: string | null;
   /** From `run`, which records a transaction even if nothing is to move, and never joins an open one. */
-  readonly onCommit?: Retirement["onCommit"];
+  readonly keeper?: Keeper;
   /** Of the COMMAND of `run`. */
   readonly needs?: readonly Need[];
 };
 
 /** A survey with its remarks, which are held back in case the survey has to be made again. */
-type Look = { readonly request: SurveyRequest; readonly found: Outcome<Survey>; readonly remarks: Remarks };
+type Surveyed = { readonly request: SurveyRequest; readonly found: Outcome<Survey>; readonly remarks: Remarks };
 
-function look({ root, host }: Context, request: SurveyRequest): Look {
+function look({ root, rootPath, host, environment, forPackage }: Context, request: SurveyRequest): Surveyed {
   const remarks = new Remarks();
-  return { request, remarks, found: survey({ ...request, root, progress: host.progress, warnings: remarks }) };
+  const caller = forPackage ? CallingPackage.of(root, rootPath, environment) : null;
+  const asking = { ...request, root, progress: host.progress, signalled: host.signalled };
+  return { request, remarks, found: survey(asking, new Packaging(root, rootPath, forPackage, caller), remarks) };
 }
 
 /** A stuck transaction still has a say over its paths. */
@@ -82,22 +98,32 @@ function checkNeedsStay(needs: readonly Need[], { entries }: Survey): Outcome<vo
   });
 }
 
+/** `advise` gives the warnings that can wait until the files have moved, and the packages that own them. */
+type Approved = { readonly retirement: Retirement; advise(): readonly PackageNote[] };
+
 /** The last look before the first write. Null if there is nothing to carry out. */
 function approve(
   context: Context,
   request: RetireRequest,
-  { request: surveyed, found, remarks }: Look,
-): Outcome<Retirement | null> {
+  { request: surveyed, found, remarks }: Surveyed,
+): Outcome<Approved | null> {
   const { root, rootPath, environment, dryRun, report } = context;
-  const { name, oldVersion, instance = null, ifRunning, onCommit } = request;
+  const { name, oldVersion, instance = null, ifRunning, keeper } = request;
+  const upgrade = surveyed.earlierTargets !== undefined;
   if (!found.ok) return found;
   const changes = found.value;
   const spared = checkNeedsStay(request.needs ?? [], changes);
   if (!spared.ok) return spared;
+  const successors = surveySuccessors(root, changes.predecessors);
+  if (!successors.ok) return successors;
+  const { handovers, linksBefore } = successors.value;
   const services = context.services.inspect({
+    handovers,
     ...takenBy(changes),
     ...changes.inquiry,
     ifRunning,
+    settleMs: Math.round(1000 * (surveyed.plan.settle ?? DEFAULT_SETTLE_SECONDS)),
+    guarded: keeper === undefined ? null : changes.guarded,
     preview: dryRun,
   });
   if (!services.ok) return services;
@@ -106,30 +132,63 @@ function approve(
     ({ standing }) => surveyed.recognised === null || standing === "kept" || standing === "enabled",
   );
   const isEmpty = changes.entries.length === 0 && !handsOver;
-  if (isEmpty) remarks.note({ is: "nothing-to-do/retire", name });
-  if (isEmpty && onCommit === undefined) return ok(null);
-  const warnOfTheRest = warnOfHarm({ root, rootPath, environment, changes }, remarks);
-  const meanwhile = (): readonly PackageNote[] => {
-    const boot = isSlash(rootPath) ? bootUnitIn(root) : "needless";
+  if (isEmpty && !(upgrade && keeper !== undefined)) remarks.note({ is: "nothing-to-do/retire", name });
+  if (isEmpty && keeper === undefined) return ok(null);
+  const owners = new Owners(
+    context,
+    changes.entries.filter(isParked).map(({ path }) => path),
+  );
+  const warnOfTheRest = warnOfHarm({ root, owners, environment, changes, signalled: context.host.signalled }, remarks);
+  const advise = (): readonly PackageNote[] => {
+    const isRescued = keeper !== undefined && context.services.live.whyNoSystemd() === null;
+    const boot = isSlash(rootPath) && !isRescued ? bootUnitIn(root) : "needless";
     if (boot !== "enabled" && boot !== "needless")
       remarks.warn({ is: "no-boot-recovery", cause: { is: "check/boot-unit", state: boot } });
-    return warnOfTheRest(!dryRun, remarks);
+    return upgrade && changes.entries.length === 0 ? [] : warnOfTheRest(!dryRun, remarks);
   };
   if (!dryRun)
-    return ok({ name, oldVersion, instance, survey: changes, services: services.value, meanwhile, onCommit });
-  meanwhile();
+    return ok({
+      retirement: {
+        name,
+        oldVersion,
+        instance,
+        linksBefore,
+        upgrade,
+        survey: changes,
+        owners,
+        services: services.value,
+        keeper,
+      },
+      advise,
+    });
+  advise();
   report.plannedUnits = unitsOf({ ...changes, ...services.value });
+  report.plannedHandovers = {
+    handovers: upgrade && isEmpty ? [] : services.value.handovers,
+    units: changes.units,
+    forPackage: context.forPackage,
+  };
   report.excerpts = changes.excerpts;
+  report.plannedGuards = guardsToShow(context, changes.guarded.guards);
   report.plan({ id: null, name }, null, changes.entries);
   return ok(null);
 }
 
 /** An attempt that was rolled back may show how to survey better: without a home that would not keep still, say. */
-function carryOut(owner: Owner, request: RetireRequest, seen: Look, approved: Retirement): Outcome<void> {
+function carryOut(
+  owner: Owner,
+  request: RetireRequest,
+  seen: Surveyed,
+  { retirement, advise }: Approved,
+): Outcome<void> {
   const { context } = owner;
-  const done = apply(owner, approved);
-  const next = requestAfter(seen.request, approved.survey, done);
+  const done = apply(owner, retirement);
+  const next = requestAfter(seen.request, retirement.survey, done);
   if (next === null) {
+    const retired = done.ok ? done.value.retired : null;
+    const packages = retired === null ? [] : advise();
+    // It only serves a later warning, so a failure to write it is no fault.
+    if (retired !== null && packages.length > 0) owner.writer.note(retired, PACKAGES_NOTE, packages);
     context.report.adopt(seen.remarks);
     return done.ok ? OK : done;
   }
@@ -154,7 +213,7 @@ function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | "s
     const synced = state.owner?.ensureSealed(name, 0) ?? OK;
     return synced.ok ? ok("sealed") : synced;
   }
-  if (request.onCommit !== undefined) return fail({ is: "already-open/run", name });
+  if (request.keeper !== undefined) return fail({ is: "already-open/run", name });
   const manifest = store.manifest(newest.value);
   if (!manifest.ok) return manifest;
   if (oldVersion !== null && (manifest.value.oldVersion ?? oldVersion) !== oldVersion) return ok(newest.value);
@@ -165,26 +224,69 @@ function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | "s
   return ok("done");
 }
 
+function requestFor(store: Store | null, { ifModified, keeper }: RetireRequest, plan: Plan): SurveyRequest {
+  const guarding = keeper && { plan, upgrade: false, keptBefore: new Set<RootedPath>() };
+  return { plan, store, ifModified, recognised: null, emptied: new Set(), immovable: [], guarding };
+}
+
+function afresh({ context, store }: State, request: RetireRequest): Outcome<SurveyRequest> {
+  const plan = request.plan(context.root);
+  return plan.ok ? ok(requestFor(store, request, plan.value)) : plan;
+}
+
+/** Null if there is nothing to do. A `run` always has its guards. */
+function whenSealedAlready(state: State, request: RetireRequest): Outcome<SurveyRequest | null> {
+  const { name, whenSealed, ifModified, keeper } = request;
+  if (whenSealed === "nothing") return ok(null);
+  if (whenSealed === "recognised") {
+    const [before, whole] = [retiredBefore(state, name), afresh(state, request)];
+    if (!before.ok) return before;
+    const shipped = whole.ok ? digestsAsShipped(state.context.root, whole.value.plan) : whole;
+    if (!whole.ok || !shipped.ok) return shipped as Outcome<never>;
+    const recognised = new Set([...before.value.digests, ...shipped.value]);
+    return ok({ ...whole.value, recognised, emptied: before.value.emptied });
+  }
+  // The old notifier's default plan may have gone with it.
+  const loaded = request.plan(state.context.root);
+  const plan = !loaded.ok && loaded.error.is === "plan-not-found/default" ? ok(request.given) : loaded;
+  const known = plan.ok ? onRecord(state, name, plan.value) : plan;
+  if (!plan.ok || !known.ok) return known as Outcome<never>;
+  const { further, targets, kept } = known.value;
+  if (keeper === undefined && isEmptyPlan(further)) return ok(null);
+  const guarding = keeper && {
+    plan: plan.value,
+    upgrade: true,
+    keptBefore: ifModified === "keep" ? kept : new Set<RootedPath>(),
+  };
+  return ok({
+    ...requestFor(state.store, request, { ...further, settle: plan.value.settle }),
+    earlierTargets: targets,
+    guarding,
+  });
+}
+
 export function retireIn(state: State, request: RetireRequest, stuck: readonly Stuck[]): Outcome<void> {
   const { context } = state;
-  const { name, ifModified, whenSealed } = request;
+  const { name, whenSealed } = request;
   const standing = openOrSealed(state, request);
   if (!standing.ok || standing.value === "done") return standing.ok ? OK : standing;
   const { value: found } = standing;
   // That seal waits until nothing can be refused any more.
-  const sealEarlier = (): Outcome<void> => (typeof found === "string" ? OK : sealName(state, name, found, "lenient"));
-  if (found !== "free" && whenSealed === "nothing") {
+  const sealEarlier = (): Outcome<void> =>
+    typeof found === "string" ? OK : sealName(state, name, found, { fallback: sealAnyway(context) });
+  const wanted =
+    found === "free" || whenSealed === "again" ? afresh(state, request) : whenSealedAlready(state, request);
+  if (!wanted.ok) return wanted;
+  if (wanted.value === null) {
     context.report.note({ is: "sealed/retire", name, byHand: request.oldVersion === null });
     return sealEarlier();
   }
-  const cautious = found !== "free" && whenSealed === "recognised";
-  const before = cautious ? retiredBefore(state, name) : ok(null);
-  if (!before.ok) return before;
-  const plan = request.plan(context.root);
-  if (!plan.ok) return plan;
-  const { digests: recognised = null, emptied = new Set<string>() } = before.value ?? {};
-  const seen = look(context, { plan: plan.value, ifModified, recognised, emptied, immovable: [] });
-  const unrelated = seen.found.ok ? checkUnrelated(state, stuck, seen.found.value) : OK;
+  const seen = look(context, wanted.value);
+  let unrelated = seen.found.ok ? checkUnrelated(state, stuck, seen.found.value) : OK;
+  if (unrelated.ok && seen.found.ok)
+    unrelated = checkNotHeld(state, () =>
+      seen.found.ok ? ok({ ...seen.found.value, guards: seen.found.value.guarded.guards }) : seen.found,
+    );
   const approved = unrelated.ok ? approve(context, request, seen) : unrelated;
   const sealed = approved.ok ? sealEarlier() : OK;
   if (!sealed.ok) return sealed;
@@ -213,8 +315,7 @@ function recoverAndRetire(state: State, request: RetireRequest): Outcome<void> {
 function retireFirstEver(context: Context, request: RetireRequest): Outcome<void> {
   const plan = request.plan(context.root);
   if (!plan.ok) return plan;
-  const { ifModified } = request;
-  const seen = look(context, { plan: plan.value, ifModified, recognised: null, emptied: new Set(), immovable: [] });
+  const seen = look(context, requestFor(null, request, plan.value));
   const approved = approve(context, request, seen);
   const retirement = approved.ok ? approved.value : null;
   return withState(context, retirement === null ? "own" : "create", (state) => {

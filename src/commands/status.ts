@@ -1,9 +1,12 @@
 /** `status` and `verify`: the same look at every transaction, one at a glance and one with every byte hashed. */
 
+import { MIRROR } from "../../journal/guard.js";
 import { type Identity, SHELVES } from "../../journal/layout.js";
 import { remainsOf } from "../../journal/marker.js";
 import { type Intent, isUnreadable } from "../../journal/store.js";
+import { situationOf } from "../../recovery/decision.js";
 import { totalSize } from "../base/group.js";
+import { nameOf } from "../base/path.js";
 import {
   codeOf,
   fail,
@@ -17,18 +20,18 @@ import {
   type WayOut,
 } from "../base/result.js";
 import type { Depth } from "../changes/kind.js";
-import { Sites } from "../changes/sites.js";
 import { type State, withState } from "../engine/access.js";
-import { comebacksOf } from "../engine/comebacks.js";
+import { Audit } from "../engine/audit.js";
+import { reportLeftovers, reportUnlisted } from "../engine/audit-report.js";
 import type { Context } from "../engine/context.js";
-import { reportLeftovers } from "../engine/leftovers.js";
-import { announceFindings, decide, observeAll } from "../engine/observe.js";
+import { inspectCopies } from "../engine/copies.js";
+import { shieldExposedClaims } from "../engine/exposed-claims.js";
+import { announceFindings, decide } from "../engine/observe.js";
 import { blockedBy } from "../engine/obstacles.js";
+import { reappearedOf } from "../engine/reappeared.js";
 import { recoverPending, settledAmong } from "../engine/recover.js";
 import { Report } from "../engine/report.js";
 import { type Selector, type Standing, selects, standingOf } from "../engine/selection.js";
-import { findStrangers, reportStrangers } from "../engine/strangers.js";
-import { situationOf } from "../engine/undo.js";
 import { noteWhereabouts } from "./recover.js";
 
 /** `strict` also hashes, and fails if something retired is back. */
@@ -51,14 +54,14 @@ function inspectParked(
   const { id, name, sealed } = standing;
   const { manifest } = intent;
   report.list(standing, sealed ? "sealed" : "retired", manifest);
-  using sites = new Sites(context.root, intent);
-  const sightings = observeAll(sites, context.host.progress, depthOf(scrutiny));
+  using audit = new Audit(context, intent);
+  const sightings = audit.sightings(depthOf(scrutiny));
   if (!sightings.ok) return sightings;
-  const strangers = findStrangers(sites);
-  if (!strangers.ok) return strangers;
-  const comebacks = scrutiny === "strict" ? comebacksOf(state, manifest, sightings.value) : ok([]);
-  if (!comebacks.ok) return comebacks;
-  for (const problem of comebacks.value) tally.failures.push(problem);
+  const contents = audit.contents();
+  if (!contents.ok) return contents;
+  const reappeared = scrutiny === "strict" ? reappearedOf(state, manifest, sightings.value) : ok([]);
+  if (!reappeared.ok) return reappeared;
+  for (const problem of reappeared.value) tally.failures.push(problem);
   // Under `strict`, what is back has just been said.
   const warn = (problem: Problem): void => {
     if (scrutiny !== "strict" || codeOf(problem) !== "back-in-place") report.warn(problem);
@@ -68,7 +71,12 @@ function inspectParked(
       warn,
       note: (problem) => report.note(problem),
     });
-  const extra = reportStrangers(id, strangers.value, report);
+  const copies = inspectCopies(state, audit.sites, scrutiny !== "glance");
+  if (!copies.ok) return copies;
+  for (const cause of copies.value.damage)
+    tally.failures.push({ is: "cause/blocked", cause, wayOut: ["discard", `uid:${id}`, "--force"] });
+  const unlisted = contents.value.unlisted.filter(({ path }) => nameOf(path) !== MIRROR);
+  const extra = copies.value.bytes + reportUnlisted(id, unlisted, report);
   const decision = decide(sightings.value, { go: "inspect" });
   if (decision.go) {
     tally.heldBytes += extra + totalSize(manifest.entries);
@@ -82,17 +90,17 @@ function inspectParked(
     const isFree = decide(sightings.value, { go: "undo", ...situationOf("at-rest", ["partial"]) }).go;
     return ["restore", name, "--partial", ...(isFree ? [] : ["--replace"])];
   };
-  return fail(blockedBy(sites, decision.blocked, report, wayOutWith, state.listings));
+  return fail(blockedBy(audit.sites, decision.blocked, report, wayOutWith, state.listings));
 }
 
 /** Its files are gone, but their digests still tell whether they have come back. */
 function inspectDiscarded(state: State, intent: Intent, tally: Tally): Outcome<void> {
   const { context } = state;
-  using sites = new Sites(context.root, intent);
-  const sightings = observeAll(sites, context.host.progress);
-  const comebacks = sightings.ok ? comebacksOf(state, intent.manifest, sightings.value) : sightings;
-  for (const problem of comebacks.ok ? comebacks.value : []) tally.failures.push(problem);
-  return comebacks.ok ? OK : comebacks;
+  using audit = new Audit(context, intent);
+  const sightings = audit.sightings("hash");
+  const reappeared = sightings.ok ? reappearedOf(state, intent.manifest, sightings.value) : sightings;
+  for (const problem of reappeared.ok ? reappeared.value : []) tally.failures.push(problem);
+  return reappeared.ok ? OK : reappeared;
 }
 
 function inspectSettled(state: State, identity: Identity, scrutiny: Scrutiny, tally: Tally): Outcome<void> {
@@ -151,7 +159,13 @@ function inspectPending(state: State, selector: Selector | null): Outcome<Proble
       state.context.report.warn({ is: "not-mounted/for-good", id });
     // What `--partial` leaves out is for the recovery itself to report.
     const isSkip = failure?.is === "cause/unfinished" && failure.cause.is === "cause/skipped";
-    failures.push((isSkip ? null : failure) ?? { is: "interrupted", id, name });
+    failures.push(
+      (isSkip ? null : failure) ?? {
+        is: marker.ok && marker.value.remains.unitsDown ? "interrupted/units-down" : "interrupted",
+        id,
+        name,
+      },
+    );
   }
   return ok(failures);
 }
@@ -185,6 +199,7 @@ export function statusCommand(context: Context, selector: Selector | null, scrut
     const strays = tryMap(selector === null ? SHELVES : [], (shelf) => state.store.strays(shelf));
     if (!strays.ok) return strays;
     failures.push(...strays.value.flat());
+    shieldExposedClaims(state, true);
     const noted = noteClosedNames(state, selector);
     if (!noted.ok) return noted;
     report.extras.space = { heldBytes: tally.heldBytes, freedBytes: 0 };

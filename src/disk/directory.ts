@@ -57,6 +57,10 @@ export class Directory extends Handle {
     return attempt("examine", this.path, null, () => this.disk.mayExchange(this.fd));
   }
 
+  mayShare(): Outcome<boolean> {
+    return attempt("examine", this.path, null, () => this.disk.mayShare(this.fd));
+  }
+
   isProcessRoot(): Outcome<boolean> {
     return attempt("examine", this.path, null, () => this.disk.isProcessRoot(this.fd));
   }

@@ -24,7 +24,11 @@ export type Stat = {
   readonly size: number;
   readonly mtime: Mtime;
   readonly links: number;
-  /** These three tell files and mounts apart within one run. They are never stored. */
+  /** The bytes that it takes up on the disk. */
+  readonly allocated: number;
+  /** When anything about it last changed. Nobody can set it. */
+  readonly ctime: Mtime;
+  /** These three tell files and mounts apart within one run. Nothing relies on them after that. */
   readonly device: number;
   readonly inode: number;
   readonly mount: number;
@@ -34,6 +38,9 @@ export type Stat = {
 
 /** `link` pins a link itself, for `stat` and `readLink`. `update` is only for taking a lock on NFS. */
 export type OpenAs = "directory" | "read" | "update" | "link";
+
+export const SEEKS = ["offset", "data", "hole"] as const;
+export type SeekTo = (typeof SEEKS)[number];
 
 /** The calls that change nothing. A null name means the descriptor itself. */
 export interface ReadDisk {
@@ -47,6 +54,8 @@ export interface ReadDisk {
   list(directory: Fd, name: FileName | null): Call<FileName[]>;
   readLink(directory: Fd, name: FileName | null): Call<string>;
   read(fd: Fd, into: Uint8Array): Call<number>;
+  /** Goes to `offset`, or to the first data or hole from there on, and gives that position. With no more data it is `ENXIO`. */
+  seek(fd: Fd, offset: number, to: SeekTo): Call<number>;
   listAttributes(fd: Fd): Call<string[]>;
   getAttribute(fd: Fd, name: string): Call<Uint8Array>;
   /** Does not wait: a held lock is `EAGAIN`. */
@@ -57,6 +66,8 @@ export interface ReadDisk {
   hasWriters(fd: Fd): Call<boolean>;
   /** False on a file system that is known to lack `exchange`. */
   mayExchange(fd: Fd): Call<boolean>;
+  /** True on a file system where a copy may take less room than its original: one that can `clone`, or compress. */
+  mayShare(fd: Fd): Call<boolean>;
   /** Whether the directory is this process's own `/`. */
   isProcessRoot(fd: Fd): Call<boolean>;
 }
@@ -65,6 +76,9 @@ export interface Disk extends ReadDisk {
   /** `create` makes a new file, mode 0600. */
   open(directory: Fd, name: FileName | null, as: OpenAs | "create"): Call<Fd>;
   write(fd: Fd, bytes: Uint8Array): Call<number>;
+  setSize(fd: Fd, size: number): Call<void>;
+  /** Makes `to` a reflink of `from`. */
+  clone(from: Fd, to: Fd): Call<void>;
   /** `purpose` says what relies on it. The tests drop each purpose in turn, to show that it is needed. */
   sync(fd: Fd, purpose: string): Call<void>;
   /** All of the file system that holds it, for what other programs wrote. */
@@ -80,6 +94,8 @@ export interface Disk extends ReadDisk {
   remove(directory: Fd, name: FileName, isDirectory: boolean): Call<void>;
   setOwner(directory: Fd, name: FileName | null, uid: number, gid: number): Call<void>;
   setMode(fd: Fd, mode: number): Call<void>;
+  /** For a special file, which must not be opened. Only inside a claim, where no link can take its place. */
+  setModeAt(directory: Fd, name: FileName, mode: number): Call<void>;
   setMtime(directory: Fd, name: FileName | null, mtime: Mtime): Call<void>;
   setAttribute(fd: Fd, name: string, value: Uint8Array): Call<void>;
   removeAttribute(fd: Fd, name: string): Call<void>;

@@ -35,7 +35,7 @@ export type Fingerprint = Facts & {
 /** Asked before each member of a directory is hashed. It may end the walk. */
 export type Admit = (path: string, stat: Stat) => Outcome<void>;
 
-const NOTHING = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855" as Sha256;
+export const NOTHING = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855" as Sha256;
 /** How opening or reading fails when a regular file has just become something else. */
 const SWAPPED = ["ENOENT", "ELOOP", "EISDIR", "EAGAIN", "ENXIO"];
 let chunk: Buffer | undefined;
@@ -95,7 +95,7 @@ const tooLarge = (path: RootedPath, limit: number, of: "levels" | "files" | "byt
   fail({ is: "limit-exceeded/tree", path, limit, of });
 
 /** Each subdirectory is opened anew from the top, so a tree of any depth needs three descriptors. */
-function listMembers(top: Directory, mount: number, admit: Admit | undefined): Outcome<Member[]> {
+function listMembers(top: Directory, mount: number, admit: Admit | undefined, read = factsAt): Outcome<Member[]> {
   const members: Member[] = [];
   const waiting = [""];
   for (let prefix = waiting.pop(); prefix !== undefined; prefix = waiting.pop()) {
@@ -116,7 +116,7 @@ function listMembers(top: Directory, mount: number, admit: Admit | undefined): O
       if (isOtherMount(stat.value, mount))
         return fail({ is: "unsupported-type/mount", path: join(directory.path, name) });
       const admitted = admit?.(path, stat.value) ?? OK;
-      const facts = admitted.ok ? factsAt(directory, name, stat.value) : admitted;
+      const facts = admitted.ok ? read(directory, name, stat.value) : admitted;
       if (!facts.ok) return facts;
       members.push({ path, ...facts.value });
       if (stat.value.type === "directory") waiting.push(`${path}/`);
@@ -132,7 +132,13 @@ function treeDigest(members: readonly Member[]): Sha256 {
   return hash.finish();
 }
 
-function fingerprintTree(parent: Directory, name: FileName, stat: Stat, admit?: Admit): Outcome<Fingerprint> {
+function fingerprintTree(
+  parent: Directory,
+  name: FileName,
+  stat: Stat,
+  admit?: Admit,
+  read = factsAt,
+): Outcome<Fingerprint> {
   const above = parent.describe();
   if (!above.ok) return above;
   if (isOtherMount(stat, above.value.mount))
@@ -140,7 +146,7 @@ function fingerprintTree(parent: Directory, name: FileName, stat: Stat, admit?: 
   const opened = parent.openDirectory(name);
   if (!opened.ok) return opened;
   using top = opened.value;
-  const members = listMembers(top, stat.mount, admit);
+  const members = listMembers(top, stat.mount, admit, read);
   if (!members.ok) return members;
   const size = totalSize(members.value);
   return ok({ ...factsOf(stat, treeDigest(members.value), size), members: members.value });
@@ -149,4 +155,13 @@ function fingerprintTree(parent: Directory, name: FileName, stat: Stat, admit?: 
 /** `stat` is what the caller just saw at that name. Only what it showed as a regular file is opened. */
 export function fingerprint(parent: Directory, name: FileName, stat: Stat, admit?: Admit): Outcome<Fingerprint> {
   return stat.type === "directory" ? fingerprintTree(parent, name, stat, admit) : factsAt(parent, name, stat);
+}
+
+/** The same with no file read, and so with digests that mean nothing. */
+export function outline(parent: Directory, name: FileName, stat: Stat): Outcome<Fingerprint> {
+  const unread = (_: Directory, __: FileName, one: Stat): Outcome<Facts> =>
+    ok(factsOf(one, NOTHING, one.type === "file" ? one.size : 0));
+  return stat.type === "directory"
+    ? fingerprintTree(parent, name, stat, undefined, unread)
+    : unread(parent, name, stat);
 }

@@ -1,6 +1,6 @@
 import { type FileName, join, type RootedPath } from "../base/path.js";
 import { errnoOf, fail, type Outcome, ok } from "../base/result.js";
-import type { Call, Fd, ReadDisk, Stat } from "./disk.js";
+import type { Call, Fd, ReadDisk, SeekTo, Stat } from "./disk.js";
 
 /** Makes one call, and repeats it if a signal cut it short. `name` is in the directory at `path`. */
 export function attempt<T>(action: string, path: RootedPath, name: FileName | null, call: () => Call<T>): Outcome<T> {
@@ -35,17 +35,27 @@ export class Handle implements Disposable {
     return attempt("read", this.path, null, () => this.disk.read(this.fd, into));
   }
 
-  /** The next `size` bytes, or as many as there are. */
-  readUpTo(size: number): Outcome<Buffer> {
-    const bytes = Buffer.allocUnsafe(size);
+  /** Gives the part of `bytes` that there was enough left to fill. */
+  fill(bytes: Buffer): Outcome<Buffer> {
     let filled = 0;
-    while (filled < size) {
+    while (filled < bytes.length) {
       const read = this.read(bytes.subarray(filled));
       if (!read.ok) return read;
       if (read.value === 0) break;
       filled += read.value;
     }
     return ok(bytes.subarray(0, filled));
+  }
+
+  /** The next `size` bytes, or as many as there are. */
+  readUpTo(size: number): Outcome<Buffer> {
+    return this.fill(Buffer.allocUnsafe(size));
+  }
+
+  /** Null if there is no more data. */
+  seek(offset: number, to: SeekTo = "offset"): Outcome<number | null> {
+    const sought = attempt("read", this.path, null, () => this.disk.seek(this.fd, offset, to));
+    return unless(sought, ["ENXIO"], null);
   }
 
   /** Does not wait: a held lock is `EAGAIN`. It lasts as long as the descriptor. */

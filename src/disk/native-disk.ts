@@ -1,9 +1,10 @@
 import { constants } from "node:fs";
+import { constants as system } from "node:os";
 import { fromBinary, toBinary } from "../base/bytes.js";
 import type { FileName } from "../base/path.js";
 import { type Err, err, OK, ok } from "../base/result.js";
 import type { Addon } from "./addon/addon.js";
-import type { Call, Disk, Fd, FileType, OpenAs, Stat } from "./disk.js";
+import { type Call, type Disk, type Fd, type FileType, type OpenAs, SEEKS, type Stat } from "./disk.js";
 
 const { O_CREAT, O_DIRECTORY, O_EXCL, O_NOATIME, O_NONBLOCK, O_RDONLY, O_RDWR, O_WRONLY } = constants;
 const { S_IFDIR, S_IFLNK, S_IFMT, S_IFREG } = constants;
@@ -11,15 +12,17 @@ const { S_IFDIR, S_IFLNK, S_IFMT, S_IFREG } = constants;
 /** The magic numbers of NFS, SMB (two), 9p, Ceph, eCryptfs and exFAT. */
 const WITHOUT_EXCHANGE = [0x6969, 0xff534d42, 0xfe534d42, 0x01021997, 0x00c36400, 0xf15f, 0x2011bab0];
 
-/** The errors of an ordinary run have these numbers on every architecture, which spares loading node:os. */
-const errnoNames: Record<number, string> = { 2: "ENOENT", 17: "EEXIST", 20: "ENOTDIR", 22: "EINVAL" };
+/** XFS, btrfs, bcachefs, ZFS and overlayfs. */
+const SHARING = [0x58465342, 0x9123683e, 0xca451a4e, 0x2fc12fc1, 0x794c7630];
 
 /** Of two names for one number the first wins: EAGAIN, not EWOULDBLOCK. */
-function fault(negated: number): Err<string> {
-  const known = (): [string, number][] => Object.entries(process.getBuiltinModule("node:os").constants.errno);
-  errnoNames[-negated] ??= known().find(([, number]) => number === -negated)?.[0] ?? `errno ${-negated}`;
-  return err(errnoNames[-negated] ?? "");
-}
+const ERRNO_NAMES = new Map(
+  Object.entries(system.errno)
+    .map(([name, number]) => [number, name] as const)
+    .reverse(),
+);
+
+const fault = (negated: number): Err<string> => err(ERRNO_NAMES.get(-negated) ?? `errno ${-negated}`);
 
 const done = (result: number): Call<void> => (result < 0 ? fault(result) : OK);
 const count = (result: number): Call<number> => (result < 0 ? fault(result) : ok(result));
@@ -38,7 +41,7 @@ function typeOf(format: number): FileType {
 }
 
 /** Where the addon puts what `stat` finds. */
-const fields = new Float64Array(11);
+const fields = new Float64Array(14);
 
 /** V8 keeps a small integer in place. As it comes from the array, each would be an object of its own in every entry. */
 const field = (at: number): number => Math.trunc(fields[at] ?? 0);
@@ -56,6 +59,8 @@ function lastStat(): Stat {
     size: field(3),
     mtime: [field(4), field(5)],
     links: field(10),
+    allocated: field(11),
+    ctime: [field(12), field(13)],
     device,
     inode: field(7),
     // Kernels before 5.8 report no mount ID. There a device stands in for it, and only for a
@@ -97,6 +102,9 @@ export function nativeDisk(addon: Addon): Disk {
     },
     read: (fd, into) => count(addon.read(fd, into)),
     write: (fd, bytes) => count(addon.write(fd, bytes)),
+    seek: (fd, offset, to) => count(addon.seek(fd, offset, SEEKS.indexOf(to))),
+    setSize: (fd, size) => done(addon.setSize(fd, size)),
+    clone: (from, to) => done(addon.clone(from, to)),
     sync: (fd) => done(addon.sync(fd)),
     syncFileSystem: (fd) => done(addon.syncFileSystem(fd)),
     makeDirectory: (directory, name, mode) => done(addon.makeDirectory(directory, toBinary(name), mode)),
@@ -108,6 +116,7 @@ export function nativeDisk(addon: Addon): Disk {
     remove: (directory, name, isDirectory) => done(addon.remove(directory, toBinary(name), Number(isDirectory))),
     setOwner: (directory, name, uid, gid) => done(addon.setOwner(directory, optional(name), uid, gid)),
     setMode: (fd, mode) => done(addon.setMode(fd, mode)),
+    setModeAt: (directory, name, mode) => done(addon.setModeAt(directory, toBinary(name), mode)),
     setMtime: (directory, name, mtime) => done(addon.setMtime(directory, optional(name), mtime[0], mtime[1])),
     listAttributes: (fd) => terminated(addon.listAttributes(fd), "\0"),
     getAttribute(fd, name) {
@@ -118,6 +127,7 @@ export function nativeDisk(addon: Addon): Disk {
     removeAttribute: (fd, name) => done(addon.removeAttribute(fd, toBinary(name))),
     hasWriters: (fd) => tested(addon.hasWriters(fd), (answer) => answer === 1),
     mayExchange: (fd) => tested(addon.fileSystemType(fd), (type) => !WITHOUT_EXCHANGE.includes(type)),
+    mayShare: (fd) => tested(addon.fileSystemType(fd), (type) => SHARING.includes(type)),
     isProcessRoot: (fd) => tested(addon.isProcessRoot(fd), (answer) => answer === 1),
     lock: (fd, exclusive) => done(addon.lock(fd, Number(exclusive))),
     checkWritable: (directory) => done(addon.checkWritable(directory)),

@@ -12,7 +12,7 @@ import { Directory } from "./directory.js";
 import type { ReadDisk, Stat } from "./disk.js";
 import { attempt, unless } from "./handle.js";
 
-type Budget = { hops: number };
+type HopBudget = { hops: number };
 
 export function componentsOf(path: string): FileName[] {
   return path.split("/").filter((part) => part !== "") as FileName[];
@@ -79,8 +79,10 @@ export class Root implements Disposable {
         location = join(parent.path, name);
         const stat = parent.stat(name);
         if (!stat.ok || stat.value?.type !== "link") return stat;
-        const target = parent.readLink(name);
+        const target = parent.linkTarget(name);
         if (!target.ok) return target;
+        // Something has just taken the link's place.
+        if (target.value === null) return parent.stat(name);
         const parsed = parsePath(target.value.startsWith("/") ? target.value : `${parent.path}/${target.value}`);
         next = parsed.ok ? parsed.value : null;
         return ok(null);
@@ -117,7 +119,7 @@ export class Root implements Disposable {
     return ok(mountPoint);
   }
 
-  #walk(from: Directory, path: string, budget: Budget): Outcome<Directory | null> {
+  #walk(from: Directory, path: string, budget: HopBudget): Outcome<Directory | null> {
     const borrowed = path.startsWith("/") ? this.top : from;
     let at = borrowed;
     for (const part of path.split("/")) {
@@ -132,7 +134,7 @@ export class Root implements Disposable {
     return at === borrowed ? at.openDirectory(null) : ok(at);
   }
 
-  #enter(parent: Directory, name: FileName, budget: Budget): Outcome<Directory | null> {
+  #enter(parent: Directory, name: FileName, budget: HopBudget): Outcome<Directory | null> {
     const opened = parent.openDirectory(name);
     if (opened.ok || !isMissing(opened.error)) return opened;
     if (errnoOf(opened.error) === "ENOENT") return ok(null);

@@ -6,13 +6,14 @@ import { fail, OK, type Outcome, tryEach } from "../base/result.js";
 import { compareText } from "../base/text.js";
 import type { Directory } from "./directory.js";
 import { type Fingerprint, isOtherMount, type Member } from "./fingerprint.js";
+import { attributesOf, setMetadata } from "./metadata.js";
 import { componentsOf, isMissing } from "./root.js";
 import type { WriteRoot } from "./write-root.js";
 
-type Level = { readonly names: readonly FileName[]; readonly members: readonly Member[] };
+type TreeLevel = { readonly names: readonly FileName[]; readonly members: readonly Member[] };
 
 /** Each directory of a tree with what is directly in it, parents first. */
-function levelsOf(tree: Fingerprint): Level[] {
+function levelsOf(tree: Fingerprint): TreeLevel[] {
   const members = tree.members ?? [];
   const inside = groupBy(members, ({ path }) => path.slice(0, Math.max(0, path.lastIndexOf("/"))));
   const paths = members.filter(({ type }) => type === "directory").map(({ path }) => path);
@@ -22,12 +23,12 @@ function levelsOf(tree: Fingerprint): Level[] {
   }));
 }
 
-type Visit = (directory: Directory, level: Level) => Outcome<unknown>;
+type Visit = (directory: Directory, level: TreeLevel) => Outcome<unknown>;
 
 const leaf = (member: Member): FileName => lastPart(member.path) as FileName;
 
 /** Calls `visit` with each directory of the tree at `name`, open. */
-function eachLevel(parent: Directory, name: FileName, levels: readonly Level[], visit: Visit): Outcome<void> {
+function eachLevel(parent: Directory, name: FileName, levels: readonly TreeLevel[], visit: Visit): Outcome<void> {
   return tryEach(levels, (level) => {
     const opened = parent.descend([name, ...level.names]);
     if (!opened.ok) return opened;
@@ -41,7 +42,7 @@ export function deleteListed(root: WriteRoot, parent: Directory, name: FileName,
   if (tree.type !== "directory") return root.remove(parent, name);
   const home = parent.describe();
   if (!home.ok) return home;
-  const empty = (directory: Directory, { members }: Level): Outcome<void> => {
+  const empty = (directory: Directory, { members }: TreeLevel): Outcome<void> => {
     const stat = directory.describe();
     if (!stat.ok) return stat;
     if (isOtherMount(stat.value, home.value.mount)) return fail({ is: "unsupported-type/mount", path: directory.path });
@@ -71,7 +72,7 @@ function syncFile(root: WriteRoot, purpose: string, parent: Directory, name: Fil
   return root.sync(purpose, file);
 }
 
-function syncFiles(root: WriteRoot, purpose: string, directory: Directory, { members }: Level): Outcome<void> {
+function syncFiles(root: WriteRoot, purpose: string, directory: Directory, { members }: TreeLevel): Outcome<void> {
   return tryEach(members, (one) => (one.type === "file" ? syncFile(root, purpose, directory, leaf(one)) : OK));
 }
 
@@ -87,12 +88,8 @@ export function syncListed(root: WriteRoot, parent: Directory, name: FileName, l
 function copyMetadata(root: WriteRoot, from: Directory, to: Directory): Outcome<void> {
   const stat = from.describe();
   if (!stat.ok) return stat;
-  const attributes = from.attributes();
-  if (!attributes.ok) return attributes;
-  let step = root.setOwner(to, null, stat.value);
-  if (step.ok) step = tryEach(attributes.value, ([name, value]) => root.setAttribute(to, name, value));
-  if (step.ok) step = root.setMode(to, stat.value.mode);
-  return step.ok ? root.setMtime(to, null, stat.value.mtime) : step;
+  const attributes = attributesOf(from);
+  return attributes.ok ? setMetadata(root, to, stat.value, attributes.value) : attributes;
 }
 
 /**

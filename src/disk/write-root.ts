@@ -40,18 +40,31 @@ export class WriteRoot {
     const opened = attempt("create", path, name, () => this.disk.open(fd, name, "create"));
     if (!opened.ok) return opened;
     const file = new Handle(this.disk, opened.value, join(path, name));
+    const written = this.write(file, bytes);
+    if (!written.ok) file[Symbol.dispose]();
+    return written.ok ? ok(file) : written;
+  }
+
+  write({ fd, path }: Handle, bytes: Uint8Array): Outcome<void> {
     for (let rest = bytes; rest.length > 0; ) {
-      const written = attempt("write", path, name, () => {
-        const count = this.disk.write(file.fd, rest);
+      const written = attempt("write", path, null, () => {
+        const count = this.disk.write(fd, rest);
         return count.ok && count.value === 0 ? err("ENOSPC") : count;
       });
-      if (!written.ok) {
-        file[Symbol.dispose]();
-        return written;
-      }
+      if (!written.ok) return written;
       rest = rest.subarray(written.value);
     }
-    return ok(file);
+    return OK;
+  }
+
+  setSize({ fd, path }: Handle, size: number): Outcome<void> {
+    return attempt("write", path, null, () => this.disk.setSize(fd, size));
+  }
+
+  /** False where the two cannot share their data. */
+  clone(from: Handle, { fd, path }: Handle): Outcome<boolean> {
+    const cloned = attempt("write", path, null, () => this.disk.clone(from.fd, fd));
+    return cloned.ok ? ok(true) : unless(cloned, ["ENOTSUP", "ENOTTY", "ENOSYS", "EINVAL", "EXDEV", "EPERM"], false);
   }
 
   createEmpty(directory: Directory, name: FileName): Outcome<void> {
@@ -117,6 +130,10 @@ export class WriteRoot {
 
   setMode({ fd, path }: Handle, mode: number): Outcome<void> {
     return attempt("set the mode of", path, null, () => this.disk.setMode(fd, mode));
+  }
+
+  setModeAt({ fd, path }: Directory, name: FileName, mode: number): Outcome<void> {
+    return attempt("set the mode of", path, name, () => this.disk.setModeAt(fd, name, mode));
   }
 
   setMtime({ fd, path }: Handle, name: FileName | null, mtime: Mtime): Outcome<void> {

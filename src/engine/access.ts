@@ -64,7 +64,7 @@ export class Access {
     if (!locked.ok) return locked;
     using _lock = locked.value;
     return withShelves(state, (shelves) => {
-      const store = new Store(shelves);
+      const store = new Store({ ...shelves, top: state });
       const { pending, transactions, seals } = shelves;
       if (!owning) return use({ context, store, owner: null, listings });
       if (!pending || !transactions || !seals) return fail({ is: "entry-changed", path: state.path });

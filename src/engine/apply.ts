@@ -3,37 +3,44 @@
  * wrong order does not compile. Until `commit`, any failure puts everything back.
  */
 
-import type { Manifest } from "../../journal/manifest.js";
-import { PACKAGES_NOTE, type PackageNote } from "../../journal/notes.js";
-import type { By, Origin } from "../../journal/origin.js";
+import type { Identity } from "../../journal/layout.js";
+import type { By, Manifest } from "../../journal/manifest.js";
+import { isPureUpgrade } from "../../journal/manifest.js";
 import type { Intent, Transaction } from "../../journal/store.js";
 import { after, PHASES } from "../../recovery/phases.js";
 import { MAX_FILE_NAME_BYTES } from "../base/limits.js";
+import type { TransactionId } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
-import { fail, OK, type Outcome, ok, type Problem, tryEach, unfinished } from "../base/result.js";
+import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap, unfinished } from "../base/result.js";
 import type { ServiceRecord } from "../base/units.js";
+import { stoppedForMask } from "../changes/mask/held.js";
 import { Sites } from "../changes/sites.js";
+import type { Owners } from "../packages/owners.js";
 import type { Context } from "./context.js";
+import { flushOthers, makeCopies } from "./guarding.js";
 import { kindOf } from "./kinds.js";
-import { decide, observeAll } from "./observe.js";
-import { blockedBy } from "./obstacles.js";
 import type { Owner } from "./owner.js";
 import { checkSignal, perform, workOn } from "./perform.js";
-import { recordedIn } from "./running.js";
+import { recordedIn } from "./recorded.js";
+import { putBack } from "./restore.js";
 import type { Survey } from "./survey.js";
-import { putBack, tasksOf } from "./undo.js";
 
 type Proof<Name> = { readonly proves: Name; readonly transaction: Transaction };
 type DurableIntent = Proof<"the manifest, the journal and the marker are durable">;
 type Stopped = Proof<"nothing of the notifier is running">;
 type Applied = Proof<"every change is durable, and is what was surveyed">;
 
-export type Retirement = Pick<Manifest, "name" | "oldVersion" | "instance"> & {
-  /** For `run`: takes the transaction into its care, just after the commit. */
-  readonly onCommit?: ((owner: Owner, transaction: Transaction) => void) | undefined;
-  /** Work that can be done while systemd reloads. It gives the packages that own what is parked. */
-  readonly meanwhile: () => readonly PackageNote[];
+/** How a `run` takes its transaction into its care. */
+export type Keeper = {
+  /** Before anything is recorded or stopped. */
+  beforeIntent(owner: Owner, id: TransactionId): Outcome<void>;
+  onCommit(owner: Owner, transaction: Transaction): void;
+};
+
+export type Retirement = Pick<Manifest, "name" | "oldVersion" | "instance" | "linksBefore" | "upgrade"> & {
+  readonly keeper?: Keeper | undefined;
   readonly survey: Survey;
+  readonly owners: Owners;
   readonly services: ServiceRecord;
 };
 
@@ -42,11 +49,9 @@ export function byOf({ root, environment }: Pick<Context, "root" | "environment"
   return { uid: root.uid, sudoUser: said(environment.SUDO_USER), package: said(environment.DPKG_MAINTSCRIPT_PACKAGE) };
 }
 
-const originOf = (context: Context): Origin => ({ retiredAt: context.host.now(), by: byOf(context) });
-
 function intentOf(
   { store, context }: Owner,
-  { survey, services, onCommit, meanwhile: _, ...named }: Retirement,
+  { survey, services, keeper, owners: _, ...named }: Retirement,
 ): Outcome<Intent> {
   const identities = store.identities();
   if (!identities.ok) return identities;
@@ -59,11 +64,19 @@ function intentOf(
     id: context.host.randomId(),
     sequence,
     ...named,
-    ...originOf(context),
-    ...(onCommit && { run: true as const }),
+    retiredAt: context.host.now(),
+    by: byOf(context),
+    run: keeper !== undefined,
+    guards: survey.guarded.guards,
     journalRecords: 1,
   };
-  const manifest = { ...head, otherTargets, audiences, units, emptied, ...services, entries };
+  const owed = tryMap(
+    entries.filter((entry) => entry.kind === "mask" && entry.joins !== undefined),
+    ({ path }) => stoppedForMask(store, path),
+  );
+  if (!owed.ok) return owed;
+  const running = [...services.running, ...owed.value.flat()];
+  const manifest = { ...head, otherTargets, audiences, units, emptied, ...services, running, entries };
   return ok({ manifest, claims, owner: context.root.uid });
 }
 
@@ -80,15 +93,16 @@ function stopUnits(owner: Owner, { transaction }: DurableIntent, manifest: Manif
   return stopped.ok ? ok({ proves: "nothing of the notifier is running", transaction }) : stopped;
 }
 
-function applyAll(owner: Owner, { transaction }: Stopped, sites: Sites): Outcome<Applied> {
+function applyAll(owner: Owner, { transaction }: Stopped, sites: Sites, owners: Owners): Outcome<Applied> {
   const tasks = sites.intent.manifest.entries.map((entry) => ({ entry, action: kindOf(entry).apply }));
   let step = tryEach(sites.intent.claims, ({ directory }) => sites.makeClaim(owner.root, "a new claim", directory));
   if (step.ok) step = perform(workOn(owner, sites), "apply", tasks);
-  if (step.ok) step = checkSignal(owner.context.host);
   if (!step.ok) return step;
   const paths = tasks.filter(({ action }) => action === "resurvey").map(({ entry }) => entry.path);
   if (paths[0] !== undefined) return fail({ is: "io-error/immovable", path: paths[0], paths });
-  return ok({ proves: "every change is durable, and is what was surveyed", transaction });
+  step = makeCopies(owner, sites, owners);
+  if (step.ok) step = checkSignal(owner.context.host);
+  return step.ok ? ok({ proves: "every change is durable, and is what was surveyed", transaction }) : step;
 }
 
 function commit(owner: Owner, { transaction }: Applied): Outcome<Transaction> {
@@ -96,21 +110,17 @@ function commit(owner: Owner, { transaction }: Applied): Outcome<Transaction> {
 }
 
 /** What is left after the commit. Recovery enters here too. */
-export function finishRetire(
-  owner: Owner,
-  transaction: Transaction,
-  manifest: Manifest,
-  meanwhile = (): void => {},
-): Outcome<void> {
+export function finishRetire(owner: Owner, transaction: Transaction, manifest: Manifest): Outcome<void> {
   owner.context.report.list(transaction, "retired", manifest);
-  const reloaded = owner.context.services.afterRetire(recordedIn(manifest), meanwhile);
+  const reloaded = owner.context.services.endOldNotifier(recordedIn(manifest), "retired", manifest.run);
   // A run keeps its marker in `pending/` until the seal.
   return reloaded.ok && !manifest.run ? owner.finish(transaction, manifest) : reloaded;
 }
 
 /** Undoes as much as the marker says was done. Success means that everything is as it was. */
 function rollBack(owner: Owner, sites: Sites, cause: Problem): Outcome<void> {
-  const { host, report, services } = owner.context;
+  const { context, store } = owner;
+  const { report } = context;
   const { manifest } = sites.intent;
   const { id, name, sequence } = manifest;
   const files = owner.store.markerFiles(id, null);
@@ -122,45 +132,46 @@ function rollBack(owner: Owner, sites: Sites, cause: Problem): Outcome<void> {
   report.list(manifest, "retiring", manifest);
   // The commit was renamed but not synced. Nobody knows which phase is on the disk, so nothing may move.
   if (course !== "roll-back") return fail(cause);
-  const sightings = observeAll(sites, host.progress);
-  if (!sightings.ok) return sightings;
-  const situation = { from: "firsthand", replace: false, partial: false } as const;
-  const work = workOn(owner, sites, situation);
-  const decision = decide(sightings.value, { go: "undo", ...situation });
-  // A later run cannot tell what changed before its move from what was altered after, so it needs --partial too.
-  const wayOut = ["restore", name, "--partial", "--replace"];
-  if (!decision.go) return fail(blockedBy(sites, decision.blocked, report, () => wayOut));
-  if (cause.is !== "io-error/sync")
-    return putBack(owner, { id, name, sequence, marker: marker.value }, work, decision.steps, wayOut);
-  // After a failed sync no later one is believed. The notifier gets its files back, but the claims
-  // and the marker stay for recovery.
-  if (perform(work, "undo", tasksOf(decision.steps), ["prepare", "move"]).ok)
-    services.afterPutBack(recordedIn(manifest));
-  return fail(cause);
+  const distrustsDisk = cause.is === "io-error/sync";
+  const undone = putBack(
+    { context, store, owner, listings: new Map() },
+    {
+      reason: "rollback",
+      transaction: { id, name, sequence, marker: marker.value },
+      manifest,
+      sites,
+      permits: [],
+      distrustsDisk,
+      // A later run cannot tell what changed before its move from what was altered after, so it needs --partial too.
+      wayOut: () => ["restore", name, "--partial", "--replace"],
+    },
+  );
+  return distrustsDisk ? fail(cause) : undone;
 }
 
-/** Gives the entries that need another survey. If there are any, everything is back as it was. */
-export function apply(owner: Owner, retirement: Retirement): Outcome<readonly RootedPath[]> {
+/** If any entries are `immovable`, they need another survey, and everything is back as it was. */
+export type Applying = { readonly retired: Identity | null; readonly immovable: readonly RootedPath[] };
+
+export function apply(owner: Owner, retirement: Retirement): Outcome<Applying> {
   const { report, root } = owner.context;
   const intent = intentOf(owner, retirement);
   if (!intent.ok) return intent;
   const { manifest } = intent.value;
   using sites = new Sites(root, intent.value, true);
 
+  let ready = retirement.keeper?.beforeIntent(owner, manifest.id) ?? OK;
+  if (ready.ok && retirement.survey.guarded.isLarge) ready = flushOthers(owner, manifest);
+  if (!ready.ok) return ready;
   const durable = recordIntent(owner, intent.value);
   const stopped = durable.ok ? stopUnits(owner, durable.value, manifest) : durable;
-  const applied = stopped.ok ? applyAll(owner, stopped.value, sites) : stopped;
+  const applied = stopped.ok ? applyAll(owner, stopped.value, sites, retirement.owners) : stopped;
   const committed = applied.ok ? commit(owner, applied.value) : applied;
   if (committed.ok) {
     report.noteChange();
-    owner.context.log({ ...manifest, became: "retired" });
-    retirement.onCommit?.(owner, committed.value);
-    const finished = finishRetire(owner, committed.value, manifest, () => {
-      const packages = retirement.meanwhile();
-      // It only serves a later warning, so a failure to write it is no fault.
-      if (packages.length > 0) owner.writer.note(manifest, PACKAGES_NOTE, packages);
-    });
-    return finished.ok ? ok([]) : fail(unfinished(finished.error));
+    if (!isPureUpgrade(manifest)) owner.context.log({ ...manifest, became: "retired" });
+    retirement.keeper?.onCommit(owner, committed.value);
+    const finished = finishRetire(owner, committed.value, manifest);
+    return finished.ok ? ok({ retired: manifest, immovable: [] }) : fail(unfinished(finished.error));
   }
   const cause = committed.error;
   const undone = rollBack(owner, sites, cause);
@@ -169,6 +180,6 @@ export function apply(owner: Owner, retirement: Retirement): Outcome<readonly Ro
     if (undone.error !== cause) report.warn(cause);
     return fail(unfinished(undone.error));
   }
-  if (cause.is === "io-error/immovable") return ok(cause.paths);
+  if (cause.is === "io-error/immovable") return ok({ retired: null, immovable: cause.paths });
   return fail(durable.ok ? { is: "cause/undone", cause } : cause);
 }

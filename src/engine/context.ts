@@ -1,9 +1,10 @@
 import type { Entry } from "../../journal/manifest.js";
 import type { RestingPhase } from "../../journal/marker.js";
+import type { TransactionId } from "../base/names.js";
 import type { Root } from "../disk/root.js";
-import type { Launcher } from "../host/command.js";
-import type { Environment, Host } from "../host/host.js";
-import type { Services } from "../host/services.js";
+import type { Launcher } from "../os/command.js";
+import type { Environment, Host } from "../os/host.js";
+import type { Services } from "../systemd/services.js";
 import type { Access } from "./access.js";
 import type { Report } from "./report.js";
 
@@ -28,6 +29,10 @@ export type Context = {
   readonly services: Services;
   readonly access: Access;
   readonly report: Report;
+  /** A maintainer script has called, and dpkg could make no use of a failure once the files are where they belong. */
+  readonly forPackage: boolean;
+  /** The `run` that this very process has seen through, so that whatever has changed since is its installer's work. */
+  readonly ownRun: TransactionId | null;
   readonly dryRun: boolean;
   readonly waitSeconds: number;
 };

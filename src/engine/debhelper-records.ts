@@ -2,39 +2,30 @@
  * `deb-systemd-helper` keeps a record of each packaged unit's links, and debhelper's snippets act on that record after
  * mothball has run. Left alone, they would enable a successor that must stay off, and disable a restored notifier.
  */
+
 import type { Manifest } from "../../journal/manifest.js";
 import type { UnitName } from "../base/names.js";
-import { join, nameOf, parentOf, type RootedPath, rooted } from "../base/path.js";
+import { nameOf, parentOf, type RootedPath } from "../base/path.js";
 import { OK, type Outcome, ok, tryEach } from "../base/result.js";
-import type { Audience } from "../base/units.js";
-import { ALL_USERS, SYSTEM } from "../discover/units/directories.js";
+import type { Audience, Handover } from "../base/units.js";
 import type { Root } from "../disk/root.js";
-import { callSystemdHelper, type HelperCall } from "../host/dpkg.js";
+import { callSystemdHelper, type HelperCall } from "../packages/dpkg.js";
+import { hasVendorFile, helperRecordOf } from "../packages/helper-records.js";
 import type { Owner } from "./owner.js";
-import { syncLinks } from "./running.js";
+import { syncDirectories } from "./relink.js";
 
-type Unit = Omit<HelperCall, "action">;
+type HelperUnit = Omit<HelperCall, "action">;
 
-const RECORDS = {
-  system: "/var/lib/systemd/deb-systemd-helper-enabled",
-  user: "/var/lib/systemd/deb-systemd-user-helper-enabled",
-};
-
-const recordOf = ({ unit, scope }: Unit): RootedPath => rooted(`${RECORDS[scope]}/${unit}.dsh-also`);
+const recordOf = ({ unit, scope }: HelperUnit): RootedPath => helperRecordOf(unit, scope === "user" ? "users" : scope);
 
 /** No package has units in a home. */
-function packaged(unit: UnitName, audience: Audience): Unit[] {
+function packaged(unit: UnitName, audience: Audience): HelperUnit[] {
   return typeof audience === "number" ? [] : [{ unit, scope: audience === "system" ? "system" : "user" }];
 }
 
 function isFile(root: Root, path: RootedPath): boolean {
   const found = root.follow(path);
   return found.ok && found.value.end?.type === "file";
-}
-
-export function hasVendorFile(root: Root, unit: UnitName, audience: Audience): boolean {
-  const { vendor } = audience === "system" ? SYSTEM : ALL_USERS;
-  return vendor.some((directory) => isFile(root, join(directory, unit)));
 }
 
 function tell({ context }: Owner, packageName: string, call: HelperCall): void {
@@ -52,15 +43,14 @@ function syncRecord(owner: Owner, path: RootedPath): Outcome<void> {
     return ok(owner.root.sync(purpose, record, parent));
   });
   if (!synced.ok || synced.value === null) return OK;
-  return synced.value.ok ? syncLinks(owner, purpose, [parentOf(parentOf(path))]) : synced.value;
+  return synced.value.ok ? syncDirectories(owner, purpose, [parentOf(parentOf(path))]) : synced.value;
 }
 
 /**
  * The helper enables a unit that it has no record of. With a record whose links are missing, it takes the unit for one
  * that the administrator disabled. This comes before the seal, since a postinst that is run again hands nothing over.
  */
-export function keepSuccessorsOff(owner: Owner, packageName: string, { handovers = [] }: Manifest): Outcome<void> {
-  const off = handovers.filter(({ standing }) => standing === "disabled" || standing === "kept");
+export function keepSuccessorsOff(owner: Owner, packageName: string, off: readonly Handover[]): Outcome<void> {
   return tryEach(
     off.flatMap(({ successor, audience }) => packaged(successor, audience)),
     (successor) => {

@@ -1,7 +1,7 @@
 /** Deleting what is parked, for good. Assessing writes nothing; the decision is durable before the first deletion. */
 
 import { isOccupantName } from "../../journal/claim.js";
-import { type Permit, type Phase, permitsFor, remainsOf } from "../../journal/marker.js";
+import { type Phase, remainsOf } from "../../journal/marker.js";
 import type { Intent, Transaction } from "../../journal/store.js";
 import type { Step } from "../../recovery/decision.js";
 import { totalSize } from "../base/group.js";
@@ -12,23 +12,23 @@ import { deleteFromClaim } from "../changes/delete-from-claim.js";
 import type { Work } from "../changes/kind.js";
 import { Sites } from "../changes/sites.js";
 import type { State } from "./access.js";
-import { findAstray } from "./astray.js";
+import { Audit, type Unlisted } from "./audit.js";
+import { reportUnlisted } from "./audit-report.js";
+import { findDisplaced } from "./displaced-claims.js";
 import { kindOf } from "./kinds.js";
-import { decide, observeAll } from "./observe.js";
+import { decide } from "./observe.js";
 import { blockedBy } from "./obstacles.js";
 import { keepsOriginal } from "./parked-at.js";
-import { perform, removeClaims, workOn } from "./perform.js";
-import { findStrangers, reportStrangers, type Stranger } from "./strangers.js";
-import { tasksOf } from "./undo.js";
+import { perform, removeClaims, tasksOf, workOn } from "./perform.js";
 
 export type Assessment = {
   readonly transaction: Transaction;
   readonly intent: Intent;
   readonly deletions: readonly Step[];
   /** What `--replace` moved aside. */
-  readonly occupants: readonly Stranger[];
+  readonly occupants: readonly Unlisted[];
   /** Anything else in a claim that the manifest does not list. It is never deleted. */
-  readonly unlisted: readonly Stranger[];
+  readonly unlisted: readonly Unlisted[];
   /** Entries that did not come back are still to be remembered afterwards. */
   readonly lost?: boolean;
 };
@@ -38,11 +38,12 @@ export function assess({ context, store, listings }: State, transaction: Transac
   const { id, marker } = transaction;
   const intent = store.intent(transaction);
   if (!intent.ok) return intent;
-  using sites = new Sites(context.root, intent.value);
-  const sightings = observeAll(sites, context.host.progress);
+  using audit = new Audit(context, intent.value);
+  const { sites } = audit;
+  const sightings = audit.sightings("hash");
   if (!sightings.ok) return sightings;
-  const strangers = findStrangers(sites);
-  if (!strangers.ok) return strangers;
+  const contents = audit.contents();
+  if (!contents.ok) return contents;
   const decision = decide(sightings.value, { go: "discard", whole: marker.phase === "retired" });
   if (!decision.go) {
     const again = marker.pending ? ["recover"] : ["discard", `uid:${id}`];
@@ -54,20 +55,20 @@ export function assess({ context, store, listings }: State, transaction: Transac
           : ["recover", "--abandon", id];
     return fail(unfinished(blockedBy(sites, decision.blocked, context.report, wayOutWith, listings)));
   }
-  const occupants: Stranger[] = [];
-  for (const stranger of strangers.value.filter(({ path }) => isOccupantName(nameOf(path)))) {
-    const site = sites.claimed(stranger.directory);
+  const occupants: Unlisted[] = [];
+  for (const found of contents.value.unlisted.filter(({ path }) => isOccupantName(nameOf(path)))) {
+    const site = sites.claimed(found.directory);
     // Another name's claim may have come along inside it.
-    const claim = site.ok ? claimInside(site.value.claim, nameOf(stranger.path)) : site;
+    const claim = site.ok ? claimInside(site.value.claim, nameOf(found.path)) : site;
     if (!claim.ok) return claim;
-    if (claim.value === null) occupants.push(stranger);
+    if (claim.value === null) occupants.push(found);
   }
   return ok({
     transaction,
     intent: intent.value,
     deletions: decision.steps.filter(({ action }) => action !== "none"),
     occupants,
-    unlisted: strangers.value.filter((stranger) => !occupants.includes(stranger)),
+    unlisted: contents.value.unlisted.filter((found) => !occupants.includes(found)),
   });
 }
 
@@ -80,7 +81,7 @@ export function onlyCopiesOf({ deletions, occupants }: Assessment): string[] {
 function deleteAll(
   work: Work,
   steps: readonly Step[],
-  occupants: readonly Stranger[],
+  occupants: readonly Unlisted[],
 ): Outcome<{ freed: number; claims: boolean }> {
   let freed = 0;
   let step = perform(work, "discard", tasksOf(steps));
@@ -98,8 +99,8 @@ function deleteAll(
 /** After a crash, a missing claim may have been removed by the discard, or moved since with its directory. */
 function hasMovedClaim(sites: Sites, phase: Phase): Outcome<boolean> {
   if (phase !== "discarding") return ok(false);
-  const astray = findAstray(sites, true);
-  return astray.ok ? ok(astray.value.reclaimable.length + astray.value.others.length > 0) : astray;
+  const displaced = findDisplaced(sites, true);
+  return displaced.ok ? ok(displaced.value.reclaimable.length + displaced.value.others.length > 0) : displaced;
 }
 
 /** Carries out an assessment, or finishes one that a crash left `discarding`. Gives the bytes freed. */
@@ -109,18 +110,13 @@ export function discard({ context, owner }: State, assessment: Assessment, force
   const { report, root } = context;
   const { phase } = transaction.marker;
   const bytes = totalSize(deletions.map(({ entry }) => entry));
-  const { lost = phase === "discarding" && transaction.marker.permits.includes("partial") } = assessment;
-  // While it is `discarding`, the flag `replace` says this.
-  const wasBack =
-    phase === "discarding"
-      ? transaction.marker.permits.includes("replace")
-      : remainsOf(transaction.marker).wasBack === true;
-  const permits: Permit[] = [...(force ? ["force" as const] : []), ...permitsFor({ claims: wasBack, lost })];
+  const { wasBack } = remainsOf(transaction.marker);
+  const { lost = phase === "discarding" && remainsOf(transaction.marker).lost } = assessment;
   for (const { path } of phase === "retired" ? manifest.entries.filter((entry) => !keepsOriginal(entry)) : [])
     report.warn({ is: "mask-stays/discarded", path });
   if (owner === null) {
     report.plan(transaction, manifest);
-    reportStrangers(transaction.id, unlisted, report);
+    reportUnlisted(transaction.id, unlisted, report);
     return ok(bytes + (force ? totalSize(occupants) : 0));
   }
   using sites = new Sites(root, intent);
@@ -128,7 +124,7 @@ export function discard({ context, owner }: State, assessment: Assessment, force
   let step = phase === "retired" ? owner.ensureSealed(transaction.name, transaction.sequence) : OK;
   if (step.ok)
     step = sites.each(({ parent, claim }) => (parent !== null && claim !== null ? parent.checkWritable() : OK));
-  const working = step.ok ? owner.begin(transaction, "discard", permits) : step;
+  const working = step.ok ? owner.begin(transaction, "discard", force ? ["force"] : [], { lost, wasBack }) : step;
   if (!working.ok) return working;
   report.list(transaction, "discarding", manifest);
   if (phase === "discarding")

@@ -21,7 +21,7 @@ import { kindOf } from "./kinds.js";
  * directory is under the mount point recorded for it, or if another claim recorded under that mount
  * point is found beside it, as in a root that was copied onto one disk.
  */
-function claimStates(sites: Sites): Outcome<Map<RootedPath, ClaimState>> {
+export function claimStates(sites: Sites): Outcome<Map<RootedPath, ClaimState>> {
   const states = new Map<RootedPath, ClaimState>();
   const looked = sites.each(({ claim, foreign }, { directory }) => {
     states.set(directory, claim !== null ? "present" : foreign ? "foreign" : "missing");
@@ -66,6 +66,7 @@ export function observeAll(sites: Sites, progress: Progress, depth: Depth = "has
       sites,
     );
     if (seen.ok && seen.value.vacates) vacated.add(entry.path);
+    if (seen.ok && sites.held.get(entry.path)?.retired) return ok({ ...seen.value, held: true });
     return seen.ok && site.value.blockedAt !== undefined ? ok({ ...seen.value, unreachable: true }) : seen;
   });
   return sightings.ok ? ok(sightings.value.reverse()) : sightings;
@@ -75,7 +76,10 @@ export function rowFor(sighting: Sighting, direction: Direction): Row<string> {
   const kind = kindOf(sighting.entry);
   const row = kind.decide(sighting, direction);
   const writes = "action" in row && kind.stages[row.action] !== undefined;
-  return writes && sighting.unreachable && direction.go === "undo" ? lost("path-blocked", direction) : row;
+  if (direction.go !== "undo") return row;
+  if (sighting.held && (writes || ("obstacle" in row && row.obstacle === "path-occupied")))
+    return lost("path-in-use", direction);
+  return writes && sighting.unreachable ? lost("path-blocked", direction) : row;
 }
 
 export function decide(sightings: readonly Sighting[], direction: Direction): Decision {

@@ -5,7 +5,7 @@ import { join, nameOf, parentOf } from "../base/path.js";
 import { expect, ok, type Problem, type Warnings, type WayOut } from "../base/result.js";
 import { claimInside, type Listings } from "../changes/claim-search.js";
 import type { Sites } from "../changes/sites.js";
-import { type Astray, findAstray } from "./astray.js";
+import { type Displaced, findDisplaced } from "./displaced-claims.js";
 import { parkedAt, parkedName } from "./parked-at.js";
 
 const GRAVEST_FIRST: readonly Obstacle[] = [
@@ -18,21 +18,21 @@ const GRAVEST_FIRST: readonly Obstacle[] = [
   "path-occupied",
 ];
 
-function problemOf(sites: Sites, { entry, obstacle }: Blocked, astray: Astray): Problem {
+function problemOf(sites: Sites, { entry, obstacle }: Blocked, displaced: Displaced): Problem {
   const { path } = entry;
   const { id } = sites.intent.manifest;
   const directory = parentOf(path);
-  const parked = parkedAt(id, entry);
   const site = sites.at(directory);
+  const parked = parkedAt(sites, entry);
   const { parent = null, blockedAt = directory } = site.ok ? site.value : {};
-  const reclaimable = astray.reclaimable.find((one) => one.directory === directory);
+  const reclaimable = displaced.reclaimable.find((one) => one.directory === directory);
   switch (obstacle) {
     case "not-mounted":
       return { is: obstacle, path, mountPoint: sites.recordOf(directory).mountPoint };
     case "claim-foreign":
       return { is: obstacle, path, parked, reclaimable: reclaimable !== undefined };
     case "parked-missing": {
-      const moved = reclaimable ?? astray.others.find((one) => one.directory === directory);
+      const moved = reclaimable ?? displaced.others.find((one) => one.directory === directory);
       if (moved !== undefined) return { is: "parked-missing/moved", path, parked: join(moved.at, parkedName(entry)) };
       return site.ok && site.value.claim === null
         ? { is: "parked-missing/claim", path, id }
@@ -41,6 +41,8 @@ function problemOf(sites: Sites, { entry, obstacle }: Blocked, astray: Astray): 
     case "path-blocked":
       return { is: "path-occupied/above", path, blockedAt };
     case "path-in-use": {
+      const holder = sites.held.get(path);
+      if (holder !== undefined) return { is: "path-in-use/mask", path, id: holder.id, name: holder.name };
       const claim = parent === null ? ok(null) : claimInside(parent, nameOf(path));
       return { is: "path-in-use/claim", path, claim: (claim.ok ? claim.value : null) ?? parked };
     }
@@ -60,12 +62,12 @@ export type Explained = {
 
 export function explain(sites: Sites, blocked: readonly Blocked[], listings?: Listings): Explained {
   const has = (...obstacles: Obstacle[]): boolean => blocked.some(({ obstacle }) => obstacles.includes(obstacle));
-  const found = has("claim-foreign", "parked-missing") ? findAstray(sites, has("parked-missing"), listings) : null;
-  const astray = found?.ok ? found.value : { reclaimable: [], others: [] };
+  const found = has("claim-foreign", "parked-missing") ? findDisplaced(sites, has("parked-missing"), listings) : null;
+  const displaced = found?.ok ? found.value : { reclaimable: [], others: [] };
   const rank = ({ obstacle }: Blocked): number => GRAVEST_FIRST.indexOf(obstacle);
-  const problems = blocked.toSorted((a, b) => rank(a) - rank(b)).map((one) => problemOf(sites, one, astray));
+  const problems = blocked.toSorted((a, b) => rank(a) - rank(b)).map((one) => problemOf(sites, one, displaced));
   if (has("not-mounted")) return { problems, flags: [] };
-  if (astray.reclaimable.length > 0) return { problems, flags: ["--reclaim"] };
+  if (displaced.reclaimable.length > 0) return { problems, flags: ["--reclaim"] };
   const partial = blocked.some(({ obstacle }) => obstacle !== "path-occupied");
   return { problems, flags: [...(partial ? ["--partial"] : []), ...(has("path-occupied") ? ["--replace"] : [])] };
 }

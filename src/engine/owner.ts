@@ -1,6 +1,6 @@
 import type { Shelves } from "../../journal/layout.js";
 import type { Manifest } from "../../journal/manifest.js";
-import { type Permit, permitsFor, type Remains } from "../../journal/marker.js";
+import { flagsOf, type Permit, type Remains } from "../../journal/marker.js";
 import type { Store, Transaction } from "../../journal/store.js";
 import { Writer } from "../../journal/writer.js";
 import { after } from "../../recovery/phases.js";
@@ -44,20 +44,25 @@ export class Owner {
   }
 
   /** Enters the phase that `event` leads to, unless the marker says all that already. */
-  begin(transaction: Transaction, event: "restore" | "discard", permits: readonly Permit[]): Outcome<Transaction> {
+  begin(
+    transaction: Transaction,
+    event: "restore" | "discard",
+    permits: readonly Permit[],
+    remains: Remains = {},
+  ): Outcome<Transaction> {
     const { marker } = transaction;
     const phase = after(marker.phase, event);
-    const isNew = phase !== marker.phase || permits.length > marker.permits.length;
-    return this.#opening(isNew ? this.writer.advance(transaction, phase, permits) : ok(transaction));
+    const isNew = phase !== marker.phase || flagsOf({ permits, remains }).length > flagsOf(marker).length;
+    return this.#opening(isNew ? this.writer.advance(transaction, phase, permits, remains) : ok(transaction));
   }
 
   finish(
     transaction: Transaction,
     manifest: Manifest | null,
-    remains: Remains = { claims: false, lost: false },
+    remains: Remains = transaction.marker.remains,
   ): Outcome<void> {
     const phase = after(transaction.marker.phase, "finish");
-    const settled = this.writer.settle(transaction, phase, permitsFor(remains));
+    const settled = this.writer.settle(transaction, phase, remains);
     if (!settled.ok) return settled;
     const { id, name } = transaction;
     this.context.report.list(transaction, phase, manifest);

@@ -1,7 +1,6 @@
 import type { Identity } from "../../journal/layout.js";
 import { isParked } from "../../journal/manifest.js";
-import { ownersOf } from "../discover/references/packages.js";
-import { Reader } from "../discover/references/reader.js";
+import { Owners } from "../packages/owners.js";
 import type { State } from "./access.js";
 
 /** A retirement that is restored long after its seal may bring back files that their package has moved on from. */
@@ -12,7 +11,7 @@ export function warnOfPackages({ store, context }: State, identity: Identity, re
   // Without a note, only a package's file that would be moved aside is worth a warning.
   const paths = parked.filter((path) => replaces || earlier.has(path));
   if (paths.length === 0) return;
-  const owners = ownersOf(new Reader(context.root), context.rootPath, paths);
+  const owners = new Owners(context).of(paths);
   for (const path of paths) {
     const [was, is] = [earlier.get(path) ?? null, owners.get(path)];
     const now = is?.installed ? { name: is.name, version: is.version } : null;

@@ -2,20 +2,22 @@
 
 import { SCRATCH } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
-import type { Situation } from "../../recovery/decision.js";
+import type { Situation, Step } from "../../recovery/decision.js";
 import { join } from "../base/path.js";
 import { fail, OK, type Outcome, ok } from "../base/result.js";
 import { deleteFromClaim } from "../changes/delete-from-claim.js";
 import { STAGES, type Stage, type Work } from "../changes/kind.js";
 import type { Sites } from "../changes/sites.js";
-import type { Host } from "../host/host.js";
+import type { Host } from "../os/host.js";
+import { leftInClaim } from "./audit-report.js";
 import { kindOf } from "./kinds.js";
 import type { Owner } from "./owner.js";
 import { parkedAt } from "./parked-at.js";
-import { leftInClaim } from "./strangers.js";
 
 /** A step on its way through the stages. */
 export type Task = { readonly entry: Entry; action: string };
+
+export const tasksOf = (steps: readonly Step[]): Task[] => steps.map(({ entry, action }) => ({ entry, action }));
 
 const DOING = { apply: "Parking", undo: "Restoring", discard: "Deleting" };
 
@@ -63,23 +65,23 @@ export function removeClaims({ root, sites, warnings, keptAside }: Work, purpose
   const { id, entries } = sites.intent.manifest;
   let originals: ReadonlySet<string> | undefined;
   let stays = false;
-  const done = sites.each(({ parent, claim, foreign }) => {
+  const done = sites.each(({ parent, claim, foreign }, { directory }) => {
     if (parent === null) return OK;
     if (foreign) {
       // Some file systems do not give a new directory the owner or mode asked for. If it is empty, it goes.
-      const removed = root.removeIfEmpty(parent, sites.claimName);
+      const removed = root.removeIfEmpty(parent, sites.nameIn(directory));
       stays ||= removed.ok && !removed.value;
       return removed.ok ? root.sync(purpose, parent) : OK;
     }
     if (claim === null) return OK;
     const cleared = deleteFromClaim(root, claim, SCRATCH);
-    const removed = cleared.ok ? root.removeIfEmpty(parent, sites.claimName) : cleared;
+    const removed = cleared.ok ? root.removeIfEmpty(parent, sites.nameIn(directory)) : cleared;
     if (!removed.ok) return removed;
     if (removed.value) return root.sync(purpose, parent);
     stays = true;
     const names = claim.list();
     if (!names.ok) return names;
-    originals ??= new Set(entries.map((entry) => parkedAt(id, entry)));
+    originals ??= new Set(entries.map((entry) => parkedAt(sites, entry)));
     for (const path of names.value.sort().map((name) => join(claim.path, name)))
       if (!keptAside.has(path))
         warnings.warn(originals.has(path) ? { is: "left-in-claim/original", id, path } : leftInClaim(id, path));

@@ -5,13 +5,17 @@ import { idOfMarkerFile, type Marker, type Permit } from "../../journal/marker.j
 import { damage, isUnreadable } from "../../journal/store.js";
 import { type Course, courseOfRun, PHASES, type RunCourse } from "../../recovery/phases.js";
 import type { TransactionId } from "../base/names.js";
-import { codeOf, fail, firstOf, OK, type Outcome, ok, type Problem, tryEach, unfinished } from "../base/result.js";
+import { codeOf, fail, firstOf, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
 import type { State } from "./access.js";
 import { finishRetire } from "./apply.js";
+import { clearUp } from "./clear-up.js";
 import { assess, discard } from "./discard.js";
-import { isRunAlive } from "./runner.js";
+import { shieldExposedClaims } from "./exposed-claims.js";
+import { removeRescues } from "./rescue.js";
+import { resumeRestore } from "./restore.js";
+import { restore } from "./restore-reasons.js";
+import { isRunAlive } from "./run-lock.js";
 import { type Selector, selected, selects } from "./selection.js";
-import { undo } from "./undo.js";
 
 /** A transaction with a marker in `pending/`. Its identity is null if it has no directory. */
 export type Pending = { readonly id: TransactionId; readonly identity: Identity | null };
@@ -52,21 +56,28 @@ function courseOf(state: State, marker: Marker, identity: Identity | null): Outc
   return seal.ok ? ok(courseOfRun({ alive: alive.value, sealed: seal.value !== null })) : seal;
 }
 
+/** The transactions of the runs that are at work. */
+export function liveRunsIn(state: State): Outcome<Identity[]> {
+  const pending = pendingIn(state);
+  if (!pending.ok) return pending;
+  const live: Identity[] = [];
+  for (const { id, identity } of pending.value) {
+    const marker = state.store.markerOf(id, identity);
+    const course = marker.ok ? courseOf(state, marker.value, identity) : marker;
+    if (!course.ok && !isUnreadable(course.error)) return course;
+    if (course.ok && course.value === "leave-alone" && identity !== null) live.push(identity);
+  }
+  return ok(live);
+}
+
 /** A command that would write to a name must wait for the `run` that is at work on it. */
 export function checkNoRun(state: State, selector: Selector): Outcome<void> {
-  const pending = pendingIn(state);
-  const identities = pending.ok && pending.value.length > 0 ? selected(state, selector) : ok([]);
+  const runs = liveRunsIn(state);
+  if (!runs.ok) return runs;
+  const identities = runs.value.length > 0 ? selected(state, selector) : ok([]);
   const name = "name" in selector ? selector.name : identities.ok ? identities.value[0]?.name : undefined;
-  if (!pending.ok) return pending;
-  return tryEach(
-    pending.value.filter(({ identity }) => identity !== null && identity.name === name),
-    ({ id, identity }) => {
-      const marker = state.store.markerOf(id, identity);
-      const course = marker.ok ? courseOf(state, marker.value, identity) : marker;
-      if (!course.ok) return isUnreadable(course.error) ? OK : course;
-      return course.value === "leave-alone" ? fail({ is: "lock-busy/run", id, name: name ?? "" }) : OK;
-    },
-  );
+  const run = runs.value.find((identity) => identity.name === name);
+  return run === undefined ? OK : fail({ is: "lock-busy/run", id: run.id, name: run.name });
 }
 
 function follow(
@@ -86,11 +97,14 @@ function follow(
   const synced = owner?.writer.syncMarker(identity) ?? OK;
   if (!synced.ok) return synced;
   switch (course) {
-    case "undo-run":
-      return undo(state, transaction, [...new Set<Permit>([...permits, "replace"])], ["restore", identity.name]);
+    case "undo-run": {
+      const calm = owner === null ? OK : context.launcher.endSteps(identity.id);
+      const granted = [...new Set<Permit>([...permits, "replace"])];
+      return calm.ok ? restore(state, transaction, granted, ["restore", identity.name]) : calm;
+    }
     case "roll-back":
     case "finish-restore":
-      return undo(state, transaction, permits, ["recover"]);
+      return restore(state, transaction, permits, ["recover"]);
     case "finish-discard": {
       const assessed = assess(state, transaction);
       return assessed.ok && owner !== null
@@ -102,12 +116,14 @@ function follow(
       if (!manifest.ok || owner === null) return manifest;
       if (!manifest.value.run) return finishRetire(owner, transaction, manifest.value);
       const sealed = owner.ensureSealed(identity.name, identity.sequence);
-      return sealed.ok ? owner.finish(transaction, manifest.value) : sealed;
+      const intent = sealed.ok ? store.intent(identity) : sealed;
+      return intent.ok ? clearUp(state, owner, transaction, intent.value) : intent;
     }
     case "erase":
     case "settle": {
       if (owner === null) return OK;
       const manifest = store.manifest(identity);
+      if (manifest.ok && marker.remains.unitsDown) return resumeRestore(owner, transaction, manifest.value, permits);
       // An abandoned transaction's manifest may be the very thing that is damaged.
       return manifest.ok || phase === "abandoned"
         ? owner.finish(transaction, manifest.ok ? manifest.value : null)
@@ -148,16 +164,19 @@ export function recoverPending(
       stuck.push({ id, identity, course, failure: isUnreadable(done.error) ? done.error : unfinished(done.error) });
     }
   }
-  return ok({ pending, stuck });
+  const cleared = state.owner === null ? OK : removeRescues(state.owner);
+  return cleared.ok ? ok({ pending, stuck }) : cleared;
 }
 
 /** After these, a preview would have to look at files that have not moved yet. */
 const MOVES_FILES: readonly Followed["course"][] = ["roll-back", "undo-run", "finish-restore", "finish-discard"];
 
+const OF_WHAT_RUNS = ["systemd-failed", "stop-failed", "still-running"];
+
 /**
  * Finishes what a crash left, then goes on with other names' stuck transactions, which have been
  * reported. It fails if the selected ones are stuck. But files must come back even when systemd is failing, so
- * with `mayRestore` the reload that a retirement still owes holds nothing up.
+ * with `mayRestore` what a retirement still owes to the running system holds nothing up.
  */
 export function afterRecovery(
   state: State,
@@ -171,10 +190,11 @@ export function afterRecovery(
   if (!free.ok) return free;
   const recovery = recoverPending(state, (identity) => (selects(selector, identity) ? permits : []));
   if (!recovery.ok) return recovery;
+  shieldExposedClaims(state, false);
   const { pending, stuck } = recovery.value;
   const isOwn = ({ identity }: Pending): boolean => selects(selector, identity);
   const holdsUp = (one: Stuck): boolean =>
-    isOwn(one) && !(mayRestore && one.course === "finish-retire" && codeOf(one.failure) === "systemd-failed");
+    isOwn(one) && !(mayRestore && one.course === "finish-retire" && OF_WHAT_RUNS.includes(codeOf(one.failure)));
   for (const other of stuck) if (!holdsUp(other)) report.warn(other.failure);
   const own = firstOf(
     stuck.filter(holdsUp).map(({ failure }) => failure),

@@ -3,23 +3,21 @@
 import { isParked, type Manifest } from "../../journal/manifest.js";
 import { groupByParent } from "../base/group.js";
 import { isUnitName } from "../base/names.js";
-import { coveredBy, join, nameOf } from "../base/path.js";
+import { coveredBy, join, nameOf, parentOf } from "../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach, tryMap } from "../base/result.js";
 import { repeatKeysOf } from "../changes/lines/survey.js";
-import { type Plan, targetsOf } from "../discover/plan/plan.js";
-import { isPath, type Target } from "../discover/plan/target.js";
-import { Homes, homeSpellings, type Match } from "../discover/survey/homes.js";
-import { ADMIN_DIRECTORIES } from "../discover/units/directories.js";
 import type { Root } from "../disk/root.js";
+import type { Plan } from "../plan/plan.js";
+import { isPath, type Target } from "../plan/target.js";
+import { Homes, homeSpellings, type Match } from "../survey/homes.js";
+import { targetsOf } from "../survey/targets.js";
+import { ADMIN_DIRECTORIES } from "../units/directories.js";
 import type { Context } from "./context.js";
 
 /** What a plan asks for besides its targets. A manifest keeps each `key`, by which a repeat is recognised. */
 export function requestsIn(plan: Plan): { readonly key: string; readonly what: string }[] {
   return [
-    ...repeatKeysOf(plan).map(({ key, path }) => ({
-      key,
-      what: path.startsWith("--") ? path : `those lines of ${path}`,
-    })),
+    ...repeatKeysOf(plan),
     ...plan.masks.map((unit) => ({ key: `mask:${unit}`, what: `a mask on ${unit}` })),
     ...plan.successors.map(({ old, new: unit }) => ({
       key: `successor:${old}=${unit}`,
@@ -29,7 +27,7 @@ export function requestsIn(plan: Plan): { readonly key: string; readonly what: s
 }
 
 /** What an open retirement was asked for, by every spelling that it recorded. */
-type Known = { readonly root: Root; readonly homes: Homes; readonly keys: ReadonlySet<string> };
+export type Known = { readonly root: Root; readonly homes: Homes; readonly keys: ReadonlySet<string> };
 
 function coversMatch({ root, keys }: Known, { path, home }: Match): Outcome<boolean> {
   if (keys.has(path) || (home !== null && homeSpellings(home, path).some((key) => keys.has(key)))) return ok(true);
@@ -43,9 +41,10 @@ function coversMatch({ root, keys }: Known, { path, home }: Match): Outcome<bool
   return ok(coveredBy(keys, resolved) !== undefined || (home !== null && !present));
 }
 
-function isCovered(known: Known, what: Target["what"]): Outcome<boolean> {
+export function isCovered(known: Known, what: Target["what"]): Outcome<boolean> {
   const { homes, keys } = known;
   if (keys.has(what)) return ok(true);
+  if (isPath(what) && ADMIN_DIRECTORIES.includes(parentOf(what)) && keys.has(nameOf(what))) return ok(true);
   if (isUnitName(what)) return ok(ADMIN_DIRECTORIES.some((directory) => keys.has(join(directory, what))));
   const matches = homes.expand(what);
   if (!matches.ok) return matches;
@@ -69,9 +68,13 @@ function noteReplacements({ root, report }: Context, { entries }: Manifest): Out
   });
 }
 
+export function keysIn({ otherTargets, entries }: Manifest): string[] {
+  return [...otherTargets, ...entries.filter(isParked).map(({ path }) => path)];
+}
+
 export function repeatRetire(context: Context, manifest: Manifest, plan: Plan): Outcome<void> {
-  const { name, entries, otherTargets } = manifest;
-  const keys = new Set<string>([...otherTargets, ...entries.filter(isParked).map(({ path }) => path)]);
+  const { name } = manifest;
+  const keys = new Set(keysIn(manifest));
   const known = { root: context.root, homes: new Homes(context.root, context.report), keys };
   for (const { what } of targetsOf(plan)) {
     const covered = isCovered(known, what);

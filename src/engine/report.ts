@@ -1,12 +1,17 @@
 /** What happened in a run, as facts. The CLI turns it into words and an exit code. */
 
+import type { Guard } from "../../journal/guard.js";
 import type { Entry, Manifest } from "../../journal/manifest.js";
 import type { Phase } from "../../journal/marker.js";
+import { groupByParent } from "../base/group.js";
 import { MAX_WARNINGS_PER_CODE } from "../base/limits.js";
+import type { RootedPath } from "../base/path.js";
 import { codeOf, type Problem, type Warnings } from "../base/result.js";
 import type { ReportedUnit } from "../base/units.js";
+import { claimAt, needsShield } from "../changes/shield.js";
 import type { Excerpt } from "../changes/survey.js";
-import type { ScanReport } from "../discover/scan/scan.js";
+import type { Root } from "../disk/root.js";
+import type { ScanReport } from "../plan/scan-report.js";
 
 export type Shown = Exclude<Phase, "preparing"> | "planned" | "sealed" | "damaged";
 
@@ -19,11 +24,15 @@ export type Listed = {
   readonly entries: readonly Entry[];
   /** Null if it cannot be read, or there is none yet. */
   readonly manifest: Manifest | null;
+  /** Where those of its claims are that may have the shielded name, by their directories. */
+  readonly claims?: ReadonlyMap<RootedPath, RootedPath>;
   /** From `status`: when it was sealed, and when it came to its last phase. */
   readonly times?: { readonly sealed: number | null; readonly phase: number };
 };
 
-type Named = Pick<Listed, "id" | "name">;
+export type Succeeded = Pick<Manifest, "handovers" | "units"> & { readonly forPackage: boolean };
+
+type ListedName = Pick<Listed, "id" | "name">;
 
 export type Remark = { readonly level: "note" | "warning"; readonly problem: Problem };
 
@@ -81,6 +90,8 @@ export class Report extends Remarks {
   /** In the preview of a retirement, by path. */
   excerpts: ReadonlyMap<string, Excerpt> = new Map();
   plannedUnits: readonly ReportedUnit[] = [];
+  plannedHandovers: Succeeded = { handovers: [], units: [], forPackage: false };
+  plannedGuards: readonly Guard[] = [];
   scanned: ScanReport | null = null;
   checks: readonly Check[] | null = null;
   readonly extras: Extras = {};
@@ -95,8 +106,13 @@ export class Report extends Remarks {
     this.#changed = true;
   }
 
+  /** An upgrade has found nothing to change, so its own records do not count. A recovery before it does. */
+  noteIdle(): void {
+    this.#changed = this.remarks().some(({ problem }) => problem.is === "recovered");
+  }
+
   /** In a preview: this is what would change. */
-  plan(transaction: Named, manifest: Manifest | null, entries = manifest?.entries ?? []): void {
+  plan(transaction: ListedName, manifest: Manifest | null, entries = manifest?.entries ?? []): void {
     this.#listed.set(transaction.id, {
       id: transaction.id,
       name: transaction.name,
@@ -108,13 +124,23 @@ export class Report extends Remarks {
   }
 
   /** A transaction is listed once, in the last state it reached. */
-  list({ id, name }: Named, state: Shown, manifest: Manifest | null = null): void {
+  list({ id, name }: ListedName, state: Shown, manifest: Manifest | null = null): void {
     this.#listed.set(id, { id, name, state, manifest, entries: manifest?.entries ?? [] });
   }
 
   date(id: string, times: NonNullable<Listed["times"]>): void {
     const listed = this.#listed.get(id);
     if (listed !== undefined) this.#listed.set(id, { ...listed, times });
+  }
+
+  /** Call it last, so that the report names each claim as the command has left it. */
+  locateClaims(root: Root): void {
+    for (const [key, listed] of this.#listed) {
+      const id = listed.manifest?.id;
+      const directories = [...groupByParent(listed.manifest?.entries.filter(needsShield) ?? []).keys()];
+      if (id !== undefined && directories.length > 0)
+        this.#listed.set(key, { ...listed, claims: new Map(directories.map((at) => [at, claimAt(root, id, at)])) });
+    }
   }
 
   unlist(id: string | null): void {

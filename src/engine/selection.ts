@@ -1,7 +1,9 @@
 /** Which transactions a NAME or `uid:ID` means, and how they stand. */
 
-import type { Identity } from "../../journal/layout.js";
+import type { Identity, Seal } from "../../journal/layout.js";
+import { isPureUpgrade } from "../../journal/manifest.js";
 import type { Transaction } from "../../journal/store.js";
+import { isUnreadable } from "../../journal/store.js";
 import type { NotifierName, TransactionId } from "../base/names.js";
 import { fail, type Outcome, ok } from "../base/result.js";
 import type { State } from "./access.js";
@@ -36,13 +38,35 @@ export function standingOf({ store }: State, identity: Identity): Outcome<Standi
   return seal.ok ? ok({ ...identity, marker: marker.value, sealed: seal.value !== null }) : seal;
 }
 
-/** The newest of them that was ever committed. Only that one can be open. */
+/** The seal that made this very transaction final. Any later one covers it too. */
+export function ownSealOf({ store }: State, { name, sequence }: Identity): Outcome<Seal | null> {
+  const seal = store.sealCovering(name, sequence);
+  return seal.ok ? ok(seal.value?.through === sequence ? seal.value : null) : seal;
+}
+
+/** An upgrade that is over, and either failed or retired nothing. */
+function isPassing(state: State, standing: Standing): Outcome<boolean> {
+  const first = state.store.sealCovering(standing.name, 0);
+  if (!first.ok) return first;
+  const isOver = !standing.marker.pending && (standing.sealed || standing.marker.phase !== "retired");
+  if (!isOver || first.value === null || first.value.through >= standing.sequence) return ok(false);
+  const [manifest, seal] = [state.store.manifest(standing), ownSealOf(state, standing)];
+  if (!manifest.ok || !seal.ok)
+    return manifest.ok ? (seal as Outcome<never>) : isUnreadable(manifest.error) ? ok(false) : manifest;
+  return ok(isPureUpgrade(manifest.value) || (manifest.value.run && manifest.value.upgrade && seal.value === null));
+}
+
+/** The newest of them that was ever committed, upgrades aside. Only that one can be open. */
 export function newestRetirement(state: State, selector: Selector): Outcome<Standing | null> {
   const identities = selected(state, selector);
   if (!identities.ok) return identities;
   for (const identity of identities.value.reverse()) {
     const standing = standingOf(state, identity);
-    if (!standing.ok || !["preparing", "rolled-back"].includes(standing.value.marker.phase)) return standing;
+    if (!standing.ok) return standing;
+    const passed = ["preparing", "rolled-back"].includes(standing.value.marker.phase)
+      ? ok(true)
+      : isPassing(state, standing.value);
+    if (!passed.ok || !passed.value) return passed.ok ? standing : passed;
   }
   return ok(null);
 }

@@ -31,10 +31,10 @@ export function findStateDirectory(root: Root): Outcome<Directory | null> {
   return checked;
 }
 
-export type Layout = "none" | "partial" | "whole";
+export type StateLayout = "none" | "partial" | "whole";
 
 /** `none` is a directory that can hold no record yet. */
-export function layoutOf(state: Directory | null): Outcome<Layout> {
+export function layoutOf(state: Directory | null): Outcome<StateLayout> {
   if (state === null) return ok("none");
   const names = state.list();
   if (!names.ok) return names;

@@ -4,24 +4,31 @@ import type { Claim } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
 import { groupByParent } from "../base/group.js";
 import { isUnitName } from "../base/names.js";
-import { isResolvedPath, parentOf, type RootedPath } from "../base/path.js";
+import { once } from "../base/once.js";
+import { isResolvedPath, parentOf } from "../base/path.js";
 import { fail, type Outcome, ok, tryMap } from "../base/result.js";
 import type { Audience } from "../base/units.js";
+import { type GuardSurvey, NO_GUARDS, surveyGuards } from "../changes/guard/survey.js";
 import { type Changes, NO_CHANGES, type Surveying, type SurveyRequest } from "../changes/survey.js";
-import { targetsOf } from "../discover/plan/plan.js";
-import { isPath } from "../discover/plan/target.js";
-import { Homes } from "../discover/survey/homes.js";
-import { scopeOf } from "../discover/units/directories.js";
 import type { Root } from "../disk/root.js";
-import type { Inquiry } from "../host/services.js";
+import { WouldRun } from "../jobs/would-run.js";
+import { isPath, unpinned } from "../plan/target.js";
+import { type Edit, judgeEdits, type Packaging } from "../succession/edits.js";
+import { legaciesOf } from "../succession/legacy.js";
+import { Homes } from "../survey/homes.js";
+import { targetsOf } from "../survey/targets.js";
+import type { Inquiry } from "../systemd/stock.js";
+import { scopeOf } from "../units/directories.js";
 import { KINDS } from "./kinds.js";
 import { requestsIn } from "./repeat.js";
+import { Remarks } from "./report.js";
 
 export type Survey = Changes & {
   readonly claims: readonly Claim[];
   readonly homes: Homes;
+  readonly guarded: GuardSurvey;
   /** For the running side. */
-  readonly inquiry: Pick<Inquiry, "named" | "predecessors" | "everyHome">;
+  readonly inquiry: Pick<Inquiry, "named" | "everyHome" | "findsNothing">;
 };
 
 /** Also finds out now, before anything is written, whether a directory is read-only. */
@@ -48,29 +55,78 @@ function audiencesOf(root: Root, claims: readonly Claim[]): Outcome<Audience[]> 
   return scopes.ok ? ok(scopes.value.flatMap((scope) => (scope === null ? [] : [scope.audience]))) : scopes;
 }
 
-export function survey(request: Omit<Surveying, "homes">): Outcome<Survey> {
-  const homes = new Homes(request.root, request.warnings, request.spoiltHomes);
-  const surveying = { ...request, homes };
-  let changes = NO_CHANGES;
-  for (const kind of KINDS) {
-    const found = kind.survey(surveying, changes);
-    if (!found.ok) return found;
-    changes = found.value;
-  }
+type Asking = Omit<Surveying, "homes" | "warnings" | "wouldRun" | "keeping">;
+
+/** `edits` are those that it has met. Its remarks are held back, since it may be made again. */
+type Pass = {
+  readonly changes: Outcome<Changes>;
+  readonly edits: readonly Edit[];
+  readonly surveying: Surveying;
+  readonly remarks: Remarks;
+};
+
+function pass(asking: Asking, packaging: Packaging, keeping: Surveying["keeping"]): Pass {
+  const { root, signalled, spoiltHomes } = asking;
+  const remarks = new Remarks();
+  const wouldRun = once(() => new WouldRun(root, signalled));
+  const surveying = { ...asking, warnings: remarks, homes: new Homes(root, remarks, spoiltHomes), wouldRun, keeping };
+  let changes: Outcome<Changes> = ok(NO_CHANGES);
+  for (const kind of KINDS) if (changes.ok) changes = kind.survey(surveying, changes.value);
+  const legacies = changes.ok ? legaciesOf(surveying, packaging, changes.value) : changes;
+  if (!changes.ok || !legacies.ok) return { changes: legacies as Outcome<never>, edits: [], surveying, remarks };
+  const { predecessors, edits } = legacies.value;
+  return { changes: ok({ ...changes.value, predecessors }), edits, surveying, remarks };
+}
+
+/** Whether an OLD counts as edited depends on all that would be retired. So if one does, the kinds are asked again. */
+function decidedPass(asking: Asking, packaging: Packaging): Pass {
+  const first = pass(asking, packaging, new Set());
+  if (!first.changes.ok) return first;
+  const verdict = judgeEdits(first.surveying, first.edits);
+  if (!verdict.ok) return { ...first, changes: verdict };
+  const { keeping, parks, warnings } = verdict.value;
+  if (first.changes.value.isNeeded) keeping.add(null);
+  const plan = { ...asking.plan, targets: asking.plan.targets.concat(parks.map(unpinned)) };
+  const last = keeping.size + parks.length === 0 ? first : pass({ ...asking, plan }, packaging, keeping);
+  for (const warning of warnings) last.remarks.warn(warning);
+  return last;
+}
+
+/** `remarks` gets all that it has to say. */
+export function survey(asking: Asking, packaging: Packaging, remarks: Remarks): Outcome<Survey> {
+  const decided = decidedPass(asking, packaging);
+  const found = decided.changes.ok ? withClaims(decided.surveying, decided.changes.value) : decided.changes;
+  remarks.adopt(decided.remarks);
+  return found;
+}
+
+function withClaims(surveying: Surveying, changes: Changes): Outcome<Survey> {
+  const { homes } = surveying;
   const claims = claimsFor(surveying.root, changes.entries);
   if (!claims.ok) return claims;
   const readers = audiencesOf(surveying.root, claims.value);
   if (!readers.ok) return readers;
   const audiences = [...new Set([...changes.audiences, ...readers.value])];
-  const { plan } = surveying;
+  const { plan, guarding, earlierTargets = [] } = surveying;
+  const guarded = guarding === undefined ? ok(NO_GUARDS) : surveyGuards(surveying, guarding, changes);
+  if (!guarded.ok) return guarded;
   const notPaths = targetsOf(plan)
     .filter(({ what }) => !isPath(what))
     .map(({ what }) => what);
   const named = surveying.recognised === null ? [...notPaths, ...plan.masks].filter(isUnitName) : [];
   const everyHome = notPaths.some((what) => what.startsWith("~/"));
-  const inquiry = { named, predecessors: changes.predecessors, everyHome };
-  const otherTargets = [...new Set([...changes.otherTargets, ...requestsIn(plan).map(({ key }) => key)])];
-  return ok({ ...changes, otherTargets, audiences, claims: claims.value, inquiry, homes });
+  const findsNothing = changes.entries.length + changes.predecessors.length === 0 && !changes.kept;
+  const inquiry = { named, everyHome, findsNothing };
+  return ok({
+    ...changes,
+    otherTargets: [...new Set([...earlierTargets, ...changes.otherTargets, ...requestsIn(plan).map(({ key }) => key)])],
+    predecessors: [...changes.predecessors, ...guarded.value.predecessors],
+    audiences,
+    claims: [...new Map([...guarded.value.claims, ...claims.value].map((claim) => [claim.directory, claim])).values()],
+    guarded: guarded.value,
+    inquiry,
+    homes,
+  });
 }
 
 /**
@@ -80,10 +136,10 @@ export function survey(request: Omit<Surveying, "homes">): Outcome<Survey> {
 export function requestAfter(
   request: SurveyRequest,
   { homes }: Survey,
-  outcome: Outcome<readonly RootedPath[]>,
+  outcome: Outcome<Pick<SurveyRequest, "immovable">>,
 ): SurveyRequest | null {
   if (outcome.ok) {
-    const further = outcome.value.filter((path) => !request.immovable.includes(path));
+    const further = outcome.value.immovable.filter((path) => !request.immovable.includes(path));
     return further.length === 0 ? null : { ...request, immovable: [...request.immovable, ...further] };
   }
   if (outcome.error.is !== "cause/undone") return null;

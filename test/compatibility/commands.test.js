@@ -1,6 +1,6 @@
 /** Scripts that were written against the release keep working, whichever executable runs each of their commands. */
 import assert from "node:assert/strict";
-import { appendFileSync, chmodSync, readlinkSync, rmSync, utimesSync, writeFileSync } from "node:fs";
+import { appendFileSync, chmodSync, readFileSync, readlinkSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { copyOf, digest, SAMPLE, SAMPLE_TARGETS, scratchRoot } from "../support/scratch.js";
 import { assertCompatible, outcomeOf, runBy, testBesideRelease } from "./released.js";
@@ -13,7 +13,7 @@ const pinned = (text) => JSON.stringify({ schemaVersion: 1, scripts: [{ path: SC
 const TREE = {
   ...SAMPLE,
   "/etc/systemd/system/old.service.d/local.conf": "[Service]\nNice=5\n",
-  "/etc/cron.d/other": `0 3 * * * root ${SCRIPT} && /bin/date\n`,
+  "/etc/cron.d/other": `0 3 * * * root ${SCRIPT} >/dev/null\n`,
   "/opt/old/lib/data": "data",
   "/etc/passwd": "root:x:0:0::/root:/bin/sh\n",
   [`${PLANS}/pinned.json`]: pinned(SAMPLE[SCRIPT].text),
@@ -29,6 +29,7 @@ function write(path, text) {
 }
 
 const installReplacement = (root) => write(root.at(SCRIPT), "#!/bin/sh\necho new\n");
+const removeDropIn = (root) => rmSync(root.at("/etc/systemd/system/old.service.d"), { recursive: true });
 const alterParked = (root) => write(root.parked(SCRIPT), "altered");
 const loseParked = (root) => rmSync(root.parked(SCRIPT));
 const loseParkedLink = (root) => rmSync(root.parked(LINK));
@@ -107,6 +108,8 @@ const HISTORIES = {
     "status",
   ],
   "scans and refusals": [
+    // Only the release would plan it.
+    removeDropIn,
     "scan old.timer",
     "retire-notifier old /etc/passwd",
     "retire-notifier old /usr",
@@ -118,7 +121,7 @@ const HISTORIES = {
   ],
 };
 
-/** `builds` take turns, a command each. */
+/** Each of `builds` runs one command, and the last all that are left. */
 function play(root, builds, steps) {
   let turn = 0;
   return steps.flatMap((step) => {
@@ -128,40 +131,67 @@ function play(root, builds, steps) {
     }
     const [, name, line] = /^(?:DPKG_MAINTSCRIPT_NAME=(\w+) )?(.*)$/.exec(step);
     const options = { env: name === undefined ? {} : { DPKG_MAINTSCRIPT_NAME: name } };
-    return [{ step, ...outcomeOf(runBy(builds[turn++ % builds.length], root), line.split(" "), options) }];
+    return [{ step, ...outcomeOf(runBy(builds[turn++] ?? builds.at(-1), root), line.split(" "), options) }];
   });
 }
 
 for (const [history, steps] of Object.entries(HISTORIES)) {
-  testBesideRelease(
-    [],
-    `${history}: this build, alone or in turns with the release, does what the release does`,
-    (t) => {
-      const original = scratchRoot(t, TREE);
-      const expected = play(copyOf(t, original), ["released"], steps);
-      for (const builds of [["current"], ["released", "current"], ["current", "released"]]) {
-        for (const [number, outcome] of play(copyOf(t, original), builds, steps).entries())
-          assertCompatible(
-            expected[number],
-            outcome,
-            `${builds.join(", then ")}: command ${number + 1}, ${outcome.step}`,
-          );
-      }
-    },
-  );
+  testBesideRelease([], `${history}: this build, alone or after the release, does what the release does`, (t) => {
+    const original = scratchRoot(t, TREE);
+    const expected = play(copyOf(t, original), ["released"], steps);
+    const upgradeAt = 1 + expected.findIndex(({ step, report }) => report.changed && !step.includes("--dry-run"));
+    for (const builds of [["current"], [...Array(upgradeAt).fill("released"), "current"]]) {
+      for (const [number, outcome] of play(copyOf(t, original), builds, steps).entries())
+        assertCompatible(
+          expected[number],
+          outcome,
+          `${builds.join(", then ")}: command ${number + 1}, ${outcome.step}`,
+        );
+    }
+  });
 }
 
-testBesideRelease([], "each build makes a lost link again from the other's manifest", (t) => {
-  for (const [writer, reader] of [
-    ["released", "current"],
-    ["current", "released"],
-  ]) {
+testBesideRelease([], "a lost link is made again from each release's manifest", (t) => {
+  for (const writer of ["first", "released"]) {
     const root = scratchRoot(t, TREE);
-    const [, { report }] = play(root, [writer, reader], [RETIRE, loseParkedLink, "restore old"]);
+    const [, { report }] = play(root, [writer, "current"], [RETIRE, loseParkedLink, "restore old"]);
     assert.equal(report.status, 0);
     assert.ok(report.warnings.some(({ code }) => code === "link-rebuilt"));
     assert.equal(readlinkSync(root.at(LINK)), SAMPLE[LINK].link);
   }
+});
+
+testBesideRelease(
+  [],
+  "a UTF-16 file whose lines the release retired comes back, and an edit to it is never lost",
+  (t) => {
+    const text = (lines) => ({ text: Buffer.from(`\ufeff${lines}`, "utf16le") });
+    const plan = JSON.stringify({ schemaVersion: 1, lines: [{ path: "/etc/app.ini", equals: "old" }] });
+    const root = scratchRoot(t, { "/etc/app.ini": text("a\r\nold\r\n"), [`${PLANS}/old.json`]: plan });
+    const read = (path) => readFileSync(root.at(path), "utf16le");
+    runBy("released", root).ok("retire-notifier", "old");
+    root.ok("restore", "old");
+    assert.equal(read("/etc/app.ini"), "\ufeffa\r\nold\r\n");
+    runBy("released", root).ok("retire-notifier", "old");
+    root.plant({ "/etc/app.ini": text("a\r\nedit\r\n") });
+    assert.equal(root.json(["restore", "old"]).error.code, "path-occupied");
+    const kept = root.ok("restore", "old", "--replace").warnings.find(({ code }) => code === "occupant-parked");
+    assert.deepEqual([read("/etc/app.ini"), read(kept.path)], ["\ufeffa\r\nold\r\n", "\ufeffa\r\nedit\r\n"]);
+  },
+);
+
+testBesideRelease([], "the markers' flags of the release keep their meaning", (t) => {
+  const root = scratchRoot(t, TREE);
+  const released = runBy("released", root);
+  released.ok(...RETIRE.split(" "));
+  released.ok("seal", "old");
+  appendFileSync(root.parked(SCRIPT), "altered");
+  released.exits(3, "restore", "old", "--sealed", "--partial");
+  const [{ id }] = released.ok("discard", "old", "--force").transactions;
+  root.ok("verify", "--strict");
+  root.ok("restore", `uid:${id}`, "--sealed", "--force");
+  root.ok("verify", "--strict");
+  assert.match(readFileSync(root.at(SCRIPT), "utf8"), /altered$/);
 });
 
 test("added fields, added warnings and new wording are compatible, and nothing else is", () => {

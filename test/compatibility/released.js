@@ -1,24 +1,28 @@
-/** The released executable beside today's, and how their results compare. */
+/** The released executables beside today's, and how their results compare. */
 import assert from "node:assert/strict";
-import { buildRelease, canHaveRelease, RELEASE, releasedExecutable } from "../../scripts/released.js";
+import { buildRelease, canHaveRelease, executableOf, RELEASES } from "../../scripts/released.js";
 import { testWith } from "../support/needs.js";
 import { picture } from "../support/picture.js";
 import { MOTHBALL, Scratch } from "../support/scratch.js";
 
-/** Like `testWith`, for a test that runs the released executable. */
+/** Like `testWith`, for a test that runs a released executable. */
 export function testBesideRelease(needs, name, body) {
   return testWith(["executable", "git", "tar", "flock", ...needs], name, (t) => {
-    if (!canHaveRelease()) {
-      const reason = `needs the commit ${RELEASE} in git's history`;
-      assert.ok(!process.env.MOTHBALL_REQUIRE_ALL, reason);
-      return t.skip(reason);
+    for (const commit of Object.values(RELEASES)) {
+      const reason = `needs the commit ${commit} in git's history`;
+      assert.ok(canHaveRelease(commit) || !process.env.MOTHBALL_REQUIRE_ALL, reason);
+      if (!canHaveRelease(commit)) return t.skip(reason);
+      buildRelease(commit);
     }
-    buildRelease();
     return body(t);
   });
 }
 
-export const BUILDS = { released: releasedExecutable, current: MOTHBALL[0] };
+export const BUILDS = {
+  first: executableOf(RELEASES.first),
+  released: executableOf(RELEASES.released),
+  current: MOTHBALL[0],
+};
 
 /** The same root, with its commands run by one of the BUILDS. */
 export function runBy(build, root) {
@@ -45,15 +49,21 @@ function differences(old, now, where) {
   return Object.keys(old).flatMap((name) => differences(old[name], now[name], `${where}.${name}`));
 }
 
-/** Without what differs between any two runs: the root's path, and the random IDs. */
+/** Without what differs between any two runs: the root's path, the random IDs and the times. */
 function neutral(text, root) {
-  return text.replaceAll(root.path, "ROOT").replace(/\b[0-9a-f]{16}\b/g, "ID");
+  return text
+    .replaceAll(root.path, "ROOT")
+    .replace(/\b[0-9a-f]{16}\b/g, "ID")
+    .replace(/\d{4}-[\d-]+T[\d:.]+Z/g, "TIME");
 }
 
 /** Runs a command, and gives all that a script can see of it: the exit status, the report, and the files afterwards. */
 export function outcomeOf(root, args, options) {
   const report = JSON.parse(neutral(JSON.stringify(root.json(args, options)), root));
-  const files = Object.entries(picture(root)).map(([path, facts]) => neutral(`${path} ${facts}`, root));
+  // A merge gives the crontab the time of day.
+  const files = Object.entries(picture(root)).map(([path, facts]) =>
+    neutral(`${path} ${path === "/etc/crontab" ? facts.replace(/\d+$/, "TIME") : facts}`, root),
+  );
   return { report, files: files.sort() };
 }
 

@@ -1,8 +1,10 @@
 /** The settings of Node, OpenSSL, libuv and ICU, which a caller may have for programs of its own. */
+
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { leakOf, rename } from "../../scripts/closure.js";
+import { leakOf, rename, renameOption } from "../../scripts/closure.js";
+import { defaultNode } from "../../scripts/compile.js";
 import { testWith } from "../support/needs.js";
 import { picture } from "../support/picture.js";
 import { MOTHBALL, plant, SAMPLE, SAMPLE_TARGETS, scratchDirectory, scratchRoot, sh } from "../support/scratch.js";
@@ -80,7 +82,13 @@ testWith(["executable"], "the build's proof fails for an executable that reads o
     for (let found = image.indexOf(renamed); found >= 0; found = image.indexOf(renamed, found))
       image.write(name, found);
     writeFileSync(copy, image, { mode: 0o755 });
-    assert.match(leakOf(copy), new RegExp(`^still reads \\S*${name}`));
+    const { fault, names } = leakOf(copy, defaultNode);
+    assert.match(fault, new RegExp(`^still reads \\S*${name}`));
+    // A machine's openssl.cnf may include further files.
+    assert.deepEqual(
+      names.filter((one, at) => at === 0 || !(name.endsWith(".cnf") && one.endsWith(".cnf"))),
+      [name],
+    );
   }
 });
 
@@ -94,3 +102,34 @@ test("a name is changed in each form that Node keeps it in, and a longer name is
   rename(image, "NODE_A");
   assert.deepEqual(image, forms("$ODE_A"));
 });
+
+test("an option is changed where it is whole or cut to fit a register, and one that begins alike is not", () => {
+  const forms = (mark) =>
+    Buffer.from(
+      [
+        `--${mark}xperimental-config\0`,
+        `--${mark}xperiH3`,
+        `--${mark}xperimental-c`,
+        "--experimental-config-b\0--experimental-b\0",
+      ].join(""),
+    );
+  const image = forms("e");
+  renameOption(image, "--experimental-config");
+  assert.deepEqual(image, forms("\x7f"));
+});
+
+testWith(
+  ["executable"],
+  "the build's proof fails for an executable that cannot preview, or that drops an argument",
+  (t) => {
+    const at = scratchDirectory(t);
+    const dropping = `for word; do shift; [ "$word" = --watch ] || set -- "$@" "$word"; done; exec ${MOTHBALL[0]} "$@"`;
+    plant(at, {
+      "/failing": { mode: 0o755, text: "#!/bin/sh\nexit 1\n" },
+      "/dropping": { mode: 0o755, text: `#!/bin/sh\n${dropping}\n` },
+    });
+    assert.match(leakOf(`${at}/failing`, defaultNode).fault, /^cannot preview/);
+    plant(at, { "/node": { mode: 0o755, text: "#!/bin/sh\necho '  -e, --eval, --watch'\n" } });
+    assert.deepEqual(leakOf(`${at}/dropping`, `${at}/node`).names, ["--watch"]);
+  },
+);

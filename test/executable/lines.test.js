@@ -78,7 +78,7 @@ test("the records hold no text of the file or the plan", (t) => {
   const tree = { "/etc/env": "PASSWORD=swordfish\nTOKEN=hunter2\n" };
   const { root } = retired(t, [{ path: "/etc/env", equals: "TOKEN=hunter2" }], tree);
   const manifest = readFileSync(root.record("manifest.json"), "utf8");
-  assert.match(manifest, /^\{"schemaVersion":2,/);
+  assert.match(manifest, /^\{"schemaVersion":3,/);
   assert.doesNotMatch(manifest, /swordfish|hunter2/);
 });
 
@@ -425,11 +425,11 @@ test("a preinst takes the lines, and an aborted upgrade merges them back", (t) =
   assert.deepEqual([call("postrm", "abort-upgrade", "1", "2"), read(root, CRONTAB)], [0, `${TREE[CRONTAB]}# later\n`]);
 });
 
-test("an installer that fails under run keeps its edit to the file, and the lines come back", (t) => {
+test("after an installer that fails under run, the file has lost its lines and regained the retired ones", (t) => {
   const root = scratchRoot(t, TREE);
   const install = ["sh", "-c", 'echo "# new" >>"$0"; exit 1', root.at(CRONTAB)];
   root.exits(1, "run", "old", SCRIPT, "--cron-lines", "--", ...install);
-  assert.equal(read(root, CRONTAB), `${TREE[CRONTAB]}# new\n`);
+  assert.equal(read(root, CRONTAB), TREE[CRONTAB]);
 });
 
 test("a file that someone has open for writing is not retired from under them", (t) => {

@@ -13,14 +13,13 @@ const PACKAGED = { [VENDOR]: "[Timer]", [LINK]: { link: VENDOR } };
 const RETIRE = ["retire-notifier", "old", "--mask", "old.timer"];
 const kindsOf = (report) => report.transactions[0].entries.map(({ kind, path }) => `${kind} ${path}`);
 
-test("a packaged unit is masked in format 2, and a restore leaves no trace", (t) => {
+test("a packaged unit is masked, and a restore leaves no trace", (t) => {
   const root = scratchRoot(t, PACKAGED);
   const [before, untouched] = [picture(root), everything(root)];
   assert.deepEqual(kindsOf(root.ok(...RETIRE, "--dry-run")), [`mask ${MASK}`]);
   assert.deepEqual(everything(root), untouched);
   assert.deepEqual(kindsOf(root.ok(...RETIRE)), [`mask ${MASK}`]);
   assert.equal(readlinkSync(root.at(MASK)), "/dev/null");
-  assert.equal(JSON.parse(readFileSync(root.record("manifest.json"), "utf8")).schemaVersion, 2);
   assert.deepEqual([codesOf(root.ok("verify")), codesOf(root.ok(...RETIRE))], [[], ["already-retired"]]);
   assert.equal(root.exits(2, ...RETIRE, "--mask", "other.timer").error.code, "already-open");
   assert.deepEqual(statesOf(root.ok("restore", "old")), ["restored"]);

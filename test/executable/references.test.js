@@ -388,6 +388,7 @@ test("with no target, scan lists each unowned or dangling notifier once, with a 
       [["/etc/cron.d/removed"], [], ["/usr/bin/removed"]],
       [[], ["/etc/crontab:3"], ["/opt/it is gone"]],
       [["/home/ann/bin/nag"], ["/home/ann/.bashrc:2"], []],
+      [[], ["/etc/crontab:1"], []],
     ],
   );
   const text = root.text(["scan"]).stdout;

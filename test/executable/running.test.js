@@ -42,10 +42,7 @@ test("a failing COMMAND is exit 1 with its status, and the notifier is back even
     ["command-failed", 7, ["restored"], before],
   );
   assert.ok(codesOf(report).includes("occupant-parked"));
-  assert.match(
-    root.text(running("kill -KILL $$")).stderr,
-    /sh was ended by SIGKILL\.\n {2}The old notifier is as it was/,
-  );
+  assert.match(root.text(running("kill -KILL $$")).stderr, /sh was ended by SIGKILL\.\n {2}The old notifier is back/);
 });
 
 test("a restore that is blocked is exit 3, and its advice gets out", (t) => {
@@ -95,15 +92,15 @@ testWith(["systemctl"], "after a successor has failed, the advice is to run agai
   assert.deepEqual([error.code, error.next], ["successor-failed", "Mend it, and repeat the mothball run command."]);
 });
 
-test("once NAME is sealed COMMAND just runs, and with nothing to retire its success still seals", (t) => {
+test("with nothing to retire a success still seals, and from then on nothing that was named is retired", (t) => {
   const root = scratchRoot(t);
   assert.deepEqual(statesOf(root.ok(...running("true"))), ["sealed"]);
-  const before = everything(root.plant(SAMPLE));
+  const before = picture(root.plant(SAMPLE));
   assert.deepEqual(
     [root.text(["--quiet", ...running("echo ran")]).output, root.exits(1, ...running("exit 4")).error.status],
     ["ran\n", 4],
   );
-  assert.deepEqual(everything(root), before);
+  assert.deepEqual(picture(root), before);
 });
 
 test("COMMAND has the caller's input, environment, directory, mask, descriptors and bytes, and none of mothball's files", (t) => {

@@ -37,10 +37,9 @@ function finds(t, root, targets, expected) {
   return Object.fromEntries(findings.filter(({ included }) => !included).map(({ path, reason }) => [path, reason]));
 }
 
-test("from a timer, a service or the script, scan finds the units, links, drop-ins and every kind of hook", (t) => {
+test("from a timer, a service or the script, scan finds the units, links and every kind of hook, and leaves drop-ins out", (t) => {
   const footprint = {
     ...SAMPLE,
-    [`${ETC}/old.service.d/local.conf`]: "[Service]\nNice=5\n",
     "/etc/cron.d/old": `MAILTO=root\r\n# nightly\r\n0 4 * * * root test -x ${SCRIPT} && ${SCRIPT} % input\r\n@reboot root old-notify\r\n`,
     "/etc/cron.daily/old": `#!/bin/sh\nset -e\nexec /usr/bin/old-notify --daily\n`,
     "/etc/cron.weekly/old": { link: SCRIPT },
@@ -51,6 +50,7 @@ test("from a timer, a service or the script, scan finds the units, links, drop-i
     "/etc/rc2.d/S01old": { link: "../init.d/old" },
   };
   const bystanders = {
+    [`${ETC}/old.service.d/local.conf`]: "[Service]\nNice=5\n",
     "/etc/cron.d/other": `# 0 4 * * * root ${SCRIPT}\n0 5 * * * root ${SCRIPT}-too\n`,
     [`${SCRIPT}-too`]: "x",
     "/etc/cron.d/old.dpkg-old": `0 4 * * * root ${SCRIPT}\n`,
@@ -64,7 +64,6 @@ test("scan follows Unit=, Also= and templates, and reads Exec lines through env 
     [`${ETC}/a.timer`]: "\ufeff[Timer]\r\nUnit=job@nightly.service\r\n[Install]\r\nAlso=helper.path\r\n",
     [`${ETC}/job@.service`]:
       "[Service]\nExecStart=/opt/replaced\nExecStartPre=-/usr/bin/env A=1 \\\n# why\n  python3 \"/opt/my app/%i.py\"\nExecStopPost=/bin/sh -c 'logger done; /opt/after; /usr/bin/exotic'\n",
-    [`${ETC}/job@.service.d/10.conf`]: "[Service]\nExecStart=\nExecStart=@/opt/current argv0\n",
     [`${ETC}/b.target.wants/job@weekly.service`]: { link: "../job@.service" },
     [`${ETC}/helper.path`]: "[Path]\nPathExists=/run/x\n",
     [`${ETC}/helper.service`]: "[Service]\nWorkingDirectory=/opt\nExecStart=/bin/sh helper.sh\n",
@@ -74,7 +73,12 @@ test("scan follows Unit=, Also= and templates, and reads Exec lines through env 
   };
   const out = finds(
     t,
-    scratchRoot(t, { ...TOOLS, ...footprint, "/opt/replaced": "x" }),
+    scratchRoot(t, {
+      ...TOOLS,
+      ...footprint,
+      "/opt/replaced": "x",
+      [`${ETC}/job@.service.d/10.conf`]: "[Service]\nExecStart=\nExecStart=@/opt/current argv0\n",
+    }),
     ["a.timer"],
     Object.keys(footprint),
   );

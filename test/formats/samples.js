@@ -1,9 +1,10 @@
 /**
  * A sample is a whole root as a release left it, kept as JSON because git holds neither modes nor
- * empty directories. Samples are never edited. To write those that a format lacks: node test/formats/samples.js 2
+ * empty directories. Samples are never edited. To write those that the current format lacks: node test/formats/samples.js
  */
 import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
+import { FORMAT_VERSION } from "#journal/envelope";
 import { KILLED, Machine } from "../simulation/machine.js";
 
 const TREE = {
@@ -50,7 +51,7 @@ const append = (text) => (machine) =>
 
 /**
  * For each sample: its steps; the state that status shows and its exit code, the state after recover, and whether a
- * restore can then give all back; what has been added to the crontab; and the handovers that a restore must take back.
+ * restore can then give all back; what has been added to the crontab; and whether a restore must take a successor back.
  */
 function everyState(retire, midway) {
   const [retired, killed] = [whole(retire), until(midway, retire)];
@@ -83,25 +84,60 @@ const EDIT = "# edited\n";
 
 const RUN = `run old ${TARGETS} --plan shared --successor old.timer=new.timer -- install`;
 
-/** What a running system adds to the record of a successor. */
-const LIVE = { earlier: "disabled", activity: [{ manager: "system", old: true, successor: false }] };
-const HANDOVER = {
-  old: "old.timer",
-  successor: "new.timer",
-  audience: "system",
-  home: null,
-  standing: "enabled",
-  ...LIVE,
-};
-const services = () => ({
-  inspect: ({ predecessors }) => ({
-    ok: true,
-    value: {
-      running: [{ name: "old.timer", manager: "system" }],
-      handovers: predecessors.map((one) => ({ ...one, ...LIVE })),
+export const SUCCESSOR = { "/usr/lib/systemd/system/new.timer": "[Timer]\n[Install]\nWantedBy=timers.target\n" };
+const failingStart = (call) =>
+  call === "start"
+    ? { ok: false, error: { is: "systemd-failed", manager: "system", request: [call], how: "failed" } }
+    : undefined;
+
+const WITH_EVERY_KIND = {
+  original: () => Machine.with({ ...TREE, ...SHARED }, { plans, programs: { install: () => 0 } }),
+  entries: 7,
+  claims: 5,
+  samples: {
+    ...everyState(RETIRE_2, /^exchange$/),
+    "retiring-overtaken": {
+      steps: [
+        until(/^exchange$/, RETIRE_2),
+        (machine) => {
+          const [[path, { data }]] = machine.find(/\.mothball-swap-/);
+          machine.alter(path, { data: data + EDIT });
+        },
+      ],
+      expected: ["retiring", 3, "rolled-back", true],
+      added: EDIT,
     },
-  }),
-});
+    "restoring-unexchanged": {
+      steps: [whole(RETIRE_2), until(/\.mothball-swap-/, "restore old")],
+      expected: ["restoring", 3, "restored", true],
+    },
+    "restoring-merged": {
+      steps: [whole(RETIRE_2), append(EDIT), until(/^exchange$/, "restore old")],
+      expected: ["restoring", 3, "restored", true],
+      added: EDIT,
+    },
+    "retired-with-successor": {
+      steps: [whole(RETIRE_2.replace(" -- ", " --successor old.timer=new.timer -- "))],
+      expected: ["retired", 0, "retired", true],
+      handsOver: true,
+    },
+    "run-killed": {
+      steps: [until(/\/command\./, RUN)],
+      expected: ["retired", 3, "restored", true],
+      handsOver: true,
+    },
+    "run-sealed-pending": {
+      steps: [until(/\/seals\/./, RUN)],
+      expected: ["retired", 3, "sealed", true],
+      handsOver: true,
+    },
+    "run-sealed": { steps: [whole(RUN)], expected: ["sealed", 0, "sealed", true], handsOver: true },
+    "restoring-unmasked": {
+      steps: [whole(RETIRE_2), until(/\.mothball-mask-/, "restore old")],
+      expected: ["restoring", 3, "restored", true],
+    },
+  },
+};
 
 export const FORMATS = {
   1: {
@@ -110,51 +146,24 @@ export const FORMATS = {
     claims: 4,
     samples: everyState(`maintscript old ${TARGETS} -- upgrade 1 2`, /\.mothball-\w+\/old\.timer$/),
   },
-  2: {
-    original: () => Machine.with({ ...TREE, ...SHARED }, { plans, services, programs: { install: () => 0 } }),
-    entries: 7,
-    claims: 5,
+  2: WITH_EVERY_KIND,
+  3: {
+    ...WITH_EVERY_KIND,
+    original: () => WITH_EVERY_KIND.original().plant(SUCCESSOR).settle().boot(),
     samples: {
-      ...everyState(RETIRE_2, /^exchange$/),
-      "retiring-overtaken": {
-        steps: [
-          until(/^exchange$/, RETIRE_2),
-          (machine) => {
-            const [[path, { data }]] = machine.find(/\.mothball-swap-/);
-            machine.alter(path, { data: data + EDIT });
-          },
-        ],
-        expected: ["retiring", 3, "rolled-back", true],
-        added: EDIT,
-      },
-      "restoring-unexchanged": {
-        steps: [whole(RETIRE_2), until(/\.mothball-swap-/, "restore old")],
-        expected: ["restoring", 3, "restored", true],
-      },
-      "restoring-merged": {
-        steps: [whole(RETIRE_2), append(EDIT), until(/^exchange$/, "restore old")],
-        expected: ["restoring", 3, "restored", true],
-        added: EDIT,
-      },
-      "retired-with-successor": {
-        steps: [whole(RETIRE_2.replace(" -- ", " --successor old.timer=new.timer -- "))],
-        expected: ["retired", 0, "retired", true],
-        handovers: [HANDOVER],
-      },
-      "run-killed": {
-        steps: [until(/\/command\./, RUN)],
+      ...WITH_EVERY_KIND.samples,
+      "handover-killed": {
+        steps: [until(/wants\/new\.timer$/, RUN)],
         expected: ["retired", 3, "restored", true],
-        handovers: [HANDOVER],
+        handsOver: true,
       },
-      "run-sealed-pending": {
-        steps: [until(/\/seals\/./, RUN)],
-        expected: ["retired", 3, "sealed", true],
-        handovers: [HANDOVER],
-      },
-      "run-sealed": { steps: [whole(RUN)], expected: ["sealed", 0, "sealed", true], handovers: [HANDOVER] },
-      "restoring-unmasked": {
-        steps: [whole(RETIRE_2), until(/\.mothball-mask-/, "restore old")],
-        expected: ["restoring", 3, "restored", true],
+      "restored-units-down": {
+        steps: [
+          whole(RETIRE_2),
+          (machine) => Object.assign(machine, { onManager: failingStart }),
+          whole("restore old"),
+        ],
+        expected: ["restored", 3, "restored", true],
       },
     },
   },
@@ -169,8 +178,8 @@ function textOf(machine) {
 }
 
 if (process.argv[1] === fileURLToPath(import.meta.url)) {
-  const { original, samples } = FORMATS[process.argv[2]];
-  const folder = new URL(`v${process.argv[2]}/`, import.meta.url);
+  const { original, samples } = FORMATS[FORMAT_VERSION];
+  const folder = new URL(`v${FORMAT_VERSION}/`, import.meta.url);
   mkdirSync(folder, { recursive: true });
   for (const [name, { steps }] of Object.entries(samples)) {
     const machine = original();

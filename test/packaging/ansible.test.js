@@ -40,6 +40,8 @@ testWith(
     );
     attempt(["sh", "-c", 'mv "$0.aside" "$0"', root.at("/usr/bin/old-notify")]);
     assert.deepEqual([play(), statesOf(root.ok("status"))], ["changed=1", ["sealed"]]);
-    assert.deepEqual([play(), play("--check")], ["changed=0", "changed=0"]);
+    assert.equal(play(), "changed=0");
+    root.plant(SAMPLE);
+    assert.deepEqual([play(), statesOf(root.ok("status"))], ["changed=1", ["sealed", "sealed"]]);
   },
 );

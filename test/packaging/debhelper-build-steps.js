@@ -34,6 +34,7 @@ export const DEBHELPER_BUILD_STEPS = {
       ["a old.timer --successor new.timer", /OLD=NEW/],
       ['a /opt/a -- "$@"', /-- has no place/],
       ["a /opt/a --root=/mnt", /--root=\/mnt has no place/],
+      ["a 'cron:/opt/task poll", /quote is not closed/],
       ["a /opt/a -n", /-n has no place/],
       ["a --plan -", /file of the source tree/],
       ["a --plan debian/absent.json", /no such file/],
@@ -61,20 +62,35 @@ export const DEBHELPER_BUILD_STEPS = {
     assert.deepEqual([without.status === 0, /needs: Pre-Depends/.test(without.stderr)], [false, true]);
   },
 
+  "a file as an editor or a web page leaves it gives the same words"(t, machine) {
+    const source = sourceWith(t, {
+      "sample.mothball": `\ufeff# Not \${x}.\na\u00a0/opt/a 'cron:/opt/task poll' /opt/b\u00a0 \t\n`,
+    });
+    const { status, stderr } = machine.run(source, "dh_mothball");
+    assert.equal(status, 0, stderr);
+    const words = ["maintscript", "a", "/opt/a", "cron:/opt/task poll", "/opt/b", "--", "install"];
+    assert.equal(callsOf(t, source), `${words.join("\n")}\n`);
+  },
+
   "words and plans reach mothball as they were written, whatever the shell would make of them"(t, machine) {
     const odd = "/opt/a&b;'c\"$(d)`e`*\\#PLAN#é";
     const plan = JSON.stringify({ schemaVersion: 1, scripts: [odd] }, null, 1);
     const windows = `\ufeff${plan.replaceAll("\n", "\r\n")}`;
-    for (const encoding of ["utf8", "utf16le"]) {
-      const source = sourceWith(t, {
-        "sample.mothball": `\ufeff# Old.\r\na ${odd} /opt/x\${Space}y\r\nb --plan=debian/plan.json\r\n`,
-        "plan.json": { text: Buffer.from(windows, encoding) },
-      });
-      const { status, stderr } = machine.run(source, "dh_mothball");
-      assert.equal(status, 0, stderr);
-      const first = ["maintscript", "a", odd, "/opt/x y", "--", "install"];
-      const second = ["maintscript", "b", "--plan", "-", "--", "install", plan];
-      assert.equal(callsOf(t, source), `${[...first, ...second].join("\n")}\n`);
-    }
+    const source = sourceWith(t, {
+      "sample.mothball": `\ufeff# Old.\r\na ${odd} /opt/x\${Space}y\r\nb --plan=debian/plan.json\r\n`,
+      "plan.json": windows,
+    });
+    const { status, stderr } = machine.run(source, "dh_mothball");
+    assert.equal(status, 0, stderr);
+    const first = ["maintscript", "a", odd, "/opt/x y", "--", "install"];
+    const second = ["maintscript", "b", "--plan", "-", "--", "install", plan];
+    assert.equal(callsOf(t, source), `${[...first, ...second].join("\n")}\n`);
+
+    const files = {
+      "sample.mothball": "b --plan=debian/plan.json\n",
+      "plan.json": { text: Buffer.from(windows, "utf16le") },
+    };
+    const refused = machine.run(sourceWith(t, files), "dh_mothball");
+    assert.deepEqual([refused.status === 0, /not UTF-8/.test(refused.stderr)], [false, true]);
   },
 };

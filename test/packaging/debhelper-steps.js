@@ -123,11 +123,15 @@ export const DEBHELPER_STEPS = {
     assert.deepEqual([fromMothball(install(2)), box.stateOf("new.timer")], [[], ON]);
   },
 
-  async "a successor that will not start is a warning, and the package is configured and sealed"(t, packages) {
+  async "a successor that will not start is a warning: the package is configured, and the old notifier is back"(
+    t,
+    packages,
+  ) {
     const { box, install } = await machine(t, packages, "sample");
     box.install({ "new.timer.d/broken.conf": "[Unit]\nAssertPathExists=/nowhere\n" });
     assert.match(install(2), /warning: .*new\.timer/);
-    box.target.expect("sealed");
+    box.target.expect("home");
+    assert.equal(box.states("old.timer new.timer"), "active inactive");
   },
 
   async "without a successor, the advice about a package's own unit names that option, and not removing the package"(
@@ -154,7 +158,7 @@ export const DEBHELPER_STEPS = {
       const output = box.must(true, `dpkg --root=${image} --force-script-chrootless --force-depends --install ${debs}`);
       const states = box.attempt(`${systemctl} is-enabled new.timer; ${systemctl} --global is-enabled tray.timer`);
       assert.equal(states.stdout, `${choice}d\n${choice}d\n`, output);
-      assert.doesNotMatch(output, /mothball: warning/);
+      assert.doesNotMatch(output, /mothball: warning: (?!.* ran at )/);
     }
     box.target.expect("home");
   },
@@ -187,6 +191,11 @@ export const DEBHELPER_STEPS = {
       [readFileSync(box.root.at(job), "utf8"), box.stateOf("report.timer"), box.has(stampOf("report"))],
       [`${CRON_JOB}# mine\n`, OFF, false],
     );
+    dpkg("purge");
+    install(1);
+    box.sh(`echo '# mine again' >>${job}`);
+    install(2);
+    assert.deepEqual([box.has(job), box.stateOf("report.timer")], [true, OFF]);
     dpkg("purge");
     install(1);
     install(2);

@@ -3,9 +3,9 @@ import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { recipe } from "../support/guide.js";
 import { PATH } from "../support/needs.js";
-import { attempt, digest, plant, scratchDirectory, sh } from "../support/scratch.js";
+import { attempt, plant, scratchDirectory, sh } from "../support/scratch.js";
 import { FAIL_IF } from "./target.js";
-import { CRON_JOB, daemon, timerAndService } from "./units.js";
+import { CRON_JOB, daemon, TWO_JOBS, timerAndService } from "./units.js";
 
 export const DEBHELPER = ["dpkg-buildpackage", "dh", "make"];
 
@@ -26,9 +26,11 @@ function binaries(version) {
       renamed: units("renamed", { "old-daemon.service": daemon("old") }),
       report: { "report.cron.d": CRON_JOB },
       namesake: {},
+      app: { ...units("app", { "app.service": daemon("old") }), "app.cron.d": CRON_JOB },
+      tool: units("tool", { "tool.service": daemon("old") }),
+      poller: { "poller.cron.d": TWO_JOBS },
     };
   }
-  const plan = { schemaVersion: 1, scripts: [{ path: "/etc/cron.d/report", sha256: digest(CRON_JOB) }] };
   return {
     sample: {
       ...units("sample", timerAndService("new")),
@@ -40,7 +42,22 @@ function binaries(version) {
     report: {
       ...units("report", timerAndService("report")),
       "report.mothball": recipe("conffile").replace("\n", " --discard-on-purge\n"),
-      "cron-job.json": JSON.stringify(plan, null, 2),
+    },
+    "app-ng": {
+      ...units("app-ng", { "app-ng.service": daemon("new") }),
+      "app-ng.mothball": `${recipe("rename-package")}app-job --successor /etc/cron.d/app=app-job.timer\n`,
+      ...under("units/app-ng", timerAndService("app-job")),
+      control: recipe("conflicts"),
+    },
+    tool: { control: "Recommends: tool-ng\n" },
+    "tool-ng": {
+      ...units("tool-ng", { "tool-ng.service": daemon("new") }),
+      "tool-ng.mothball": recipe("rename-package").replaceAll("app", "tool"),
+      control: recipe("breaks").replaceAll("app", "tool"),
+    },
+    poller: {
+      ...units("poller", { ...timerAndService("app-poll"), ...timerAndService("app-clean") }),
+      "poller.mothball": recipe("jobs"),
     },
     desktop: {
       ...units("desktop", timerAndService("tray"), "usr/lib/systemd/user"),
@@ -53,21 +70,21 @@ function binaries(version) {
   };
 }
 
-/** `packages` maps each binary package's name to its files under debian/. */
+/** `packages` maps each binary package's name to its files under debian/. Its `control` is added to its stanza. */
 export function sourceTree(t, version, packages, preDepends = recipe("pre-depends")) {
   const stanzas = Object.keys(packages).map(
     (name) =>
-      `Package: ${name}\nArchitecture: all\n${version === 1 ? "" : preDepends}Depends: \${misc:Depends}\nDescription: notifier for the case ${name}\n It stands for a package that replaces an old notifier.\n`,
+      `Package: ${name}\nArchitecture: all\n${version === 1 ? "" : preDepends}${packages[name].control ?? ""}Depends: \${misc:Depends}\nDescription: notifier for the case ${name}\n It stands for a package that replaces an old notifier.\n`,
   );
   const head = `Source: sample\nSection: admin\nPriority: optional\nMaintainer: ${MAINTAINER}\nStandards-Version: 4.6.2\nRules-Requires-Root: no\n`;
   const source = `${scratchDirectory(t)}/sample`;
   plant(`${source}/debian`, {
+    ...Object.assign({}, ...Object.values(packages)),
     control: [head + recipe("build-depends"), ...stanzas].join("\n"),
     changelog: `sample (${version}) unstable; urgency=medium\n\n  * Release.\n\n -- ${MAINTAINER}  Mon, 01 Jan 2024 00:00:00 +0000\n`,
     copyright: "Copyright 2024 The mothball authors. MIT licence.\n",
     rules: { mode: 0o755, text: "#!/usr/bin/make -f\n%:\n\tdh $@\n" },
     "source/format": "3.0 (native)\n",
-    ...Object.assign({}, ...Object.values(packages)),
   });
   return source;
 }

@@ -6,10 +6,10 @@ import { attempt, codesOf, plant, SAMPLE, scratchDirectory, sh } from "../suppor
 import { FAIL_IF, Target } from "./target.js";
 
 /** Version 1 is from before the replacement, and has no scripts. */
-function buildSample(t, root, version, lines, architecture = "all") {
+function buildSample(t, root, version, lines, architecture = "all", name = "sample") {
   const tree = scratchDirectory(t);
-  const script = (name, before, after) => [
-    `/DEBIAN/${name}`,
+  const script = (file, before, after) => [
+    `/DEBIAN/${file}`,
     { mode: 0o755, text: `#!/bin/sh\nset -e\n${before}\n${lines}${after}\n` },
   ];
   const scripts = [
@@ -18,14 +18,15 @@ function buildSample(t, root, version, lines, architecture = "all") {
     script("postrm", "", ""),
   ];
   const [instances, suffix] = architecture === "all" ? ["", ""] : ["Multi-Arch: same\n", `-${architecture}`];
-  const control = `Package: sample\nVersion: ${version}\nArchitecture: ${architecture}\n${instances}Maintainer: none\nPre-Depends: mothball\nDescription: sample\n`;
+  const renaming = name === "sample" ? "" : "Conflicts: sample\nReplaces: sample\n";
+  const control = `Package: ${name}\n${renaming}Version: ${version}\nArchitecture: ${architecture}\n${instances}Maintainer: none\nPre-Depends: mothball\nDescription: sample\n`;
   plant(tree, {
     "/DEBIAN/control": control,
     [`/usr/share/sample/v${version}`]: "new",
     "/usr/share/sample/notify": `release ${version}`,
     ...Object.fromEntries(version === 1 ? [] : scripts),
   });
-  sh("dpkg-deb", "--root-owner-group", "--build", tree, root.at(`/sample${version}${suffix}.deb`));
+  sh("dpkg-deb", "--root-owner-group", "--build", tree, root.at(`/${name}${version}${suffix}.deb`));
 }
 
 function machine(t, deb, lines = recipe("deb")) {
@@ -53,6 +54,25 @@ function machine(t, deb, lines = recipe("deb")) {
 }
 
 export const DPKG_STEPS = {
+  "a package that replaces another keeps what is parked, through dpkg and through apt, until it goes itself"(t, deb) {
+    const lines = recipe("deb").replace("--plan -", "--restore-on-remove --discard-on-purge --plan -");
+    for (const installer of [
+      ["dpkg", "--install"],
+      ["apt-get", "--yes", "install"],
+    ]) {
+      const { target, dpkg, install } = machine(t, deb, lines);
+      buildSample(t, target.root, 3, lines, "all", "sample-ng");
+      install(2);
+      const replaced = target.run(...installer, "/sample-ng3.deb");
+      assert.equal(replaced.status, 0, replaced.output);
+      target.expect("sealed", installer[0]);
+      dpkg(true, "--purge", "sample");
+      target.expect("sealed", "the old package's purge");
+      dpkg(true, "--remove", "sample-ng");
+      target.expect("home", "the new package's removal");
+    }
+  },
+
   "a first install that fails is undone; one that succeeds outlasts failing upgrades and reinstalls, remove, purge and mothball's own removal"(
     t,
     deb,

@@ -6,6 +6,7 @@ import { BUILD_INPUTS } from "../../scripts/compile.js";
 import { at, top } from "../../scripts/project.js";
 import { testWith } from "../support/needs.js";
 import { attempt, MOTHBALL, plant, SAMPLE, scratchDirectory, scratchRoot, sh, statesOf } from "../support/scratch.js";
+import { isSoak } from "../support/share.js";
 
 const NEEDS = ["registry", "executable", "git", "npm"];
 const env = Object.fromEntries(
@@ -72,11 +73,14 @@ testWith(
   },
 );
 
-for (const [flags, bin] of [
+/** Each builds once more, so the last two are left to the soak. */
+const FROM_GIT = [
   [["--global"], "bin"],
   [["--global", "--ignore-scripts", "--install-links"], "bin"],
   [["--ignore-scripts"], "node_modules/.bin"],
-]) {
+];
+
+for (const [flags, bin] of FROM_GIT.slice(0, isSoak ? undefined : 1)) {
   testWith(NEEDS, `npm install ${flags.join(" ")} from a git URL gives a working mothball`, (t) => {
     const prefix = scratchDirectory(t);
     must(prefix, "npm", "install", "--prefix", prefix, ...flags, `git+file://${freshClone(t)}`);

@@ -1,4 +1,5 @@
 /** The packages are built once, and then put to use. */
+
 import assert from "node:assert/strict";
 import { readdirSync, readFileSync } from "node:fs";
 import { COMMANDS, FLAGS } from "#src/cli/table";
@@ -11,7 +12,16 @@ import { DEBHELPER_BUILD_STEPS } from "./debhelper-build-steps.js";
 import { DEBHELPER_STEPS } from "./debhelper-steps.js";
 import { buildMachine, buildSamples, DEBHELPER } from "./debian-source.js";
 import { DPKG_STEPS } from "./dpkg-steps.js";
-import { runImageBuild, runInstallScript, runPacman, runRpm, runVendored } from "./recipe-steps.js";
+import { checkDependencies, onOldest } from "./oldest-steps.js";
+import {
+  runImageBuild,
+  runInstallScript,
+  runPacman,
+  runRpm,
+  runUpgradeAndUninstall,
+  runVendored,
+} from "./recipe-steps.js";
+import { APT_RENAMES, renameWithRpm } from "./rename-steps.js";
 import { checkRpmLines, RPM_STEPS } from "./rpm-steps.js";
 
 const IN_A_ROOT = [...DEBIAN_ROOT, "chroot"];
@@ -110,11 +120,11 @@ testWith(["executable", "dpkg-deb", "rpmbuild"], "npm run package", async (t) =>
     for (const [sentence, steps] of Object.entries(DEBHELPER_BUILD_STEPS))
       await testWith([], sentence, (own) => steps(own, machine), parent);
     const samples = buildSamples(parent, machine);
-    const withLines = readdirSync(samples).filter((name) => name.includes("_2_"));
+    const withLines = readdirSync(samples).filter((name) => name.includes("_2_") && !name.startsWith("tool_"));
     const lintian = ["lintian", "--allow-root", "--fail-on", "error,warning"];
     const lint = () => sh(...lintian, addOn, ...withLines.map((name) => `${samples}/${name}`));
     await testWith(["lintian"], "lintian has no warning for dh-mothball, or for what is built with it", lint, parent);
-    for (const [sentence, steps] of Object.entries(DEBHELPER_STEPS))
+    for (const [sentence, steps] of Object.entries({ ...DEBHELPER_STEPS, ...APT_RENAMES }))
       await testWith(CONTAINER, sentence, (own) => steps(own, { deb, samples }), parent);
   });
 
@@ -125,10 +135,19 @@ testWith(["executable", "dpkg-deb", "rpmbuild"], "npm run package", async (t) =>
     await check([...CONTAINER, "rpm", "ldd"], `rpm macros: ${sentence}`, (own) => steps(own, { macros }));
 
   await check(
-    CONTAINER,
-    "a vendored copy says that nothing recovers at boot, and its advice can be pasted",
-    runVendored,
+    [...CONTAINER, "rpm", "ldd"],
+    "rpm macros: a package that obsoletes another takes over from an enabled, a disabled and a masked service",
+    (own) => renameWithRpm(own, { macros }),
   );
+
+  await check(CONTAINER, "a vendored copy undoes a run that is killed, and its advice can be pasted", runVendored);
+  await check(["rpm"], "the packages ask for the glibc that Node needs, and no newer", (own) =>
+    checkDependencies(own, { deb, rpm }),
+  );
+  await check(CONTAINER, "on Debian 11, with its rpm 4.16: a retirement, a handover and a rollback", (own) =>
+    onOldest(own, { deb, macros }),
+  );
+  await check(CONTAINER, "the recipes for an upgrade and an uninstall", runUpgradeAndUninstall);
   await check(["systemctl"], "the image recipe hands the state over, and leaves nothing parked", runImageBuild);
   await check(IN_A_ROOT, "the install.sh recipe, with mothball from the tarball", (own) =>
     runInstallScript(own, { tarball }),

@@ -1,10 +1,23 @@
 /** The guide's recipes for installers that cannot unwind, each run by the real thing. */
+
 import assert from "node:assert/strict";
 import { existsSync, readdirSync } from "node:fs";
 import { dirname } from "node:path";
+import { until } from "../support/concurrent.js";
 import { recipe } from "../support/guide.js";
 import { PATH } from "../support/needs.js";
-import { attempt, codesOf, MOTHBALL, plant, SAMPLE, scratchDirectory, scratchRoot, sh } from "../support/scratch.js";
+import {
+  attempt,
+  codesOf,
+  MOTHBALL,
+  plant,
+  SAMPLE,
+  scratchDirectory,
+  scratchRoot,
+  sh,
+  statesOf,
+} from "../support/scratch.js";
+import { commandOf } from "../support/units.js";
 import { Booted, GONE, ON } from "./booted.js";
 import { Target } from "./target.js";
 import { timerAndService } from "./units.js";
@@ -19,7 +32,8 @@ function failSucceedFail(target, install) {
   install(3);
   target.expect("sealed", "success");
   target.failing("setup", () => install(4));
-  target.expect("sealed", "a later failure");
+  target.expect(null, "a later failure");
+  assert.deepEqual(statesOf(target.root.ok("status")).slice(-2), ["sealed", "restored"]);
 }
 
 function withTarball(t, tarball) {
@@ -42,16 +56,18 @@ export async function runVendored(t) {
   sh("sh", "-c", `cd "$0" && ${uninstall}`, box.root.path);
   const { target } = await box.bootWith("enable");
   const install = (succeeds) => box.must(succeeds, "/opt/kit/install.sh");
-  const followAdvice = () => {
-    const { next } = JSON.parse(box.attempt("/opt/kit/mothball status --json").stdout).error;
-    return box.must(true, /\/opt\/kit\/mothball .*/.exec(next)[0]);
-  };
+  target.failing("setup", () => install(false), "kill -KILL $PPID");
+  await until(
+    () => box.sh("ls /var/lib/mothball/pending; systemctl list-units --plain --no-legend 'mothball-*'") === "",
+  );
+  const followAdvice = () =>
+    box.must(true, /\/opt\/kit\/mothball restore .*/.exec(box.must(true, "/opt/kit/mothball restore old-updates"))[0]);
   box.walk(
     ["old.timer"],
     [
-      ["a kill", () => target.failing("setup", () => install(false), "kill -KILL $PPID"), null, GONE],
+      ["a kill", () => "", "home", ON],
+      ["an install", () => assert.doesNotMatch(install(true), /warning/), "sealed", GONE],
       ["following the advice", followAdvice, "home", ON],
-      ["an install", () => assert.match(install(true), /warning: After a power cut/), "sealed", GONE],
     ],
   );
 }
@@ -110,7 +126,7 @@ export function runRpm(t, packages) {
   assert.match(preview.warnings[0].message, /rpm package mothball/);
   rpm("--erase", "--nodeps", "mothball");
   assert.equal(existsSync(root.at("/usr/bin/mothball")), false);
-  target.expect("sealed", "removing mothball");
+  target.expect(null, "removing mothball");
 }
 
 export function runPacman(t, { tarball }) {
@@ -146,4 +162,29 @@ export function runPacman(t, { tarball }) {
     sh("pacman", ...places, "--noconfirm", "--upgrade", file);
     assert.ok(readdirSync(root.at("/var/lib/pacman/local")).includes(`sample-${version}-1`));
   });
+}
+
+export async function runUpgradeAndUninstall(t) {
+  const box = await new Booted(t).bootWith("disable");
+  const release = (version, works) => {
+    const program = works ? `exec sleep ${version}d` : "exit 1";
+    box.root.plant({
+      "/srv/kit/acme/bin/acmed": { mode: 0o755, text: `#!/bin/sh\n[ "$1" != --ping ] || exit 0\n${program}\n` },
+      "/srv/kit/acme.service": "[Service]\nExecStart=/opt/acme/bin/acmed\n[Install]\nWantedBy=multi-user.target\n",
+    });
+    box.must(works, "cd /srv/kit && sh install.sh");
+    return commandOf(box, "acme");
+  };
+  box.root.plant({
+    "/srv/kit/install.sh": recipe("upgrade.sh"),
+    "/srv/kit/uninstall.sh": recipe("uninstall.sh"),
+    "/etc/acme/config": "mine",
+  });
+  assert.deepEqual([release(1, true), release(2, false), release(3, true)], ["sleep 1d", "sleep 1d", "sleep 3d"]);
+  for (const _ of [1, 2]) {
+    box.must(true, "sh /srv/kit/uninstall.sh");
+    assert.equal(box.stateOf("acme.service"), GONE);
+    assert.equal(box.sh("find /etc /opt /var/lib/mothball -name '.mothball-*' -o -name 'acme*'"), "/etc/acme");
+    assert.equal(release(4, true), "sleep 4d");
+  }
 }

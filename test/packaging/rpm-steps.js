@@ -11,17 +11,24 @@ import { stampOf, timerAndService } from "./units.js";
 const TIMERS = ["old.timer", "new.timer"];
 
 /** What systemd's own macros do. Debian does not ship them. */
-const SYSTEMD_MACROS = `%define systemd_post() if [ $1 -eq 1 ]; then systemctl --no-reload preset %*; fi
+export const SYSTEMD_MACROS = `%define systemd_post() if [ $1 -eq 1 ]; then systemctl --no-reload preset %*; fi
 %define systemd_preun() if [ $1 -eq 0 ]; then systemctl --no-reload disable --now %*; fi
 `;
 
 /** Gives rpmbuild's result, and the package's path as `file`. `lines` are what the guide adds to a spec. */
-function build(t, macros, version, lines, sources = {}) {
+export function buildRpm(
+  t,
+  macros,
+  version,
+  lines,
+  sources = {},
+  name = "sample",
+  units = version === 1 ? {} : timerAndService("new"),
+) {
   const work = scratchDirectory(t);
   const [dependencies, ...scriptlets] = lines.split("\n\n");
-  const units = version === 1 ? {} : timerAndService("new");
-  const head = `Name: sample\nVersion: ${version}\nRelease: 1\nSummary: x\nLicense: MIT\nBuildArch: noarch\n${dependencies}\n%description\nx\n`;
-  const files = `%install\ncp -r ${work}/tree/. %{buildroot}\n%files\n${version === 1 ? "" : "/usr/lib/systemd/system/*"}\n`;
+  const head = `Name: ${name}\nVersion: ${version}\nRelease: 1\nSummary: x\nLicense: MIT\nBuildArch: noarch\n${dependencies}\n%description\nx\n`;
+  const files = `%install\ncp -r ${work}/tree/. %{buildroot}\n%files\n${Object.keys(units).length === 0 ? "" : "/usr/lib/systemd/system/*"}\n`;
   plant(`${work}/tree/usr/lib/systemd/system`, { ".": null, ...units });
   plant(work, { ...sources, "sample.spec": `${SYSTEMD_MACROS}${head}${files}${scriptlets.join("\n\n")}\n` });
   const places = [`_topdir ${work}`, `_dbpath ${work}/db`, `_sourcedir ${work}`].flatMap((one) => ["--define", one]);
@@ -29,11 +36,11 @@ function build(t, macros, version, lines, sources = {}) {
     cwd: work,
     env: { PATH: `${dirname(MOTHBALL[0])}:${PATH}` },
   });
-  return { ...ran, file: `${work}/RPMS/noarch/sample-${version}-1.noarch.rpm` };
+  return { ...ran, file: `${work}/RPMS/noarch/${name}-${version}-1.noarch.rpm` };
 }
 
 /** The container has no rpm, so it gets this machine's, with the loader and libraries that go with it. */
-function lendRpm(root) {
+export function lendRpm(root) {
   const program = sh("sh", "-c", "command -v rpm").trim();
   const libraries = sh("ldd", program).match(/\/\S+(?= \(0x)/g);
   root.plant({ "/opt/rpm": null });
@@ -48,7 +55,7 @@ async function machine(t, { macros }, choice, lines = recipe("rpm-macros")) {
   const failing = `%pre\n${FAIL_IF("pre")}\n\n%post\n`;
   const spec = lines.replace("%post\n", failing).replace("\n\n%preun", `\n${FAIL_IF("post")}\n\n%preun`);
   for (const version of [1, 2, 3]) {
-    const built = build(t, macros, version, version === 1 ? "" : spec);
+    const built = buildRpm(t, macros, version, version === 1 ? "" : spec);
     assert.equal(built.status, 0, built.output);
     sh("cp", built.file, box.root.at(`/sample${version}.rpm`));
   }
@@ -62,6 +69,7 @@ async function machine(t, { macros }, choice, lines = recipe("rpm-macros")) {
   return {
     box,
     install,
+    transact,
     erase: () => transact("--erase sample"),
     failIn: (scriptlet, version) =>
       assert.match(
@@ -113,12 +121,30 @@ export const RPM_STEPS = {
     ]);
     assert.equal(box.sh("find /etc /usr/local /usr/bin -name '.mothball-*'"), "");
   },
+
+  async "a package that obsoletes another keeps what is parked, until it is erased itself"(t, packages) {
+    for (const [option, state, old] of [
+      ["--restore-on-remove", "home", ON],
+      ["--discard-on-purge", null, GONE],
+    ]) {
+      const lines = recipe("rpm-macros").replace("--restore-on-remove", option);
+      const { box, install, transact } = await machine(t, packages, "enable", lines);
+      const renamed = buildRpm(t, packages.macros, 3, `Obsoletes: sample\n${lines}`, {}, "sample-ng");
+      sh("cp", renamed.file, box.root.at("/renamed.rpm"));
+      install(2);
+      transact("--upgrade /renamed.rpm");
+      box.target.expect("sealed", option);
+      assert.equal(box.states("old.timer"), "inactive");
+      box.walk(TIMERS, [["an erase", () => transact("--erase sample-ng"), state, old, GONE]]);
+      assert.equal(box.sh("find /etc /usr/local /usr/bin -name '.mothball-*'"), "");
+    }
+  },
 };
 
 export function checkRpmLines(t, { macros }) {
   const plan = JSON.stringify({ schemaVersion: 1, scripts: ["/opt/%{name} $x\\"] });
   const spec = (line) => `Source1: plan.json\n\n%post\n${line}`;
-  const good = build(t, macros, 2, spec("%mothball_post a --mask x.timer /opt/it's&so --plan %{SOURCE1}"), {
+  const good = buildRpm(t, macros, 2, spec("%mothball_post a --mask x.timer /opt/it's&so --plan %{SOURCE1}"), {
     "plan.json": `\ufeff${plan}\r\n`,
   });
   assert.equal(good.status, 0, good.output);
@@ -129,14 +155,26 @@ export function checkRpmLines(t, { macros }) {
     ),
     scripts,
   );
+  const jobs = buildRpm(
+    t,
+    macros,
+    2,
+    spec(`%mothball_post a 'cron:/opt/task clean' --successor="cron:/opt/task poll=a.timer" cron:b$\{Space}c`),
+    { "plan.json": "" },
+  );
+  assert.match(
+    sh("rpm", "--dbpath", scratchDirectory(t), "-qp", "--scripts", jobs.file),
+    / a 'cron:\/opt\/task clean' '--successor=cron:\/opt\/task poll=a.timer' 'cron:b c' -- /,
+  );
   for (const [line, reason] of [
+    ["%mothball_post a 'cron:b c", /quote is not closed/],
     ["%mothball_post a relative/path", /"relative\/path"/],
     ["%mothball_post a /opt/a --dry-run", /--dry-run has no place/],
     ["%mothball_post", /start with a NAME/],
     ["%mothball_post a --plan %{SOURCE1}", /plan\.json/],
     ["%mothball_postun a --discard", /no option --discard/],
   ]) {
-    const { status, stderr } = build(t, macros, 2, spec(line), { "plan.json": "{" });
+    const { status, stderr } = buildRpm(t, macros, 2, spec(line), { "plan.json": "{" });
     assert.notEqual(status, 0, line);
     assert.match(stderr, /sample\.spec:\d+: /);
     assert.match(stderr, reason);

@@ -61,7 +61,7 @@ export class Target {
     dpkg("rm", "-r", "/blocker");
   }
 
-  /** `home`: exactly as at first. Otherwise wholly parked, in the state given. */
+  /** `home`: exactly as at first. Otherwise wholly parked, in the state given, if one is. */
   expect(state, step) {
     const seen = this.#picture();
     if (state === "home") return assert.deepEqual(seen, this.original, step);
@@ -70,6 +70,7 @@ export class Target {
       [],
       step,
     );
-    return assert.equal(this.root.ok("verify", "old-updates").transactions.at(-1).state, state, step);
+    const { transactions } = this.root.ok("verify", "old-updates");
+    return state === null || assert.equal(transactions.at(-1).state, state, step);
   }
 }

@@ -14,3 +14,4 @@ export const daemon = (age) =>
   `[Service]\nExecStart=@/bin/sleep ${age}-daemon infinity\n\n[Install]\nWantedBy=multi-user.target\n`;
 
 export const CRON_JOB = "0 6 * * * root true\n";
+export const TWO_JOBS = "*/5 * * * * root /opt/app/task poll\n0 3 * * 0 root /opt/app/task clean\n";

@@ -186,6 +186,17 @@ function randomCommand(random, pool, ids) {
   ]);
 }
 
+/** Of the transaction that the command has just taken to its end. */
+function checkTimer(machine, [verb], { transactions, warnings }) {
+  const { state, entries = [], units = [] } = transactions.at(-1) ?? {};
+  if (warnings.some(({ code }) => code === "recovered") || !entries.some(({ path }) => path === TIMER)) return;
+  const runs = "t.timer" in machine.systemd.running();
+  if (verb === "retire-notifier" && state === "retired") assert.ok(!runs, "rule 3: a retired timer runs");
+  const ran = units.some(({ name, active }) => name === "t.timer" && active);
+  if (verb === "restore" && state === "restored" && ran && !warnings.some(({ code }) => code === "start-failed"))
+    assert.ok(runs, "rule 3: a restored timer does not run");
+}
+
 function runChecked(machine, command, killAt) {
   const [before, key] = [stock(machine), keyOf(machine)];
   const preview = machine.run([...command, "--dry-run"]);
@@ -197,6 +208,7 @@ function runChecked(machine, command, killAt) {
   checkNothingTaken(before, stock(machine), command);
   if (report.status === null) return;
   if (report.status === 0) checkVouching(machine, command, report);
+  if (report.status === 0 && report.changed) checkTimer(machine, command, report);
   if (report.status === 2) assert.ok(keyOf(machine) === key, `rule 3: exit 2 after a write: ${report.error.message}`);
   const said = ({ status, error }) => `${status} ${error?.code}`;
   const admitsIgnorance = preview.warnings.some(
@@ -225,7 +237,7 @@ export function playAdministered(random) {
     [CRONTAB]: `${administrator.text()}text of the old job\n${administrator.text()}`,
   };
   const plans = { lines: { lines: [{ path: CRONTAB, contains: "old job" }] } };
-  let machine = Machine.with(tree, { plans, mounts: random.chance(0.3) ? ["/usr"] : [] });
+  let machine = Machine.with(tree, { plans, mounts: random.chance(0.3) ? ["/usr"] : [] }).boot();
   const log = [];
   try {
     for (let left = 6 + random.below(10); left > 0; left--) {
@@ -239,7 +251,9 @@ export function playAdministered(random) {
         log.push(`${command.join(" ")}${killAt < 0 ? "" : ` (killed at write ${killAt})`}`);
         runChecked(machine, command, killAt);
         if (random.chance(0.3))
-          machine = machine.afterPowerCut(machine.storage.afterPowerCut(machine.storage.fates().map(random.pick)));
+          machine = machine
+            .afterPowerCut(machine.storage.afterPowerCut(machine.storage.fates().map(random.pick)))
+            .boot();
       }
       checkOldestHarmsNone(machine.fork());
       checkAllComesOut(machine.fork());

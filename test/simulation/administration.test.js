@@ -1,14 +1,13 @@
 /** The administrator's model, that it can find faults, and that what gets files out of trouble survives a power cut. */
+
 import assert from "node:assert/strict";
-import { cpSync, readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
-import { at } from "../../scripts/project.js";
 import { seeded } from "../support/random.js";
-import { scratchDirectory } from "../support/scratch.js";
 import { playAdministered } from "./administered-history.js";
 import { killPoints } from "./checker.js";
 import { Machine } from "./machine.js";
 import { fresh, RETIRE, SCRIPT } from "./scenarios.js";
+import { withoutFix } from "./without-fix.js";
 
 test("random names, crashes and an administrator break no rule in 200 histories", (t) => {
   let states = 0;
@@ -23,7 +22,7 @@ const FAULTS = {
   ],
   "a chmod makes a claim foreign, and a partial restore forgets it": [
     ["src/changes/sites", "if (mode & 18)", "if ((mode & 511) !== 448)"],
-    ["src/engine/astray", "foreign && parent !== null ? parent.stat", "false ? parent.stat"],
+    ["src/engine/displaced-claims", "foreign && parent !== null ? parent.stat", "false ? parent.stat"],
   ],
   "recovery takes any file at a path for the original": [
     ["recovery/park", /forcedBack = [^;]*;/, 'forcedBack = situation.from === "interrupted" && home === "different";'],
@@ -31,7 +30,7 @@ const FAULTS = {
   "nothing notices a file in place of a link's directory": [
     ["src/engine/observe", "writes && sighting.unreachable", "false"],
   ],
-  "a moved claim is not looked for": [["src/engine/astray", "search ? claimsNear", "false ? claimsNear"]],
+  "a moved claim is not looked for": [["src/engine/displaced-claims", "search ? claimsNear", "false ? claimsNear"]],
   "a restored transaction has nothing more to restore": [
     ["src/commands/restore", "isMeant ? salvage", "false ? salvage"],
   ],
@@ -42,15 +41,7 @@ const HEAD_STARTS = [320, 0, 940, 270, 70, 0];
 
 for (const [index, [fault, edits]] of Object.entries(FAULTS).entries()) {
   test(`the model finds by itself that ${fault}`, async (t) => {
-    const copy = scratchDirectory(t);
-    for (const path of ["package.json", "build/lib", "test/simulation"])
-      cpSync(at(path), `${copy}/${path}`, { recursive: true });
-    for (const [module, from, to] of edits) {
-      const text = readFileSync(`${copy}/build/lib/${module}.js`, "utf8");
-      assert.notEqual(text.replace(from, to), text, `${module} has ${from}`);
-      writeFileSync(`${copy}/build/lib/${module}.js`, text.replace(from, to));
-    }
-    const faulty = await import(`${copy}/test/simulation/administered-history.js`);
+    const faulty = await withoutFix(t, edits, "administered-history");
     let seed = HEAD_STARTS[index];
     assert.throws(() => {
       while (++seed <= 3000) faulty.playAdministered(seeded(seed));

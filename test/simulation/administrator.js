@@ -57,8 +57,8 @@ export class Administrator {
           type === "directory" ? { directory: true } : type === "link" ? { link: target } : { text: data };
         return [path, { ...content, mode, uid, gid, mtime }];
       });
-      const { quirks, plans, timer, ids, now } = machine;
-      machine = Machine.with(Object.fromEntries(rows), { quirks, plans, timer, ids, now });
+      const { quirks, plans, systemd, ids, now } = machine;
+      machine = Machine.with(Object.fromEntries(rows), { quirks, plans, systemd, ids, now });
       return "the root";
     };
     const deeds = {

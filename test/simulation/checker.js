@@ -13,10 +13,11 @@ export function observe(machine) {
   const states = status.transactions.map(({ state }) => state);
   const closed = states.includes("sealed") || status.warnings.some(({ code }) => code === "sealed");
   const tree = copy.picture();
-  if (copy.timer !== null && states.length > 0) {
+  if (copy.systemd !== null && states.length > 0) {
+    const latest = new Map(status.transactions.map(({ name, state }) => [name, state]));
     assert.equal(
-      copy.timer,
-      ["restored", "rolled-back"].includes(states.at(-1)),
+      "old.timer" in copy.systemd.running(),
+      [...latest.values()].every((state) => state === "restored" || state === "rolled-back"),
       "the timer runs exactly when the notifier is in place",
     );
   }
@@ -34,7 +35,7 @@ export function killPoints(machine, command, hook = null) {
   const beforeSyncs = [];
   const report = copy.run(command, (call, args, disk) => {
     if (isWriting(call, args)) killed.push(copy.fork());
-    if (call === "sync") beforeSyncs.push(killed.at(-1));
+    if (call.startsWith("sync")) beforeSyncs.push(killed.at(-1));
     return hook?.(call, args, disk);
   });
   return { killed, beforeSyncs, end: copy, report };
@@ -62,7 +63,7 @@ export class Checker {
   }
 
   observed(machine) {
-    const key = `${machine.timer} ${machine.key()}`;
+    const key = `${machine.systemd?.key()} ${machine.key()}`;
     if (!this.#seen.has(key)) this.#seen.set(key, observe(machine));
     return this.#seen.get(key);
   }

@@ -87,7 +87,7 @@ for (const [what, code, change] of [
   [
     "from a newer release",
     "newer-format",
-    (data) => data.replace('"schemaVersion":1', `"schemaVersion":${FORMAT_VERSION + 1}`),
+    (data) => data.replace(`"schemaVersion":${FORMAT_VERSION}`, `"schemaVersion":${FORMAT_VERSION + 1}`),
   ],
 ]) {
   test(`a record that is ${what} is left byte for byte, and other names still work`, () => {

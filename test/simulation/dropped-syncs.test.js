@@ -1,12 +1,17 @@
 /** The checker can fail: take any one sync out of the protocol, and it finds a state that breaks the promise. */
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { shareOf } from "../support/share.js";
 import { Checker } from "./checker.js";
 import { cutWithUnsyncedLines, cutWithUnsyncedTwin, killThenOtherWork } from "./interplay.js";
 import { SCENARIOS } from "./scenarios.js";
 
 /** The simulation has no need of these. Each purpose names the real file system that does, and says why. */
 const FOR_ONE_FILE_SYSTEM = /^(?:btrfs|overlayfs): /;
+
+/** guard-syncs.test.js has its proof. */
+const FOR_UPGRADES = /^a marker that has left for its erasure/;
 
 function roleOf({ path, inode }, { storage }) {
   const inState = /^\/var\/lib\/mothball\/(\w+)(\/[^/]+)?(?:\/([a-z]+))?/.exec(path);
@@ -35,11 +40,13 @@ test("dropping any one sync of the protocol breaks the promise, unless its reaso
   for (const check of CHECKS) {
     check[1]((call, args, disk) => {
       const site = call === "sync" && siteOf(args, disk);
-      if (site && !FOR_ONE_FILE_SYSTEM.test(site)) users.set(site, (users.get(site) ?? new Set()).add(check));
+      if (site && !FOR_ONE_FILE_SYSTEM.test(site) && !FOR_UPGRADES.test(site))
+        users.set(site, (users.get(site) ?? new Set()).add(check));
     });
   }
   const unneeded = [];
-  for (const [site, checks] of users) {
+  const dropped = shareOf([...users], 0, 4);
+  for (const [site, checks] of dropped) {
     const dropping = (call, args, disk) => (call === "sync" && siteOf(args, disk) === site ? { ok: true } : undefined);
     const fails = ([, check]) => {
       try {
@@ -54,5 +61,5 @@ test("dropping any one sync of the protocol breaks the promise, unless its reaso
   }
   assert.deepEqual(unneeded, []);
   assert.ok(users.size > 50);
-  t.diagnostic(`${users.size} syncs, each shown to be needed`);
+  t.diagnostic(`${dropped.length} of ${users.size} syncs, each shown to be needed`);
 });

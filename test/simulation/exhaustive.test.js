@@ -8,7 +8,7 @@ const pathOf = (line) => line.slice(0, line.indexOf(" "));
 
 for (const [name, scenario] of Object.entries(SCENARIOS)) {
   test(`${name} leaves the tree that the scenario spells out`, () => {
-    const { original = fresh, gone, parked, rebuilt, rewritten = {} } = scenario;
+    const { original = fresh, gone, parked, claimed = parked > 0, rebuilt, rewritten = {} } = scenario;
     const isNew = (path) => path === rebuilt || path in rewritten;
     const tree = scenario.start().must(scenario.command).picture();
     const comparable = (lines) => lines.map((line) => (isNew(pathOf(line)) ? line.replace(/ \d+,\d+ /, " ") : line));
@@ -20,7 +20,7 @@ for (const [name, scenario] of Object.entries(SCENARIOS)) {
     assert.equal(tree.filter((line) => /\/\.mothball-\S+ (?:file|link) /.test(line)).length, parked);
     assert.equal(
       tree.some((line) => line.includes("/.mothball-")),
-      parked > 0,
+      claimed,
     );
   });
 

@@ -64,7 +64,7 @@ export function killThenOtherWork(hook) {
   for (const [start, first, later] of cases) {
     for (const point of killPoints(start(), first, hook).killed) {
       assert.equal(point.run(later, hook).status, 0, `${first}, then ${later}`);
-      point.timer = null;
+      point.systemd = null;
       const acknowledged = observe(point);
       for (const storage of point.storage.everyPowerCut())
         assert.equal(observe(point.afterPowerCut(storage)), acknowledged, `${first}, then ${later}`);

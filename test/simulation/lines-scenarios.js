@@ -8,7 +8,10 @@ const textWith = (middle) => `a\n${middle}b\n`;
 export const [WHOLE, LEFT] = [textWith(JOB), textWith("")];
 const NESTED = textWith("<\nold\n>\n");
 
+const [SPELT, RESPELT] = [`0 4 * * * root ${SCRIPT}\n`, `30 4 * * *\troot ${SCRIPT}\n`];
+
 const plans = {
+  job: { lines: [{ path: CRONTAB, contains: SCRIPT }] },
   lines: { lines: [{ path: CRONTAB, equals: "old" }] },
   both: { lines: [{ path: CRONTAB, equals: "old" }], scripts: [SCRIPT] },
   block: { lines: [{ path: CRONTAB, from: "<", to: ">" }] },
@@ -49,15 +52,23 @@ export const LINES_SCENARIOS = {
     start: retiredThen(crontab(LEFT + JOB)),
     rewritten: { [CRONTAB]: LEFT + JOB },
   },
+  "a restore of a job that is back in other words": {
+    ...restore,
+    start: () =>
+      withCrontab(textWith(SPELT))
+        .must("retire-notifier old --plan job")
+        .remove(CRONTAB)
+        .plant({ [CRONTAB]: crontab(textWith(RESPELT)) })
+        .settle(),
+    rewritten: { [CRONTAB]: textWith(RESPELT) },
+    parked: 1,
+  },
   "a restore of a block around another name's line": {
     ...restore,
     start: () =>
-      Object.assign(
-        withCrontab(NESTED)
-          .alter(CRONTAB, { attributes: {} })
-          .must("retire-notifier other --plan lines", "retire-notifier old --plan block", "restore other"),
-        { timer: null },
-      ),
+      withCrontab(NESTED)
+        .alter(CRONTAB, { attributes: {} })
+        .must("retire-notifier other --plan lines", "retire-notifier old --plan block", "restore other"),
     original: () => withCrontab().alter(CRONTAB, { attributes: {} }),
     rewritten: { [CRONTAB]: NESTED },
   },

@@ -1,10 +1,11 @@
-/** A simulated machine that runs the real commands: a disk, a clock, and a systemd with one timer. */
+/** A simulated machine that runs the real commands: a disk, a clock, and perhaps a systemd. */
 import assert from "node:assert/strict";
 import { parseArguments } from "#src/cli/parse";
 import { reportData } from "#src/cli/render-json";
 import { exitCodeOf, run } from "#src/cli/run";
-import { readPlan } from "#src/discover/plan/read-plan";
+import { readPlan } from "#src/plan/read-plan";
 import { newInode, SimulatedDisk } from "./simulated-disk.js";
+import { NO_SYSTEMD, SimulatedSystemd } from "./simulated-systemd.js";
 import { Storage } from "./storage.js";
 
 const OK = { ok: true, value: undefined };
@@ -44,17 +45,13 @@ function serialOf(inode) {
 serialOf.next = 0;
 
 export class Machine {
-  /** `timer` is whether the notifier's timer runs; null after a power cut, when that depends on the boot. */
-  constructor(
-    storage,
-    { quirks = {}, plans = {}, programs = {}, services = () => ({}), timer = true, ids = 0, now = 1e12 } = {},
-  ) {
+  /** `systemd` is null in an image, and after a power cut until the next boot. */
+  constructor(storage, { quirks = {}, plans = {}, programs = {}, systemd = null, ids = 0, now = 1e12 } = {}) {
     this.storage = storage;
     this.quirks = quirks;
     this.plans = plans;
     this.programs = programs;
-    this.services = services;
-    this.timer = timer;
+    this.systemd = systemd?.fork() ?? null;
     this.ids = ids;
     this.now = now;
   }
@@ -155,7 +152,7 @@ export class Machine {
 
   afterPowerCut(storage) {
     const machine = this.fork(storage);
-    machine.timer = null;
+    machine.systemd = null;
     return machine;
   }
 
@@ -164,47 +161,58 @@ export class Machine {
     const hold = ([name]) => ({
       id: { boot: "b007", pid: 2, started: 3 },
       finish: (go) => ({ status: go ? this.programs[name](this) : 125, signal: null }),
+      endSteps: () => OK,
     });
     return {
       needsOf: (name) => (name in this.programs ? [] : null),
       hold: (words) => ({ ok: true, value: hold(words) }),
+      check: (line) => (this.programs[line](this) === 0 ? OK : { ok: false, error: "exited with status 1" }),
       isAlive: () => this.alive === true,
+      endSteps: () => OK,
     };
   }
 
-  #services() {
-    const set = (timer) => {
-      this.timer = timer;
-      return OK;
-    };
-    return {
-      inspect: () => ({
-        ok: true,
-        value: { running: this.timer === false ? [] : [{ name: "old.timer", manager: "system" }] },
-      }),
-      stop: () => set(false),
-      afterRetire: (_, meanwhile) => meanwhile() ?? OK,
-      beforePutBack: () => [],
-      afterPutBack: ({ running }) => set(running.length > 0 ? true : this.timer),
-      liveUnits: () => ({ ok: true, value: [] }),
-      foreseeHandOver: () => ({ ok: true }),
-      handOver: () => ({ ok: true, value: [] }),
-    };
+  /** Starts a systemd, and what is enabled. With `recovering`, the boot unit runs first. */
+  boot(recovering = false) {
+    this.systemd = new SimulatedSystemd({ stage: "early-boot" });
+    this.manager.reload();
+    if (recovering) this.must("recover");
+    this.systemd.stage = "up";
+    this.manager.replanBoot();
+    return this;
+  }
+
+  /** What the watcher of a killed `run` does, if there is one. */
+  watch() {
+    for (const name of Object.keys(this.systemd.running()).filter((one) => one.startsWith("mothball-watch-"))) {
+      this.must(`recover --watch ${/(\w+)\.service/.exec(name)[1]}`);
+      this.manager.stop([name]);
+    }
+    return this;
+  }
+
+  /** For another program's calls. */
+  get manager() {
+    return this.systemd.on(this.storage).system;
   }
 
   /**
    * Runs a command line. `hook(call, args, disk)` sees each call first, and may answer in the disk's
-   * place, or throw KILLED. Gives the JSON report with `status` added, which is null after a kill.
+   * place, or throw KILLED. So may `this.onManager(call, names)` for systemd. Gives the JSON report with `status` added, which is null after a kill.
    */
   run(line, hook = null, environment = {}) {
     const real = new SimulatedDisk(this.storage, this.quirks);
     const disk = hook === null ? real : { uid: real.uid, close: (fd) => real.close(fd) };
     if (hook !== null)
       for (const call of CALLS) disk[call] = (...args) => hook(call, args, real) ?? real[call](...args);
+    let slept = 0;
     const host = {
       now: () => this.now,
       randomId: () => String(++this.ids).padStart(16, "a"),
-      sleep() {},
+      elapsed: () => slept,
+      sleep(milliseconds) {
+        slept += milliseconds;
+      },
       holdSignals() {},
       signalled: () => this.signalled === true,
       progress() {},
@@ -217,7 +225,7 @@ export class Machine {
       absolute: (path) => ({ ok: true, value: path }),
       loadPlan: (file) => readPlan(Buffer.from(JSON.stringify({ schemaVersion: 1, ...this.plans[file] })), file),
       machine: () => ({ ok: true, value: { disk, host, launcher: this.#launcher() } }),
-      services: () => ({ ...this.#services(), ...this.services(this) }),
+      liveSystem: () => this.systemd?.on(this.storage, this.onManager, this.quirks.executable) ?? NO_SYSTEMD,
     };
     try {
       const finished = run(parseArguments(typeof line === "string" ? line.split(" ") : line), world);

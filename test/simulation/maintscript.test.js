@@ -51,6 +51,16 @@ for (const [name, lines, back] of [
   ],
   ["removing a package that was never configured restores", ["preinst:a:all install", "postrm:a:all remove"], true],
   ["removing the package that it replaces does not", ["preinst:a:all install", "postrm:b:all remove"], false],
+  [
+    "nor if that one had retired, and was never configured",
+    ["preinst:a:all install", "preinst:b:all install", "postrm:a:all remove"],
+    false,
+  ],
+  [
+    "a package that failed to unpack holds nothing",
+    ["preinst:a:all install", "preinst:b:all install", "postrm:b:all abort-install", "postrm:a:all remove"],
+    true,
+  ],
   ["nor does removing one of two instances", ["preinst:a:i386 install", "postrm:a:i386:2 remove"], false],
   [
     "nor the failing install of a second instance",
@@ -163,4 +173,19 @@ test("bad arguments get exit 2 and change nothing", () => {
   assert.equal(call(machine, "postinst configure", "relative/path").status, 2);
   assert.equal(machine.run("maintscript old old.timer", null, { DPKG_MAINTSCRIPT_NAME: "preinst" }).status, 2);
   assert.equal(machine.key(), before);
+});
+
+test("of two packages that hold a name, only the last to go restores or discards, whichever that is", () => {
+  const leaving = (name) => [`postrm:${name}:all remove`, `postrm:${name}:all purge`];
+  for (const [first, last] of ["ab", "ba"]) {
+    for (const [option, back] of [
+      ["--restore-on-remove", [TIMER, SCRIPT]],
+      ["--discard-on-purge", []],
+    ]) {
+      const machine = after(fresh(), ["preinst:a:all install", "postinst:a:all configure ", "preinst:b:all install"]);
+      const before = machine.picture();
+      assert.deepEqual(after(machine, leaving(first), option).picture(), before);
+      assert.deepEqual([inPlace(after(machine, leaving(last), option)), machine.find(/\.mothball-/)], [back, []]);
+    }
+  }
 });

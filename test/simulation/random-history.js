@@ -2,12 +2,14 @@
  * One seeded history: a random tree with two notifiers, then random commands, each of which may be
  * killed, lose power or meet an error. A small model says which states each name may be in.
  */
+
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { seeded } from "../support/random.js";
 import { playAdministered } from "./administered-history.js";
 import { killPoints } from "./checker.js";
 import { isWriting, KILLED, Machine } from "./machine.js";
+import { playUnits } from "./unit-history.js";
 
 const MAX_CUTS = 256;
 const ADMINISTERED_PER_SEED = 4;
@@ -177,12 +179,13 @@ function play(random) {
   return counts;
 }
 
-/** Each seed gives one history of this model, and several with an administrator, which are shorter. */
+/** Each seed gives one history of this model, several with an administrator, which are shorter, and one of units. */
 export function playHistory(seed) {
   try {
     const random = seeded(seed);
     const counts = { ...play(random), administered: 0 };
     for (let left = ADMINISTERED_PER_SEED; left > 0; left--) counts.administered += playAdministered(random);
+    playUnits(random);
     return counts;
   } catch (error) {
     error.message = `seed ${seed} (repeat it with: npm run soak -- --seed ${seed})\n${error.message}`;

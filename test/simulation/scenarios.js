@@ -8,6 +8,7 @@ const TIMER = "/etc/systemd/system/old.timer";
 const WANTS = "/etc/systemd/system/timers.target.wants";
 export const SCRIPT = "/usr/local/bin/old-notify";
 export const SCRIPT_TEXT = "#!/bin/sh\n";
+const QUADLET = "/etc/containers/systemd/old.container";
 
 const TREE = {
   [TIMER]: "[Timer]\n",
@@ -33,21 +34,25 @@ const plans = {
 export const RETIRE = "retire-notifier old --plan small";
 const RETIRE_TREE = "retire-notifier old --plan tree";
 const RETIRE_LINK = "retire-notifier old --plan link";
+const RETIRE_QUADLET = `retire-notifier old ${QUADLET}`;
 const ENTRIES = [TIMER, `${WANTS}/old.timer`, SCRIPT];
 
 export const fresh = (fields) => Machine.with(TREE, { mounts: ["/usr"], plans, ...fields });
+const booted = () => fresh().boot();
 const retired = (fields) => fresh(fields).must(RETIRE);
+const withQuadlet = () => Machine.with({ [QUADLET]: "[Container]\n" }, { plans });
 const nfs = { quirks: { noReplace: false } };
 const inLowerLayer = (machine) =>
   machine.alter(machine.find(/^\/opt\/(?:\.mothball-\w+\/)?old$/)[0][0], { lower: true }).settle();
 
 /**
  * `gone` is what should be missing from the original tree once the command is done, `parked` how many
- * files and links should then be in claims, `rewritten` the text of each file that has been built anew, and `via` the commands that give its other legal outcomes.
+ * files and links should then be in claims, `claimed` whether there is a claim all the same, `rewritten` the text of each
+ * file that has been built anew, and `via` the commands that give its other legal outcomes.
  * A `variant` of a first retire writes its records the same way, so the kills among them are not repeated.
  */
 export const SCENARIOS = {
-  "a first retire": { start: fresh, command: RETIRE, gone: ENTRIES, parked: 3 },
+  "a first retire": { start: booted, command: RETIRE, gone: ENTRIES, parked: 3 },
   "a retire --again": {
     start: () => retired().must("seal old", "restore old --sealed"),
     command: `${RETIRE} --again`,
@@ -69,11 +74,27 @@ export const SCENARIOS = {
     gone: ["/opt/old/lib/data"],
     parked: 1,
   },
-  "a seal": { start: retired, command: "seal old", gone: ENTRIES, parked: 3 },
+  "a retire into a shielded claim": {
+    original: withQuadlet,
+    start: withQuadlet,
+    command: RETIRE_QUADLET,
+    variant: true,
+    gone: [QUADLET],
+    parked: 1,
+  },
+  "a restore from a shielded claim": {
+    original: withQuadlet,
+    start: () => withQuadlet().must(RETIRE_QUADLET),
+    command: "restore old",
+    variant: true,
+    gone: [],
+    parked: 0,
+  },
+  "a seal": { start: () => booted().must(RETIRE), command: "seal old", gone: ENTRIES, parked: 3 },
   "a seal of nothing": { start: fresh, command: "seal old", gone: [], parked: 0 },
-  "a restore": { start: retired, command: "restore old", gone: [], parked: 0 },
+  "a restore": { start: () => booted().must(RETIRE), command: "restore old", gone: [], parked: 0 },
   "a restore --sealed": {
-    start: () => retired().must("seal old"),
+    start: () => booted().must(RETIRE, "seal old"),
     command: "restore old --sealed",
     gone: [],
     parked: 0,
@@ -81,7 +102,8 @@ export const SCENARIOS = {
   "a restore without RENAME_NOREPLACE": { start: () => retired(nfs), command: "restore old", gone: [], parked: 0 },
   "a restore --replace": {
     start: () =>
-      retired()
+      booted()
+        .must(RETIRE)
         .plant({ [SCRIPT]: "the replacement" })
         .settle(),
     command: "restore old --replace",

@@ -119,6 +119,9 @@ export class SimulatedDisk {
       size,
       mtime,
       links: inode.links ?? 1,
+      allocated: size,
+      // Nothing here keeps it, so it is always too recent to be relied on.
+      ctime: [2 ** 40, 0],
       device: mount,
       inode: this.#number(fd, name),
       mount,
@@ -154,6 +157,22 @@ export class SimulatedDisk {
     );
     open.offset += bytes.length;
     return ok(bytes.length);
+  }
+
+  /** A file here has no holes. */
+  seek(fd, offset, to) {
+    const { length } = this.#inode(fd).data;
+    if (to !== "offset" && offset >= length) return fail("ENXIO");
+    this.descriptors.get(fd).offset = to === "hole" ? length : offset;
+    return ok(this.descriptors.get(fd).offset);
+  }
+
+  clone() {
+    return fail("ENOTSUP");
+  }
+
+  mayShare() {
+    return ok(false);
   }
 
   sync(fd) {
@@ -284,6 +303,6 @@ export class SimulatedDisk {
   }
 
   freeBytes() {
-    return ok(2 ** 30);
+    return ok(this.quirks.freeBytes ?? 2 ** 30);
   }
 }

@@ -141,6 +141,17 @@ export class Storage {
     }
   }
 
+  /** All of them, or if they are more than `most`: the two extremes, and each state that is one change away from either. */
+  *powerCuts(most) {
+    const fates = this.fates();
+    if (fates.reduce((product, choices) => product * choices.length, 1) <= most) return yield* this.everyPowerCut();
+    for (const extreme of [fates.map(([least]) => least), fates.map((choices) => choices[1] ?? choices[0])]) {
+      yield this.afterPowerCut(extreme);
+      for (const [at, choices] of fates.entries())
+        for (const fate of choices) if (fate !== extreme[at]) yield this.afterPowerCut(extreme.with(at, fate));
+    }
+  }
+
   /** Every reachable path with its inode, parents first. */
   walk(inode = 0, prefix = "", found = []) {
     for (const name of [...this.live[inode].names.keys()].sort()) {

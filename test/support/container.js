@@ -51,7 +51,7 @@ export class Container {
       return nspawn.ended;
     };
     defer(this.t, this.cutPower);
-    await until(() => /^(?:running|degraded)/.test(this.attempt("systemctl is-system-running").stdout));
+    await until(() => /^(?:running|degraded)/.test(this.attempt("systemctl is-system-running --wait").stdout));
     return this;
   }
 
@@ -79,8 +79,10 @@ export class Container {
     return ran.stdout.trim();
   }
 
+  /** Few tests are about the time that a successor has to stay up, so here it is short unless one is given. */
   mothball(status, args) {
-    const ran = this.attempt(`mothball --json ${args}`);
+    const settle = /^(?:run|seal) /.test(args) && !args.includes("--settle") ? "--settle 0.5" : "";
+    const ran = this.attempt(`mothball --json ${settle} ${args}`);
     assert.equal(ran.status, status, `${args}\n${ran.output}`);
     return JSON.parse(ran.stdout);
   }

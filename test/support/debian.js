@@ -10,10 +10,13 @@ const PACKAGES = "systemd,systemd-sysv,dbus,dbus-user-session,libpam-systemd,lib
 /** Debian 12 has systemd 252, and Debian 13 has 257. */
 export const RELEASES = ["bookworm", "trixie"];
 
+/** Debian 11 has glibc 2.31, systemd 247 and rpm 4.16. */
+export const OLDEST = "bullseye";
+
 export const DEBIAN_ROOT = ["mount", "fs:overlay", "debian", "debootstrap", "flock", "executable"];
 
 /** `script` fills the directory "$1". The lock is there because test files run in parallel. */
-function cached(name, script) {
+export function cached(name, script) {
   mkdirSync(CACHE, { recursive: true, mode: 0o700 });
   assert.equal(statSync(CACHE).uid, process.getuid(), `${CACHE} belongs to someone else`);
   const path = `${CACHE}/${name}-${digest(script).slice(0, 8)}`;
@@ -28,11 +31,26 @@ export function debianPackage(name) {
   return `${directory}/${readdirSync(directory)[0]}`;
 }
 
+/** A package that only Debian 13 has, unpacked. */
+export function unpackedFromTrixie(name) {
+  const apt =
+    'apt-get -qq -o Dir::Etc::SourceList="$1/list" -o Dir::Etc::SourceParts=- -o Dir::State::Lists="$1/lists" -o Dir::Cache="$1/lists"';
+  const mirror = "$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)";
+  const steps = [
+    'cd "$1"',
+    "mkdir lists",
+    `echo "deb ${mirror} trixie main" >list`,
+    `${apt} update`,
+    `${apt} download ${name}`,
+  ];
+  return cached(`${name}-trixie`, [...steps, "dpkg-deb -x ./*.deb .", "rm -r lists ./*.deb"].join("; "));
+}
+
 /** A writable copy that lasts as long as the test. */
 export function debianRoot(t, release = "bookworm") {
   const base = cached(
     release,
-    `PATH=$PATH:/usr/sbin:/sbin debootstrap --variant=minbase --merged-usr --include=${PACKAGES} ${release} "$1"`,
+    `PATH=$PATH:/usr/sbin:/sbin debootstrap --variant=minbase --merged-usr --include=${PACKAGES}${release === OLDEST ? ",rpm" : ""} ${release} "$1"`,
   );
   return mountOverlay(t, [base]);
 }

@@ -1,9 +1,11 @@
 /** `run` on a booted system, killed at chosen calls and followed by a reboot with nobody logged in. */
+
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { CONTAINER, Container } from "./container.js";
 import { testWith } from "./needs.js";
 import { statesOf } from "./scratch.js";
+import { isSoak, shareOf } from "./share.js";
 import { standingOf, WANTED } from "./units.js";
 
 const CHANGES = "write,mkdirat,renameat2,unlinkat";
@@ -35,6 +37,12 @@ export function pointsOf(box, args) {
     });
 }
 
+/** Each copy that is made or dropped leaves the same state as the one before it. The simulation tries them all. */
+export function withFewerCopies(all) {
+  const isCopy = (point) => point?.line.includes("/.mothball-guarded");
+  return all.filter((point, at) => !isCopy(point) || !isCopy(all[at - 1]) || !isCopy(all[at + 1]) || at % 16 === 0);
+}
+
 export async function killAndReboot(box, args, point) {
   const killer = point === null ? "" : `strace -o /dev/null -e inject=${point.call}:signal=KILL:when=${point.nth}`;
   const ran = box.attempt(`${killer} mothball ${args}; exit $?`);
@@ -46,7 +54,7 @@ export async function killAndReboot(box, args, point) {
 /** A daemon that notes each of its starts in this boot. */
 export const noting = (word) => `[Service]\nExecStart=/bin/sh -c 'echo ${word} >>%t/starts; exec sleep infinity'\n`;
 
-export function testKillsOfRun(release, successor) {
+export function testKillsOfRun(release, successor, position) {
   const name = successor === "old.service" ? "its own name" : "a new name";
   const sentence = `run, killed at each call and then rebooted, leaves one notifier: a successor of ${name}, on ${release}`;
   testWith(CONTAINER, sentence, async (t) => {
@@ -57,7 +65,7 @@ export function testKillsOfRun(release, successor) {
       box.sh(`cd ${units} && rm -rf .mothball-* */.mothball-* old.service new.service */new.service /var/lib/mothball/*/*
         systemctl stop new.service; cp /srv/old old.service && systemctl -q enable old && systemctl restart old`);
     const running = (more = "") =>
-      `run n old.service --successor old.service=${successor} -- sh -c 'cp /srv/new ${units}/${successor}${more}'`;
+      `run n old.service --settle 0 --successor old.service=${successor} -- sh -c 'cp /srv/new ${units}/${successor}${more}'`;
 
     function survivor(where) {
       const state = statesOf(box.mothball(0, "status")).at(-1) === "sealed" ? "new" : "old";
@@ -71,14 +79,14 @@ export function testKillsOfRun(release, successor) {
 
     box.mothball(0, "seal first");
     reset();
-    const points = pointsOf(box, running());
+    const points = shareOf(withFewerCopies(pointsOf(box, running())), position, 6);
     const outcomes = [];
     for (const point of [null, ...points]) {
       reset();
       await killAndReboot(box, running(point === null ? "; kill -9 $PPID" : ""), point);
       outcomes.push(survivor(point?.line ?? "in the installer"));
     }
-    assert.match(outcomes.join(" "), /^(?:old ){20,}(?:new ?)+$/);
+    assert.match(outcomes.join(" "), isSoak ? /^(?:old ){15,}(?:new ?)+$/ : /^(?:old ){5,}(?:new ?)+$/);
     t.diagnostic(
       `${outcomes.length} kills and reboots, ${points.filter(({ call }) => call === CHILD).length} at systemctl`,
     );

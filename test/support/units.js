@@ -1,7 +1,9 @@
 /** Unit files and questions for the tests that run on a booted systemd. */
+
 import { CONTAINER, Container } from "./container.js";
 import { RELEASES } from "./debian.js";
 import { testWith } from "./needs.js";
+import { shareOf } from "./share.js";
 
 export const TIMER = "[Timer]\nOnCalendar=2099-01-01\n[Install]\nWantedBy=timers.target\n";
 export const DAEMON = "[Service]\nExecStart=/bin/sleep infinity\n";
@@ -38,12 +40,13 @@ export function standingOf(box, unit, systemctl = "systemctl") {
   return `${["", "not-found"].includes(enabled) ? "absent" : enabled} ${rest.at(-1)}`;
 }
 
-/** One container of each release serves all the situations, each with units of its own. */
-export function onEachSystemd(name, situations) {
-  for (const release of RELEASES) {
+/** One container of each release serves its share of the situations, each with units of its own. With one share, each has all. */
+export function onEachSystemd(name, situations, shares = RELEASES.length) {
+  for (const [position, release] of RELEASES.entries()) {
     testWith(CONTAINER, `${name}, on ${release}`, async (t) => {
       const box = await new Container(t, release).boot();
-      for (const [sentence, check] of Object.entries(situations)) await t.test(sentence, () => check(box));
+      for (const [sentence, check] of shareOf(Object.entries(situations), position, shares))
+        await t.test(sentence, () => check(box));
     });
   }
 }

@@ -28,7 +28,8 @@ const NOTIFIERS = {
     ],
   },
   "cron-apt": {
-    seeds: ["/etc/cron.d/cron-apt", "/usr/sbin/cron-apt"],
+    // Its cron file alone would leave the program to a successor.
+    seeds: ["/etc/cron.d/cron-apt /usr/sbin/cron-apt", "/usr/sbin/cron-apt"],
     footprint: ["/etc/cron.d/cron-apt", "/usr/sbin/cron-apt"],
   },
 };
@@ -64,7 +65,7 @@ for (const [name, { seeds, footprint, masks = [] }] of Object.entries(NOTIFIERS)
         attempt(["systemctl", "--root", root.path, "is-enabled", "apticron.timer"]).stdout.trim() === "enabled";
       const before = picture(root);
       for (const seed of seeds) {
-        const report = root.ok("retire-notifier", name, ...root.plan(t, root.ok("scan", seed).plan));
+        const report = root.ok("retire-notifier", name, ...root.plan(t, root.ok("scan", ...seed.split(" ")).plan));
         assert.deepEqual(pathsOf(report), [...footprint, ...masks].sort(), seed);
         assert.deepEqual(
           [minus(visible(root), masks), enabled()],

@@ -230,6 +230,11 @@ testWith(
       inside("restore", "old").stderr,
       /Cannot load the native addon[\s\S]*Nothing was changed[\s\S]*without noexec/,
     );
+    const { checks } = JSON.parse(inside("doctor", "--json").stdout);
+    assert.deepEqual(
+      checks.map(({ name, ok }) => [name, ok]),
+      [["addon", false]],
+    );
     const abort = attempt(["chroot", root.path, "/mothball", "maintscript", "old", "--", "abort-install"], {
       env: { DPKG_MAINTSCRIPT_NAME: "postrm" },
     });

@@ -1,9 +1,11 @@
 /** The executable is killed before each writing system call. The kernel's cache survives; see power-cuts for when it does not. */
+
 import assert from "node:assert/strict";
 import { CRASHES, stateAfterRecovery, TREE } from "../support/crashes.js";
 import { testWith } from "../support/needs.js";
 import { picture } from "../support/picture.js";
 import { copyOf, scratchRoot } from "../support/scratch.js";
+import { shareWithLast } from "../support/share.js";
 import { injected, writingCalls } from "../support/strace.js";
 
 for (const [name, { prepare, args, from, to, stateOf = stateAfterRecovery }] of Object.entries(CRASHES)) {
@@ -11,7 +13,7 @@ for (const [name, { prepare, args, from, to, stateOf = stateAfterRecovery }] of 
     const start = scratchRoot(t, TREE);
     const original = picture(start);
     prepare(start);
-    const points = writingCalls(t, copyOf(t, start), args);
+    const points = shareWithLast(writingCalls(t, copyOf(t, start), args), 0, 2);
     const seen = new Set();
     for (const point of points) {
       const root = copyOf(t, start);

@@ -29,5 +29,15 @@ testWith(
 
     machine.mothball(0, "restore apticron");
     assert.deepEqual([state(), machine.failed()], ["enabled active", ""]);
+
+    // Two names want the mask. Whichever is restored last takes it away, and starts what the first had stopped.
+    for (const order of [
+      ["one", "two"],
+      ["two", "one"],
+    ]) {
+      for (const name of ["one", "two"]) machine.mothball(0, `retire-notifier ${name} --mask ${TIMER}`);
+      const seen = order.map((name) => machine.mothball(0, `restore ${name}`) && state());
+      assert.deepEqual(seen, ["masked inactive", "enabled active"], order.join());
+    }
   },
 );

@@ -6,7 +6,6 @@ import {
   DAEMON,
   daemon,
   logIn,
-  messageOf,
   onEachSystemd,
   script,
   standingOf,
@@ -23,11 +22,18 @@ const marking = (mark) => `${daemon(2)}ExecStartPre=/bin/touch /run/${mark}\n${W
 const exists = (box, path) => box.attempt(`test -e ${path} || test -L ${path}`).status === 0;
 
 /** Gives the report of a run whose installer does all this, and then fails. */
-function failedRun(box, args, installer) {
+function failedRun(box, args, installer, status = 1) {
   box.root.plant({ "/opt/installer": script(`set -e\n${installer}\nexit 7`) });
-  const report = box.mothball(1, `run ${args} -- /opt/installer`);
-  assert.match(report.error.message, /status 7/);
+  const report = box.mothball(status, `run ${args} -- /opt/installer`);
+  assert.match([report.error, ...report.warnings].find(({ code }) => code === "command-failed").message, /status 7/);
   return report;
+}
+
+/** The same without `run`, so that what the installer wrote stays. Gives the report of the restore. */
+function restoredAfter(box, args, installer, status) {
+  box.mothball(0, `retire-notifier ${args}`);
+  box.sh(installer);
+  return box.mothball(status, `restore ${args.split(" ")[0]} --replace`);
 }
 
 onEachSystemd("a rollback takes the replacement back", {
@@ -65,8 +71,6 @@ onEachSystemd("a rollback takes the replacement back", {
     for (const [name, place] of Object.entries(places)) {
       const [file, link] = [`/opt/${name}/new.timer`, `${place}/new.timer`];
       inImage({ [`${place}/old.timer`]: TIMER, [file]: TIMER, [link]: { link: file } });
-      // For a home, systemctl follows the link from outside the image.
-      box.root.plant({ [file]: TIMER });
       inImage({ [`${place}/timers.target.wants/new.timer`]: { link: file } });
       box.sh("mkdir -p /mnt/image/home/dee && chown -hR 1500:1500 /mnt/image/home/dee");
       const old = `${place}/old.timer`;
@@ -111,14 +115,16 @@ onEachSystemd("a rollback takes the replacement back", {
     ]) {
       box.root.plant({ "/opt/new": marking(name) });
       const path = `${ADMIN}/${name}.service`;
-      const report = failedRun(box, `${name} ${args}`, `cp /opt/new ${path}; ${after}`);
-      const warnings = warningsOf(report, "unit-takes-over");
+      const report = restoredAfter(box, `${name} ${args}`, `cp /opt/new ${path}; ${after}`, 3);
+      const warnings = [report.error, ...report.warnings].filter(({ code }) => code === "unit-takes-over");
+      box.mothball(3, `restore ${name}`);
       assert.deepEqual(
         [warnings.map((one) => one.path), exists(box, `/run/${name}`), box.states(name)],
         [[path], false, "inactive"],
       );
       box.sh(/sh -c .*/.exec(warnings[0].next)[0]);
       assert.deepEqual([box.states(name), exists(box, `/run/${name}`)], ["active", false]);
+      box.mothball(0, "recover");
       box.sh(`timeout 20 sh -c "until pgrep -fx '/bin/sleep ${program}'; do sleep 0.05; done"`);
     }
     assert.equal(
@@ -130,9 +136,10 @@ onEachSystemd("a rollback takes the replacement back", {
   "nor is a timer started that would start the hiding file"(box) {
     box.install({ "tick.timer": TIMER, "/usr/local/lib/systemd/system/tick.service": DAEMON, "/opt/new": DAEMON });
     box.sh("systemctl --no-reload enable --now tick.timer");
-    const report = failedRun(box, "tick tick.timer tick.service", `cp /opt/new ${ADMIN}/tick.service`);
-    assert.match(messageOf(report, "unit-takes-over"), /tick\.service hides.*Not started: tick\.timer/);
+    const report = restoredAfter(box, "tick tick.timer tick.service", `cp /opt/new ${ADMIN}/tick.service`, 3);
+    assert.match(report.error.message, /tick\.service hides.*Not started: tick\.timer/);
     assert.equal(standingOf(box, "tick.timer"), "enabled inactive");
+    box.mothball(0, "restore tick --partial");
   },
 
   "a user's successor that the installer enabled for all users is disabled, unless it was enabled before"(box) {
@@ -148,7 +155,7 @@ onEachSystemd("a rollback takes the replacement back", {
     const installer = "cp /opt/new /etc/systemd/user/ntray.service; systemctl --global enable ntray";
     const standings = () => ["tray", "ntray"].map((unit) => standingOf(box, unit, systemctlOf("al")));
     failedRun(box, args, installer);
-    assert.deepEqual(standings(), ["enabled active", "disabled inactive"]);
+    assert.deepEqual(standings(), ["enabled active", "absent inactive"]);
     box.sh(installer);
     failedRun(box, args, installer);
     assert.deepEqual(standings(), ["enabled active", "enabled inactive"]);
@@ -168,7 +175,7 @@ onEachSystemd("a rollback takes the replacement back", {
       "perl@.service": "[Service]\nType=exec\nExecStart=/opt/q/perl\n",
     });
     box.sh("systemctl start loop perl@old");
-    box.mothball(0, "retire-notifier q /opt/q/loop /opt/q/perl");
+    box.mothball(0, "retire-notifier q /opt/q/loop /opt/q/perl --if-running warn");
     box.sh("cp /opt/next/* /opt/q && systemctl restart loop perl@new");
     const warnings = warningsOf(box.mothball(0, "restore q --replace"), "still-running");
     assert.deepEqual(warnings.map(({ pid, path }) => `${path} ${pid}`).sort(), [
@@ -186,10 +193,11 @@ onEachSystemd("a rollback takes the replacement back", {
       "/opt/job": daemon(3),
     });
     box.sh("systemctl --no-reload enable --now early.timer");
-    const report = failedRun(
+    const report = restoredAfter(
       box,
       "early early.timer --successor early.timer=late.timer",
       `cp /opt/new ${ADMIN}/late.timer; cp /opt/job ${ADMIN}/chore.service; systemctl start late.timer chore`,
+      0,
     );
     assert.deepEqual(
       warningsOf(report, "still-running").map(({ unit }) => unit),

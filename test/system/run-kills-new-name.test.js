@@ -1,3 +1,3 @@
 import { testKillsOfRun } from "../support/run-kills.js";
 
-testKillsOfRun("bookworm", "new.service");
+testKillsOfRun("bookworm", "new.service", 0);

@@ -1,3 +1,3 @@
 import { testKillsOfRun } from "../support/run-kills.js";
 
-testKillsOfRun("trixie", "old.service");
+testKillsOfRun("trixie", "old.service", 3);

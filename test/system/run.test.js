@@ -36,7 +36,7 @@ onEachSystemd("run on a booted system", {
         ["enabled active", "/bin/sleep 1d", ""],
       );
     }
-    assert.equal(standingOf(box, "b.service"), "disabled inactive");
+    assert.equal(standingOf(box, "b.service"), "absent inactive");
   },
 
   async "each change is one line in the journal, and a preview or another root is none"(box) {
@@ -72,9 +72,9 @@ onEachSystemd("run on a booted system", {
 
   "a retirement warns if nothing would recover it at boot"(box) {
     box.root.plant({ "/opt/one": "x", "/opt/two": "x" });
-    assert.deepEqual(codesOf(box.mothball(0, "run one /opt/one -- true")), []);
+    assert.deepEqual(codesOf(box.mothball(0, "retire-notifier one /opt/one")), []);
     box.sh("rm /usr/lib/systemd/system/mothball-recover.service /usr/lib/systemd/system/*/mothball-recover.service");
-    assert.deepEqual(codesOf(box.mothball(0, "run two /opt/two -- true")), ["no-boot-recovery"]);
+    assert.deepEqual(codesOf(box.mothball(0, "retire-notifier two /opt/two")), ["no-boot-recovery"]);
   },
 });
 
@@ -91,7 +91,12 @@ testWith(CONTAINER, "a lingering user has one notifier after a run that died bef
   const points = pointsOf(box, args);
   box.mothball(0, "restore n --sealed");
   // The first of these comes when the successor is enabled and running, and the second when the marker leaves.
-  const lastCall = points.findLast(({ call }) => call === "memfd_create");
+  const lastCall = points
+    .slice(
+      0,
+      points.findLastIndex(({ line }) => line.includes("/seals")),
+    )
+    .findLast(({ call }) => call === "memfd_create");
   for (const [point, state, other] of [
     [lastCall, "old", "new"],
     [points.findLast(({ call }) => call === "renameat2"), "new", "old"],

@@ -66,7 +66,7 @@ onEachSystemd("what survives a retirement is named", {
     box.sh("cp /bin/sleep /opt/a/next && mv /opt/a/next /opt/a/upgraded");
     const retire = "retire-notifier a /opt/a /usr/local/bin/a /usr/local/bin/a-sleep";
     assert.deepEqual(pidsOf(box.mothball(0, `${retire} --dry-run --if-running stop`), "process-ended"), executing);
-    const report = box.mothball(0, retire);
+    const report = box.mothball(0, `${retire} --if-running warn`);
     assert.deepEqual(pidsOf(report, "still-running"), executing);
     assert.equal(
       warningsOf(report, "still-running").find(({ pid }) => pid === executing[0]).command,
@@ -74,12 +74,47 @@ onEachSystemd("what survives a retirement is named", {
     );
     assert.deepEqual(codesOf(box.mothball(0, "restore a")), []);
 
-    assert.deepEqual(pidsOf(box.mothball(0, `${retire} --if-running stop`), "process-ended"), executing);
+    assert.deepEqual(pidsOf(box.mothball(0, retire), "process-ended"), executing);
     assert.deepEqual(
       [...executing, ...innocent].filter((pid) => lives(box, pid)),
       innocent,
     );
     assert.match(messageOf(box.mothball(0, "restore a"), "not-restarted"), /\/opt\/a\//);
+  },
+
+  async "a process that only may be the notifier's is named and never ended, and one that hides is found"(box) {
+    const perl = (text, line = "/usr/bin/perl") => ({ mode: 0o755, text: `#!${line}\n${text}; sleep;\n` });
+    box.root.plant({
+      "/opt/b/main.pl": perl("1"),
+      "/opt/b/titled": perl('$0 = "notifier: idle"'),
+      "/opt/b/titled-by-env": perl('$0 = "notifier: idle"', "/usr/bin/env perl"),
+      "/opt/b/wander": perl('chdir "/"'),
+      "/opt/b/split": perl("1", "/usr/bin/env -S A=1 perl -l"),
+      "/opt/b-other/main.pl": perl('chdir "/opt/b"'),
+      "/opt/b-other/stay.pl": perl("1"),
+      "/opt/b-other/titled": perl('$0 = "other: idle"'),
+      "/usr/local/bin/b-current": { link: "/opt/b-other/stay.pl" },
+      "/usr/local/bin/b": { link: "/opt/b/main.pl" },
+    });
+    const innocent = await launch(box, ["exec /opt/b-other/titled", "cd /opt/b && exec /opt/b-other/stay.pl main.pl"]);
+    const certain = await launch(box, ["exec /opt/b/titled", "exec /opt/b/split", "exec /opt/b/wander", "exec b"]);
+    const doubtful = await launch(box, [
+      "cd /opt/b-other && exec ./main.pl",
+      "exec b-current",
+      "cd /opt/b && exec ./wander",
+      "cd /opt/b && exec ./titled",
+      "exec /opt/b/titled-by-env",
+    ]);
+    box.sh("ln -sfn /opt/b/main.pl /usr/local/bin/b-current");
+    for (const flag of ["--dry-run", ""]) {
+      const report = box.mothball(0, `retire-notifier b /opt/b /usr/local/bin/b --if-running stop ${flag}`);
+      assert.deepEqual([pidsOf(report, "process-ended"), pidsOf(report, "still-running")], [certain, doubtful]);
+      assert.match(messageOf(report, "still-running"), /not certain/);
+    }
+    assert.deepEqual(
+      [...innocent, ...certain, ...doubtful].filter((pid) => lives(box, pid)),
+      [...innocent, ...doubtful],
+    );
   },
 
   async "refuse writes nothing while a loop from @reboot runs, and with --root no process is looked at"(box) {
@@ -150,7 +185,10 @@ onEachSystemd("what survives a retirement is named", {
       ["still-running", ["rolled-back"], "active"],
     );
     await until(() => leaked().length === 2);
-    assert.deepEqual(pidsOf(box.mothball(0, "retire-notifier leaky leaky.service"), "still-running"), leaked());
+    assert.deepEqual(
+      pidsOf(box.mothball(0, "retire-notifier leaky leaky.service --if-running warn"), "still-running"),
+      leaked(),
+    );
     box.mothball(0, "restore leaky");
     box.mothball(0, "retire-notifier leaky leaky.service --if-running stop");
     assert.deepEqual(leaked(), []);

@@ -105,11 +105,11 @@ onEachSystemd("a retirement stops what runs, and a restore runs what came back",
     );
   },
 
-  "an init script whose stop fails is retired all the same, and its daemon is named"(box) {
+  "an init script whose stop fails is retired all the same, and its daemon is ended"(box) {
     box.install({ "/etc/init.d/deaf": initScript("deaf", "exit 1") });
     box.sh("systemctl start deaf");
-    const [left] = warningsOf(box.mothball(0, "retire-notifier deaf /etc/init.d/deaf"), "still-running");
-    assert.deepEqual([left.unit, left.pid], ["deaf.service", Number(box.sh("cat /run/deaf.pid"))]);
+    const [left] = warningsOf(box.mothball(0, "retire-notifier deaf /etc/init.d/deaf"), "process-ended");
+    assert.deepEqual([left.pid, daemonLives(box, "deaf")], [Number(box.sh("cat /run/deaf.pid")), false]);
   },
 
   "any generator's unit is stopped with its source, unless it refuses or mothball runs inside it"(box) {
@@ -125,10 +125,14 @@ onEachSystemd("a retirement stops what runs, and a restore runs what came back",
     const own = JSON.parse(readFileSync(box.root.at("/var/log/own"), "utf8"));
     assert.deepEqual([statesOf(own), unitsOf(own, "still-running")], [["retired"], ["own.service"]]);
     assert.equal(box.mothball(2, "retire-notifier made /etc/made --if-running refuse").error.unit, "firm.service");
-    assert.deepEqual(unitsOf(box.mothball(0, "retire-notifier made /etc/made"), "still-running"), ["firm.service"]);
+    assert.deepEqual(unitsOf(box.mothball(0, "retire-notifier made /etc/made --if-running warn"), "still-running"), [
+      "firm.service",
+    ]);
     assert.equal(box.states("plain firm"), "inactive active");
     box.mothball(0, "restore made");
     assert.equal(box.states("plain firm"), "active active");
+    box.mothball(0, "retire-notifier made /etc/made");
+    assert.equal(box.states("plain firm"), "inactive inactive");
     box.sh("rm /etc/systemd/system-generators/made");
   },
 
@@ -211,9 +215,11 @@ onEachSystemd("a retirement stops what runs, and a restore runs what came back",
     box.install({ "/usr/lib/systemd/system/vendor.service": DAEMON });
     assert.deepEqual(unitsOf(box.mothball(0, "retire-notifier vendor vendor.service"), "still-running"), []);
     box.sh("systemctl start vendor");
-    assert.deepEqual(unitsOf(box.mothball(0, "retire-notifier vendor vendor.service"), "still-running"), [
-      "vendor.service",
-    ]);
+    assert.match(box.mothball(2, "retire-notifier vendor vendor.service").error.next, /--successor.*--mask/);
+    assert.deepEqual(
+      unitsOf(box.mothball(0, "retire-notifier vendor vendor.service --if-running warn"), "still-running"),
+      ["vendor.service"],
+    );
     assert.equal(
       box.mothball(2, "retire-notifier vendor vendor.service --if-running refuse").error.code,
       "still-running",

@@ -1,7 +1,9 @@
 /** Ten times the input takes about ten times the work. Work is counted, on the disk and in V8, and never timed. */
+
 import assert from "node:assert/strict";
 import { Session } from "node:inspector/promises";
 import { test } from "node:test";
+import { Owners } from "#src/packages/owners";
 import { scratchRoot } from "../support/scratch.js";
 
 // Only code that is compiled after this is counted.
@@ -9,9 +11,9 @@ const session = new Session();
 session.connect();
 await session.post("Profiler.enable");
 await session.post("Profiler.startPreciseCoverage", { callCount: true, detailed: true });
-const { cronLinesOf } = await import("#src/discover/references/cron-lines");
-const { warnOfHarm } = await import("#src/discover/references/warn-of-harm");
-const { listUnowned, scan } = await import("#src/discover/scan/scan");
+const { cronLinesOfRetired } = await import("../support/cron-lines.js");
+const { warnOfHarm } = await import("#src/advice/warn-of-harm");
+const { listUnowned, scan } = await import("#src/advice/scan/scan");
 const { countedRoot } = await import("../support/counted-root.js");
 
 const ETC = "/etc/systemd/system";
@@ -32,9 +34,14 @@ async function blocksRun() {
 function readEverything({ root, path }, targets) {
   const named = targets.map((what) => ({ what, kind: null, digests: [], linkTargets: [] }));
   const changes = { entries: [{ path: S, kind: "script", type: "file" }], units: [], predecessors: [] };
-  assert.ok(scan(root, path, named, () => {}, UNHEARD).ok && listUnowned(root, path, UNHEARD).ok);
-  assert.ok(cronLinesOf(root, changes).ok);
-  warnOfHarm({ root, rootPath: path, environment: { DPKG_FRONTEND_LOCKED: "true" }, changes }, UNHEARD)(false, UNHEARD);
+  assert.ok(
+    scan(root, path, { targets: named, jobs: [] }, () => {}, UNHEARD).ok && listUnowned(root, path, UNHEARD).ok,
+  );
+  assert.ok(cronLinesOfRetired(root, changes).ok);
+  warnOfHarm(
+    { root, owners: new Owners({ root, rootPath: path }), environment: { DPKG_FRONTEND_LOCKED: "true" }, changes },
+    UNHEARD,
+  )(false, UNHEARD);
 }
 
 const unit = (at) => ({

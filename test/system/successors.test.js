@@ -252,7 +252,9 @@ onEachSystemd("a successor takes over", {
     box.mothball(0, "restore early");
   },
 
-  "a packaged old unit that the install enables again is disabled, and one that the successor wants is reported"(box) {
+  "a packaged old unit that the install enables again is disabled, and one that the successor wants is stopped and reported"(
+    box,
+  ) {
     box.root.plant({
       [packaged("again.service")]: daemon(3) + WANTED,
       [packaged("again-new.service")]: `[Unit]\nWants=again.service\n${daemon(4)}${WANTED}`,
@@ -260,8 +262,8 @@ onEachSystemd("a successor takes over", {
     box.sh("systemctl enable --now again.service");
     const run = "run again again.service --successor again.service=again-new.service";
     const report = box.mothball(0, `${run} -- systemctl enable again.service`);
-    assert.equal(standingOf(box, "again.service"), "disabled active");
-    assert.match(messageOf(report, "still-running"), /again\.service/);
+    assert.equal(standingOf(box, "again.service"), "disabled inactive");
+    assert.match(report.warnings.findLast(({ code }) => code === "still-needed").message, /again\.service/);
     box.sh("systemctl disable --now again.service again-new.service");
   },
 
@@ -295,24 +297,24 @@ onEachSystemd("a successor takes over", {
   },
 
   "a second try at a restore keeps the links that have come back under the successor's name"(box) {
-    box.install({ "again.timer": TIMER, "again.service": DAEMON });
-    box.sh("systemctl enable --now again.timer");
-    box.mothball(0, "retire-notifier again again.timer --successor again.timer=again.timer");
-    box.install({ [packaged("again.timer")]: TIMER });
-    box.mothball(0, "seal again");
+    box.install({ "retry.timer": TIMER, "retry.service": DAEMON });
+    box.sh("systemctl enable --now retry.timer");
+    box.mothball(0, "retire-notifier retry retry.timer --successor retry.timer=retry.timer");
+    box.install({ [packaged("retry.timer")]: TIMER });
+    box.mothball(0, "seal retry");
     box.root.plant({
       "/opt/dying": script('case "$*" in *daemon-reload*) kill -9 $PPID;; esac; exec systemctl.real "$@"'),
     });
     box.sh("cp /usr/bin/systemctl /usr/bin/systemctl.real && mount --bind /opt/dying /usr/bin/systemctl");
-    const killed = box.attempt("mothball restore again --sealed --replace; exit $?");
+    const killed = box.attempt("mothball restore retry --sealed --replace; exit $?");
     box.sh("umount --lazy /usr/bin/systemctl");
     assert.equal(killed.status, 137);
     box.mothball(0, "recover");
     assert.equal(
-      readlinkSync(box.root.at("/etc/systemd/system/timers.target.wants/again.timer")),
-      "/etc/systemd/system/again.timer",
+      readlinkSync(box.root.at("/etc/systemd/system/timers.target.wants/retry.timer")),
+      "/etc/systemd/system/retry.timer",
     );
-    assert.equal(standingOf(box, "again.timer"), "enabled active");
+    assert.equal(standingOf(box, "retry.timer"), "enabled active");
   },
 
   "each user gets the state that was theirs, logged in or not"(box) {

@@ -1,10 +1,10 @@
 /** The addon's own edge: whatever it is handed, it throws or returns, and touches nothing it should not. */
 import assert from "node:assert/strict";
 import { spawnSync } from "node:child_process";
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { openAddon } from "#src/disk/addon/load";
-import { runBeside } from "#src/host/background";
+import { spawnAndWait } from "#src/os/spawn";
 import { at } from "../../scripts/project.js";
 import { digest, scratchDirectory } from "../support/scratch.js";
 
@@ -19,7 +19,7 @@ const BAD = {
   number: [...WRONG, null, "1", 0.5, Number.NaN, 2 ** 60],
   bytes: [...WRONG, null, "text", 3],
   settings: [...WRONG, null, new Int32Array(3), Int32Array.of(0, 1, 2, 0), Int32Array.of(5, 1, 2, 0)],
-  fields: [...WRONG, null, new Float64Array(10), Buffer.alloc(200)],
+  fields: [...WRONG, null, new Float64Array(13), Buffer.alloc(200)],
 };
 
 const SIGNATURES = {
@@ -31,6 +31,9 @@ const SIGNATURES = {
   readLink: "fd name",
   read: "fd bytes",
   write: "fd bytes",
+  seek: "fd number number",
+  setSize: "fd number",
+  clone: "fd fd",
   sync: "fd",
   makeDirectory: "fd name number",
   makeSymlink: "fd name text",
@@ -41,6 +44,7 @@ const SIGNATURES = {
   remove: "fd name number",
   setOwner: "fd name number number",
   setMode: "fd number",
+  setModeAt: "fd name number",
   setMtime: "fd name number number",
   listAttributes: "fd",
   getAttribute: "fd text",
@@ -58,6 +62,7 @@ const SIGNATURES = {
   caughtSignal: "",
   holdCommand: "bytes number number",
   finishCommand: "number",
+  askChild: "number",
   sendToLog: "bytes",
   syncFileSystem: "fd",
   isTerminal: "fd",
@@ -138,13 +143,10 @@ test("no descriptor reaches a child", (t) => {
   assert.ok(inherited.includes("/fd") && !inherited.includes(directory), inherited);
 });
 
-const beside = (script, deadlineMs = 60_000, meanwhile = undefined) =>
-  runBeside(addon, ["/bin/sh", "-c", script], { deadlineMs }, meanwhile);
+const beside = (script, deadlineMs = 60_000) => spawnAndWait(addon, ["/bin/sh", "-c", script], { deadlineMs });
 
-test("a child runs while its parent does other work, with a clean environment", (t) => {
-  const sign = `${scratchDirectory(t)}/sign`;
-  const script = `until [ -e ${sign} ]; do sleep 0.01; done; echo "$LC_ALL.$HOME.$PWD"; echo complaint >&2; exit 7`;
-  const { status, stdout, stderr } = beside(script, 60_000, () => writeFileSync(sign, "")).value;
+test("a child has a clean environment, and gives its status and both outputs", () => {
+  const { status, stdout, stderr } = beside('echo "$LC_ALL.$HOME.$PWD"; echo complaint >&2; exit 7').value;
   assert.deepEqual([status, String(stdout), stderr], [7, "C../\n", "complaint"]);
 });
 
@@ -152,6 +154,6 @@ test("a child that hangs, prints without end or cannot be run is an error, and l
   const before = openDescriptors();
   assert.match(beside("exec sleep 1000", 20).error, /did not finish/);
   assert.match(beside("exec cat /dev/zero").error, /printed more than/);
-  assert.match(runBeside(addon, ["/nowhere"], { deadlineMs: 60_000 }).error, /could not be run/);
+  assert.match(spawnAndWait(addon, ["/nowhere"], { deadlineMs: 60_000 }).error, /could not be run/);
   assert.equal(openDescriptors(), before);
 });

@@ -3,6 +3,7 @@ import { readdirSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { test } from "node:test";
 import { PHASES } from "#recovery/phases";
+import { MOMENTS, WANTS } from "#recovery/units";
 import { COMMANDS, FLAGS } from "#src/cli/table";
 import { allCodes } from "#src/cli/words/describe";
 import { at } from "../../scripts/project.js";
@@ -55,12 +56,13 @@ test("recovery takes only types from the disk, and nothing from Node", () => {
 });
 
 test("files in the root are reached only through the disk interface", () => {
-  const users = files.filter((file) => /"node:(?:fs|child_process)"/.test(read(file)) && !/^src\/host\//.test(file));
+  const users = files.filter((file) => /"node:(?:fs|child_process)"/.test(read(file)) && !/^src\/os\//.test(file));
   assert.deepEqual(users.sort(), [
-    "src/discover/plan/load-plan.ts",
     "src/disk/addon/load.ts",
     "src/disk/native-disk.ts",
     "src/main.ts",
+    "src/plan/load-plan.ts",
+    "src/systemd/this-machine.ts",
   ]);
   assert.equal(JSON.parse(read("package.json")).dependencies, undefined);
 });
@@ -89,7 +91,7 @@ test("only the owner's access makes a root that writes, and nothing asks what cl
 test("below the CLI, nothing reads whether something changed, an exit code or a message", () => {
   const below = files.filter((file) => !/^src\/(?:cli\/|\w+\.ts|disk\/addon\/)/.test(file));
   assert.deepEqual(
-    below.filter((file) => /\.(?:changed|exit|message)\b|\bEXIT\b/.test(read(file))),
+    below.filter((file) => /(?<!\.)\.(?:changed|exit|message)\b|\bEXIT\b/.test(read(file))),
     [],
   );
 });
@@ -101,4 +103,35 @@ test("the architecture page has every transition between phases", () => {
     for (const next of Object.values(events).filter((next) => next !== null && next !== phase))
       assert.ok(row.includes(`\`${next}\``), `${phase} to ${next}`);
   }
+});
+
+test("a type's name means one thing in the whole source", () => {
+  const names = files.flatMap((file) => read(file).match(/(?<=^(?:export )?(?:type|interface|class) )\w+/gm) ?? []);
+  assert.deepEqual(
+    names.filter((name, at) => names.indexOf(name) !== at),
+    [],
+  );
+});
+
+test("systemd is asked in one file, and only the reconciler's loop changes what runs", () => {
+  const having = (pattern) => files.filter((file) => !file.startsWith("src/cli/") && pattern.test(read(file)));
+  assert.deepEqual(having(/#run\("system/), ["src/systemd/systemctl.ts"]);
+  assert.deepEqual(having(/manager\.(?:stop|start|pullIn|reload|resetFailed|replanBoot)\(/), [
+    "src/systemd/reconcile.ts",
+  ]);
+});
+
+test("the table of wants in the manual is the one in the source, row by row", () => {
+  const table = /^\| Role \|.*?\n\n/ms.exec(read("docs", "systemd.md"))[0].trim().split("\n");
+  const [head, , ...rows] = table.map((row) =>
+    row
+      .split("|")
+      .slice(1, -1)
+      .map((cell) => cell.trim()),
+  );
+  assert.deepEqual(head.slice(2), MOMENTS);
+  assert.deepEqual(
+    rows.map(([role, , ...wants]) => [role, wants.map((want) => want || null)]),
+    Object.entries(WANTS),
+  );
 });

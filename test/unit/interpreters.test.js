@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { findExecuting } from "#src/host/processes/find";
-import { scriptOf } from "#src/host/processes/interpreters";
-import { RetiredFiles } from "#src/host/retired-files";
+import { findExecuting } from "#src/os/processes/find";
+import { isStartedBy, scriptOf } from "#src/os/processes/interpreters";
+import { RetiredFiles } from "#src/os/processes/retired-files";
 
 /** The executable, the process's name in the kernel, and its command line. */
 const scriptIn = (line) => {
@@ -46,4 +46,12 @@ test("a file that is only read, checked or passed on is nobody's script", () => 
 
 test("a search that runs out of time counts the processes that it did not look at", () => {
   assert.ok(findExecuting(new RetiredFiles([], null), 0).unsearched > 0);
+});
+
+test("the words before a script are its own only if its env -S line has exactly those", () => {
+  const line = "#!/usr/bin/env -S -i -u X A=1 node --flag 'two words'";
+  assert.ok(isStartedBy(line, ["node", "--flag", "two words"]));
+  for (const words of [["node"], ["--flag", "two words"], ["vi", "--flag", "two words"]])
+    assert.ok(!isStartedBy(line, words), words.join());
+  assert.ok(!isStartedBy("#!/usr/bin/env node", ["vi"]));
 });

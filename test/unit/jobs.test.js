@@ -2,13 +2,13 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { cronLinesOf } from "#src/discover/references/cron-lines";
-import { Environment } from "#src/discover/references/job";
-import { PLACES } from "#src/discover/references/places";
-import { parseShell } from "#src/discover/references/shell";
-import { wouldRun } from "#src/discover/references/would-run";
+import { JobEnvironment } from "#src/jobs/job";
+import { PLACES } from "#src/jobs/places";
+import { parseShell } from "#src/jobs/shell/guessed-commands";
+import { WouldRun } from "#src/jobs/would-run";
 import { at } from "../../scripts/project.js";
 import { countedRoot } from "../support/counted-root.js";
+import { cronLinesOfRetired } from "../support/cron-lines.js";
 
 const S = "/opt/old/run";
 const RETIRED = {
@@ -49,6 +49,16 @@ const TAKEN = [
   "@daily systemctl is-active old || systemctl start old.service job@a",
   "@daily systemctl --user start mine.timer",
   "@daily service legacy restart",
+  `@daily test -x ${S} -a \\! -d /run/systemd/system && perl -e 'sleep int(rand(43200))' && ${S} -q`,
+  `@daily python3 -c 'import random; import time; time.sleep(random.random() * 3600)' && ${S}`,
+  `@daily [ -d /run/systemd/system ] || { sleep $(( $(od -An -N1 -tu1 /dev/urandom) \\% 60 )); ${S}; }`,
+  `@daily mountpoint -q /backup || exit 0; umask 077; ${S} >/backup/log 2>&1 || mail -s failed root </backup/log`,
+  `@daily if ! ${S}; then logger -t old failed; fi`,
+  `@daily ${S} | sed 's/^/old: /' | tee -a /var/log/old | mail -E -s "old on $(hostname)" root`,
+  `@daily systemd-run --scope -q -p CPUQuota=10\\% ionice -c3 ${S}`,
+  `@daily /usr/bin/env -i HOME=/ bash -lc '${S}'`,
+  "@daily . /opt/old/run",
+  `@daily php ${S} 2>&1 | if [ -f /usr/bin/ts ]; then ts; else tee; fi >>/var/log/old`,
 ];
 const KEPT = [
   `# 0 4 * * * ${S}`,
@@ -86,6 +96,39 @@ const KEPT = [
   "@daily systemctl --user restart old",
   "@daily systemctl start mine.timer",
   "@daily service hidden restart",
+  `@daily mountpoint -q /backup || echo missing | mail root; ${S}`,
+  `@daily ${S}; systemctl status web >/var/www/status`,
+  `@daily systemctl status web; ${S}`,
+  `@daily ps aux >/var/www/ps && ${S}`,
+  `@daily ${S}; test -e /backup || logger missing`,
+  `@daily ! ${S} || echo fine | mail root`,
+  `@daily ${S} || echo down >/etc/nologin`,
+  `@daily ${S} || echo down | tee /etc/nologin`,
+  `@daily ${S} || date -s 12:00`,
+  `@daily ${S} $(hostname other)`,
+  `@daily ${S} \${X:-$(backup)}`,
+  `@daily ${S} | sort -o /etc/passwd`,
+  `@daily ${S} | cat - /etc/shadow | mail root`,
+  `@daily ${S} | sed 's/a/b/w /etc/other'`,
+  `@daily ${S} | awk '{ system($0) }'`,
+  `@daily ${S} | sh`,
+  `@daily ${S} >(backup)`,
+  `@daily { ${S}; ps; } >/var/log/both`,
+  `@daily while :; do ${S}; done`,
+  `@daily systemd-run -M other ${S}`,
+  `@daily systemd-run --host=far ${S}`,
+  `@daily systemd-run -p ExecStartPre=/opt/backup ${S}`,
+  `@daily sudo -R /srv/image ${S}`,
+  `@daily su -s /opt/backup ann -c ${S}`,
+  `@daily screen -X stuff ${S}`,
+  `@daily perl -c ${S}`,
+  `@daily /opt/mine/flock /run/lock ${S}`,
+  "@daily cd /opt/old && env -C /opt/other ./run",
+  "@daily PATH=/usr/bin run; PATH=/opt/old run",
+  "@daily run-parts --test /opt/old",
+  "@daily systemctl --root=/srv/image restart old",
+  `@daily . /opt/backup-env; ${S}`,
+  `@daily ${S} "unclosed`,
 ];
 
 for (const [line, programs] of [
@@ -102,13 +145,13 @@ for (const [line, programs] of [
   ["if [ -x /opt/a ]; then echo $(/opt/a) | /opt/b; fi # /opt/c", ["[", "echo", "/opt/a", "/opt/b"]],
 ]) {
   test(`${line} runs ${programs.join(", ")}`, () =>
-    assert.deepEqual(new Environment(null, ".").job({ text: line }, parseShell(line)).programs, programs));
+    assert.deepEqual(new JobEnvironment(null, ".").job({ text: line }, parseShell(line)).programs, programs));
 }
 
 test("a cron job goes if its only work is to run a retired file or to start a retired unit", (t) => {
   const lines = [...KEPT, ...TAKEN];
   const text = lines.join("\n");
-  const [{ path, pick }] = cronLinesOf(
+  const [{ path, pick }] = cronLinesOfRetired(
     countedRoot(t, { ...STAYING, "/var/spool/cron/root": text }).root,
     RETIRED,
   ).value;
@@ -123,7 +166,7 @@ test("a job takes its Ansible label along, a linked crontab is named by its file
     "/etc/cron.d/going": text,
     "/etc/crontab": "@daily root backup\n",
   });
-  const found = cronLinesOf(root, {
+  const found = cronLinesOfRetired(root, {
     ...RETIRED,
     entries: [...RETIRED.entries, { path: "/etc/cron.d/going", type: "file" }],
   });
@@ -161,7 +204,7 @@ test("a hook would have run if its place takes its name and mode, and it has a j
   const { root } = countedRoot(t, { ...running, ...idle });
   const paths = [...Object.keys({ ...running, ...idle }), "/etc/cron.d/absent"];
   assert.deepEqual(
-    paths.filter((path) => wouldRun(root, path).value),
+    paths.filter((path) => new WouldRun(root).file(path).value.standing === "enabled"),
     Object.keys(running),
   );
 });

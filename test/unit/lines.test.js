@@ -1,7 +1,9 @@
 /** Selecting, cutting and merging lines, by example and over seeded random files and edits. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { absenteesOf, merge } from "#src/changes/lines/merge";
+import { absenteesOf } from "#src/changes/lines/absentees";
+import { SECTIONS } from "#src/changes/lines/dialects";
+import { merges } from "#src/changes/lines/merge";
 import { Choice, cut, marksOf, recognise, select } from "#src/changes/lines/select";
 import { encode, Lines, readLines } from "#src/changes/lines/text";
 import { seeded } from "../support/random.js";
@@ -18,7 +20,8 @@ function retire(bytes, selectors, earlier = null) {
   const absentees = earlier === null ? [] : absenteesOf(readLines(earlier), lines);
   const into = (edited) => {
     const now = readLines(edited, lines.encoding);
-    return encode(merge({ lines, pieces, absentees }, now), now.encoding);
+    const [{ plain }] = merges({ lines, pieces, absentees }, now, SECTIONS);
+    return encode(plain, now.encoding);
   };
   return { lines, pieces, endless, left: cut(lines, pieces), into };
 }
@@ -34,7 +37,6 @@ for (const [sentence, original, selector, left] of [
   ["bytes that are not UTF-8 stay", "\xe9\xa0\nx\n\x85\n", { equals: "x" }, "\xe9\xa0\n\x85\n"],
   ["a selector can name bytes that are not UTF-8", "caf\xe9\ncaf\xc3\xa9\n", { contains: "\udce9" }, "caf\xc3\xa9\n"],
   ["carriage returns alone end lines", "a\rxx\rb\r", { contains: "x" }, "a\rb\r"],
-  ["UTF-16 is text", "\xff\xfea\0\n\0x\0\n\0", { equals: "x" }, "\xff\xfea\0\n\0"],
   ["a selector is no pattern", "a.c\nabc\n", { contains: "a.c" }, "abc\n"],
   ["each block goes, and what is between them stays", "<\n1\n>\na\n<\n>\n>\n", BLOCK, "a\n>\n"],
   ["a block may end as it starts", "=\n1\n=\na\n=\n=\n", { from: "=", to: "=" }, "a\n"],
@@ -52,9 +54,8 @@ test("a block has no end if the file ends first, or the block starts again", () 
   assert.equal(retire(fileOf("a < theirs < b >"), [BLOCK]).endless, 1);
 });
 
-test("a NUL, or broken UTF-16, is not text", () => {
-  for (const bytes of ["a\0b\n", "\xff\xfea", "\xff\xfe\0\xd8", "\xff\xfe\0\0"])
-    assert.equal(readLines(binary(bytes)), null);
+test("a file with a NUL, as UTF-16 has, is not text", () => {
+  for (const bytes of ["a\0b\n", "\xff\xfea\0\n\0"]) assert.equal(readLines(binary(bytes)), null);
 });
 
 for (const [sentence, original, edited, merged] of [
@@ -97,12 +98,7 @@ test("a line with no end gains the file's own when another follows it", () => {
   assert.equal(String(retire(binary("a\nx\n"), [{ equals: "x" }]).into(binary("a"))), "a\nx\n");
 });
 
-const ENCODINGS = [
-  binary,
-  (text) => Buffer.from(`\ufeff${text}`),
-  (text) => Buffer.from(`\ufeff${text}`, "utf16le"),
-  (text) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
-];
+const ENCODINGS = [binary, (text) => Buffer.from(`\ufeff${text}`)];
 const COMMON = ["", "", "fi", "}", "# \xe9", "exit 0", "go \\"];
 
 /** A file as a list of items, each a list of lines. `of` says which name's selectors take an item. */
@@ -238,10 +234,10 @@ test("blocks that share their last line are each looked at only where they begin
 
 test("ten times the lines are looked at ten times as often, however alike they are", (t) => {
   const looks = (unit, selector, count) => {
-    const key = t.mock.method(Lines.prototype, "start");
+    const methods = ["start", "key", "hash"].map((name) => t.mock.method(Lines.prototype, name));
     const { left, into } = retire(fileOf(Array(count).fill(unit).join(" ")), [selector]);
     into(Buffer.concat([fileOf("new"), left, fileOf("new")]));
-    const calls = key.mock.callCount();
+    const calls = methods.reduce((sum, { mock }) => sum + mock.callCount(), 0);
     t.mock.reset();
     return calls;
   };

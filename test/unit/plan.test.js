@@ -2,10 +2,10 @@ import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { describe } from "#src/cli/words/describe";
-import { parseJson } from "#src/discover/plan/json";
-import { EMPTY_PLAN, joinPlans, parseMask, parseSuccessor } from "#src/discover/plan/plan";
-import { readPlan as readPlanFacts, SECTIONS } from "#src/discover/plan/read-plan";
-import { planDocument } from "#src/discover/plan/write-plan";
+import { parseJson } from "#src/plan/json";
+import { EMPTY_PLAN, joinPlans, parseMask, parseSuccessor } from "#src/plan/plan";
+import { readPlan as readPlanFacts, SECTIONS } from "#src/plan/read-plan";
+import { planDocument } from "#src/plan/write-plan";
 import { at } from "../../scripts/project.js";
 import { seeded } from "../support/random.js";
 
@@ -29,6 +29,8 @@ const FULL = `{
   ],
   "cronLines": true,
   "masks": ["apticron.timer"],
+  "guards": ["/etc//new/", "~/.config/new"],
+  "settle": 2.5,
   "successors": {
     "old.timer": "new.timer",
     "/etc/cron.d/old": "new.timer"
@@ -64,10 +66,6 @@ for (const [how, saved] of Object.entries({
   "a BOM": `\ufeff${CLEAN}`,
   CRLF: CLEAN.replaceAll("\n", "\r\n"),
   "bare CR and tabs": CLEAN.replaceAll("\n", "\r\t"),
-  "UTF-16LE and a BOM": utf16(`\ufeff${CLEAN}`),
-  "UTF-16BE and a BOM": utf16(`\ufeff${CLEAN}`).swap16(),
-  "UTF-16LE and no BOM": utf16(CLEAN),
-  "UTF-16BE and no BOM": utf16(CLEAN).swap16(),
   "upper-case digests": CLEAN.replaceAll(PIN, PIN.toUpperCase()),
   "a sha256: prefix": CLEAN.replace(PIN, `sha256:${PIN}`).replace(`"${PIN}`, `"SHA256:${PIN}`),
   "one digest instead of a list": CLEAN.replaceAll(`["${PIN}"]`, `"${PIN}"`),
@@ -101,6 +99,8 @@ for (const [what, text, line, says] of [
   ["a newer version", CLEAN.replace(": 1,", ': 2, "novelty": 1,'), 2, /newer mothball/],
   ["no version", "{}", 1, /schemaVersion/],
   ["Latin-1 text", Buffer.from(CLEAN, "latin1"), 4, /not UTF-8/],
+  ["UTF-16 and a BOM", utf16(`\ufeff${CLEAN}`), 1, /not UTF-8 \(convert it with iconv/],
+  ["UTF-16 of ASCII, and no BOM", utf16("{}").swap16(), 1, /not UTF-8/],
   ["a second document", CLEAN + CLEAN, 8, /end of the file/],
   ["its end cut off", CLEAN.slice(0, -3), 6, /it ends where/],
   ["nothing in it", " \n", 1, /empty/],
@@ -117,10 +117,18 @@ for (const [what, text, line, says] of [
   ["cronLines in quotes", FULL.replace("true", '"false"'), 10, /true or false/],
   ["a mask with no suffix", FULL.replace("apticron.timer", "apticron"), 11, /full unit name/],
   ["a list of successors", '{"schemaVersion": 1, "successors": ["a.timer=b.timer"]}', 1, /must be an object/],
-  ["a successor that is a path", FULL.replace('"new.timer"', '"/etc/new"'), 13, /full unit name/],
-  ["a template with a successor", FULL.replace('"old.timer"', '"old@.timer"'), 13, /template/],
-  ["two successors of one path", FULL.replace('"old.timer": "new', '"/etc//cron.d/old": "b'), 14, /two successors/],
-  ["a masked successor", FULL.replace("apticron", "new"), 13, /masked/],
+  ["a successor that is a path", FULL.replace('"new.timer"', '"/etc/new"'), 15, /full unit name/],
+  ["a template with a successor", FULL.replace('"old.timer"', '"old@.timer"'), 15, /template/],
+  ["no successor in a list", FULL.replace('"new.timer"', "[]"), 15, /empty list/],
+  ["a job with a pipe", '{"schemaVersion": 1,\n"jobs": ["a | b"]}', 2, /no pipe/],
+  [
+    "a job with its times",
+    '{"schemaVersion": 1,\n"successors": {"cron:@daily a": "a.timer"}}',
+    2,
+    /without its schedule/,
+  ],
+  ["a quoted keepSchedule", '{"schemaVersion": 1,\n"keepSchedule": "true"}', 2, /true or false/],
+  ["a masked successor", FULL.replace("apticron", "new"), 15, /masked/],
   ["endless nesting", "[".repeat(1e6), 1, /nests deeper/],
 ]) {
   test(`a plan with ${what} is refused with its line`, () => {
@@ -183,8 +191,12 @@ test("the JSON Schema has the reader's sections, and its patterns accept what th
       ...Object.values(SECTIONS),
       "lines",
       "cronLines",
+      "jobs",
       "masks",
       "successors",
+      "keepSchedule",
+      "guards",
+      "settle",
     ].sort(),
   );
   const accepts = (entry) => read(JSON.stringify({ schemaVersion: 1, units: [entry] })).ok;
@@ -209,6 +221,10 @@ test("a plan gives its homes, lines, masks and successors, and is written back t
     ],
     cronLines: true,
     masks: ["apticron.timer"],
+    guards: ["/etc/new", "~/.config/new"],
+    settle: 2.5,
+    jobs: [],
+    keepSchedule: false,
     successors: [
       { old: "old.timer", new: "new.timer" },
       { old: "/etc/cron.d/old", new: "new.timer" },
@@ -241,11 +257,25 @@ test("a bad or contradictory --mask or --successor is refused, with the cause", 
     [parseSuccessor("old=new.timer"), /neither a unit name nor/],
     [parseSuccessor("old.timer=/etc/cron.d/new"), /full unit name/],
     [parseSuccessor("old@.timer=new@.timer"), /template/],
-    [joined({ successors: [{ old: "old.timer", new: "other.timer" }] }), /two successors/],
+    [parseSuccessor("cron:a; b=new.timer"), /second command/],
     [joined({ masks: ["new.timer"] }), /masked/],
   ]) {
     const { code, message } = describe(outcome.error);
     assert.equal(code, "usage");
     assert.match(message, says);
   }
+});
+
+test("a plan gives its jobs and its lists of successors, and is written back the same", () => {
+  const fields = {
+    jobs: ["/opt/task clean"],
+    successors: { "cron:/opt/task --at=1": ["a.timer", "b.timer"] },
+    keepSchedule: true,
+  };
+  const plan = read(JSON.stringify({ schemaVersion: 1, ...fields })).value;
+  assert.deepEqual(
+    [plan.jobs, plan.successors[1]],
+    [["cron:/opt/task clean"], parseSuccessor("cron:/opt/task --at=1=b.timer").value],
+  );
+  assert.deepEqual(planDocument(plan), { ...planDocument(EMPTY_PLAN), ...fields });
 });

@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { describe } from "#src/cli/words/describe";
-import { checkProtected } from "#src/discover/survey/protected";
+import { checkProtected } from "#src/survey/protected";
 
 function refusal(path, type) {
   const checked = checkProtected(path, type, "/srv/state/mothball");

@@ -4,8 +4,8 @@ import { spawnSync } from "node:child_process";
 import { test } from "node:test";
 import { bytesOf, textOf } from "#src/base/bytes";
 import { printable, shellWord } from "#src/cli/quote";
-import { expandSpecifiers, parseUnitFile, splitValue, withoutPrefixes } from "#src/discover/units/unit-file";
-import { parseSpan } from "#src/host/systemd/systemctl";
+import { parseSpan } from "#src/systemd/properties";
+import { expandSpecifiers, parseUnitFile, splitValue, withoutPrefixes } from "#src/units/unit-file";
 import { testWith } from "../support/needs.js";
 import { seeded } from "../support/random.js";
 

@@ -2,9 +2,9 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { isUnitDirectory } from "#src/base/names";
-import { ALL_USERS, homeScope, inPrecedence, SYSTEM } from "#src/discover/units/directories";
-import { expandInScope } from "#src/discover/units/specifiers";
-import { parseUnitFile, splitValue } from "#src/discover/units/unit-file";
+import { ALL_USERS, homeScope, inPrecedence, SYSTEM } from "#src/units/directories";
+import { expandInScope } from "#src/units/specifiers";
+import { parseUnitFile, splitValue } from "#src/units/unit-file";
 import { testWith } from "../support/needs.js";
 import { attempt } from "../support/scratch.js";
 

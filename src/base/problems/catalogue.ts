@@ -9,11 +9,13 @@
 import type { CommandProblems } from "./commands.js";
 import type { DiskProblems } from "./disk.js";
 import type { EngineProblems } from "./engine.js";
+import type { GuardProblems } from "./guards.js";
 import type { HostProblems } from "./host.js";
 import type { LinesProblems } from "./lines.js";
 import type { MaintscriptProblems } from "./maintscript.js";
 import type { PlanProblems } from "./plan.js";
 import type { ReferenceProblems } from "./references.js";
+import type { SuccessionProblems } from "./succession.js";
 import type { SurveyProblems } from "./survey.js";
 
 export type Catalogue = LinesProblems &
@@ -21,7 +23,9 @@ export type Catalogue = LinesProblems &
   HostProblems &
   PlanProblems &
   SurveyProblems &
+  SuccessionProblems &
   ReferenceProblems &
   EngineProblems &
+  GuardProblems &
   CommandProblems &
   MaintscriptProblems;

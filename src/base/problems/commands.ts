@@ -14,6 +14,8 @@ export type CommandProblems = {
   "internal-error": { reason: string };
   "path-in-use": AtPath & Named & { cause: Problem };
   interrupted: { id: string; name: string | null };
+  "interrupted/units-down": { id: string; name: string | null };
+  "unsealed/waiting": Name;
   "only-copy": AtPath & Subject & { others: number };
   "only-copy/kept": AtPath & Named;
   unsealed: Named;
@@ -27,7 +29,7 @@ export type CommandProblems = {
   "sealed/retire": Name & { byHand: boolean };
   "sealed/restore": Subject;
   "nothing-to-do/retire": Name;
-  "nothing-to-do/restore": Subject & { phase: string | null };
+  "nothing-to-do/restore": Subject & { similar: string; phase: string | null };
   "nothing-to-do/unpacked": Subject;
   "nothing-to-do/discard": Subject;
   "nothing-to-do/abandon": { id: string };
@@ -44,16 +46,14 @@ export type CommandProblems = {
   "interrupted/run": Named;
   "nothing-to-do/run": { program: string };
   /** A `run` failed, and its retirement was restored. */
-  "cause/restored": { cause: Problem; wholly: boolean };
-  /** A `run` of a sealed name failed. */
-  "cause/unguarded": { cause: Problem };
+  "cause/restored": { cause: Problem; to: "old" | "previous" | "nothing" };
   "target-absent/cat": AtPath & Subject;
   "unsupported-type/cat": AtPath & { type: string; target: string | undefined };
   "limit-exceeded/cat": AtPath;
   "io-error/output": object;
   "check-failed": { names: readonly string[]; cause: Problem };
   "check/addon": object;
-  "check/rename": { noReplace: boolean };
+  "check/rename": { lacking: readonly string[] };
   "check/systemd": { version: string };
   "check/no-systemd": { reason: string };
   "check/boot-unit": { state: "enabled" | "disabled" | "masked" | "missing" | "needless" };

@@ -1,10 +1,10 @@
 import type { RootedPath } from "../path.js";
 import type { Problem, WayOut } from "../result.js";
-import type { Manager } from "../units.js";
+import type { ManagerId } from "../units.js";
 import type { AtPath } from "./disk.js";
 
 type Id = { id: string };
-type Parked = AtPath & { parked: string };
+type AtParkedPath = AtPath & { parked: string };
 
 export type Damage =
   | "checksum"
@@ -37,27 +37,32 @@ export type EngineProblems = {
   "run-in-progress": Id & { name: string };
   /** Under `verify --strict`. `paths` are all the parked originals that are back. */
   "cause/back": { cause: Problem; name: string; again: string; kind: string; paths: readonly string[] };
-  "back-in-place/live": { unit: string; manager: Manager; name: string };
+  "back-in-place/live": { unit: string; manager: ManagerId; name: string };
   "package-changed": AtPath & Record<"was" | "now", { name: string; version: string | null } | null>;
   signalled: object;
   "not-mounted": AtPath & { mountPoint: string };
   "not-mounted/for-good": Id;
-  "claim-foreign": Parked & { reclaimable: boolean };
-  "parked-missing": Parked;
+  "claim-foreign": AtParkedPath & { reclaimable: boolean };
+  "parked-missing": AtParkedPath;
   "parked-missing/link": AtPath;
   "parked-missing/claim": AtPath & Id;
-  "parked-missing/moved": Parked;
+  "parked-missing/moved": AtParkedPath;
   "parked-missing/lost": AtPath & Id & { name: string; abandoned: boolean };
-  "parked-altered": Parked;
+  "parked-altered": AtParkedPath;
   "parked-altered/forced": AtPath;
   "path-occupied/above": AtPath & { blockedAt: string };
   "path-in-use/claim": AtPath & { claim: string };
   "link-rebuilt/stale": AtPath;
   reclaimed: AtPath & { from: string; preview: boolean };
+  "reclaimed/shielded": AtPath;
+  "back-in-place/exposed": AtPath;
+  /** The other transaction is retired, and masks the unit. */
+  "path-in-use/mask": AtPath & Id & { name: string };
+  "path-in-use/held": AtPath & Id & { name: string };
   "left-in-claim/original": AtPath & Id;
   "left-in-claim/entry": AtPath & { original: string; altered: boolean; wayOut: WayOut };
   "left-in-claim/by-hand": AtPath & { original: string };
-  "left-in-claim/astray": AtPath & Id & { name: string; reclaimable: boolean };
+  "left-in-claim/displaced": AtPath & Id & { name: string; reclaimable: boolean };
   "interrupted/preview": { wayOut: WayOut };
   "path-occupied": AtPath;
   "path-occupied/lines": AtPath;

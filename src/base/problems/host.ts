@@ -1,16 +1,23 @@
 import type { Problem } from "../result.js";
-import type { Manager } from "../units.js";
+import type { ManagerId } from "../units.js";
 import type { AtPath } from "./disk.js";
 
-type InManager = { unit: string; manager: Manager };
+type InManager = { unit: string; manager: ManagerId };
 type AProcess = { pid: number; command: string };
 
 export type HostProblems = {
   /** `how` completes "Asking systemd to REQUEST …". */
-  "systemd-failed": { manager: Manager; request: readonly string[]; how: string };
+  "systemd-failed": { manager: ManagerId; request: readonly string[]; how: string };
   "stop-failed": { cause: Problem };
   "stop-failed/unit": { unit: string; trouble: string };
   "start-failed": { cause: Problem };
+  "start-failed/unit": InManager & { trouble: string };
+  /** The files of the transaction are back. */
+  "cause/units-down": { cause: Problem; id: string };
+  "job-repeated": { unit: string; job: string; countsFrom: "boot" | "job" };
+  "still-needed/successor": { unit: string; successor: string };
+  /** Under `maintscript`, the successor failed and the old notifier is restored. */
+  "cause/handed-back": { cause: Problem };
   "inside-unit": { unit: string };
   "services-left-alone": { reason: string };
   "stop-triggered": { unit: string; hook: "OnFailure" | "OnSuccess"; started: string };
@@ -18,12 +25,13 @@ export type HostProblems = {
   /** It was named, but its file at `path` is not retired. */
   "still-running/staying": InManager & { path: string };
   "still-running/caller": InManager;
-  "still-running/manager": { manager: Manager; cause: Problem };
-  "still-running/process": AProcess & AtPath & { isCaller: boolean };
+  "still-running/manager": { manager: ManagerId; cause: Problem };
+  "still-running/process": AProcess & AtPath & { isCaller: boolean; certain: boolean };
   /** After a restore: what was at `path` meanwhile, and a unit that a stopped successor starts. */
   "still-running/replacement": AProcess & AtPath & { isCaller: boolean };
   "still-running/job": InManager & { successor: string };
   "still-running/left": AProcess & { unit: string; isCaller: boolean };
+  "still-running/step": { pids: readonly number[] };
   "still-running/unsearched": { unsearched: number };
   /** Under `--if-running refuse`: before any write, and after the stop. */
   "cause/refused-running": { cause: Problem };
@@ -35,7 +43,7 @@ export type HostProblems = {
   "successor-failed/missing": { unit: string };
   "successor-failed/unit": { unit: string; trouble: string };
   "successor-failed/take-back": { unit: string; cause: Problem };
-  "successor-static": { unit: string; old: string; trigger: string | null };
+  "successor-static": { unit: string; old: string; trigger: string };
   "successor-held": { unit: string; old: string };
   "unit-takes-over": AtPath & InManager & { fileState: string; running: boolean };
   /** After a restore. `paths` are all such files in this manager, and `waiting` the units that were not started. */

@@ -1,6 +1,6 @@
 import type { AtPath } from "./disk.js";
 
-type Selector = { equals: string } | { contains: string } | { from: string; to: string };
+type SelectorText = { equals: string } | { contains: string } | { from: string; to: string };
 
 /** Lines are numbered from 1 here. */
 export type LinesProblems = {
@@ -15,10 +15,11 @@ export type LinesProblems = {
   "syntax-broken": AtPath & { shell: string; line: number };
   "syntax-broken/continued": AtPath & { line: number };
   "parked-altered/merged": AtPath;
-  "target-absent/lines": AtPath & { selector: Selector };
+  "target-absent/lines": AtPath & { selector: SelectorText };
   "lines-merged": AtPath & { added: boolean; preview: boolean };
   "file-recreated": AtPath;
   "back-in-place/lines": AtPath;
   /** `path` is the version in the claim, and `from` the shared file. */
   "occupant-parked/edit": AtPath & { id: string; from: string };
+  "occupant-parked/original": AtPath & { id: string; from: string };
 };

@@ -5,6 +5,7 @@ export type MaintscriptProblems = {
   "usage/maintscript-name": object;
   "usage/maintscript-action": { action: string };
   "usage/maintscript-version": { call: string };
+  "nothing-to-do/held": { name: string; holder: string };
   "restore-skipped": { cause: Problem; name: string; sealed: boolean };
   "restore-skipped/downgrade": { name: string; version: string };
   "left-in-claim/purge": { name: string; claims: readonly string[] };

@@ -11,8 +11,15 @@ export type Remedy = "retire" | "cron-lines" | "lines" | "edit";
 export type PackageAdvice = "remove" | "purge" | "mask" | "own" | "none";
 
 export type ReferenceProblems = {
-  /** `path` is what the job would miss: a file that it uses, or the file of the `unit` that it names. */
-  "still-needed/job": AtPath & { unit: string | null; who: Staying; file: string; line: number; remedy: Remedy };
+  /** `path` is what the job would miss: a file that it uses, or the file of the `unit` that it names. `why` says why its line cannot go. */
+  "still-needed/job": AtPath & {
+    unit: string | null;
+    who: Staying;
+    file: string;
+    line: number;
+    remedy: Remedy;
+    why: string | null;
+  };
   "still-needed/link": AtPath & { unit: string };
   "still-needed/unit": AtPath & { unit: string; file: string; needed: string; remedy: Remedy };
   "still-needed/runlevels": AtPath & { links: readonly string[] };
@@ -23,6 +30,9 @@ export type ReferenceProblems = {
   "limit-exceeded/unread": AtPath & { limit: number };
   "limit-exceeded/home-text": AtPath & { limit: number };
   "limit-exceeded/jobs": AtPath & { limit: number };
+  "limit-exceeded/command": AtPath & { line: number; limit: number };
+  "limit-exceeded/work": AtPath & { ofUser: boolean };
+  "signalled/reading": object;
   "check-failed/references": { cause: Problem };
   "check-failed/scan": { cause: Problem; closed: boolean };
   "check-failed/rpm": object;

@@ -6,6 +6,7 @@ export type Protection = "root" | "claim" | "records" | "kernel" | "vital" | "sh
 export type SurveyProblems = {
   "protected-path": AtPath & { why: Protection };
   "protected-path/holds-claim": AtPath & { claim: string };
+  "protected-path/shared-file": AtPath;
   "unsupported-type": AtPath;
   "limit-exceeded/path": AtPath;
   "io-error/frozen": AtPath;
@@ -31,12 +32,15 @@ export type SurveyProblems = {
   "limit-exceeded/time": AtPath;
   "target-absent/homes": { what: string };
   "target-absent/pattern": AtPath;
+  "target-absent/blank": AtPath;
+  "usage/blank": AtPath;
   "protected-path/unit": { unit: string };
   "wrong-kind/alias": AtPath & { unit: string; real: string };
   "bad-root/masks": AtPath & { unit: string };
   "usage/mask-parked": AtPath & { unit: string };
   "target-absent/mask": { unit: string };
   "mask-stays/already": AtPath & { unit: string };
+  "mask-stays/shared": AtPath & { name: string };
   "mask-stays/discarded": AtPath;
   "wrong-kind/predecessor": { unit: string; real: string };
   "back-in-place/unmasked": AtPath;

@@ -1,17 +1,18 @@
-/** The crontabs that `--cron-lines` takes jobs from. */
+/** The crontabs that `--cron-lines` and `cron:COMMAND` take jobs from. */
 
 import { isUnitName } from "../../base/names.js";
 import { parsePath, type RootedPath } from "../../base/path.js";
 import { type Outcome, ok } from "../../base/result.js";
-import { targetsOf } from "../../discover/plan/plan.js";
-import { isPath, splitHomePath, type TargetPath } from "../../discover/plan/target.js";
-import { type CronLines, cronLinesOf } from "../../discover/references/cron-lines.js";
-import { departureOf, type ParkedEntry } from "../../discover/references/departure.js";
-import type { Home, Match } from "../../discover/survey/homes.js";
 import { isClosed } from "../../disk/root.js";
+import { type CronLines, cronLinesOf, type JobTest, jobsOfRetired } from "../../jobs/cron-lines.js";
+import { Departing, departureOf, type ParkedEntry } from "../../jobs/departure.js";
+import { type Machine, machineOf } from "../../jobs/machine.js";
+import { isPath, splitHomePath, type TargetPath } from "../../plan/target.js";
+import type { Home, Match } from "../../survey/homes.js";
+import { targetsOf } from "../../survey/targets.js";
 import type { Changes, Surveying } from "../survey.js";
 
-type Crontab = CronLines & { readonly match: Match };
+export type Crontab = CronLines & { readonly match: Match };
 
 /** Where each user's own crontab lies, under that user's name. */
 const USERS_CRONTAB = /\/(?:cron|crontabs|tabs)\/([^/]+)$/;
@@ -42,13 +43,30 @@ function goneAlready(surveying: Surveying, { keptHomes }: Changes): Outcome<Park
   return ok(gone);
 }
 
-/** A user's crontab is like their home: it cannot hold up a retirement, and stays as it is if that home does. */
-export function crontabsOf(surveying: Surveying, earlier: Changes): Outcome<Crontab[]> {
-  const { root, plan } = surveying;
+/** The crontabs as they are once the files are parked. `retired` is null without `--cron-lines`. */
+export type CronView = { readonly machine: Machine; readonly retired: JobTest | null };
+
+export function cronViewOf(surveying: Surveying, earlier: Changes): Outcome<CronView> {
+  const { root, plan, signalled } = surveying;
   const gone = goneAlready(surveying, earlier);
   if (!gone.ok) return gone;
   const departure = departureOf(earlier);
-  const found = cronLinesOf(root, { ...departure, entries: [...departure.entries, ...gone.value], masks: plan.masks });
+  const entries = [...departure.entries, ...gone.value];
+  const departing = new Departing({ ...departure, entries, masks: plan.masks, lines: [] });
+  const machine = machineOf(root, departing, signalled);
+  return ok({ machine, retired: plan.cronLines ? jobsOfRetired(machine, departing) : null });
+}
+
+/** A user's crontab is like their home: it cannot hold up a retirement, and stays as it is if that home does. */
+export function crontabsOf(
+  { machine, retired }: CronView,
+  named: JobTest | null,
+  earlier: Changes,
+): Outcome<Crontab[]> {
+  const found = cronLinesOf(
+    machine,
+    [retired, named].filter((test) => test !== null),
+  );
   if (!found.ok) return found;
   const kept = new Set<string | undefined>(earlier.keptHomes.map(({ user }) => user));
   return ok(

@@ -6,7 +6,7 @@ import { errnoOf, fail, type Outcome, ok } from "../../base/result.js";
 import type { Stat } from "../../disk/disk.js";
 import { lacksNoReplace, type WriteRoot } from "../../disk/write-root.js";
 import type { ClaimedSite } from "../sites.js";
-import { type Found, readVersion, sameAttributes, samePermissions, type Version, versionOf } from "./version.js";
+import { type FoundVersion, readVersion, sameAttributes, samePermissions, type Version, versionOf } from "./version.js";
 
 function isUntouched(then: Stat, now: Stat | null): boolean {
   return now?.inode === then.inode && now.size === then.size && String(now.mtime) === String(then.mtime);
@@ -42,7 +42,7 @@ export function exchange(
 ): Outcome<boolean> {
   const { parent, claim } = site;
   const name = nameOf(entry.path);
-  const isAsSeen = (found: Found): boolean => {
+  const isAsSeen = (found: FoundVersion): boolean => {
     const version = versionOf(found);
     if (version?.sha256 !== seen.sha256 || (version.busy && !despiteWriters)) return false;
     return samePermissions(version.stat, seen.stat) && sameAttributes(version, seen);

@@ -1,6 +1,6 @@
 /** Takes the steps of recovery/lines.ts, one look at a time, until the lines are back and the claim is clear. */
 
-import { type LinesEntry, rivalName, swapFor } from "../../../journal/lines.js";
+import { type LinesEntry, piecesOf, rivalName, swapFor } from "../../../journal/lines.js";
 import { isOccupied, type LinesSighting, type LinesStep, nextStep, takesAltered } from "../../../recovery/lines.js";
 import { type Sha256, sha256 } from "../../base/digest.js";
 import { type FileName, nameOf } from "../../base/path.js";
@@ -11,6 +11,8 @@ import { setAside } from "../set-aside.js";
 import type { ClaimedSite } from "../sites.js";
 import { exchange, giveBack } from "./exchange.js";
 import { type Look, look } from "./observe.js";
+import { hasEveryLine } from "./select.js";
+import { readLines } from "./text.js";
 import { buildVersion, readVersion, versionOf } from "./version.js";
 
 /** A file that changes under this many attempts in a row is not going to hold still. */
@@ -123,13 +125,16 @@ export class PutBack {
     return ready.ok ? this.#retryUnless(exchange(work.root, site, entry, { swap, seen, despiteWriters })) : ready;
   }
 
-  /** The file that has the lines may have been written a moment ago. */
-  #dropOriginal({ swap, current }: Look): Outcome<void> {
+  /** The file that has the lines may have been written a moment ago. If it has a job in other words, the old ones are kept. */
+  #dropOriginal({ swap, current, original }: Look): Outcome<void> {
     const { work, site, entry } = this;
     const name = nameOf(entry.path);
     let step = current === null ? OK : syncListed(work.root, site.parent, name, entry);
     if (step.ok && swap === null) step = work.root.sync("a file that has the lines", site.parent);
-    if (step.ok) step = this.#drop(name, [entry.sha256]);
+    const [now, lines] = [current && readLines(current.bytes), original && readLines(original.bytes)];
+    const isRespelled = now !== null && lines !== null && !hasEveryLine(now, lines, piecesOf(entry));
+    if (step.ok)
+      step = isRespelled ? this.#setAside(name, "occupant-parked/original") : this.#drop(name, [entry.sha256]);
     return step.ok && swap !== null ? work.root.sync("the original's removal after a merge", site.claim) : step;
   }
 
@@ -143,7 +148,10 @@ export class PutBack {
   }
 
   /** An occupant is at the path, and an edit in the claim already. */
-  #setAside(name: FileName, is: "occupant-parked" | "occupant-parked/edit" = "occupant-parked/edit"): Outcome<void> {
+  #setAside(
+    name: FileName,
+    is: `occupant-parked${"" | "/edit" | "/original"}` = "occupant-parked/edit",
+  ): Outcome<void> {
     const { work, site, entry } = this;
     const aside = setAside(work, is === "occupant-parked" ? site.parent : site.claim, name, site.claim);
     if (!aside.ok) return aside;

@@ -4,11 +4,11 @@ import type { Mark, Piece } from "../../../journal/lines.js";
 import { toBinary } from "../../base/bytes.js";
 import { type Sha256, sha256 } from "../../base/digest.js";
 import { groupBy } from "../../base/group.js";
-import { expect } from "../../base/result.js";
-import type { Selector } from "../../discover/plan/plan.js";
+import type { LineSelector } from "../../plan/plan.js";
+import { Parts } from "./parts.js";
 import { encode, type Lines } from "./text.js";
 
-type Block = Extract<Selector, { readonly from: string }>;
+type Block = Extract<LineSelector, { readonly from: string }>;
 
 /** Finding a line again needs its digest in the manifest. Past this many different ones, the rest go unrecorded. */
 const MAX_MARKS = 10_000;
@@ -19,14 +19,14 @@ const FURTHER = 2;
 /** The lines chosen so far. Pieces that overlap become one. */
 export class Choice {
   /** The selectors that have taken any. */
-  readonly matched = new Set<Selector>();
+  readonly matched = new Set<LineSelector>();
   readonly #roles: Uint8Array;
 
   constructor(readonly lines: Lines) {
     this.#roles = new Uint8Array(lines.count);
   }
 
-  take({ line, count }: Piece, by?: Selector): void {
+  take({ line, count }: Piece, by?: LineSelector): void {
     if (by !== undefined) this.matched.add(by);
     this.#roles[line] ||= FIRST;
     if (count > 1) this.#roles.fill(FURTHER, line + 1, line + count);
@@ -45,14 +45,13 @@ export class Choice {
   }
 }
 
-function takeContaining(choice: Choice, selector: { readonly contains: string }): void {
+function takeContaining(choice: Choice, selectors: readonly { readonly contains: string }[]): void {
+  if (selectors.length === 0) return;
   const { lines } = choice;
-  const part = toBinary(selector.contains);
-  let line = 0;
-  for (let at = lines.text.indexOf(part); at !== -1; at = lines.text.indexOf(part, lines.start(line + 1))) {
-    while (lines.start(line + 1) <= at) line++;
-    choice.take({ line, count: 1 }, selector);
-  }
+  const parts = new Parts(selectors.map(({ contains }) => toBinary(contains)));
+  for (let line = 0; line < lines.count; line++)
+    if (parts.areIn(lines.text, lines.start(line), lines.start(line + 1))) choice.take({ line, count: 1 });
+  for (const [at, selector] of selectors.entries()) if (parts.wasFound(at)) choice.matched.add(selector);
 }
 
 /**
@@ -61,10 +60,13 @@ function takeContaining(choice: Choice, selector: { readonly contains: string })
  */
 export function select(
   choice: Choice,
-  selectors: readonly Selector[],
+  selectors: readonly LineSelector[],
   keyOf = (line: number): string => choice.lines.key(line),
 ): number | null {
-  for (const selector of selectors) if ("contains" in selector) takeContaining(choice, selector);
+  takeContaining(
+    choice,
+    selectors.filter((selector) => "contains" in selector),
+  );
   const blocks = selectors.filter((selector) => "from" in selector);
   const singles = groupBy(
     selectors.filter((selector) => "equals" in selector),
@@ -94,18 +96,24 @@ export function select(
 
 /** The file's bytes without the pieces. */
 export function cut(lines: Lines, pieces: readonly Piece[]): Buffer {
-  const kept: string[] = [];
-  let next = 0;
+  const kept = Buffer.allocUnsafe(lines.text.length);
+  let [next, used] = [0, 0];
   for (const { line, count } of pieces) {
-    if (line > next) kept.push(lines.slice(next, line));
+    if (line > next) used += kept.write(lines.slice(next, line), used, "latin1");
     next = line + count;
   }
-  kept.push(lines.slice(next, lines.count));
-  return expect(encode(kept.join(""), lines.encoding), "whole lines keep their encoding");
+  used += kept.write(lines.slice(next, lines.count), used, "latin1");
+  return encode(kept.subarray(0, used), lines.encoding);
 }
 
+/** A file with very many lines has only short ones, of which there are few. */
+const SHORT_KEY = 2;
+const shortDigests = new Map<string, Sha256>();
+
 export function digestOfKey(key: string): Sha256 {
-  return sha256(Buffer.from(key, "latin1"));
+  const digest = shortDigests.get(key) ?? sha256(Buffer.from(key, "latin1"));
+  if (key.length <= SHORT_KEY) shortDigests.set(key, digest);
+  return digest;
 }
 
 /** What the pieces can be known by in another version of the file, without their text. */
@@ -139,4 +147,13 @@ export function recognise(lines: Lines, marks: readonly Mark[], ends?: ReadonlyS
     return key === "" || ends?.has(key) === false ? "" : digestOfKey(key);
   });
   return choice.pieces() ?? [];
+}
+
+/** Whether `now` has every line of the pieces, letter for letter. */
+export function hasEveryLine(now: Lines, lines: Lines, pieces: readonly Piece[]): boolean {
+  const lacking = new Set<string>();
+  for (const { line, count } of pieces) for (let at = line; at < line + count; at++) lacking.add(lines.key(at));
+  lacking.delete("");
+  for (let line = 0; line < now.count && lacking.size > 0; line++) lacking.delete(now.key(line));
+  return lacking.size === 0;
 }

@@ -3,15 +3,24 @@
 import { RESERVED_PREFIX } from "../../../journal/claim.js";
 import type { Absentee } from "../../../journal/lines.js";
 import { MAX_SHARED_FILE_BYTES } from "../../base/limits.js";
-import type { FileName, RootedPath } from "../../base/path.js";
+import { type FileName, join, type RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import { isClosed, isMissing, type Root } from "../../disk/root.js";
-import { absenteesOf } from "./merge.js";
+import { checkWithin, type Match } from "../../survey/homes.js";
+import { absenteesOf } from "./absentees.js";
 import { type Lines, readLines } from "./text.js";
 import { readVersion, type Version, versionOf } from "./version.js";
 
 export type SharedFile = { readonly path: RootedPath; readonly version: Version; readonly lines: Lines };
+
+/** Null if its directory does not exist. */
+export function resolveShared(root: Root, { path, home }: Match): Outcome<RootedPath | null> {
+  return root.withParent(path, (parent, name) => {
+    const within = home === null ? OK : checkWithin(home, parent, path);
+    return within.ok ? ok(join(parent.path, name)) : within;
+  });
+}
 
 /** Null if there is no file. `path` is resolved. */
 export function readShared(root: Root, path: RootedPath): Outcome<SharedFile | null> {

@@ -2,7 +2,7 @@
 
 import type { Piece } from "../../../journal/lines.js";
 import { nameOf, parentOf, type RootedPath } from "../../base/path.js";
-import type { Shell } from "../../host/shell-syntax.js";
+import type { Shell } from "../../os/shell-syntax.js";
 import type { Lines } from "./text.js";
 
 /** Files that a shell reads although no `#!` line says so. zsh's are mostly bash's grammar too. */

@@ -1,53 +1,79 @@
 /**
- * A shared file as numbered lines. Whatever its encoding and line ends, `encode` gives back the bytes that
+ * A shared file as numbered lines. Whatever its line ends, `encode` gives back the bytes that
  * `readLines` was given, so that cutting or adding a line changes nothing else.
  */
-import { isUtf8 } from "node:buffer";
 
-/** How the bytes differ from lines that end in a line feed. Every encoding that extends ASCII is `bytes`. */
+import { extend } from "../../base/hash.js";
+import { firstWhere } from "../../base/search.js";
+
+/** How the bytes differ from lines that end in a line feed. */
 export type Encoding = {
   /** A byte order mark, which belongs to the file and not to its first line. */
   readonly mark: string;
-  readonly units: "bytes" | "utf-16le" | "utf-16be";
   readonly separator: "\n" | "\r";
 };
 
-const MARKS: readonly Omit<Encoding, "separator">[] = [
-  { mark: "\xef\xbb\xbf", units: "bytes" },
-  { mark: "\xff\xfe", units: "utf-16le" },
-  { mark: "\xfe\xff", units: "utf-16be" },
-];
+const MARK = "\xef\xbb\xbf";
 
-const isBlank = (code: number): boolean => code === 0x20 || code === 0x09 || code === 0x0d || code === 0x0a;
+const isBlank = (code: number | undefined): boolean => code === 0x20 || code === 0x09 || code === 0x0d || code === 0x0a;
 
-function startsOf(text: string): Uint32Array {
-  let count = text === "" || text.endsWith("\n") ? 0 : 1;
-  for (let at = text.indexOf("\n"); at !== -1; at = text.indexOf("\n", at + 1)) count++;
-  const starts = new Uint32Array(count + 1);
-  for (let line = 1, at = 0; line < count; line++) {
-    at = text.indexOf("\n", at) + 1;
-    starts[line] = at;
-  }
-  starts[count] = text.length;
-  return starts;
-}
+/** The index has a number for each stretch of this many characters, so it is small however short the lines are. */
+const STRETCH = 64;
+const FEED = 0x0a;
 
-/** Lines are numbered from 0. */
+/** Lines are numbered from 0. Going through them in order is quickest. */
 export class Lines {
+  /** One character a byte. */
+  readonly text: string;
   readonly count: number;
-  readonly #starts: Uint32Array;
+  /** For each stretch, how many line feeds come before it. */
+  readonly #feeds: Uint32Array;
+  /** The line that was last asked for, and where it and its key start and end. */
+  #line = -1;
+  #start = 0;
+  #end = 0;
+  #keyStart = 0;
+  #keyEnd = 0;
 
-  /** `text` has one character a byte. */
   constructor(
-    readonly text: string,
+    private readonly plain: Buffer,
     readonly encoding: Encoding,
   ) {
-    this.#starts = startsOf(text);
-    this.count = this.#starts.length - 1;
+    this.text = plain.toString("latin1");
+    this.#feeds = new Uint32Array(Math.ceil(plain.length / STRETCH));
+    let feeds = 0;
+    for (let at = 0, stretch = 0; at < plain.length; at++, feeds++) {
+      if (plain[at] !== FEED) at = (this.text.indexOf("\n", at) + 1 || plain.length) - 1;
+      while (stretch * STRETCH <= at) this.#feeds[stretch++] = feeds;
+    }
+    this.count = feeds;
+  }
+
+  #seek(line: number): number {
+    const stretch = Math.max(0, firstWhere(this.#feeds.length, (at) => (this.#feeds[at] ?? 0) >= line) - 1);
+    let at = stretch * STRETCH;
+    for (let feeds = this.#feeds[stretch] ?? 0; feeds < line; at++) if (this.plain[at] === FEED) feeds++;
+    return at;
+  }
+
+  #goTo(line: number): void {
+    if (line === this.#line) return;
+    const { plain } = this;
+    let start = line === this.#line + 1 ? this.#end : line < this.count ? this.#seek(line) : plain.length;
+    let end =
+      start < plain.length && plain[start] === FEED ? start + 1 : this.text.indexOf("\n", start) + 1 || plain.length;
+    this.#line = line;
+    this.#start = start;
+    this.#end = end;
+    while (start < end && isBlank(plain[start])) start++;
+    while (start < end && isBlank(plain[end - 1])) end--;
+    this.#keyStart = start;
+    this.#keyEnd = end;
   }
 
   start(line: number): number {
-    return this.#starts[line] ?? this.text.length;
+    this.#goTo(line);
+    return this.#start;
   }
 
   /** Whole lines, with their ends, up to but not including `to`. */
@@ -57,19 +83,24 @@ export class Lines {
 
   /** What lines are compared by: the line without the blanks and carriage returns at either end. */
   key(line: number): string {
-    let from = this.start(line);
-    let to = this.start(line + 1);
-    while (from < to && isBlank(this.text.charCodeAt(from))) from++;
-    while (from < to && isBlank(this.text.charCodeAt(to - 1))) to--;
-    return this.text.slice(from, to);
+    this.#goTo(line);
+    return this.#keyStart === this.#keyEnd ? "" : this.text.slice(this.#keyStart, this.#keyEnd);
   }
-}
 
-/** Null unless it is well-formed, since only then does it survive the way back. */
-function fromUtf16(bytes: Buffer, units: Encoding["units"]): Buffer | null {
-  if (bytes.length % 2 === 1) return null;
-  const text = (units === "utf-16be" ? Buffer.from(bytes).swap16() : bytes).toString("utf16le");
-  return /\p{Surrogate}/u.test(text) ? null : Buffer.from(text);
+  /** Whether `count` lines of this are, byte for byte, those of `other` from `theirs` on. */
+  hasSame(line: number, other: Lines, theirs: number, count: number): boolean {
+    const own = this.plain.subarray(this.start(line), this.start(line + count));
+    return own.equals(other.plain.subarray(other.start(theirs), other.start(theirs + count)));
+  }
+
+  /** Of the key, and 0 for a blank line. */
+  hash(line: number): number {
+    this.#goTo(line);
+    const { plain } = this;
+    let hash = 0;
+    for (let at = this.#keyStart, end = this.#keyEnd; at < end; at++) hash = extend(hash, plain[at] ?? 0);
+    return hash;
+  }
 }
 
 /**
@@ -77,13 +108,11 @@ function fromUtf16(bytes: Buffer, units: Encoding["units"]): Buffer | null {
  * encoding of an earlier version, which settles that for a file that has too few lines left to show it.
  */
 export function readLines(bytes: Buffer, earlier?: Encoding): Lines | null {
-  const head = bytes.toString("latin1", 0, 3);
-  const { mark, units } = MARKS.find((known) => head.startsWith(known.mark)) ?? { mark: "", units: "bytes" };
-  const body = units === "bytes" ? bytes.subarray(mark.length) : fromUtf16(bytes.subarray(mark.length), units);
-  if (body === null || body.includes(0)) return null;
+  if (bytes.includes(0)) return null;
+  const mark = bytes.toString("latin1", 0, MARK.length) === MARK ? MARK : "";
+  const body = bytes.subarray(mark.length);
   const separator = body.includes("\n") ? "\n" : (earlier?.separator ?? (body.includes("\r") ? "\r" : "\n"));
-  const text = (separator === "\n" ? body : replaced(body, "\r", "\n")).toString("latin1");
-  return new Lines(text, { mark, units, separator });
+  return new Lines(separator === "\n" ? body : replaced(body, "\r", "\n"), { mark, separator });
 }
 
 function replaced(bytes: Buffer, from: string, to: string): Buffer {
@@ -91,14 +120,8 @@ function replaced(bytes: Buffer, from: string, to: string): Buffer {
   return Buffer.from(bytes.map((byte) => (byte === old ? fresh : byte)));
 }
 
-/** Null if the text has bytes that the encoding has no way to write. */
-export function encode(text: string, { mark, units, separator }: Encoding): Buffer | null {
-  const plain = Buffer.from(text, "latin1");
-  let body = separator === "\n" ? plain : replaced(plain, "\n", "\r");
-  if (units !== "bytes") {
-    if (!isUtf8(body)) return null;
-    body = Buffer.from(body.toString(), "utf16le");
-    if (units === "utf-16be") body.swap16();
-  }
+/** `plain` is the text of some lines. */
+export function encode(plain: Buffer, { mark, separator }: Encoding): Buffer {
+  const body = separator === "\n" ? plain : replaced(plain, "\n", "\r");
   return mark === "" ? body : Buffer.concat([Buffer.from(mark, "latin1"), body]);
 }

@@ -4,10 +4,11 @@ import { SCRATCH } from "../../../journal/claim.js";
 import { type Sha256, sha256 } from "../../base/digest.js";
 import { MAX_SHARED_FILE_BYTES } from "../../base/limits.js";
 import type { FileName } from "../../base/path.js";
-import { fail, OK, type Outcome, ok, tryEach } from "../../base/result.js";
+import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import type { Mtime, Stat } from "../../disk/disk.js";
 import { type Handle, unless } from "../../disk/handle.js";
+import { attributesOf, setMetadata } from "../../disk/metadata.js";
 import type { Permissions, WriteRoot } from "../../disk/write-root.js";
 import { deleteFromClaim } from "../delete-from-claim.js";
 
@@ -21,16 +22,13 @@ export type Version = {
 };
 
 /** `opaque` is no regular file, or one that is too large. */
-export type Found = Version | "opaque" | null;
+export type FoundVersion = Version | "opaque" | null;
 
-/** These sign the content, so the kernel makes them anew. */
-const SIGNATURES = ["security.ima", "security.evm"];
-
-export const versionOf = (found: Found): Version | null => (found === "opaque" ? null : found);
+export const versionOf = (found: FoundVersion): Version | null => (found === "opaque" ? null : found);
 
 const isReadable = ({ type, size }: Stat): boolean => type === "file" && size <= MAX_SHARED_FILE_BYTES;
 
-function readOpen(file: Handle): Outcome<Found> {
+function readOpen(file: Handle): Outcome<FoundVersion> {
   const busy = file.hasWriters();
   if (!busy.ok) return busy;
   const stat = file.describe();
@@ -38,14 +36,13 @@ function readOpen(file: Handle): Outcome<Found> {
   if (!isReadable(stat.value)) return ok("opaque");
   const bytes = file.readUpTo(stat.value.size);
   if (!bytes.ok) return bytes;
-  const attributes = file.attributes();
+  const attributes = attributesOf(file);
   if (!attributes.ok) return attributes;
-  for (const name of SIGNATURES) attributes.value.delete(name);
   const content = { bytes: bytes.value, sha256: sha256(bytes.value) };
   return ok({ stat: stat.value, ...content, attributes: attributes.value, busy: busy.value });
 }
 
-export function readVersion(directory: Directory | null, name: FileName): Outcome<Found> {
+export function readVersion(directory: Directory | null, name: FileName): Outcome<FoundVersion> {
   const stat = directory?.stat(name) ?? ok(null);
   if (!stat.ok) return stat;
   if (directory === null || stat.value === null) return ok(null);
@@ -73,20 +70,8 @@ function mtimeAfter([seconds, nanoseconds]: Mtime, now: number): Mtime {
   return [Math.max(seconds + 1, Math.floor(now / 1000)), nanoseconds];
 }
 
-/** An ACL sets the mode, which may then forbid setting the rest. */
-const aclsLast = ([a]: [string, unknown], [b]: [string, unknown]): number =>
-  Number(a.startsWith("system.")) - Number(b.startsWith("system."));
-
-/** The owner comes first, since changing it clears setuid bits and capabilities. */
 function makeLike(root: WriteRoot, file: Handle, { stat, attributes }: Version, now: number): Outcome<void> {
-  const owned = root.setOwner(file, null, stat);
-  const inherited = owned.ok ? file.attributes() : owned;
-  if (!inherited.ok) return inherited;
-  const unwanted = [...inherited.value.keys()].filter((name) => !attributes.has(name) && !name.startsWith("security."));
-  let step = tryEach(unwanted, (name) => root.removeAttribute(file, name));
-  if (step.ok) step = tryEach([...attributes].sort(aclsLast), ([name, value]) => root.setAttribute(file, name, value));
-  if (step.ok) step = root.setMode(file, stat.mode);
-  if (step.ok) step = root.setMtime(file, null, mtimeAfter(stat.mtime, now));
+  const step = setMetadata(root, file, { ...stat, mtime: mtimeAfter(stat.mtime, now) }, attributes);
   const made = step.ok ? file.describe() : step;
   if (!made.ok) return made;
   if (samePermissions(made.value, stat)) return OK;

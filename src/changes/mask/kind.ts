@@ -5,9 +5,9 @@ import { decideMask, type Holder, type MaskAction, type MaskSighting } from "../
 import { type FileName, nameOf, parentOf } from "../../base/path.js";
 import { errnoOf, fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
-import type { ChangeKind, Left, Work } from "../kind.js";
+import type { ChangeKind, Depth, Left, Work } from "../kind.js";
 import { setAside } from "../set-aside.js";
-import type { ClaimedSite, Site } from "../sites.js";
+import type { ClaimedSite, Site, Sites } from "../sites.js";
 import { surveyMasks } from "./survey.js";
 
 function holderOf(directory: Directory | null, name: FileName): Outcome<Holder> {
@@ -19,18 +19,23 @@ function holderOf(directory: Directory | null, name: FileName): Outcome<Holder> 
   return target.ok ? ok(target.value === MASK_TARGET ? "mask" : "other") : target;
 }
 
-function observe(entry: MaskEntry, site: Site, claim: ClaimState): Outcome<MaskSighting> {
+function observe(entry: MaskEntry, site: Site, claim: ClaimState, _: Depth, { held }: Sites): Outcome<MaskSighting> {
   const home = holderOf(site.parent, nameOf(entry.path));
   if (!home.ok) return home;
   const outgoing = holderOf(site.claim, outgoingName(entry));
   if (!outgoing.ok) return outgoing;
-  return ok({ entry, claim, home: home.value, outgoing: outgoing.value, vacates: home.value === "mask" });
+  const sharedWith = held.get(entry.path)?.name ?? null;
+  const vacates = home.value === "mask" && sharedWith === null;
+  return ok({ entry, claim, home: home.value, outgoing: outgoing.value, sharedWith, vacates });
 }
 
-function mask({ root, sites }: Work, { path }: MaskEntry): Outcome<void> {
+function mask({ root, sites }: Work, { path, joins }: MaskEntry): Outcome<void> {
   const site = sites.claimed(parentOf(path));
-  const made = site.ok ? root.makeSymlink(site.value.parent, nameOf(path), MASK_TARGET) : site;
-  return !made.ok && errnoOf(made.error) === "EEXIST" ? fail({ is: "entry-changed", path }) : made;
+  if (!site.ok) return site;
+  const made = root.makeSymlink(site.value.parent, nameOf(path), MASK_TARGET);
+  if (made.ok || errnoOf(made.error) !== "EEXIST") return made;
+  const found = joins === undefined ? ok("other") : holderOf(site.value.parent, nameOf(path));
+  return !found.ok ? found : found.value === "mask" ? OK : fail({ is: "entry-changed", path });
 }
 
 /** Deletes the name if it holds a mask. Gives what it held. */
@@ -90,10 +95,11 @@ export const MASK: ChangeKind<MaskSighting, MaskAction> = {
   // A file with the same path moves in the stage between, so it and the mask are never in flight together.
   stages: { unmask: "prepare", replace: "prepare", mask: "tidy" },
   perform,
-  announce({ entry: { path, displaces }, sighting: { home }, action }, occasion, warnings) {
+  announce({ entry: { path, displaces }, sighting: { home, sharedWith }, action }, occasion, warnings) {
     if (occasion === "verify") {
       if (home !== "mask") warnings.warn({ is: "back-in-place/unmasked", path });
-    } else if (action === "replace") {
+    } else if (sharedWith !== null) warnings.note({ is: "mask-stays/shared", path, name: sharedWith });
+    else if (action === "replace") {
       if (occasion === "preview") warnings.warn({ is: "occupant-parked/preview", path });
     } else if (home === "other" && !displaces) warnings.warn({ is: "occupant-kept/mask", path });
   },

@@ -4,13 +4,14 @@ import { type MaskEntry, maskEntry } from "../../../journal/mask.js";
 import type { UnitName } from "../../base/names.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { RetiredUnit } from "../../base/units.js";
-import { MASK_DIRECTORY, maskPlace } from "../../discover/survey/mask-places.js";
-import { isVitalUnit } from "../../discover/survey/protected.js";
-import { SYSTEM } from "../../discover/units/directories.js";
-import { listUnits, type UnitItem } from "../../discover/units/listing.js";
-import { aliasedBy, standingOf } from "../../discover/units/standing.js";
 import type { Root } from "../../disk/root.js";
+import { MASK_DIRECTORY, maskPlace } from "../../survey/mask-places.js";
+import { isVitalUnit } from "../../survey/protected.js";
+import { SYSTEM } from "../../units/directories.js";
+import { listUnits, type UnitItem } from "../../units/listing.js";
+import { aliasedBy, standingOf } from "../../units/standing.js";
 import { type Changes, joinUnits, type Surveying } from "../survey.js";
+import { holdersOfMask } from "./held.js";
 
 /** A mask on an alias would leave the unit to start under its own name. */
 function checkOwnName(root: Root, unit: UnitName, file: UnitItem): Outcome<void> {
@@ -19,7 +20,7 @@ function checkOwnName(root: Root, unit: UnitName, file: UnitItem): Outcome<void>
   return fail({ is: "wrong-kind/alias", path: file.path, unit, real: real.value });
 }
 
-export function surveyMasks({ root, plan, warnings }: Surveying, earlier: Changes): Outcome<Changes> {
+export function surveyMasks({ root, plan, warnings, store }: Surveying, earlier: Changes): Outcome<Changes> {
   if (plan.masks.length === 0 || earlier.kept) return ok(earlier);
   const vital = plan.masks.find(isVitalUnit);
   if (vital !== undefined) return fail({ is: "protected-path/unit", unit: vital });
@@ -34,9 +35,14 @@ export function surveyMasks({ root, plan, warnings }: Surveying, earlier: Change
     if (place.value === null) return fail({ is: "bad-root/masks", path: MASK_DIRECTORY, unit });
     const { path, holds } = place.value;
     if (holds === "mask" && parked.has(path)) return fail({ is: "usage/mask-parked", path, unit });
-    if (holds === "mask") warnings.note({ is: "mask-stays/already", path, unit });
+    const holders = holds === "mask" && store !== null ? holdersOfMask(store, unit) : ok([]);
+    if (!holders.ok) return holders;
+    const joins = holders.value.flatMap(({ id, retired, entry }) =>
+      retired && entry ? [id, ...(entry.joins ?? [])] : [],
+    );
+    if (holds === "mask" && joins.length === 0) warnings.note({ is: "mask-stays/already", path, unit });
     // A file that parking passed over has been reported, and no mask can take its place.
-    if (holds !== "nothing" && !parked.has(path)) continue;
+    if (holds !== "nothing" && !parked.has(path) && joins.length === 0) continue;
     const standing = standingOf(root, listing.value, unit);
     if (!standing.ok) return standing;
     const { files } = standing.value;
@@ -45,7 +51,7 @@ export function surveyMasks({ root, plan, warnings }: Surveying, earlier: Change
         ? ok(warnings.warn({ is: "target-absent/mask", unit }))
         : checkOwnName(root, unit, files[0]);
     if (!named.ok) return named;
-    masks.push(maskEntry(path, holds === "other"));
+    masks.push({ ...maskEntry(path, holds === "other"), ...(joins.length > 0 && { joins: [...new Set(joins)] }) });
     units.push({ name: unit, audience: "system", files: files.map((file) => file.path) });
   }
   return ok({ ...earlier, entries: [...earlier.entries, ...masks], units: joinUnits(earlier.units, units) });

@@ -2,9 +2,9 @@
 
 import type { RootedPath } from "../../base/path.js";
 import { fail, type Outcome, ok } from "../../base/result.js";
-import type { Candidate, Candidates } from "../../discover/survey/candidates.js";
-import type { Home } from "../../discover/survey/homes.js";
-import { judge } from "../../discover/survey/pins.js";
+import type { Candidate, Candidates } from "../../survey/candidates.js";
+import type { Home } from "../../survey/homes.js";
+import { judge } from "../../survey/pins.js";
 import type { Surveying } from "../survey.js";
 
 /** `keep` leaves alone all of the notifier that the candidate is part of. */
@@ -42,9 +42,10 @@ function fateOf({ root, warnings, ifModified, recognised }: Surveying, candidate
 export function choose(request: Surveying, { found }: Candidates): Outcome<Chosen | null> {
   const pinned = new Set<Candidate>();
   const staying = new Set<Candidate>();
-  const keptHomes = new Set<Home | null>();
+  const keptHomes = new Set<Home | null>(request.keeping.has(null) ? [null] : []);
   for (const candidate of found.values()) {
     const { route } = candidate;
+    if (route.optional && route.home !== null && request.keeping.has(route.home.path)) keptHomes.add(route.home);
     const fate = request.homes.excuse(route, fateOf(request, candidate));
     if (!fate.ok) return fate;
     if (fate.value === "take-pinned") pinned.add(candidate);

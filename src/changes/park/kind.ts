@@ -1,16 +1,16 @@
 /** Parking: an entry is renamed into the claim beside it, and keeps its inode and all that goes with it. */
 
-import type { ParkEntry } from "../../../journal/manifest.js";
+import { nameInClaim, type ParkEntry } from "../../../journal/manifest.js";
 import type { ClaimState } from "../../../recovery/decision.js";
 import { decidePark, type ParkAction } from "../../../recovery/park.js";
 import {
   classifyHome,
   classifyParked,
-  type Found,
+  type FoundFile,
   isIdentical,
   type ParkSighting,
 } from "../../../recovery/park-evidence.js";
-import { nameOf, parentOf, type RootedPath } from "../../base/path.js";
+import { type FileName, nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import { errnoOf, fail, type Outcome, ok, tryMap } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import { fingerprint } from "../../disk/fingerprint.js";
@@ -26,8 +26,12 @@ import { dropStaleLink, moveHome, rebuildLink } from "./moves.js";
 import { surveyParking } from "./survey.js";
 
 /** Reads only what could be the entry, so a huge or hostile occupant costs nothing. */
-function lookFor(entry: ParkEntry, directory: Directory | null, depth: Depth = "hash"): Outcome<Found> {
-  const name = nameOf(entry.path);
+function lookFor(
+  entry: ParkEntry,
+  directory: Directory | null,
+  name: FileName,
+  depth: Depth = "hash",
+): Outcome<FoundFile> {
   const stat = directory === null ? ok(null) : directory.stat(name);
   if (!stat.ok) return stat;
   if (directory === null || stat.value === null) return ok(null);
@@ -47,10 +51,10 @@ function dangles({ root, intent }: Sites, path: RootedPath): Outcome<boolean> {
 }
 
 function observe(entry: ParkEntry, site: Site, claim: ClaimState, depth: Depth, sites: Sites): Outcome<ParkSighting> {
-  const inClaim = lookFor(entry, site.claim, depth);
+  const inClaim = lookFor(entry, site.claim, nameInClaim(entry), depth);
   if (!inClaim.ok) return inClaim;
   // With nothing parked, what is at the path has to prove that it is the original.
-  const atHome = lookFor(entry, site.parent, inClaim.value === null ? "hash" : depth);
+  const atHome = lookFor(entry, site.parent, nameOf(entry.path), inClaim.value === null ? "hash" : depth);
   if (!atHome.ok) return atHome;
   const parked = classifyParked(entry, inClaim.value);
   const home = classifyHome(entry, atHome.value);
@@ -59,7 +63,9 @@ function observe(entry: ParkEntry, site: Site, claim: ClaimState, depth: Depth, 
   const doubtful =
     depth === "glance" ? [] : [home === "different" ? site.parent : null, parked === "altered" ? site.claim : null];
   const claims = tryMap(doubtful, (directory) =>
-    directory === null ? ok(null) : claimInside(directory, nameOf(entry.path)),
+    directory === null
+      ? ok(null)
+      : claimInside(directory, directory === site.claim ? nameInClaim(entry) : nameOf(entry.path)),
   );
   if (!claims.ok) return claims;
   const drifted = parked === "intact" && !isIdentical(entry, inClaim.value);
@@ -75,11 +81,11 @@ function observe(entry: ParkEntry, site: Site, claim: ClaimState, depth: Depth, 
 
 /** The check comes after the move: inside the claim, nobody else can swap what was checked. */
 function park(root: WriteRoot, { parent, claim }: ClaimedSite, entry: ParkEntry): Left<never> {
-  const moved = root.move(parent, nameOf(entry.path), claim);
+  const moved = root.move(parent, nameOf(entry.path), claim, nameInClaim(entry));
   // overlayfs will not rename a directory of a lower layer.
   if (!moved.ok && errnoOf(moved.error) === "EXDEV" && entry.type === "directory") return ok("resurvey");
   if (!moved.ok) return errnoOf(moved.error) === "ENOENT" ? fail({ is: "entry-changed", path: entry.path }) : moved;
-  const found = lookFor(entry, claim);
+  const found = lookFor(entry, claim, nameInClaim(entry));
   if (!found.ok) return found;
   return isIdentical(entry, found.value) ? ok("none") : fail({ is: "entry-changed", path: entry.path });
 }
@@ -128,7 +134,7 @@ function perform(work: Work, entry: ParkEntry, action: keyof typeof STAGE_OF): L
       // An occupant that stands in for the parked copy may have been written a moment ago.
       return then(syncListed(root, site.value.parent, nameOf(path), entry), "delete");
     case "delete":
-      return then(deleteListed(root, site.value.claim, nameOf(path), entry), "none");
+      return then(deleteListed(root, site.value.claim, nameInClaim(entry), entry), "none");
   }
 }
 
@@ -164,7 +170,7 @@ export const PARK: ChangeKind<ParkSighting, ParkAction> = {
     if (action.startsWith("supersede")) warnings.note({ is: "link-rebuilt/stale", path });
     if (occasion === "preview" && action.startsWith("replace")) warnings.warn({ is: "occupant-parked/preview", path });
   },
-  namesInClaim: ({ path }) => [nameOf(path)],
+  namesInClaim: (entry) => [nameInClaim(entry)],
   /** The regular files in it that matched no pin. */
   onlyCopies(entry) {
     if (entry.pinned || entry.type === "link") return [];

@@ -1,7 +1,7 @@
 /** The ways an entry gets from a claim back to its path. None overwrites. */
 
 import { SCRATCH } from "../../../journal/claim.js";
-import type { ParkEntry } from "../../../journal/manifest.js";
+import { nameInClaim, type ParkEntry } from "../../../journal/manifest.js";
 import { nameOf } from "../../base/path.js";
 import { errnoOf, expect, type Outcome, ok } from "../../base/result.js";
 import { buildTwin } from "../../disk/tree.js";
@@ -13,22 +13,22 @@ import type { ClaimedSite } from "../sites.js";
 
 /** `delete`: it is at its path and still in the claim, to be dropped once that is durable. */
 export function moveHome(root: WriteRoot, { parent, claim }: ClaimedSite, entry: ParkEntry): Left<"delete"> {
-  const name = nameOf(entry.path);
-  const renamed = root.rename(claim, name, parent);
+  const [parked, name] = [nameInClaim(entry), nameOf(entry.path)];
+  const renamed = root.rename(claim, parked, parent, name);
   if (renamed.ok) return ok("none");
   if (errnoOf(renamed.error) === "EXDEV" && entry.type === "directory") {
     const cleared = deleteFromClaim(root, claim, SCRATCH);
-    let step = cleared.ok ? buildTwin(root, claim, name, SCRATCH, entry) : cleared;
+    let step = cleared.ok ? buildTwin(root, claim, parked, SCRATCH, entry) : cleared;
     if (step.ok) step = root.move(claim, SCRATCH, parent, name);
     return step.ok ? ok("delete") : step;
   }
   if (!lacksNoReplace(renamed.error)) return renamed;
   // A hard link cannot overwrite either. A directory cannot be linked, but a plain rename of one
   // can at worst replace an empty directory.
-  const linked = root.link(claim, name, parent);
+  const linked = root.link(claim, parked, parent, name);
   if (linked.ok) return ok("delete");
   if (!["EPERM", "ENOTSUP", "ENOSYS", "EMLINK"].includes(errnoOf(linked.error))) return linked;
-  const moved = root.move(claim, name, parent);
+  const moved = root.move(claim, parked, parent, name);
   return moved.ok ? ok("none") : moved;
 }
 
@@ -42,7 +42,7 @@ export function rebuildLink(root: WriteRoot, { claim }: ClaimedSite, entry: Park
   if (step.ok) step = root.setOwner(claim, SCRATCH, entry);
   if (step.ok) step = root.setMtime(claim, SCRATCH, entry.mtime);
   if (step.ok) step = root.sync("a rebuilt link", claim);
-  return step.ok ? root.move(claim, SCRATCH, claim, nameOf(entry.path)) : step;
+  return step.ok ? root.move(claim, SCRATCH, claim, nameInClaim(entry)) : step;
 }
 
 /** Takes a dangling link out of the way. It waits under the scratch name, and goes with the claim. */

@@ -1,18 +1,19 @@
 /** Exactly what would be parked. It writes nothing, so a preview is the same code. */
 
 import type { Kind, ParkEntry } from "../../../journal/manifest.js";
-import { isUnitName } from "../../base/names.js";
-import { lastPart, type RootedPath } from "../../base/path.js";
-import { fail, OK, type Outcome, ok, type Warnings } from "../../base/result.js";
-import { targetsOf } from "../../discover/plan/plan.js";
-import { isPath, type Target } from "../../discover/plan/target.js";
-import { type Candidates, findCandidates } from "../../discover/survey/candidates.js";
-import type { Match } from "../../discover/survey/homes.js";
-import { type Located, locateAll } from "../../discover/survey/locate.js";
-import { inTheWayOfMasks } from "../../discover/survey/mask-places.js";
-import { findPredecessors, type Succession } from "../../discover/survey/predecessors.js";
-import { coverUnits, type UnitCover } from "../../discover/survey/unit-cover.js";
+import { isUnitName, stemOf } from "../../base/names.js";
+import { lastPart, parsePath, type RootedPath } from "../../base/path.js";
+import { fail, OK, type Outcome, ok, tryEach } from "../../base/result.js";
 import type { Fingerprint } from "../../disk/fingerprint.js";
+import { isPath, type Target } from "../../plan/target.js";
+import { type Candidates, findCandidates } from "../../survey/candidates.js";
+import type { Match } from "../../survey/homes.js";
+import { type Located, locateAll } from "../../survey/locate.js";
+import { inTheWayOfMasks } from "../../survey/mask-places.js";
+import { findPredecessors, type Succession } from "../../survey/predecessors.js";
+import { succeedingWhole, targetsOf } from "../../survey/targets.js";
+import { coverUnits, type UnitCover } from "../../survey/unit-cover.js";
+import { disguiseOf } from "../shield.js";
 import { type Changes, joinUnits, NO_CHANGES, type Surveying } from "../survey.js";
 import { absorbNested, expand, inMovingOrder } from "./arrange.js";
 import { type Chosen, choose } from "./choose.js";
@@ -22,6 +23,11 @@ function entryOf(path: RootedPath, kind: Kind, pinned: boolean, found: Fingerpri
   const { type, sha256, mode, uid, gid, size, mtime } = found;
   const entry = { path, kind, pinned, type, sha256, mode, uid, gid, size, mtime };
   return type === "file" ? entry : { ...entry, ...found };
+}
+
+function disguised(entry: ParkEntry): ParkEntry {
+  const parkedAs = entry.type === "directory" ? undefined : disguiseOf(entry.path);
+  return parkedAs === undefined ? entry : { ...entry, parkedAs };
 }
 
 /** A link that is not `certain` to be the notifier's is taken from a sealed NAME only if it is recognised. */
@@ -41,10 +47,16 @@ function entriesOfLinks(request: Surveying, certain: readonly Match[], others: r
   return located.ok ? ok([...entries.values()]) : located;
 }
 
-function noteAbsent({ what }: Target, warnings: Warnings): void {
+/** Nobody can see a blank at the end of a path, so one that makes the difference is a mistake. */
+function noteAbsent({ root, warnings }: Surveying, { what }: Target): Outcome<void> {
+  const trimmed = isPath(what) && what !== what.trimEnd() ? parsePath(what.trimEnd()) : null;
+  const meant = trimmed?.ok ? root.withParent(trimmed.value, (parent, name) => parent.stat(name)) : null;
+  if (meant?.ok && meant.value !== null) return fail({ is: "usage/blank", path: what });
   if (isUnitName(what)) warnings.note({ is: "target-absent/unit", unit: what });
   else if (what.includes("*")) warnings.warn({ is: "target-absent/pattern", path: what });
+  else if (what !== what.trimEnd()) warnings.warn({ is: "target-absent/blank", path: what });
   else warnings.note(isPath(what) ? { is: "target-absent", path: what } : { is: "target-absent/homes", what });
+  return OK;
 }
 
 /** The links and units that go with what was chosen. */
@@ -52,7 +64,8 @@ function coverOf(request: Surveying, candidates: Candidates, { taken, keptHomes 
   const { plan } = request;
   const silenced = new Set([...plan.masks, ...plan.successors.map(({ old }) => lastPart(old))]);
   const named = candidates.units.filter(({ route }) => !(route.optional && keptHomes.has(route.home)));
-  return coverUnits({ ...request, silenced }, named, taken);
+  const inherited = new Set(plan.successors.map(({ old }) => stemOf(lastPart(old))));
+  return coverUnits({ ...request, silenced, inherited }, named, taken);
 }
 
 function park(request: Surveying, candidates: Candidates, chosen: Chosen, succession: Succession): Outcome<Changes> {
@@ -68,7 +81,7 @@ function park(request: Surveying, candidates: Candidates, chosen: Chosen, succes
   const { entries, emptied } = expanded.value;
   const units = joinUnits(cover.value.units, succession.units);
   const keptHomes = [...chosen.keptHomes].filter((home) => home !== null);
-  return ok({ ...NO_CHANGES, entries: inMovingOrder(entries), emptied, units, keptHomes });
+  return ok({ ...NO_CHANGES, entries: inMovingOrder(entries.map(disguised)), emptied, units, keptHomes });
 }
 
 export function surveyParking(request: Surveying): Outcome<Changes> {
@@ -86,10 +99,11 @@ export function surveyParking(request: Surveying): Outcome<Changes> {
     homes,
     warnings,
     candidates: candidates.value,
+    wouldRun: request.wouldRun,
     taken: chosen.value?.taken ?? null,
     handedOver: request.recognised !== null,
   };
-  const succession = findPredecessors(succeeding, plan.successors);
+  const succession = findPredecessors(succeeding, succeedingWhole(plan));
   if (!succession.ok) return succession;
   const { predecessors } = succession.value;
   const changes =
@@ -103,8 +117,9 @@ export function surveyParking(request: Surveying): Outcome<Changes> {
     ...plan.masks,
     ...predecessors.flatMap(({ old, standing }) => (standing === "absent" ? [] : old)),
   ]);
-  for (const target of kept ? [] : candidates.value.absent)
-    if (!silenced.has(target.what)) noteAbsent(target, warnings);
+  const absent = kept ? [] : candidates.value.absent.filter(({ what }) => !silenced.has(what));
+  const noted = tryEach(absent, (target) => noteAbsent(request, target));
+  if (!noted.ok) return noted;
   const paths = new Set<string>(entries.map(({ path }) => path));
   return ok({
     ...changes.value,

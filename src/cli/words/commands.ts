@@ -6,6 +6,12 @@ import { BOOT_UNIT } from "../../base/units.js";
 import { findClaims, keepAsOwn, transactionWords } from "./engine.js";
 import { EXIT, type OtherCommand, say, sayOther, type Wording } from "./wording.js";
 
+const BACK = {
+  old: "The old notifier is back.",
+  previous: "The previous version is back.",
+  nothing: "The install is undone.",
+};
+
 const FOR_GOOD = "If it can go for good";
 
 const systemctl =
@@ -23,7 +29,7 @@ const BOOT_STATES = {
   needless: say("systemd is not installed here; run mothball recover after a crash"),
 };
 
-export const commandWords = (): Wording<CommandProblems> => ({
+export const commandWords: Wording<CommandProblems> = {
   usage: ({ command, message }) => say(message, undefined, command === null ? ["--help"] : [command, "--help"]),
   "limit-exceeded/targets": () =>
     say(`There are more targets than the limit of ${MAX_ENTRIES}.`, "Retire them in parts, under several names"),
@@ -33,6 +39,14 @@ export const commandWords = (): Wording<CommandProblems> => ({
   "path-in-use": ({ path, id, name, cause }, describe) =>
     say(`${path} is part of the unfinished transaction ${id} (${name}).`, undefined, describe(cause).command),
   interrupted: ({ id, name }) => say(`${transactionWords(id, name)} was interrupted.`, undefined, ["recover"]),
+  "interrupted/units-down": ({ id, name }) =>
+    say(
+      `${transactionWords(id, name)} has its files back, but a unit that ran before could not be started.`,
+      undefined,
+      ["recover"],
+    ),
+  "unsealed/waiting": ({ name }) =>
+    `${name} is not sealed: the old notifier is in service and its successor stays off, until the next upgrade.`,
   "only-copy": ({ path, others, subject }) =>
     say(
       `What is parked for ${path} is an only copy${others > 0 ? `, like ${counted(others, "other file")}` : ""}: it matched no pin.`,
@@ -53,7 +67,11 @@ export const commandWords = (): Wording<CommandProblems> => ({
       ? say(`Its files stay in ${path}.`, "To put them back after all", ["restore", `uid:${id}`, "--sealed"])
       : sayOther(`Its files stay in ${path}.`, "To make that an ordinary directory", keepAsOwn(path)),
   "abandoned/somewhere": ({ id }) =>
-    sayOther(`Whatever it parked is in directories named .mothball-${id}.`, "To find them", findClaims(id)),
+    sayOther(
+      `Whatever it parked is in directories whose names begin with .mothball-${id}.`,
+      "To find them",
+      findClaims(id),
+    ),
   "abandoned/kept": ({ name, id }) => `${name} (${id}) is kept: it was abandoned.`,
   sealed: ({ name }) => `The name ${name} is sealed.`,
   "sealed/already": ({ name }) => `${name} is sealed already.`,
@@ -68,8 +86,8 @@ export const commandWords = (): Wording<CommandProblems> => ({
       "--sealed",
     ]),
   "nothing-to-do/retire": ({ name }) => `Nothing is retired for ${name}.`,
-  "nothing-to-do/restore": ({ subject, phase }) =>
-    `Nothing to restore for ${subject}: ${phase === null ? "nothing is retired under it" : `its newest retirement is ${phase}`}.`,
+  "nothing-to-do/restore": ({ subject, phase, similar }) =>
+    `Nothing to restore for ${subject}: ${phase === null ? "nothing is retired under it" : `its newest retirement is ${phase}`}.${similar}`,
   "nothing-to-do/unpacked": ({ subject }) =>
     `${subject} stays retired: an earlier package retired it, and was unpacked.`,
   "nothing-to-do/discard": ({ subject }) => `Nothing is parked for ${subject}.`,
@@ -114,17 +132,15 @@ export const commandWords = (): Wording<CommandProblems> => ({
   "interrupted/run": ({ id, name }) =>
     say(`${transactionWords(id, name)} was ended by someone else while the command ran.`, undefined, ["status", name]),
   "nothing-to-do/run": ({ program }) => `${program} is not run in a preview.`,
-  "cause/restored": ({ cause, wholly }, describe) => ({
+  "cause/restored": ({ cause, to }, describe) => ({
     ...describe(cause),
     // Its own advice is to seal again, which would now close the name with the old notifier in service.
-    ...(codeOf(cause) === "successor-failed" && { advice: "Mend it, and repeat the mothball run command" }),
+    ...(codeOf(cause) === "successor-failed" && {
+      advice: "Mend it, and repeat the mothball run command",
+      command: undefined,
+    }),
     exit: EXIT.failed,
-    aftermath: `${wholly ? "The old notifier is as it was" : "The old notifier's files are back, but see the warnings"}. What the command itself changed elsewhere is not undone.`,
-  }),
-  "cause/unguarded": ({ cause }, describe) => ({
-    ...describe(cause),
-    exit: EXIT.failed,
-    aftermath: "The name is sealed, so nothing was retired or restored.",
+    aftermath: `${BACK[to]} Users, packages and unguarded files stay as the command left them.`,
   }),
   "target-absent/cat": ({ path, subject }) =>
     say(`${path} is not parked under ${subject}.`, "To see what is", ["status", subject]),
@@ -146,8 +162,13 @@ export const commandWords = (): Wording<CommandProblems> => ({
     };
   },
   "check/addon": () => "loaded",
-  "check/rename": ({ noReplace }) =>
-    `the kernel ${noReplace ? "has RENAME_NOREPLACE; on a file system without it," : "lacks RENAME_NOREPLACE;"} hard links stand in`,
+  "check/rename": ({ lacking }) =>
+    lacking.length === 0
+      ? "files can be moved without overwriting, and swapped"
+      : say(
+          `files cannot be swapped in ${lacking.join(", ")}, so no line can be taken from a file there`,
+          "Retire whole files only, or use a local file system and Linux 3.15 or later",
+        ),
   "check/systemd": ({ version }) => `version ${version} answers`,
   "check/no-systemd": ({ reason }) => `services are left alone: ${reason}`,
   "check/boot-unit": ({ state }) => BOOT_STATES[state],
@@ -165,4 +186,4 @@ export const commandWords = (): Wording<CommandProblems> => ({
           "Mount /var if it is separate. If not, to make the first an ordinary directory",
           keepAsOwn(orphans[0] ?? ""),
         ),
-});
+};

@@ -1,44 +1,37 @@
 /** Where a problem gets its words and its exit code. */
 
-import { once } from "../../base/once.js";
+import type { Catalogue } from "../../base/problems/catalogue.js";
 import { codeOf, type Problem } from "../../base/result.js";
 import { commandWords } from "./commands.js";
 import { diskWords } from "./disk.js";
 import { engineWords } from "./engine.js";
+import { guardWords } from "./guards.js";
 import { hostWords } from "./host.js";
 import { linesWords } from "./lines.js";
 import { maintscriptWords } from "./maintscript.js";
 import { planWords } from "./plan.js";
 import { referenceWords } from "./references.js";
+import { successionWords } from "./succession.js";
 import { surveyWords } from "./survey.js";
 import { type Described, EXIT, type Wording } from "./wording.js";
 
-/** Most runs need one line of the first table, or none, so each is made when the search for a wording first reaches it. */
-const TABLES = [
-  commandWords,
-  hostWords,
-  maintscriptWords,
-  engineWords,
-  surveyWords,
-  referenceWords,
-  linesWords,
-  planWords,
-  diskWords,
-] as const;
-
-type KeysOf<Table> = Table extends unknown ? keyof Table : never;
-type Worded = KeysOf<ReturnType<(typeof TABLES)[number]>>;
-
-const MADE = TABLES.map((make) => once<Partial<Record<Worded, unknown>>>(make));
-
-/** Passing it the `is` of a problem that no table has does not compile. */
-function wordingOf(is: Worded): Wording<{ any: Problem }>["any"] {
-  return MADE.find((table) => is in table())?.()[is] as Wording<{ any: Problem }>["any"];
-}
+const WORDS: Wording<Catalogue> = {
+  ...commandWords,
+  ...hostWords,
+  ...maintscriptWords,
+  ...engineWords,
+  ...guardWords,
+  ...surveyWords,
+  ...successionWords,
+  ...referenceWords,
+  ...linesWords,
+  ...planWords,
+  ...diskWords,
+};
 
 /** `cause/…` and doctor's `check/…` are not codes. */
 export function allCodes(): string[] {
-  const codes = new Set(TABLES.flatMap((make) => Object.keys(make())).map((is) => is.replace(/\/.*/, "")));
+  const codes = new Set(Object.keys(WORDS).map((is) => is.replace(/\/.*/, "")));
   return [...codes].filter((code) => code !== "cause" && code !== "check");
 }
 
@@ -53,7 +46,7 @@ function exitOf(code: string): number {
 }
 
 export function describe(problem: Problem): Described {
-  const words = wordingOf(problem.is)(problem, describe);
+  const words = (WORDS[problem.is] as Wording<{ any: Problem }>["any"])(problem, describe);
   const code = codeOf(problem);
   const path = "path" in problem ? (problem.path ?? undefined) : undefined;
   return { code, path, exit: exitOf(code), ...(typeof words === "string" ? { message: words } : words) };

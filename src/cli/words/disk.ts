@@ -1,3 +1,4 @@
+import { STATE_PATH } from "../../../journal/layout.js";
 import { MAX_LINK_HOPS } from "../../base/limits.js";
 import type { DiskProblems } from "../../base/problems/disk.js";
 import { readableSize } from "../../base/text.js";
@@ -34,14 +35,25 @@ const notFollowed = (path: string, why: string): Words =>
     "Check who made that link, and name the target by its real path if it is meant",
   );
 
-export const diskWords = (): Wording<DiskProblems> => ({
-  "io-error": ({ action, path, errno }) => callFailed(action, path, errno),
+export const diskWords: Wording<DiskProblems> = {
+  "io-error": ({ action, path, errno }) =>
+    errno === "EACCES" && `${path}/`.startsWith(`${STATE_PATH}/`)
+      ? say(
+          `Only root, or the user who made them, may read mothball's records in ${STATE_PATH} (EACCES).`,
+          "Run the same command with sudo",
+        )
+      : callFailed(action, path, errno),
   "io-error/sync": ({ path, errno }) => callFailed("sync", path, errno),
   "io-error/addon": ({ tried, reason }) =>
-    say(
-      `Cannot load the native addon from any of ${tried.join(", ")} (${reason}).`,
-      "Make one of them writable, with 64 KiB free and without noexec, and try again",
-    ),
+    /GLIBC_|symbol/.test(reason)
+      ? say(
+          `This system's C library cannot load the native addon (${reason}).`,
+          "Use a system with glibc 2.28 or later",
+        )
+      : say(
+          `Cannot load the native addon from any of ${tried.join(", ")} (${reason}).`,
+          "Make one of them writable, with 64 KiB free and without noexec, and try again",
+        ),
   "bad-root": ({ path, errno }) =>
     say(callFailed("open the root", path, errno).message, "Give --root a directory that exists"),
   "entry-changed": ({ path }) =>
@@ -55,4 +67,4 @@ export const diskWords = (): Wording<DiskProblems> => ({
   "unsafe-path/loop": ({ path }) => notFollowed(path, `it leads through more than ${MAX_LINK_HOPS} links`),
   "unsafe-path/owner": ({ path, uid, leadsTo }) =>
     notFollowed(path, `user ${uid} owns it, but not ${leadsTo}, where it leads`),
-});
+};

@@ -44,17 +44,17 @@ const claimOf = (parked: string): string => parentOf(parked as RootedPath);
 
 export const findClaims =
   (id: string): OtherCommand =>
-  (at) => ["find", at("/"), "-name", `.mothball-${id}`, "-prune"];
+  (at) => ["find", at("/"), "-name", `.mothball-${id}*`, "-prune"];
 
 /** It stays hidden, so that nothing starts to run what is in it. */
 export const keepAsOwn =
   (claim: string): OtherCommand =>
-  (at) => ["mv", "-i", at(claim), at(claim.replace(/\.mothball-(\w+)$/, ".parked-$1"))];
+  (at) => ["mv", "-i", at(claim), at(claim.replace(/\.mothball-([\w.]+)$/, ".parked-$1"))];
 
 export const transactionWords = (id: string, name: string | null): string =>
   `Transaction ${id}${name === null ? "" : ` (${name})`}`;
 
-export const engineWords = (): Wording<EngineProblems> => ({
+export const engineWords: Wording<EngineProblems> = {
   "cause/unfinished"({ cause, wayOut }, describe) {
     const words = describe(cause);
     return { ...words, command: words.other ? undefined : (words.command ?? wayOut), exit: EXIT.attention };
@@ -140,7 +140,10 @@ export const engineWords = (): Wording<EngineProblems> => ({
     );
   },
   "path-occupied/lines": ({ path }) =>
-    `The retired lines cannot go back into ${path}: it is now a link, hard-linked or not text, or it would no longer parse as a shell file.`,
+    say(
+      `The retired lines cannot go back into ${path}: it is now a link, hard-linked or not text, or no place in it has the settings or the nesting that they had.`,
+      "Add them by hand (mothball cat prints the original), and restore again. To set the file aside and put the whole original back instead",
+    ),
   signalled: () => say("A signal ended the retirement before it was committed.", "Run it again"),
   "not-mounted": ({ path, mountPoint }) =>
     say(
@@ -175,6 +178,21 @@ export const engineWords = (): Wording<EngineProblems> => ({
       `${path} cannot go back: ${blockedAt} is no longer a directory that mothball may enter.`,
       "If you do not move that out of the way",
     ),
+  "reclaimed/shielded": ({ path }) => `A claim that Quadlet's generator could see into is now ${path}, which it skips.`,
+  "back-in-place/exposed": ({ path }) =>
+    say(`Quadlet's generator can see into ${path}, and runs what is parked there.`, "To put it out of reach", [
+      "recover",
+    ]),
+  "path-in-use/mask": ({ path, id, name }) =>
+    say(
+      `${path} cannot go back while ${name} (${id}) masks that unit.`,
+      `Restore ${name} first. To restore the rest and leave this parked instead`,
+    ),
+  "path-in-use/held": ({ path, id, name }) =>
+    say(
+      `${path} is held by the mothball run of ${name} (${id}), which is still at work.`,
+      "Try again when it has finished",
+    ),
   "path-in-use/claim": ({ path, claim }) =>
     say(
       claim === path
@@ -199,7 +217,7 @@ export const engineWords = (): Wording<EngineProblems> => ({
       "To take it out",
       (at) => ["mv", "-i", at(path), at(`${claimOf(original)}/.${lastPart(original)}.parked`)],
     ),
-  "left-in-claim/astray": ({ path, name, id, reclaimable }) =>
+  "left-in-claim/displaced": ({ path, name, id, reclaimable }) =>
     reclaimable
       ? say(`${path} holds files that ${name} parked, but has been moved or opened to others.`, "To take it back", [
           "reclaim",
@@ -248,4 +266,4 @@ export const engineWords = (): Wording<EngineProblems> => ({
   "already-retired": ({ name }) => `${name} is retired already; nothing moves.`,
   more: ({ count, of }) => `${count} more ${of} are not listed.`,
   "more/remarks": ({ count, code }) => `${count} more with the code ${code} are not listed.`,
-});
+};

@@ -1,5 +1,5 @@
 import type { HostProblems } from "../../base/problems/host.js";
-import type { Manager } from "../../base/units.js";
+import type { ManagerId } from "../../base/units.js";
 import { shellWord } from "../quote.js";
 import { type Described, EXIT, say, sayOther, type Wording, type Words } from "./wording.js";
 
@@ -9,16 +9,16 @@ type Detailed = Words & Partial<Described>;
 
 const SUCCESSOR_ADVICE = "Mend it and seal again, or restore the old notifier";
 
-const unitWords = (unit: string, manager: Manager): string =>
+const unitWords = (unit: string, manager: ManagerId): string =>
   manager === "system" ? unit : `${unit} of user ${manager}`;
 
-const systemctl = (manager: Manager, ...args: readonly string[]): string[] => [
+const systemctl = (manager: ManagerId, ...args: readonly string[]): string[] => [
   "systemctl",
   ...(manager === "system" ? [] : ["--user", `--machine=${manager}@.host`]),
   ...args,
 ];
 
-const runningUnit = (unit: string, manager: Manager, rest: string, next: Omit<Words, "message">): Detailed => ({
+const runningUnit = (unit: string, manager: ManagerId, rest: string, next: Omit<Words, "message">): Detailed => ({
   ...next,
   message: `${unitWords(unit, manager)} is still running${rest}.`,
   details: { unit, manager },
@@ -31,7 +31,7 @@ function runningProcess(pid: number, command: string, isCaller: boolean, rest: s
 }
 
 /** A user's manager may name any path, so root is given no command to move it. */
-function unhide(manager: Manager, paths: readonly string[], waiting: readonly string[]): Omit<Words, "message"> {
+function unhide(manager: ManagerId, paths: readonly string[], waiting: readonly string[]): Omit<Words, "message"> {
   if (manager !== "system")
     return {
       advice: `As that user, move it aside, reload systemd${waiting.length > 0 ? ` and start ${waiting.join(", ")}` : ""}`,
@@ -53,7 +53,7 @@ const successorFailed = (unit: string, message: string): Detailed => ({
   details: { unit },
 });
 
-export const hostWords = (): Wording<HostProblems> => ({
+export const hostWords: Wording<HostProblems> = {
   "systemd-failed": ({ manager, request, how }) =>
     say(
       `Asking ${manager === "system" ? "systemd" : `the systemd of user ${manager}`} to ${request.join(" ")} ${how}.`,
@@ -62,6 +62,41 @@ export const hostWords = (): Wording<HostProblems> => ({
   "stop-failed": ({ cause }, describe) => say(describe(cause).message, STOP_ADVICE),
   "stop-failed/unit": ({ unit, trouble }) => say(`${unit} ${trouble}.`, STOP_ADVICE),
   "start-failed": ({ cause }, describe) => say(describe(cause).message, describe(cause).advice),
+  "start-failed/unit": ({ unit, manager, trouble }) => ({
+    ...say(`${unitWords(unit, manager)} ${trouble}.`, "Look at systemctl status and the journal"),
+    details: { unit, manager },
+  }),
+  "cause/units-down"({ cause, id }, describe) {
+    const words = describe(cause);
+    if (words.other !== undefined) return { ...words, exit: EXIT.attention };
+    return {
+      ...words,
+      message: `${words.message} The old notifier's files are back, but it is not in service.`,
+      advice: "Mend that and run mothball recover. To do without that unit instead",
+      command: ["restore", `uid:${id}`, "--partial"],
+      exit: EXIT.attention,
+    };
+  },
+  "job-repeated": ({ unit, job, countsFrom }) => ({
+    message:
+      countsFrom === "boot"
+        ? `${unit} counts from the boot, so starting it again runs ${job} once more.`
+        : `${job} has been run once, since ${unit} counts from its last run and would never have fired again.`,
+    details: { unit },
+  }),
+  "still-needed/successor": ({ unit, successor }) => ({
+    ...say(
+      `The successor ${successor} wants ${unit}, which is stopped now but will start with it again.`,
+      `Take ${unit} out of ${successor}, or mask it`,
+    ),
+    details: { unit },
+  }),
+  "cause/handed-back": ({ cause }, describe) => ({
+    ...describe(cause),
+    message: `${describe(cause).message} The old notifier comes back.`,
+    advice: "Mend it, and reinstall or upgrade the package",
+    command: undefined,
+  }),
   "inside-unit": ({ unit }) =>
     say(
       `mothball is running inside ${unit}, so stopping that unit would end this very retirement.`,
@@ -91,9 +126,25 @@ export const hostWords = (): Wording<HostProblems> => ({
     ...say(`${describe(cause).message} Its units may still be running.`, describe(cause).advice),
     details: { manager },
   }),
-  "still-running/process": ({ pid, command, isCaller, path }) => ({
-    ...runningProcess(pid, command, isCaller, `is still executing ${path}`),
+  "still-running/process": ({ pid, command, isCaller, path, certain }) => ({
+    ...(certain
+      ? runningProcess(pid, command, isCaller, `is still executing ${path}`)
+      : runningProcess(
+          pid,
+          command,
+          isCaller,
+          `may be executing ${path}, but that is not certain`,
+          "If it is, to end it",
+        )),
     details: { pid, command },
+  }),
+  "still-running/step": ({ pids }) => ({
+    ...say(
+      `The command left ${pids.length === 1 ? "a process" : "processes"} that could not be ended (${pids.join(", ")}), and that could write over what is restored.`,
+      "Once that is over",
+      ["recover"],
+    ),
+    details: { pid: pids[0] },
   }),
   "still-running/replacement": ({ pid, command, isCaller, path }) => ({
     ...runningProcess(
@@ -137,18 +188,18 @@ export const hostWords = (): Wording<HostProblems> => ({
   "successor-failed/missing": ({ unit }) => successorFailed(unit, `The successor ${unit} is not installed.`),
   "successor-failed/unit": ({ unit, trouble }) => successorFailed(unit, `The successor ${unit} ${trouble}.`),
   "successor-failed/take-back": ({ unit, cause }, describe) =>
-    say(`The successor ${unit} is not back as it was. ${describe(cause).message}`, "Enable or disable it by hand"),
+    say(`The successor ${unit} is not back as it was. ${describe(cause).message}`, "Mend that", ["recover"]),
   "successor-static": ({ unit, old, trigger }) => ({
     ...say(
-      `The successor ${unit} has no [Install] section, so it is left alone.${trigger === null ? "" : ` ${trigger} starts it.`}`,
-      `Name ${trigger ?? "the timer, socket or path that starts it"} as the successor of ${old}`,
+      `The successor ${unit} has no [Install] section, so it is left alone. ${trigger} starts it.`,
+      `Name what starts it as the successor of ${old}`,
     ),
     details: { unit },
   }),
   "successor-held": ({ unit, old }) => ({
     ...say(
-      `${unit} is disabled and stopped, because the edited ${old} stays and the two must not both run.`,
-      `Carry the edits over, retire ${old}, and enable ${unit}`,
+      `${unit} is disabled and stopped, because ${old} stays and the two must not both run.`,
+      `Carry your changes over, retire ${old}, and enable ${unit}`,
     ),
     details: { unit },
   }),
@@ -163,4 +214,4 @@ export const hostWords = (): Wording<HostProblems> => ({
     message: `${path} hides the old file of ${unitWords(unit, manager)}, so the old notifier is not back in service.${waiting.length > 0 ? ` Not started: ${waiting.join(", ")}.` : ""}`,
     details: { unit },
   }),
-});
+};

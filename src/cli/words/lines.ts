@@ -12,7 +12,7 @@ const refusal = (message: string, advice: string): Words & { exit: number } => (
   exit: EXIT.refused,
 });
 
-export const linesWords = (): Wording<LinesProblems> => ({
+export const linesWords: Wording<LinesProblems> = {
   "unsupported-type/lines": ({ path, found }) =>
     say(
       `${path} is ${NOT_TEXT[found]}, which has no lines to retire.`,
@@ -68,9 +68,15 @@ export const linesWords = (): Wording<LinesProblems> => ({
       "Check that its other lines are still wanted",
     ),
   "back-in-place/lines": ({ path }) => `A retired line is back in ${path}.`,
+  "occupant-parked/original": ({ path, from, id }) =>
+    say(
+      `${from} has a retired job again, in other words or at another time, so that job was not doubled. The original is kept at ${path}.`,
+      "Compare the two. To delete the original",
+      ["discard", `uid:${id}`, "--force"],
+    ),
   "occupant-parked/edit": ({ path, from }) =>
     say(
       `Another version of ${from} is kept at ${path}, since it may have an edit that the file lacks.`,
       "Compare the two, and copy over whatever is missing",
     ),
-});
+};

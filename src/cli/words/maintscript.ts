@@ -17,11 +17,12 @@ function excused(consequence: string, { message, advice, path, command }: Descri
   return { message: `${consequence} ${message}`, advice, path, command: command ?? retry };
 }
 
-export const maintscriptWords = (): Wording<MaintscriptProblems> => ({
+export const maintscriptWords: Wording<MaintscriptProblems> = {
   "usage/maintscript-arguments": () => say("The maintainer script's arguments are missing.", CALL_IT),
   "usage/maintscript-name": () => say("DPKG_MAINTSCRIPT_NAME does not name a maintainer script.", CALL_IT),
   "usage/maintscript-action": ({ action }) => say(`"${action}" is not an action that dpkg passes.`, CALL_IT),
   "usage/maintscript-version": ({ call }) => say(`${call} comes with the old version, which is missing.`, CALL_IT),
+  "nothing-to-do/held": ({ name, holder }) => `${name} is left as it is, since the package ${holder} holds it too.`,
   "restore-skipped"({ cause, name, sealed }, describe) {
     const why = describe(cause);
     const consequence = `The old notifier was not ${why.exit === EXIT.attention ? "fully " : ""}restored.`;
@@ -46,4 +47,4 @@ export const maintscriptWords = (): Wording<MaintscriptProblems> => ({
       `deb-systemd-helper ${action} ${reason}, so the package's scripts may ${action === "purge" ? "disable" : "enable"} ${unit}.`,
       `Check it afterwards with systemctl is-enabled ${unit}`,
     ),
-});
+};

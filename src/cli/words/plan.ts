@@ -11,7 +11,7 @@ const UNREADABLE: Readonly<Record<string, string>> = {
 const atLine = ({ label, line, why }: PlanProblems["plan-invalid"]): string =>
   `Cannot use the plan ${label}, line ${line}: ${why}${/[.?]$/.test(why) ? "" : "."}`;
 
-export const planWords = (): Wording<PlanProblems> => ({
+export const planWords: Wording<PlanProblems> = {
   "plan-invalid": (facts) => say(atLine(facts), "Correct the plan, and try again"),
   "plan-invalid/type": ({ path }) => say(`The plan ${path} is not a regular file.`, "Replace it with one"),
   "limit-exceeded/plan": (facts) => say(atLine(facts), "Split the plan, and retire the parts under several names"),
@@ -45,4 +45,4 @@ export const planWords = (): Wording<PlanProblems> => ({
   "usage/successor": ({ text }) =>
     say(`--successor needs OLD=NEW, but was given "${text}".`, "Write it as in --successor old.timer=new.timer"),
   "usage/handover": ({ why }) => say(`Cannot use that successor: ${why}.`, "Correct --successor, --mask or the plan"),
-});
+};

@@ -21,9 +21,12 @@ function packageAdvice(advice: PackageAdvice, name: string, path: string): strin
   return advice === "remove" ? `Remove the package ${name} if it is no longer wanted` : undefined;
 }
 
-export const referenceWords = (): Wording<ReferenceProblems> => ({
-  "still-needed/job": ({ who, path, unit, file, line, remedy }) =>
-    say(`${subjectOf(who)} stays and still uses ${unit ?? path} (${file}, line ${line}).`, REMEDIES[remedy]),
+export const referenceWords: Wording<ReferenceProblems> = {
+  "still-needed/job": ({ who, path, unit, file, line, remedy, why }) =>
+    say(
+      `${subjectOf(who)} stays and still uses ${unit ?? path} (${file}, line ${line}).`,
+      remedy === "edit" && why !== null ? `Change that line by hand, since ${why}, ${OR_PROVIDE}` : REMEDIES[remedy],
+    ),
   "still-needed/link": ({ unit, path }) => say(`The unit ${unit} stays, and is a link to ${path}.`, REMEDIES.retire),
   "still-needed/unit": ({ unit, file, needed, remedy }) =>
     say(`The unit ${unit} (${file}) stays and still needs ${needed}.`, REMEDIES[remedy]),
@@ -73,6 +76,17 @@ export const referenceWords = (): Wording<ReferenceProblems> => ({
       `${path} has more than the limit of ${limit} jobs, and those after them are not read.`,
       "Look through it yourself",
     ),
+  "limit-exceeded/command": ({ path, line, limit }) =>
+    say(
+      `Line ${line} of ${path} is longer than the limit of ${readableSize(limit)}, so what it refers to is not known.`,
+      "Look through it yourself",
+    ),
+  "limit-exceeded/work": ({ path, ofUser }) =>
+    say(
+      `The limit on the work of reading was reached at ${path}, so the rest of ${ofUser ? "that user's" : "the system's"} jobs, units and hooks are not read.`,
+      "Look through them yourself",
+    ),
+  "signalled/reading": () => say("A signal ended the reading of other programs' files.", "Run it again"),
   "check-failed/references": ({ cause }, describe) =>
     `What else depends on these files is not fully known. ${describe(cause).message}`,
   "check-failed/scan": ({ cause, closed }, describe) =>
@@ -86,4 +100,4 @@ export const referenceWords = (): Wording<ReferenceProblems> => ({
       "Install rpm",
     ),
   "target-absent/scan": () => say("The scan found nothing to put in a plan.", "Check the names, and --root"),
-});
+};

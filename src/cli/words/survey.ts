@@ -4,7 +4,7 @@ import type { Protection, SurveyProblems } from "../../base/problems/survey.js";
 import { readableSize } from "../../base/text.js";
 import { say, sayOther, type Wording } from "./wording.js";
 
-const PROTECTIONS: Record<Protection, string> = {
+export const PROTECTIONS: Record<Protection, string> = {
   root: "it is the root",
   claim: "it is, or is inside, a claim of mothball's",
   records: "mothball keeps its records there",
@@ -22,10 +22,15 @@ const HOME_LIMITS = {
 const OWN_FILES = "Name only the notifier's own files and directories";
 const LEAVE_OUT = "Leave it out of the plan";
 
-export const surveyWords = (): Wording<SurveyProblems> => ({
+export const surveyWords: Wording<SurveyProblems> = {
   "protected-path": ({ path, why }) => say(`${path} cannot be retired: ${PROTECTIONS[why]}.`, OWN_FILES),
   "protected-path/holds-claim": ({ path, claim }) =>
     say(`${path} cannot be retired: it holds a claim of mothball's, ${claim}.`, OWN_FILES),
+  "protected-path/shared-file": ({ path }) =>
+    say(
+      `${path} is shared with other programs, so it cannot be the OLD of a successor as a whole.`,
+      'Say which of its lines are OLD, with "lines" in a plan, or for a crontab with --cron-lines',
+    ),
   "unsupported-type": ({ path }) =>
     say(`${path} is a FIFO, socket or device; only files, links and directories can be retired.`, LEAVE_OUT),
   "limit-exceeded/path": ({ path }) => say(`${path} leads to a path that is too long.`, LEAVE_OUT),
@@ -47,6 +52,10 @@ export const surveyWords = (): Wording<SurveyProblems> => ({
   "unrecognised-kept": ({ path }) =>
     `${path} stays: it matches no pin, and is not what was retired under this name before.`,
   "target-absent": ({ path }) => `${path} is not there; skipped.`,
+  "target-absent/blank": ({ path }) =>
+    say(`"${path}" is not there. It ends in a blank or a no-break space.`, "Take that off"),
+  "usage/blank": ({ path }) =>
+    say(`"${path}" ends in a blank or a no-break space, and only ${path.trimEnd()} is there.`, "Take that off"),
   "target-absent/unit": ({ unit }) => `${unit} has no file in the administrator's unit directories; skipped.`,
   "vendor-unit-stays": ({ path, unit }) =>
     `The packaged ${unit} at ${path} stays; naming it by path would retire it, and a mask would keep it off.`,
@@ -123,6 +132,7 @@ export const surveyWords = (): Wording<SurveyProblems> => ({
     ),
   "mask-stays/already": ({ path, unit }) =>
     `${unit} is masked already. The mask ${path} is not this retirement's, so a restore leaves it.`,
+  "mask-stays/shared": ({ path, name }) => `The mask ${path} stays, since ${name} masks that unit too.`,
   "back-in-place/unmasked": ({ path }) =>
     say(`The mask ${path} is gone, so its unit can run again.`, "If that is not meant, mask and stop the unit again"),
   "occupant-kept/mask": ({ path }) =>
@@ -130,4 +140,4 @@ export const surveyWords = (): Wording<SurveyProblems> => ({
       `${path} has taken the mask's place. It stays, and hides the packaged unit.`,
       "Remove it if the packaged unit should run",
     ),
-});
+};

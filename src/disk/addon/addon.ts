@@ -9,6 +9,9 @@ export interface Addon {
   readLink(directory: number, name: string | null): string | number;
   read(fd: number, into: Uint8Array): number;
   write(fd: number, bytes: Uint8Array): number;
+  seek(fd: number, offset: number, to: number): number;
+  setSize(fd: number, size: number): number;
+  clone(from: number, to: number): number;
   sync(fd: number): number;
   syncFileSystem(fd: number): number;
   makeDirectory(directory: number, name: string, mode: number): number;
@@ -20,6 +23,7 @@ export interface Addon {
   remove(directory: number, name: string, isDirectory: number): number;
   setOwner(directory: number, name: string | null, uid: number, gid: number): number;
   setMode(fd: number, mode: number): number;
+  setModeAt(directory: number, name: string, mode: number): number;
   setMtime(directory: number, name: string | null, seconds: number, nanoseconds: number): number;
   listAttributes(fd: number): string | number;
   getAttribute(fd: number, name: string): string | number;
@@ -37,6 +41,7 @@ export interface Addon {
   caughtSignal(): number;
   holdCommand(words: Uint8Array, outputToErrors: number, umask: number): number;
   finishCommand(go: number): number;
+  askChild(pid: number): number;
   sendToLog(line: Uint8Array): number;
   isTerminal(fd: number): number;
   exit(status: number): never;

@@ -3,7 +3,6 @@
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -15,19 +14,20 @@
 /* Shells and debconf hand down descriptors below this. */
 enum { INHERITED = 256 };
 
-/* How long, and for how many, what a signalled command leaves behind is waited for. */
-enum { PAUSE_MICROSECONDS = 20000, PAUSES = 500, MAX_ORPHANS = 256 };
-
-static volatile sig_atomic_t child, passed_on;
+static volatile sig_atomic_t child;
 static int gate = -1;
+
+/* Not fstat, which is a symbol only from glibc 2.33 on. */
+static bool describe(int fd, struct statx *s) { return statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO, s) == 0; }
 
 /* Node marks what it inherited close-on-exec. Its own are event descriptors, and pipes that it has both ends of. Ours follow no link. */
 static bool was_inherited(int fd) {
-  struct stat s, other;
+  struct statx s, other;
   int flags = fcntl(fd, F_GETFL);
-  if (flags < 0 || flags & (O_NOFOLLOW | O_DIRECTORY) || fstat(fd, &s) < 0 || !(s.st_mode & S_IFMT)) return false;
-  for (int peer = 3; S_ISFIFO(s.st_mode) && peer < INHERITED; peer++) {
-    bool same = fstat(peer, &other) == 0 && other.st_dev == s.st_dev && other.st_ino == s.st_ino;
+  if (flags < 0 || flags & (O_NOFOLLOW | O_DIRECTORY) || !describe(fd, &s) || !(s.stx_mode & S_IFMT)) return false;
+  for (int peer = 3; S_ISFIFO(s.stx_mode) && peer < INHERITED; peer++) {
+    bool same = describe(peer, &other) && other.stx_dev_major == s.stx_dev_major &&
+                other.stx_dev_minor == s.stx_dev_minor && other.stx_ino == s.stx_ino;
     if (same && (fcntl(peer, F_GETFL) & O_ACCMODE) != (flags & O_ACCMODE)) return false;
   }
   return true;
@@ -60,29 +60,9 @@ static _Noreturn void become_command(char **words, int held, int output_to_error
 static void pass_on(int caught, siginfo_t *origin, void *context) {
   int saved = errno;
   (void)context;
-  if (child > 0 && (origin->si_code != SI_KERNEL || caught == SIGHUP)) kill(child, passed_on = caught);
+  if (child > 0 && (origin->si_code != SI_KERNEL || caught == SIGHUP)) kill(child, caught);
+  if (caught != SIGUSR2 && caught != SIGALRM) remember_signal(caught);
   errno = saved;
-}
-
-/*
- * A shell that is signalled leaves its current step running, which could write over what is about to be restored. Such
- * orphans are our children now, so their IDs are safe to signal. A daemon has left the process group, and is spared.
- */
-static void end_orphans(int with) {
-  pid_t told[MAX_ORPHANS], orphan, ended;
-  size_t count = 0;
-  for (int pause = 0; pause < PAUSES; pause++) {
-    while ((ended = waitpid(0, NULL, WNOHANG)) > 0) continue;
-    if (ended < 0) return;
-    FILE *children = fopen("/proc/thread-self/children", "re");
-    while (children && count < MAX_ORPHANS && fscanf(children, "%d", &orphan) == 1) {
-      size_t at = 0;
-      while (at < count && told[at] != orphan) at++;
-      if (at == count && getpgid(orphan) == getpgrp()) kill(told[count++] = orphan, with);
-    }
-    if (children) fclose(children);
-    usleep(PAUSE_MICROSECONDS);
-  }
 }
 
 /* Takes the words, each followed by a NUL. Gives the ID of a child that waits for `finishCommand`. */
@@ -123,7 +103,10 @@ WRAP(holdCommand) {
   return result;
 }
 
-/* Lets the child run, or end without running, and waits. Gives its exit status, or 256 and the signal that ended it. */
+/*
+ * Lets the child run, or end without running, and waits. Gives its exit status, or 256 and the signal that ended it.
+ * From now on, whatever it leaves running becomes our child.
+ */
 WRAP(finishCommand) {
   siginfo_t end = {0};
   int go = take_int(&a);
@@ -139,9 +122,19 @@ WRAP(finishCommand) {
   napi_value result = number(&a, waited < 0 ? -1 : end.si_status + (end.si_code == CLD_EXITED ? 0 : 256));
   child = 0;
   waitpid(pid, NULL, WNOHANG);
-  if (passed_on && (end.si_code != CLD_EXITED || end.si_status != 0)) end_orphans(passed_on);
-  prctl(PR_SET_CHILD_SUBREAPER, 0);
   return result;
+}
+
+/*
+ * What has become of a child: 0 if it had ended, and is now reaped; 1 if it runs in our session; 2 if it has left that.
+ * With the ID 0 it only asks whether there is any child. -ECHILD if there is none.
+ */
+WRAP(askChild) {
+  siginfo_t end = {0};
+  pid_t pid = (pid_t)take_integer(&a, 0, INT_MAX);
+  if (!a.valid) return reject(&a);
+  if (waitid(pid ? P_PID : P_ALL, (id_t)pid, &end, WEXITED | WNOHANG | (pid ? 0 : WNOWAIT)) < 0) return number(&a, -1);
+  return number(&a, end.si_pid != 0 ? 0 : getsid(pid) == getsid(0) ? 1 : 2);
 }
 
 /* One datagram to the system log. It does not wait: a log that is stuck must not hold up a restore. */
@@ -158,6 +151,7 @@ WRAP(sendToLog) {
 }
 
 bool define_command(napi_env env, napi_value exports) {
-  const napi_property_descriptor properties[] = {FUNCTION(holdCommand), FUNCTION(finishCommand), FUNCTION(sendToLog)};
+  const napi_property_descriptor properties[] = {FUNCTION(holdCommand), FUNCTION(finishCommand), FUNCTION(askChild),
+                                                 FUNCTION(sendToLog)};
   return DEFINE(properties);
 }

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/file.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/statfs.h>
 #include <sys/statvfs.h>
@@ -15,7 +16,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-enum { STAT_FIELDS = 11 };
+enum { STAT_FIELDS = 14 };
 /* Absent from the headers of older C libraries; the kernel's layout is fixed. */
 enum { WANT_MOUNT_ID = 0x1000, MOUNT_ID_OFFSET = 0x90 };
 
@@ -61,6 +62,9 @@ WRAP(stat) {
   out[8] = s.stx_mask & WANT_MOUNT_ID ? (double)mount : -1;
   out[9] = (s.stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND)) != 0;
   out[10] = s.stx_nlink;
+  out[11] = (double)s.stx_blocks * 512;
+  out[12] = (double)s.stx_ctime.tv_sec;
+  out[13] = s.stx_ctime.tv_nsec;
   return number(&a, 0);
 }
 
@@ -122,6 +126,27 @@ WRAP(write) {
   int fd = take_int(&a);
   void *data = take_array(&a, napi_uint8_array, 1, &length);
   RETURN(write(fd, data, length));
+}
+
+WRAP(seek) {
+  static const int whence[] = {SEEK_SET, SEEK_DATA, SEEK_HOLE};
+  int fd = take_int(&a);
+  off_t offset = (off_t)take_integer(&a, 0, 0x1p53);
+  int to = (int)take_integer(&a, 0, 2);
+  RETURN(lseek(fd, offset, whence[to]));
+}
+
+WRAP(setSize) {
+  int fd = take_int(&a);
+  off_t size = (off_t)take_integer(&a, 0, 0x1p53);
+  RETURN(ftruncate(fd, size));
+}
+
+/* FICLONE, whose header clashes with the C library's. */
+WRAP(clone) {
+  int from = take_int(&a);
+  int to = take_int(&a);
+  RETURN(ioctl(to, _IOW(0x94, 9, int), from));
 }
 
 WRAP(sync) {
@@ -201,13 +226,22 @@ WRAP(setOwner) {
   take_optional_name(&a, name);
   uid_t uid = (uid_t)take_integer(&a, 0, UINT_MAX);
   gid_t gid = (gid_t)take_integer(&a, 0, UINT_MAX);
-  RETURN(name[0] ? fchownat(directory, name, uid, gid, AT_SYMLINK_NOFOLLOW) : fchown(directory, uid, gid));
+  RETURN(fchownat(directory, name, uid, gid, AT_SYMLINK_NOFOLLOW | AT_EMPTY_PATH));
 }
 
 WRAP(setMode) {
   int fd = take_int(&a);
   int mode = take_int(&a);
   RETURN(fchmod(fd, (mode_t)mode));
+}
+
+/* It would follow a link, so it is only for names that nobody else can swap. */
+WRAP(setModeAt) {
+  Name name;
+  int directory = take_int(&a);
+  take_name(&a, name);
+  int mode = take_int(&a);
+  RETURN(fchmodat(directory, name, (mode_t)mode, 0));
 }
 
 WRAP(setMtime) {
@@ -306,8 +340,8 @@ bool define_files(napi_env env, napi_value exports) {
       FUNCTION(setMode),      FUNCTION(setMtime),      FUNCTION(listAttributes), FUNCTION(getAttribute),
       FUNCTION(setAttribute), FUNCTION(lock),          FUNCTION(checkWritable),  FUNCTION(freeBytes),
       FUNCTION(exchange),     FUNCTION(hasWriters),    FUNCTION(fileSystemType), FUNCTION(removeAttribute),
-      FUNCTION(isProcessRoot),
-      FUNCTION(syncFileSystem),
+      FUNCTION(isProcessRoot), FUNCTION(seek),         FUNCTION(setSize),        FUNCTION(clone),
+      FUNCTION(syncFileSystem), FUNCTION(setModeAt),
       {"O_PATH", NULL, NULL, NULL, NULL, o_path, napi_enumerable, NULL},
   };
   return DEFINE(properties);

@@ -51,13 +51,13 @@ WRAP(random) {
 
 static volatile sig_atomic_t caught;
 
-static void remember(int signal_number) {
+void remember_signal(int signal_number) {
   if (signal_number != SIGUSR1) caught = signal_number;
 }
 
 /* Replaces a signal's action with a note that it came. Node's own handlers only run between turns of its loop. */
 WRAP(catchSignal) {
-  struct sigaction action = {.sa_handler = remember, .sa_flags = SA_RESTART};
+  struct sigaction action = {.sa_handler = remember_signal, .sa_flags = SA_RESTART};
   int signal_number = take_int(&a);
   RETURN(sigaction(signal_number, &action, NULL));
 }
@@ -112,11 +112,11 @@ static _Noreturn void become(const Launch *launch) {
 static pid_t start(const Launch *launch) {
   sigset_t all, before;
   sigfillset(&all);
-  pthread_sigmask(SIG_SETMASK, &all, &before);
+  sigprocmask(SIG_SETMASK, &all, &before);
   /* vfork copies no page tables. But a child of another user must neither share root's memory nor suspend its parent. */
   pid_t pid = launch->uid >= 0 ? fork() : vfork();
   if (pid == 0) become(launch);
-  pthread_sigmask(SIG_SETMASK, &before, NULL);
+  sigprocmask(SIG_SETMASK, &before, NULL);
   return pid;
 }
 

@@ -115,6 +115,9 @@ static inline napi_value text(Arguments *a, const char *bytes, long length) {
 #define FUNCTION(name) {#name, NULL, wrap_##name, NULL, NULL, NULL, napi_enumerable, NULL}
 #define DEFINE(properties) (napi_define_properties(env, exports, sizeof properties / sizeof *properties, properties) == napi_ok)
 
+/* Notes that a signal came, for `caughtSignal`. */
+void remember_signal(int signal_number);
+
 bool define_files(napi_env env, napi_value exports);
 bool define_process(napi_env env, napi_value exports);
 bool define_command(napi_env env, napi_value exports);

@@ -1,0 +1,62 @@
+/** A manifest of format 1 or 2 is read into today's model here, so that nothing else has to know of them. */
+
+import { DEFAULT_SETTLE_SECONDS } from "../../src/base/limits.js";
+import { isEnablingDirectory } from "../../src/base/names.js";
+import { nameOf, parentOf } from "../../src/base/path.js";
+import { NO_LEGACY, type UnitState } from "../../src/base/units.js";
+import { isParked, type Manifest } from "../manifest.js";
+import { isManifest } from "./current.js";
+
+/** What the earlier formats left out where there was nothing to say. They never listed the links that were there. */
+const UNSAID = {
+  retiredAt: null,
+  by: null,
+  run: false,
+  instance: null,
+  unitStates: [],
+  everyHome: false,
+  processesToEnd: [],
+  linksBefore: [],
+  upgrade: false,
+  guards: [],
+  incumbents: [],
+  pauses: false,
+  censuses: [],
+  settleMs: 1000 * DEFAULT_SETTLE_SECONDS,
+};
+
+/** The first release listed only what ran. If anything did, it had seen that the system's other units did not. */
+function statesImpliedBy({ units, running, entries }: Manifest): UnitState[] {
+  const linked = new Set(
+    entries.filter(({ path }) => isEnablingDirectory(parentOf(path))).map(({ path }) => nameOf(path)),
+  );
+  const active = new Set(running.filter(({ manager }) => manager === "system").map(({ name }) => name));
+  return units
+    .filter(({ audience }) => running.length > 0 && audience === "system")
+    .map(({ name }) => ({
+      name,
+      manager: "system",
+      enabled: linked.has(name),
+      active: active.has(name),
+      invocation: "",
+      generated: false,
+    }));
+}
+
+function listIn(body: object, key: string): object[] {
+  return [(body as Record<string, object | undefined> | null)?.[key] ?? []].flat();
+}
+
+export function fromEarlierFormat(body: unknown, version: number): Manifest | null {
+  if (typeof body !== "object" || body === null || !("running" in body) || !Array.isArray(body.running)) return null;
+  const running = body.running.map((unit: object) => ({ ...unit, wasWell: true, onStart: "nothing" }));
+  const handovers = listIn(body, "handovers").map((one) => ({
+    ...one,
+    ...NO_LEGACY,
+    activity: listIn(one, "activity").map((seen) => ({ ...seen, failed: false })),
+  }));
+  const manifest = { ...UNSAID, ...body, running, handovers, ifRunning: "processesToEnd" in body ? "stop" : "warn" };
+  if (!isManifest(manifest) || (version === 1 && !manifest.entries.every(isParked))) return null;
+  const read: Manifest = manifest;
+  return "unitStates" in body ? read : { ...read, unitStates: statesImpliedBy(read) };
+}

@@ -1,0 +1,66 @@
+/** What is recorded of the paths that stay in service while a `run` works, and come back if it fails. */
+
+import type { Sha256 } from "../src/base/digest.js";
+import type { TransactionId, UnitName } from "../src/base/names.js";
+import { fileName, type RootedPath } from "../src/base/path.js";
+import type { Facts } from "../src/disk/fingerprint.js";
+import { RESERVED_PREFIX } from "./claim.js";
+
+/** Why a path is guarded, strongest first. Of several guards at or above a path, the strongest counts. */
+export const COVERS = ["kept", "named", "target", "unit", "program", "shared", "place"] as const;
+export type Cover = (typeof COVERS)[number];
+
+export type Guard = {
+  readonly path: RootedPath;
+  readonly cover: Cover;
+  /** The directory whose claim has the copy. It is on the same file system, but out of the installer's way. */
+  readonly claim: RootedPath;
+  /** The unit that it is a file of. */
+  readonly unit: UnitName | null;
+  /** It is in a home that nobody named, so trouble there holds nothing up. */
+  readonly optional: boolean;
+};
+
+/** In a claim: the copies, each at its original's path below this. An installer's version takes its copy's place. */
+export const MIRROR = fileName(`${RESERVED_PREFIX}guarded`);
+
+/** Something at, below or on the way to a guard, before COMMAND. Only a `copied` file has its content digest. */
+export type GuardedFile = Facts & {
+  readonly path: RootedPath;
+  readonly copied: boolean;
+  /** The digest of its extended attributes, if it has any. */
+  readonly attributes: Sha256 | null;
+  /** Its inode and ctime. While those are the same it need not be read. Null if it had only just changed. */
+  readonly stamp: string | null;
+  /** An earlier name of the same file. */
+  readonly twinOf: RootedPath | null;
+};
+
+/** One claim's part, parents first. Nothing is known of what is `skipped`. */
+export type GuardedTree = {
+  readonly claim: RootedPath;
+  readonly files: readonly GuardedFile[];
+  readonly skipped: readonly RootedPath[];
+};
+
+/** It is durable, with every copy, before the commit. `packages` changes whenever a package does. */
+export type InventoryRecord = {
+  readonly id: TransactionId;
+  readonly packages: string;
+  readonly trees: readonly GuardedTree[];
+};
+
+export type InMirror = { readonly claim: RootedPath; readonly path: RootedPath };
+export type OnlyCopy = InMirror & Pick<Facts, "sha256" | "size">;
+export type LeftFile = { readonly path: RootedPath; readonly sha256: Sha256 };
+
+/** What an install left. It is durable before the seal, and means nothing without one. */
+export type InstallRecord = {
+  readonly id: TransactionId;
+  /** Each file and link as this install or an earlier one wrote it, whatever has become of it since. */
+  readonly left: readonly LeftFile[];
+  /** The copies that stay. */
+  readonly copies: readonly OnlyCopy[];
+  /** The installer's versions of what stayed in force. */
+  readonly withheld: readonly InMirror[];
+};

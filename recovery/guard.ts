@@ -1,0 +1,81 @@
+/**
+ * The table for a guarded path that is no longer as it was before COMMAND. Every step is one atomic call, after which the path
+ * no longer differs. So the answer is as right after a crash as before it.
+ */
+
+import type { Cover } from "../journal/guard.js";
+import type { Obstacle } from "./decision.js";
+
+export type GuardSighting = {
+  readonly cover: Cover;
+  readonly optional: boolean;
+  /** What was at the path. An `uncopied` thing was a package's, or a directory that held nothing else. */
+  readonly was: "nothing" | "directory" | "other" | "uncopied";
+  /** `drifted` has the same content, but other metadata. `made` is a new directory, whose members are judged one by one. */
+  readonly now: "absent" | "drifted" | "different" | "made";
+  /** `stale` has the content, but could not be given the metadata. */
+  readonly copy: "intact" | "stale" | "altered" | "absent";
+  /** Who else has a say over the path. A `mount` cannot be moved, and a `claim` inside it must not be. */
+  readonly heldBy: "package" | "other-name" | "mount" | "claim" | null;
+};
+
+export type GuardAction =
+  /** Move the copy to the path. */
+  | "move"
+  /** Exchange the two, which leaves the installer's version among the copies. */
+  | "exchange"
+  | "set-aside"
+  | "remove-if-empty"
+  /** Give a directory its metadata again. */
+  | "mend"
+  /** It stays as it is, and is reported. */
+  | "leave"
+  | "none";
+
+/** Without `places`, time may have passed, and what differs in the places may be the administrator's work. */
+export type GuardOccasion = { readonly places: boolean };
+
+export const isPlace = (cover: Cover): boolean => cover === "place" || cover === "shared";
+
+/** What was named is put back whoever owns it. Anywhere else, what a package owns stays. */
+export const sparesPackages = (cover: Cover): boolean => cover === "unit" || cover === "program" || isPlace(cover);
+
+export function decideGuard(
+  { cover, optional, was, now, copy, heldBy }: GuardSighting,
+  { places }: GuardOccasion,
+): { readonly action: GuardAction } | { readonly obstacle: Obstacle } {
+  const stays = heldBy !== null || was === "uncopied" || (isPlace(cover) && !places);
+  if (stays) return { action: now === "drifted" || now === "made" ? "none" : "leave" };
+  if (now === "made") return { action: "remove-if-empty" };
+  if (was === "nothing") return { action: "set-aside" };
+  if (now === "drifted") return { action: was === "directory" ? "mend" : copy === "intact" ? "exchange" : "none" };
+  if (copy === "intact" || copy === "stale") return { action: now === "absent" ? "move" : "exchange" };
+  return isPlace(cover) || optional
+    ? { action: "leave" }
+    : { obstacle: copy === "absent" ? "parked-missing" : "parked-altered" };
+}
+
+/** A regular file that an install has changed, by its digests. Each is null where there is no such file. */
+export type InstalledFile = {
+  readonly cover: Cover;
+  /** A unit file, a drop-in or a cron file. */
+  readonly isConffile: boolean;
+  readonly before: string | null;
+  readonly lastInstalled: string | null;
+  /** The installer has put something there. */
+  readonly isOffered: boolean;
+};
+
+/** After a good install: whether what was there before stays in force, and the installer's version is kept aside. */
+export function staysInForce(
+  { cover, isConffile, before, lastInstalled, isOffered }: InstalledFile,
+  editsWin: boolean,
+): boolean {
+  if (cover === "kept") return true;
+  return editsWin && isConffile && isOffered && lastInstalled !== null && before !== lastInstalled;
+}
+
+/** Whether the copy of a file that the install has replaced holds anything that no installer would write again. */
+export function isOnlyCopy({ before, lastInstalled }: Pick<InstalledFile, "before" | "lastInstalled">): boolean {
+  return before !== null && before !== lastInstalled;
+}

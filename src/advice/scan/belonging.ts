@@ -1,0 +1,92 @@
+/** Whether a job, or a whole hook, is part of the notifier whose programs and units are known so far. */
+
+import { templateOf, type UnitName } from "../../base/names.js";
+import { type Act, isCommonTool } from "../../jobs/acts.js";
+import { isKeyOf } from "../../jobs/apt.js";
+import { isCrontab } from "../../jobs/crontab.js";
+import { type IsOurs, type Job, otherWorkOf } from "../../jobs/job.js";
+import { isLauncher } from "../../jobs/shell/launchers.js";
+import { SYSTEM_PROGRAMS } from "../../jobs/shell/tools.js";
+import { isScript } from "../../jobs/syntax.js";
+import type { ProgramSearch } from "./programs.js";
+import type { ReadHook, Surroundings } from "./surroundings.js";
+
+export class Belonging {
+  readonly systemUnits = new Set<UnitName>();
+  readonly userUnits = new Set<UnitName>();
+  /** The packages that own a part of it. */
+  readonly packages = new Set<string>();
+
+  constructor(
+    private readonly around: Surroundings,
+    private readonly programs: ProgramSearch,
+  ) {}
+
+  #namesOurUnit(act: Act): boolean {
+    if (!("unit" in act)) return false;
+    const names = act.ofUser ? this.userUnits : this.systemUnits;
+    return names.has(act.unit) || names.has(templateOf(act.unit));
+  }
+
+  startsOurs: IsOurs = (act, job) =>
+    "program" in act ? this.programs.leadsToOurs(act.program, job) : act.is === "starts" && this.#namesOurUnit(act);
+
+  refersToOurs(job: Job): boolean {
+    return (
+      job.acts.some((act) => this.#namesOurUnit(act)) ||
+      job.mentions.some((word) => this.programs.leadsToOurs(word, job))
+    );
+  }
+
+  /** Whether an act is some other program's work, rather than a tool's on the notifier's behalf. */
+  #isForeign(act: Act, job: Job, { path, place }: ReadHook): boolean {
+    if (act.is === "unknown" || act.is === "sources") return false;
+    if (!("program" in act)) return !this.#namesOurUnit(act);
+    const { program } = act;
+    if (isCommonTool(program) || isLauncher(program) || this.startsOurs(act, job)) return false;
+    const { hops } = this.around.machine.resolver.trail(program, job.searchPath);
+    const end = hops.at(-1);
+    const isSystems = end !== undefined && SYSTEM_PROGRAMS.test(end);
+    // In a script, a bare name is mostly a function or a tool, and a variable's value is not known.
+    const isVague = program.includes("$") || (!program.includes("/") && (end === undefined || isSystems));
+    if (hops.includes(path) || (isScript(place.syntax) && isVague)) return false;
+    return !(isSystems && this.around.isCompiled(end));
+  }
+
+  /** A script may hand the program to a launcher that is not known here, so there naming the file is enough. */
+  #runsOurs(job: Job, inScript: boolean): boolean {
+    const isOurFile = (word: string): boolean =>
+      this.around.machine.resolver.trail(word).end === "file" && this.programs.leadsToOurs(word, job);
+    return job.acts.some((act) => this.startsOurs(act, job)) || (inScript && job.mentions.some(isOurFile));
+  }
+
+  /**
+   * Why a hook is not the notifier's as a whole, if it is not, given its jobs that refer to it.
+   * The answer completes "it is a cron entry, and …".
+   */
+  objectionTo(hook: ReadHook, referring: ReadonlySet<Job>): string | null {
+    if (hook.place.files === "shared") return "is shared";
+    const owner = this.around.packages.ownerOf(hook.path)?.name;
+    if (owner !== undefined && !this.packages.has(owner)) return `belongs to the package ${owner}`;
+    const inScript = isScript(hook.place.syntax);
+    const running = [...referring].filter((job) => this.#runsOurs(job, inScript));
+    if (running.length === 0) return "does not start the notifier";
+    const ours = [
+      ...new Set(running.flatMap((job) => job.programs.filter((one) => this.programs.leadsToOurs(one, job)))),
+    ];
+    const isOwnSetting = ({ acts, key = "" }: Job): boolean =>
+      acts.length === 0 && ours.some((one) => isKeyOf(key, one));
+    // Anybody may have added to a crontab that no package ships, so there each job must be certain.
+    const isDoubtful = (job: Job): boolean =>
+      isCrontab(hook.place.syntax) &&
+      owner === undefined &&
+      job.removable &&
+      otherWorkOf(job, this.startsOurs) !== null;
+    const isOtherWork = (job: Job): boolean =>
+      isDoubtful(job) ||
+      job.acts.some((act) => this.#isForeign(act, job, hook)) ||
+      !(inScript || referring.has(job) || isOwnSetting(job));
+    const other = hook.jobs.find(isOtherWork);
+    return other === undefined ? null : `does other work too (line ${other.line})`;
+  }
+}

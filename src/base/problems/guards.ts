@@ -1,0 +1,29 @@
+import type { Problem } from "../result.js";
+import type { AtPath } from "./disk.js";
+import type { Protection } from "./survey.js";
+
+type Paths = { paths: readonly string[] };
+
+export type GuardProblems = {
+  "usage/guard": { text: string; why: string };
+  "protected-path/guard": AtPath & { why: Protection };
+  "unsupported-type/guard": AtPath;
+  "limit-exceeded/guard": AtPath;
+  "no-room": AtPath & { needed: number; free: number };
+  "not-guarded": AtPath & { cause: Problem };
+  "put-back": Paths & { preview: boolean };
+  /** With no holder, it is in the places, and may be the administrator's work or has no copy. */
+  "still-differs": AtPath & { heldBy: "package" | "other-name" | "mount" | "claim" | null };
+  "still-differs/packaged": Paths;
+  "occupant-parked/installer": AtPath & { id: string; hasEarlier: boolean };
+  "occupant-parked/copies": AtPath & { id: string };
+  "modified-kept/withheld": AtPath & { at: string; isEdit: boolean };
+  "only-copy/replaced": Paths & { name: string };
+  "only-copy/guarded": AtPath & { at: string; id: string; name: string };
+  "process-ended/installer": { pid: number; command: string };
+  "successor-failed/check": { line: string; how: string };
+  "nothing-to-do/check": object;
+  "target-absent/successor": { unit: string };
+  "no-boot-recovery/watcher": { cause: Problem };
+  "no-boot-recovery/noexec": AtPath;
+};

@@ -1,0 +1,187 @@
+/** Makes the durable copies that a rollback renames back, so that it needs no free space. */
+
+import { type GuardedFile, type GuardedTree, MIRROR } from "../../../journal/guard.js";
+import { bytesOf } from "../../base/bytes.js";
+import { type Sha256, sha256 } from "../../base/digest.js";
+import { groupByParent } from "../../base/group.js";
+import { MAX_SINGLE_SYNCS } from "../../base/limits.js";
+import { ancestorsOf, type FileName, nameOf, parentOf, type RootedPath } from "../../base/path.js";
+import { errnoOf, fail, OK, type Outcome, ok, tryEach } from "../../base/result.js";
+import { copyContent } from "../../disk/content.js";
+import type { Directory } from "../../disk/directory.js";
+import type { Stat } from "../../disk/disk.js";
+import { NOTHING } from "../../disk/fingerprint.js";
+import type { Handle } from "../../disk/handle.js";
+import { type Attributes, attributesOf, digestOfAttributes, setMetadata } from "../../disk/metadata.js";
+import { componentsOf } from "../../disk/root.js";
+import type { Work } from "../kind.js";
+import { contentAt, stampOf } from "./evidence.js";
+import { type GuardListing, isExcused, type ListedFile } from "./listing.js";
+import { isWhole } from "./reach.js";
+
+/** A file that changed this recently could change again within the same tick of its file system's clock. */
+const RACY_SECONDS = 2;
+
+/** Field by field, because spreading gives each of 100,000 files a slow shape of its own. */
+function recordOf(
+  path: RootedPath,
+  stat: Stat,
+  copied: boolean,
+  digest = NOTHING,
+  attributes: Sha256 | null = null,
+  stamp: string | null = null,
+): GuardedFile {
+  const { type, mode, uid, gid, mtime } = stat;
+  const size = type === "file" ? stat.size : 0;
+  return { path, type, sha256: digest, mode, uid, gid, size, mtime, copied, attributes, stamp, twinOf: null };
+}
+
+class Copier {
+  readonly files: GuardedFile[] = [];
+  readonly skipped: RootedPath[];
+  readonly #inside: ReadonlyMap<RootedPath, readonly ListedFile[]>;
+  /** With the directories above them. */
+  readonly #wanted = new Set<RootedPath>();
+  readonly #firstNames = new Map<number, GuardedFile>();
+  readonly #settledBefore: number;
+
+  constructor(
+    private readonly work: Work,
+    private readonly mirror: Directory,
+    private readonly listing: GuardListing,
+    packaged: ReadonlySet<RootedPath>,
+  ) {
+    this.skipped = [...listing.skipped.keys()];
+    this.#inside = groupByParent(listing.files);
+    this.#settledBefore = work.host.now() / 1000 - RACY_SECONDS - 1;
+    for (const { path, stat, guard } of listing.files) {
+      if (guard === null || packaged.has(path) || (stat.type === "directory" && !isWhole(guard))) continue;
+      for (const above of this.#wanted.has(parentOf(path)) ? [] : ancestorsOf(path)) this.#wanted.add(above);
+      this.#wanted.add(path);
+    }
+  }
+
+  get syncsEach(): boolean {
+    return this.#wanted.size <= MAX_SINGLE_SYNCS;
+  }
+
+  #finish(copy: Handle, stat: Stat, attributes: Attributes): Outcome<void> {
+    const set = setMetadata(this.work.root, copy, stat, attributes);
+    return set.ok && this.syncsEach ? this.work.root.sync("a guard's copy", copy) : set;
+  }
+
+  #file(
+    from: Directory,
+    to: Directory,
+    name: FileName,
+    { path, stat: listed, guard }: ListedFile,
+  ): Outcome<GuardedFile> {
+    const { root } = this.work;
+    const opened = from.open(name, "read");
+    if (!opened.ok) return opened;
+    using original = opened.value;
+    const described = original.describe();
+    if (!described.ok) return described;
+    const stat = described.value;
+    if (stat.type !== "file" || (guard?.optional && stat.size > listed.size))
+      return fail({ is: "entry-changed", path });
+    const first = stat.links > 1 ? this.#firstNames.get(stat.inode) : undefined;
+    if (first !== undefined) return this.#twin(first, to, path);
+    const attributes = attributesOf(original);
+    const created = attributes.ok ? root.create(to, name, new Uint8Array()) : attributes;
+    if (!attributes.ok || !created.ok) return created as Outcome<never>;
+    using copy = created.value;
+    const copied = copyContent(root, original, copy, stat);
+    const digest = copied.ok && copied.value === null ? contentAt(to, name) : copied;
+    const finished = digest.ok ? this.#finish(copy, stat, attributes.value) : digest;
+    if (!digest.ok || !finished.ok) return finished as Outcome<never>;
+    const stamp = stat.ctime[0] < this.#settledBefore ? stampOf(stat) : null;
+    const record = recordOf(path, stat, true, digest.value ?? NOTHING, digestOfAttributes(attributes.value), stamp);
+    if (stat.links > 1) this.#firstNames.set(stat.inode, record);
+    return ok(record);
+  }
+
+  #twin(first: GuardedFile, to: Directory, path: RootedPath): Outcome<GuardedFile> {
+    const opened = this.mirror.descend(componentsOf(parentOf(first.path)));
+    if (!opened.ok) return opened;
+    using from = opened.value;
+    const linked = this.work.root.link(from, nameOf(first.path), to, nameOf(path));
+    return linked.ok ? ok({ ...first, path, twinOf: first.path }) : linked;
+  }
+
+  /** Nothing can change what a link or a special file is, so another name for it is an exact copy, labels and all. */
+  #other(from: Directory, to: Directory, name: FileName, { path, stat }: ListedFile): Outcome<GuardedFile> {
+    const { root } = this.work;
+    const target = stat.type === "link" ? from.readLink(name) : ok(null);
+    if (!target.ok) return target;
+    let made = root.link(from, name, to);
+    if (!made.ok && target.value !== null && ["EPERM", "ENOTSUP", "ENOSYS", "EMLINK"].includes(errnoOf(made.error)))
+      made = root.makeSymlink(to, name, target.value);
+    if (!made.ok) return made;
+    return ok(recordOf(path, stat, true, target.value === null ? NOTHING : sha256(bytesOf(target.value))));
+  }
+
+  #directory(from: Directory, to: Directory, name: FileName, { path, stat }: ListedFile): Outcome<void> {
+    const opened = from.openDirectory(name);
+    if (!opened.ok) return opened;
+    using original = opened.value;
+    const attributes = attributesOf(original);
+    if (!attributes.ok) return attributes;
+    const made = this.work.root.makeDirectory(to, name);
+    const entered = made.ok ? to.openDirectory(name) : made;
+    if (!entered.ok) return entered;
+    using copy = entered.value;
+    this.files.push(recordOf(path, stat, true, NOTHING, digestOfAttributes(attributes.value)));
+    const filled = this.copyInto(original, copy);
+    return filled.ok ? this.#finish(copy, stat, attributes.value) : filled;
+  }
+
+  #note({ path, stat }: ListedFile): void {
+    this.files.push(recordOf(path, stat, false));
+    for (const member of this.#inside.get(path) ?? []) this.#note(member);
+  }
+
+  #one(from: Directory, to: Directory, listed: ListedFile): Outcome<unknown> {
+    const { path, stat } = listed;
+    if (!this.#wanted.has(path)) return ok(this.#note(listed));
+    if (stat.type === "directory") return this.#directory(from, to, nameOf(path), listed);
+    const record =
+      stat.type === "file" ? this.#file(from, to, nameOf(path), listed) : this.#other(from, to, nameOf(path), listed);
+    return record.ok ? ok(this.files.push(record.value)) : record;
+  }
+
+  copyInto(from: Directory, to: Directory): Outcome<void> {
+    const { host } = this.work;
+    return tryEach(this.#inside.get(from.path) ?? [], (listed) => {
+      if (host.signalled()) return fail({ is: "signalled" });
+      host.progress("Copying", this.files.length, this.listing.files.length, listed.stat.size);
+      const done = this.#one(from, to, listed);
+      // What has gone since it was listed was not there before COMMAND.
+      if (done.ok || errnoOf(done.error) === "ENOENT") return OK;
+      const isOwnTrouble = done.error.is === "io-error/sync" || done.error.is === "signalled";
+      return !isOwnTrouble && isExcused(listed.guard, done.error) ? ok(this.skipped.push(listed.path)) : done;
+    });
+  }
+}
+
+/** Copies what is listed, but for what is `packaged`, into the claim in `directory`. */
+export function copyGuarded(
+  work: Work,
+  directory: RootedPath,
+  listing: GuardListing,
+  packaged: ReadonlySet<RootedPath>,
+): Outcome<GuardedTree> {
+  const { root, sites } = work;
+  const site = sites.claimed(directory);
+  if (!site.ok) return site;
+  const { claim } = site.value;
+  const made = root.makeDirectory(claim, MIRROR);
+  const opened = made.ok ? claim.openDirectory(MIRROR) : made;
+  if (!opened.ok) return opened;
+  using mirror = opened.value;
+  const copier = new Copier(work, mirror, listing, packaged);
+  let step = copier.copyInto(sites.root.top, mirror);
+  if (step.ok)
+    step = copier.syncsEach ? root.sync("a mirror", mirror, claim) : root.syncFileSystem("many copies", claim);
+  return step.ok ? ok({ claim: directory, files: copier.files, skipped: copier.skipped }) : step;
+}

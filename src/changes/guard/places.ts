@@ -1,0 +1,48 @@
+/** The places where things are started, which every `run` guards. One that is not there counts too. */
+
+import type { Cover } from "../../../journal/guard.js";
+import { isFileName, join, type RootedPath, rooted } from "../../base/path.js";
+import type { Root } from "../../disk/root.js";
+import { PLACES, type Place } from "../../jobs/places.js";
+import { Reader } from "../../jobs/reader.js";
+import { spotsOf } from "../../jobs/spots.js";
+import type { Home } from "../../survey/homes.js";
+import { ALL_USERS, homeScope, SYSTEM } from "../../units/directories.js";
+
+export type GuardedPlace = { readonly path: RootedPath; readonly cover: Cover; readonly optional: boolean };
+
+const RUNLEVELS = [..."0123456S"].flatMap((level) => [`/etc/rc${level}.d`, `/etc/rc.d/rc${level}.d`]).map(rooted);
+
+/** It has a file for each user, named after that user. */
+const isSpool = ({ syntax, files }: Place): boolean =>
+  syntax === "user-crontab" || (syntax === "incron" && files === "shared");
+
+/** An `at` job is gone once it has run, and would run again if it came back. */
+const isLasting = ({ is }: Place): boolean => is !== "an at job";
+
+export function placesToGuard(root: Root, homes: readonly Home[]): GuardedPlace[] {
+  const listed = new Reader(root);
+  const machine = {
+    reader: { has: () => true, names: (path: RootedPath) => listed.names(path) },
+    homes: homes.map(({ uid, path }) => ({ uid, home: path })),
+  };
+  const users = ["root", ...homes.map(({ user }) => user)].filter(isFileName);
+  const hooks = PLACES.filter(isLasting).flatMap((place) =>
+    spotsOf(machine, place).flatMap(({ path, user }) =>
+      (isSpool(place) ? users.map((name) => join(path, name)) : [path]).map(
+        (one): GuardedPlace => ({
+          path: one,
+          cover: place.files === "shared" ? "shared" : "place",
+          optional: user !== null,
+        }),
+      ),
+    ),
+  );
+  const directories = (paths: readonly RootedPath[], optional: boolean): GuardedPlace[] =>
+    paths.map((path) => ({ path, cover: "place", optional }));
+  return [
+    ...directories([...SYSTEM.admin, ...ALL_USERS.admin, ...RUNLEVELS], false),
+    ...homes.flatMap(({ uid, path }) => directories(homeScope(uid, path).admin, true)),
+    ...hooks,
+  ];
+}

@@ -1,0 +1,184 @@
+/** The paths that a `run` would guard, as the plan and the units spell them, and the units that those belong to. */
+
+import type { Cover, Guard } from "../../../journal/guard.js";
+import { isUnitDirectory, isUnitName, templateOf, type UnitName } from "../../base/names.js";
+import { isInside, nameOf, parentOf, parsePath, type RootedPath } from "../../base/path.js";
+import { OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
+import { type GuardedUnit, NO_LEGACY, type Predecessor } from "../../base/units.js";
+import { isClosed } from "../../disk/root.js";
+import { UnitPrograms } from "../../jobs/unit-programs.js";
+import type { Plan } from "../../plan/plan.js";
+import type { TargetPath } from "../../plan/target.js";
+import type { Home, Match } from "../../survey/homes.js";
+import { targetsOf } from "../../survey/targets.js";
+import { ALL_USERS, homeScope, type Scope, SYSTEM, scopeOf } from "../../units/directories.js";
+import { InstalledUnits } from "../../units/installation.js";
+import type { Changes, Surveying } from "../survey.js";
+import { placesToGuard } from "./places.js";
+
+export type GuardRequest = {
+  /** Whole, with what an earlier retirement has taken. */
+  readonly plan: Plan;
+  readonly upgrade: boolean;
+  /** What the last install kept in service, if that is still wanted. */
+  readonly keptBefore: ReadonlySet<RootedPath>;
+};
+
+export type WantedGuard = Omit<Guard, "claim">;
+
+export class WantedGuards {
+  readonly guards: WantedGuard[] = [];
+  readonly units: GuardedUnit[] = [];
+  /** In an upgrade, each successor follows itself, so that it stays as the administrator has it. */
+  readonly predecessors: Predecessor[] = [];
+  readonly #homes = new Set<Home>();
+  readonly #installed = new Map<string, Outcome<InstalledUnits>>();
+  readonly #programs: UnitPrograms;
+
+  constructor(
+    private readonly surveying: Surveying,
+    private readonly request: GuardRequest,
+    private readonly changes: Changes,
+  ) {
+    this.#programs = new UnitPrograms(surveying.root);
+  }
+
+  #add(text: string, cover: Cover, unit: UnitName | null, optional: boolean): void {
+    const path = parsePath(text);
+    if (path.ok) this.guards.push({ path: path.value, cover, unit, optional });
+  }
+
+  #unitsIn(scope: Scope): Outcome<InstalledUnits> {
+    const key = `${scope.audience} ${scope.home}`;
+    const units = this.#installed.get(key) ?? InstalledUnits.read(this.surveying.root, scope);
+    this.#installed.set(key, units);
+    return units;
+  }
+
+  /** Wherever a file of it is or could be put, its drop-ins and its programs. Gives the units that it triggers. */
+  #unit(scope: Scope, name: UnitName, is: "successor" | "target" | "kept"): Outcome<readonly UnitName[]> {
+    const units = this.#unitsIn(scope);
+    const work = units.ok ? this.#programs.workOf(units.value, name) : units;
+    const optional = scope.home !== null;
+    if (!work.ok) return optional || isClosed(work.error) ? ok([]) : work;
+    const { installation, triggers } = work.value;
+    const own = installation?.name ?? name;
+    const cover = is === "kept" && installation !== null ? "kept" : "unit";
+    for (const one of new Set([name, own, templateOf(own)]))
+      for (const [directories, its] of [
+        [scope.admin, cover],
+        [scope.vendor, "unit"],
+      ] as const)
+        for (const directory of directories)
+          for (const suffix of ["", ".d"]) this.#add(`${directory}/${one}${suffix}`, its, own, optional);
+    if (installation?.file) this.#add(installation.file, "unit", own, optional);
+    for (const path of this.#programs.pathsOf(work.value)) this.#add(path, "program", own, optional);
+    this.units.push({ name: own, audience: scope.audience, bound: is === "successor" || cover === "kept" });
+    return ok(triggers);
+  }
+
+  /** Gives what is there. Its home counts as named, unless that is any home at all and holds nothing of the plan's. */
+  #visit({ path, home, optional }: Match): Outcome<readonly RootedPath[]> {
+    const { root, homes } = this.surveying;
+    const followed = root.follow(path);
+    if (!followed.ok) return optional ? ok([]) : followed;
+    const { hops, end } = followed.value;
+    const isThere = end !== null || hops.length > 1;
+    const all = home === null && /^\/(?:root|home|var|srv)\//.test(path) ? homes.all() : ok([]);
+    if (!all.ok) return all;
+    const within = home ?? all.value.find((one) => one.is === "own" && isInside(path, one.path));
+    if (within !== undefined && (isThere || !optional)) this.#homes.add(within);
+    return ok(isThere ? hops : []);
+  }
+
+  #eachMatch(path: TargetPath, visit: (match: Match, hops: readonly RootedPath[]) => Outcome<unknown>): Outcome<void> {
+    const matches = this.surveying.homes.expand(path);
+    if (!matches.ok) return matches;
+    return tryEach(matches.value, (match) => {
+      const hops = this.#visit(match);
+      return hops.ok ? visit(match, hops.value) : hops;
+    });
+  }
+
+  #isKept(home: Home | null, paths: readonly RootedPath[]): boolean {
+    const { kept, keptHomes } = this.changes;
+    return kept || keptHomes.some((one) => one === home) || paths.some((path) => this.request.keptBefore.has(path));
+  }
+
+  #pathTarget({ path, home, optional }: Match, hops: readonly RootedPath[]): Outcome<unknown> {
+    const isKept = hops.length > 0 && this.#isKept(home, hops.slice(0, 1));
+    const name = nameOf(path);
+    const isUnit = isUnitName(name) && isUnitDirectory(parentOf(path));
+    this.#add(path, isKept ? "kept" : "target", isUnit ? name : null, optional);
+    if (!isUnit || (optional && hops.length === 0)) return OK;
+    const scope =
+      home === null ? scopeOf(this.surveying.root, parentOf(path), parentOf(path)) : ok(homeScope(home.uid, home.path));
+    return scope.ok && scope.value !== null ? this.#unit(scope.value, name, isKept ? "kept" : "target") : scope;
+  }
+
+  #unitTarget(name: UnitName): Outcome<unknown> {
+    const isKept = this.#isKept(
+      null,
+      SYSTEM.admin.map((directory) => `${directory}/${name}` as RootedPath),
+    );
+    return this.#unit(SYSTEM, name, isKept ? "kept" : "target");
+  }
+
+  /** Null where it is not installed, or is masked, and so has no state to keep. */
+  #standingIn(scope: Scope, name: UnitName): Outcome<Predecessor["standing"] | null> {
+    const units = this.#unitsIn(scope);
+    const found = units.ok ? units.value.installationOf(name) : units;
+    if (!units.ok || !found.ok) return scope.home === null && !found.ok ? found : ok(null);
+    if (found.value === null || found.value.is === "masked") return ok(null);
+    if (units.value.isEnabled(found.value.name)) return ok("enabled");
+    return ok(scope.home === null || isInside(found.value.file ?? "", scope.home) ? "disabled" : null);
+  }
+
+  #successor(name: UnitName, isUsers: boolean): Outcome<unknown> {
+    const homes = [...this.#homes].map(({ uid, path }) => homeScope(uid, path));
+    const asSystem = this.#standingIn(SYSTEM, name);
+    if (!asSystem.ok) return asSystem;
+    const scopes = asSystem.value === null ? [SYSTEM, ALL_USERS, ...homes] : [SYSTEM];
+    const standings = tryMap(scopes, (scope) => this.#standingIn(scope, name));
+    if (!standings.ok) return standings;
+    const own = { ...NO_LEGACY, old: name, successor: name };
+    const found = scopes.flatMap(({ audience, home }, at) => {
+      const standing = standings.value[at];
+      return standing ? [{ ...own, audience, home, standing }] : [];
+    });
+    const absent = { ...own, audience: isUsers ? "users" : "system", home: null, standing: "absent" } as const;
+    if (this.request.upgrade) this.predecessors.push(...(found.length > 0 ? found : [absent]));
+    const mayBeUsers = isUsers || found.some(({ audience }) => audience !== "system");
+    return tryEach(mayBeUsers ? scopes : [SYSTEM], (scope) => {
+      const triggers = this.#unit(scope, name, "successor");
+      return triggers.ok ? tryEach(triggers.value, (job) => this.#unit(scope, job, "successor")) : triggers;
+    });
+  }
+
+  gather(): Outcome<void> {
+    const { plan } = this.request;
+    // The installer writes through a link, so what it leads to is meant too.
+    let step = tryEach(plan.guards, (guard) =>
+      this.#eachMatch(guard, ({ path, home, optional }, hops) => {
+        for (const one of new Set([path, ...hops.filter((hop) => home === null || isInside(hop, home.path))]))
+          this.#add(one, "named", null, optional);
+        return OK;
+      }),
+    );
+    if (step.ok)
+      step = tryEach(targetsOf(plan), ({ what }) =>
+        isUnitName(what)
+          ? this.#unitTarget(what)
+          : this.#eachMatch(what as TargetPath, (match, hops) => this.#pathTarget(match, hops)),
+      );
+    if (step.ok) step = tryEach(plan.lines, ({ path }) => this.#eachMatch(path, () => OK));
+    const isUsers = (name: UnitName): boolean =>
+      plan.successors.some((one) => one.new === name && one.old.startsWith("~")) ||
+      this.changes.predecessors.some(({ successor, audience }) => successor === name && audience !== "system");
+    if (step.ok)
+      step = tryEach(new Set(plan.successors.map((one) => one.new)), (name) => this.#successor(name, isUsers(name)));
+    for (const place of placesToGuard(this.surveying.root, [...this.#homes]))
+      this.guards.push({ ...place, unit: null });
+    return step;
+  }
+}

@@ -1,0 +1,96 @@
+import { MAX_GUARDED_FILES, MAX_LISTED, MAX_PATHS_SHOWN } from "../../base/limits.js";
+import type { GuardProblems } from "../../base/problems/guards.js";
+import { readableSize } from "../../base/text.js";
+import { PROTECTIONS } from "./survey.js";
+import { EXIT, say, type Wording, type Words } from "./wording.js";
+
+const HOLDERS = {
+  package: "it is a package's",
+  "other-name": "another name was at work there meanwhile",
+  mount: "it is a mount point, or a system directory",
+  claim: "it holds a claim of mothball's",
+};
+
+const OWN_FILES = "Guard only the product's own files and directories";
+
+function listed(paths: readonly string[]): string {
+  const more = paths.length - MAX_PATHS_SHOWN;
+  return paths.slice(0, MAX_PATHS_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
+}
+
+const detailsOf = (paths: readonly string[]): object => ({ paths: paths.slice(0, MAX_LISTED), count: paths.length });
+const discarding = (message: string, id: string): Words =>
+  say(message, "When that is not needed", ["discard", `uid:${id}`, "--force"]);
+
+export const guardWords: Wording<GuardProblems> = {
+  "usage/guard": ({ text, why }) => say(`--guard takes a path, and "${text}" ${why}.`, undefined, ["run", "--help"]),
+  "protected-path/guard": ({ path, why }) => say(`${path} cannot be guarded: ${PROTECTIONS[why]}.`, OWN_FILES),
+  "unsupported-type/guard": ({ path }) =>
+    say(
+      `${path} is a mount point or a subvolume, which no copy can replace.`,
+      "Guard the files beside it or inside it instead",
+    ),
+  "limit-exceeded/guard": ({ path }) =>
+    say(
+      `With ${path}, more than ${MAX_GUARDED_FILES} files would be guarded.`,
+      "Name only the directories that the installer changes",
+    ),
+  "no-room": ({ path, needed, free }) => ({
+    ...say(
+      `Guarding ${path} takes ${readableSize(needed)} for copies, and its file system has ${readableSize(free)} free.`,
+      "Free some space, or guard less",
+    ),
+    exit: EXIT.refused,
+  }),
+  "not-guarded": ({ path, cause }, describe) => `${path} is not guarded. ${describe(cause).message}`,
+  "put-back": ({ paths, preview }) => ({
+    message: `${preview ? "Would be put" : "Put"} back as before the install: ${listed(paths)}.`,
+    details: detailsOf(paths),
+  }),
+  "still-differs": ({ path, heldBy }) =>
+    heldBy === null
+      ? say(
+          `${path} has changed since the install began, and stays as it is.`,
+          "If that was the installer's work, undo it yourself",
+        )
+      : `${path} has changed since the install began, and stays: ${HOLDERS[heldBy]}.`,
+  "still-differs/packaged": ({ paths }) => ({
+    message: `What packages have changed stays: ${listed(paths)}.`,
+    details: detailsOf(paths),
+  }),
+  "occupant-parked/installer": ({ id, path, hasEarlier }) =>
+    discarding(
+      `The installer's versions${hasEarlier ? ", and the earlier ones of what stays," : ""} are kept below ${path}.`,
+      id,
+    ),
+  "occupant-parked/copies": ({ id, path }) => discarding(`Copies from an install are kept below ${path}.`, id),
+  "modified-kept/withheld": ({ path, at, isEdit }) =>
+    say(
+      `${path} ${isEdit ? "has been changed since the last install, and stays so" : "stays as it was"}. The installer's version is at ${at}.`,
+      "To let the installer's win, add --if-modified retire to the mothball run command",
+    ),
+  "only-copy/replaced": ({ name, paths }) => ({
+    ...say(`The install replaced what no earlier one had written, so copies stay of: ${listed(paths)}.`, "To see one", [
+      "cat",
+      name,
+      paths[0] ?? "",
+    ]),
+    details: detailsOf(paths),
+  }),
+  "only-copy/guarded": ({ path, at }) => `${path}, as it was before an install, is kept at ${at}.`,
+  "process-ended/installer": ({ pid, command }) =>
+    `Process ${pid} (${command}) ran a file of the installer's, and has been ended.`,
+  "successor-failed/check": ({ line, how }) => ({
+    ...say(`The check "${line}" has not passed: it ${how}.`, "Mend the successor or the check, and seal again"),
+    exit: EXIT.failed,
+  }),
+  "nothing-to-do/check": () => "The check is not run, since no successor is to be running.",
+  "target-absent/successor": ({ unit }) => `The successor ${unit} is not installed, and had nothing to take over from.`,
+  "no-boot-recovery/watcher": ({ cause }, describe) =>
+    `If this run is killed, it is undone only by the next boot or by mothball recover. ${describe(cause).message}`,
+  "no-boot-recovery/noexec": ({ path }) =>
+    say(
+      `After a power cut, mothball recover must be run by hand: ${path} may not be executed there.`,
+      "Install mothball's package",
+    ),
+};

@@ -1,0 +1,74 @@
+/** After the seal of a `run`: the copies that are not needed go, and so does what earlier upgrades left. It can be repeated. */
+
+import { SCRATCH } from "../../journal/claim.js";
+import type { InMirror } from "../../journal/guard.js";
+import { type Identity, INVENTORY } from "../../journal/layout.js";
+import { isPureUpgrade } from "../../journal/manifest.js";
+import { type Intent, isUnreadable, type Transaction } from "../../journal/store.js";
+import { OK, type Outcome, ok, tryEach } from "../base/result.js";
+import { deleteFromClaim } from "../changes/delete-from-claim.js";
+import { sweep } from "../changes/guard/mirror.js";
+import { Sites } from "../changes/sites.js";
+import type { State } from "./access.js";
+import { guardedClaims } from "./guarding.js";
+import { claimStates } from "./observe.js";
+import type { Owner } from "./owner.js";
+import { ownSealOf, selected } from "./selection.js";
+
+function dropAllBut({ root }: Owner, sites: Sites, staying: readonly InMirror[]): Outcome<void> {
+  const kept = new Set(staying.map(({ path }) => path));
+  return tryEach(guardedClaims(sites.intent.manifest), (directory) => {
+    const site = sites.at(directory);
+    if (!site.ok) return site;
+    const { parent, claim } = site.value;
+    if (parent === null || claim === null) return root.sync("a killed owner's removal of a mirror", parent);
+    const gone = sweep(root, claim, (path) => ok(!kept.has(path)));
+    const cleared = gone.ok ? deleteFromClaim(root, claim, SCRATCH) : gone;
+    const removed = cleared.ok ? root.removeIfEmpty(parent, sites.nameIn(directory)) : cleared;
+    sites.forget(directory);
+    const now = removed.ok ? sites.at(directory) : removed;
+    return now.ok ? root.sync("the copies' removal after a seal", now.value.claim ?? now.value.parent) : now;
+  });
+}
+
+/** The versions that it withheld have been superseded. If it then holds nothing, and retired nothing, it is forgotten. */
+function supersede(state: State, owner: Owner, identity: Identity): Outcome<unknown> {
+  const { store, context } = state;
+  const marker = store.markerOf(identity.id, identity);
+  if (!marker.ok || marker.value.pending || marker.value.phase === "abandoned") return marker;
+  const intent = store.intent(identity);
+  if (!intent.ok || !intent.value.manifest.run) return intent;
+  using sites = new Sites(context.root, intent.value);
+  const install = marker.value.phase === "retired" ? store.install(identity) : ok(null);
+  const dropped =
+    install.ok && install.value?.withheld.length ? dropAllBut(owner, sites, install.value.copies) : install;
+  if (!dropped.ok || !isPureUpgrade(intent.value.manifest)) return dropped;
+  const [states, seal] = [claimStates(sites), ownSealOf(state, identity)];
+  if (!states.ok || !seal.ok) return states.ok ? seal : states;
+  const holdsNothing = [...states.value.values()].every((claim) => claim === "missing");
+  return holdsNothing ? owner.writer.forget({ ...identity, marker: marker.value }, seal.value) : OK;
+}
+
+/** The marker leaves last, so that recovery does whatever a crash has left of this. */
+export function clearUp(state: State, owner: Owner, transaction: Transaction, intent: Intent): Outcome<void> {
+  const { manifest } = intent;
+  using sites = new Sites(state.context.root, intent);
+  // Without its record nobody knows which copies are only copies, so all stay.
+  const install = state.store.install(transaction);
+  if (!install.ok && !isUnreadable(install.error)) return install;
+  let step =
+    install.ok && install.value !== null
+      ? dropAllBut(owner, sites, [...install.value.copies, ...install.value.withheld])
+      : OK;
+  if (step.ok) step = owner.writer.dropRecord(transaction, INVENTORY);
+  const all = step.ok ? selected(state, { name: manifest.name }) : step;
+  if (!all.ok) return all;
+  step = tryEach(
+    all.value.filter(({ sequence }) => sequence < manifest.sequence),
+    (identity) => {
+      const done = supersede(state, owner, identity);
+      return !done.ok && isUnreadable(done.error) ? OK : done;
+    },
+  );
+  return step.ok ? owner.finish(transaction, manifest) : step;
+}

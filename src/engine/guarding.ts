@@ -1,0 +1,77 @@
+/** Before the commit of a `run`: the copies of what it guards, and their inventory. */
+
+import type { GuardedTree } from "../../journal/guard.js";
+import { INVENTORY } from "../../journal/layout.js";
+import type { Manifest } from "../../journal/manifest.js";
+import { groupBy } from "../base/group.js";
+import type { RootedPath } from "../base/path.js";
+import { OK, type Outcome, ok, tryEach, tryMap } from "../base/result.js";
+import { copyGuarded } from "../changes/guard/copy.js";
+import { type GuardListing, listGuarded } from "../changes/guard/listing.js";
+import { sweep } from "../changes/guard/mirror.js";
+import { sparedForPackages } from "../changes/guard/packaged.js";
+import { GuardedReach } from "../changes/guard/reach.js";
+import { exemptIn } from "../changes/guard/survey.js";
+import type { Work } from "../changes/kind.js";
+import type { Sites } from "../changes/sites.js";
+import type { Owners } from "../packages/owners.js";
+import { stateOfPackages } from "../packages/packaged.js";
+import type { Owner } from "./owner.js";
+import { workOn } from "./perform.js";
+
+export function guardedClaims({ guards }: Manifest): RootedPath[] {
+  return [...new Set(guards.map(({ claim }) => claim))];
+}
+
+/** Syncing a whole file system waits for what others have written too. That is done while the old version still runs. */
+export function flushOthers({ root, context }: Owner, manifest: Manifest): Outcome<void> {
+  return tryEach(guardedClaims(manifest), (path) => {
+    const opened = context.root.openResolved(path);
+    if (!opened.ok) return opened;
+    using directory = opened.value;
+    return root.syncFileSystem("what others wrote, to shorten the outage", directory);
+  });
+}
+
+export function makeCopies(owner: Owner, sites: Sites, owners: Owners): Outcome<void> {
+  const { root, report } = owner.context;
+  const { manifest } = sites.intent;
+  if (manifest.guards.length === 0) return OK;
+  const exempt = exemptIn(manifest);
+  const listed = tryMap(
+    groupBy(manifest.guards, ({ claim }) => claim),
+    ([claim, guards]): Outcome<[RootedPath, GuardListing]> => {
+      const site = sites.claimed(claim);
+      const home = site.ok ? site.value.claim.describe() : site;
+      const listing = home.ok ? listGuarded(root, new GuardedReach(guards, exempt), home.value) : home;
+      return listing.ok ? ok([claim, listing.value]) : listing;
+    },
+  );
+  if (!listed.ok) return listed;
+  for (const [, { skipped }] of listed.value)
+    for (const [path, cause] of skipped) report.warn({ is: "not-guarded", path, cause });
+
+  // A shared file is copied whoever owns it, since it is there for others to add to.
+  const all = listed.value.flatMap(([, { files }]) =>
+    files.flatMap(({ path, stat: { type }, guard }) =>
+      guard === null || guard.cover === "shared" ? [] : [{ path, type, cover: guard.cover }],
+    ),
+  );
+  const packaged = sparedForPackages(owners, all);
+  const work = workOn(owner, sites);
+  const trees = tryMap(
+    listed.value,
+    ([claim, listing]): Outcome<GuardedTree> => copyGuarded(work, claim, listing, packaged),
+  );
+  if (!trees.ok) return trees;
+  const inventory = { id: manifest.id, packages: stateOfPackages(root), trees: trees.value };
+  return owner.writer.record(manifest, INVENTORY, inventory, "an inventory");
+}
+
+/** Before the commit COMMAND has not run, so every copy is only that. */
+export function deleteCopies({ root, sites }: Work, manifest: Manifest): Outcome<void> {
+  return tryEach(guardedClaims(manifest), (directory) => {
+    const site = sites.at(directory);
+    return site.ok && site.value.claim !== null ? sweep(root, site.value.claim) : site;
+  });
+}

@@ -1,0 +1,171 @@
+/** After a good install, and before its seal: what stays in force goes back, and what the installer left is recorded. */
+
+import type { InMirror, InstallRecord, OnlyCopy } from "../../journal/guard.js";
+import { INSTALL } from "../../journal/layout.js";
+import { isParked, type Manifest } from "../../journal/manifest.js";
+import type { Intent } from "../../journal/store.js";
+import { isOnlyCopy, isPlace, staysInForce } from "../../recovery/guard.js";
+import type { Sha256 } from "../base/digest.js";
+import { isEnablingDirectory, isUnitDirectory, type UnitName } from "../base/names.js";
+import { ancestorsOf, coveredBy, nameOf, parentOf, type RootedPath } from "../base/path.js";
+import { fail, OK, type Outcome, ok, tryEach } from "../base/result.js";
+import { namesOf } from "../base/units.js";
+import type { Difference } from "../changes/guard/compare.js";
+import { leftAt } from "../changes/guard/left.js";
+import { mirroredAt } from "../changes/guard/mirror.js";
+import { GuardsPutBack } from "../changes/guard/put-back.js";
+import { Sites } from "../changes/sites.js";
+import { placeNamedBy } from "../jobs/places.js";
+import type { State } from "./access.js";
+import { type ComparedTree, compareAll, judgeDifferences, lostCopies } from "./guard-steps.js";
+import type { Owner } from "./owner.js";
+import { workOn } from "./perform.js";
+import { lastInstall } from "./sealed-name.js";
+
+type Digests = ReadonlyMap<RootedPath, Sha256>;
+
+export type Installed = {
+  /** The incumbents whose files have changed. */
+  readonly changed: ReadonlySet<UnitName>;
+  /** No guarded file has. */
+  readonly isIdle: boolean;
+};
+
+const isOfContent = ({ now, isFixed }: Difference): boolean => (now === "absent" || now === "different") && !isFixed;
+const isCronFile = (path: RootedPath): boolean => placeNamedBy(path)?.is === "a cron entry";
+
+function isUnitFile({ path, guard }: Difference): boolean {
+  const directory = parentOf(path);
+  return (
+    guard.cover === "unit" ||
+    isUnitDirectory(directory) ||
+    (directory.endsWith(".d") && isUnitDirectory(parentOf(directory)))
+  );
+}
+
+/** A service depends on all that was named, but a trigger only on its own files. */
+function changedBy({ guards, incumbents, entries }: Manifest, paths: ReadonlySet<RootedPath>): Set<UnitName> {
+  const above = new Set([...paths].flatMap(ancestorsOf));
+  const hit = guards.filter(
+    ({ path, cover }) => !isPlace(cover) && (above.has(path) || coveredBy(paths, path) !== undefined),
+  );
+  const isGeneral = entries.length > 0 || hit.some(({ unit }) => unit === null);
+  const units = new Set(hit.map(({ unit }) => unit));
+  return new Set(namesOf(incumbents).filter((name) => units.has(name) || (isGeneral && name.endsWith(".service"))));
+}
+
+class Intake {
+  readonly copies: OnlyCopy[] = [];
+  readonly withheld: InMirror[] = [];
+  readonly #keptUnits: ReadonlySet<string | null>;
+
+  /** With `isThere`, most of what was last installed still is. So a cron file that has gone was switched off, and not uninstalled. */
+  constructor(
+    private readonly owner: Owner,
+    private readonly sites: Sites,
+    private readonly last: Digests,
+    private readonly editsWin: boolean,
+    private readonly isThere: boolean,
+  ) {
+    this.#keptUnits = new Set(
+      sites.intent.manifest.guards.filter(({ cover }) => cover === "kept").map(({ unit }) => unit),
+    );
+  }
+
+  #staysInForce(difference: Difference): boolean {
+    const { path, guard, was, stat } = difference;
+    const isKeptLink = isEnablingDirectory(parentOf(path)) && this.#keptUnits.has(nameOf(path));
+    const isConffile =
+      was === null ? this.isThere && isCronFile(path) : was.copied && (isUnitFile(difference) || isCronFile(path));
+    const file = {
+      cover: isKeptLink ? "kept" : guard.cover,
+      isConffile,
+      before: was?.sha256 ?? null,
+      lastInstalled: this.last.get(path) ?? null,
+      isOffered: stat !== null && isOfContent(difference),
+    };
+    return staysInForce(file, this.editsWin);
+  }
+
+  #withhold(tree: ComparedTree, staying: readonly Difference[]): Outcome<void> {
+    const { owner, sites } = this;
+    const { claim, inventory } = tree;
+    const steps = judgeDifferences(sites, tree, staying, { places: true });
+    if (!steps.ok) return steps;
+    const [lost] = lostCopies(sites, claim, steps.value);
+    const site = lost === undefined ? sites.claimed(claim) : fail(lost);
+    if (!site.ok) return site;
+    const paths = new Set(staying.map(({ path }) => path));
+    const taken = new GuardsPutBack(workOn(owner, sites), site.value.claim, inventory).take(
+      steps.value,
+      (path) => coveredBy(paths, path) !== undefined,
+    );
+    for (const { path, guard } of steps.value.filter((step) => step.now === "different" && step.action !== "leave")) {
+      this.withheld.push({ claim, path });
+      const isEdit = guard.cover !== "kept" && this.last.has(path);
+      if (taken.ok)
+        owner.context.report.warn({
+          is: "modified-kept/withheld",
+          path,
+          at: mirroredAt(sites, { claim, path }),
+          isEdit,
+        });
+    }
+    return taken;
+  }
+
+  take(tree: ComparedTree): Outcome<void> {
+    const { claim, inventory, differences } = tree;
+    const staying = new Set(differences.filter((one) => this.#staysInForce(one)));
+    for (const difference of differences.filter((one) => isOfContent(one) && !staying.has(one)))
+      for (const { path, type, copied, sha256, size } of inventory.from(difference.path))
+        if (type === "file" && copied && isOnlyCopy({ before: sha256, lastInstalled: this.last.get(path) ?? null }))
+          this.copies.push({ claim, path, sha256, size });
+    return staying.size === 0 ? OK : this.#withhold(tree, [...staying]);
+  }
+}
+
+/** Any seal records what is at the parked paths. Only that of a `run` has guards too. */
+export function takeInInstall(state: State, owner: Owner, intent: Intent, editsWin: boolean): Outcome<Installed> {
+  const { root, report } = owner.context;
+  const { manifest } = intent;
+  using sites = new Sites(root, intent);
+  const inventory = manifest.guards.length === 0 ? ok(null) : state.store.inventory(manifest);
+  if (!inventory.ok) return inventory;
+  const trees = inventory.value === null ? ok([]) : compareAll(sites, manifest, inventory.value);
+  if (!trees.ok) return trees;
+  const earlier = lastInstall(state, manifest.name);
+  if (!earlier.ok) return earlier;
+  const last: Digests = new Map(earlier.value?.left.map(({ path, sha256 }) => [path, sha256]));
+
+  const differences = trees.value.flatMap((tree) => tree.differences);
+  const changes = differences.filter(isOfContent);
+  // A file that was only touched may be the administrator's. But of one that could be edited, some digest has to be on record.
+  const rewritten = differences.filter(
+    (one) =>
+      one.now === "drifted" &&
+      one.was?.type === "file" &&
+      !last.has(one.path) &&
+      (isUnitFile(one) || isCronFile(one.path)),
+  );
+  const written = [...changes, ...rewritten, ...manifest.entries.filter((entry) => isParked(entry))];
+  const offered = leftAt(root, written);
+  if (!offered.ok) return offered;
+
+  const present = [...last.keys()].filter((path) => trees.value.some((tree) => tree.inventory.at(path) !== null));
+  const intake = new Intake(owner, sites, last, editsWin, 2 * present.length >= last.size);
+  const taken = tryEach(trees.value, (tree) => intake.take(tree));
+  if (!taken.ok) return taken;
+  const paths = new Set(written.map(({ path }) => path));
+  const carried = (earlier.value?.left ?? []).filter(({ path }) => coveredBy(paths, path) === undefined);
+  const { copies, withheld } = intake;
+  const record: InstallRecord = { id: manifest.id, left: [...carried, ...offered.value], copies, withheld };
+  const recorded =
+    manifest.run || offered.value.length > 0
+      ? owner.writer.record(manifest, INSTALL, record, "an install's record")
+      : OK;
+  if (!recorded.ok) return recorded;
+  if (copies.length > 0)
+    report.note({ is: "only-copy/replaced", name: manifest.name, paths: copies.map(({ path }) => path) });
+  return ok({ changed: changedBy(manifest, new Set(changes.map(({ path }) => path))), isIdle: changes.length === 0 });
+}

@@ -1,0 +1,101 @@
+/** What a sealed NAME has on record: the targets that it was asked for, and what its last install left. */
+
+import type { InstallRecord } from "../../journal/guard.js";
+import type { Identity } from "../../journal/layout.js";
+import type { Manifest } from "../../journal/manifest.js";
+import { isUnreadable } from "../../journal/store.js";
+import type { NotifierName } from "../base/names.js";
+import type { RootedPath } from "../base/path.js";
+import { type Outcome, ok, tryMap } from "../base/result.js";
+import { EMPTY_PLAN, type Plan, type Successor } from "../plan/plan.js";
+import { Homes } from "../survey/homes.js";
+import { cronTargetsOf, succeedingLines, targetsOf } from "../survey/targets.js";
+import type { State } from "./access.js";
+import { isCovered, keysIn, requestsIn } from "./repeat.js";
+import { Remarks } from "./report.js";
+import { ownSealOf, selected } from "./selection.js";
+
+/** The transactions that a seal has made final, oldest first. */
+function sealedOnes(state: State, name: NotifierName): Outcome<Identity[]> {
+  const identities = selected(state, { name });
+  if (!identities.ok) return identities;
+  const seals = tryMap(identities.value, (identity) => ownSealOf(state, identity));
+  return seals.ok ? ok(identities.value.filter((_, at) => seals.value[at] !== null)) : seals;
+}
+
+/** Null if there is none, or it cannot be read. Then nothing counts as an installer's. */
+export function lastInstall(state: State, name: NotifierName): Outcome<InstallRecord | null> {
+  const sealed = sealedOnes(state, name);
+  if (!sealed.ok) return sealed;
+  for (const identity of sealed.value.reverse()) {
+    const record = state.store.install(identity);
+    if (!record.ok) return isUnreadable(record.error) ? ok(null) : record;
+    if (record.value !== null) return record;
+  }
+  return ok(null);
+}
+
+export type OnRecord = {
+  /** The part of the plan that no sealed retirement was asked for. */
+  readonly further: Plan;
+  /** Those of the earlier retirements, and of the rest of the plan. */
+  readonly targets: readonly string[];
+  /** What the last of them kept in service. */
+  readonly kept: ReadonlySet<RootedPath>;
+};
+
+export function isEmptyPlan({ targets, lines, jobs, masks, successors }: Plan): boolean {
+  return targets.length + lines.length + jobs.length + masks.length + successors.length === 0;
+}
+
+function furtherIn({ context: { root } }: State, plan: Plan, keys: ReadonlySet<string>): Outcome<Plan> {
+  const known = { root, homes: new Homes(root, new Remarks()), keys };
+  const all = targetsOf(plan);
+  const covered = tryMap(all, ({ what }) => isCovered(known, what));
+  if (!covered.ok) return covered;
+  const targets = all.filter((_, at) => !covered.value[at]);
+  const isNew = (part: Partial<Plan>): boolean =>
+    requestsIn({ ...EMPTY_PLAN, ...part }).some(({ key }) => !keys.has(key));
+  const lines = plan.lines.filter((line) => isNew({ lines: [line] }));
+  const cronLines = plan.cronLines && targets.length > 0;
+  const jobs = cronTargetsOf(plan).filter((job) => !keys.has(job));
+  const [olds, inLines] = [
+    new Set<string>([...targets.map(({ what }) => what), ...lines.map(({ path }) => path), ...jobs]),
+    new Set<Successor>(succeedingLines(plan)),
+  ];
+  const successors = plan.successors.filter((one) => olds.has(one.old) || (cronLines && inLines.has(one)));
+  return ok({
+    ...plan,
+    targets,
+    lines,
+    cronLines,
+    jobs,
+    successors,
+    masks: plan.masks.filter((unit) => isNew({ masks: [unit] })),
+  });
+}
+
+/** With no record, or one that cannot be read, nobody can tell what is new, and so nothing is. */
+export function onRecord(state: State, name: NotifierName, plan: Plan): Outcome<OnRecord> {
+  const sealed = sealedOnes(state, name);
+  if (!sealed.ok) return sealed;
+  const read = tryMap(sealed.value, (identity) => state.store.manifest(identity));
+  if (!read.ok && !isUnreadable(read.error)) return read;
+  const manifests: readonly Manifest[] = read.ok ? read.value : [];
+  const keys = new Set(manifests.flatMap(keysIn));
+  const further = manifests.length === 0 ? ok(EMPTY_PLAN) : furtherIn(state, plan, keys);
+  if (!further.ok) return further;
+  const fresh = new Set(further.value.targets.map(({ what }) => what));
+  const rest = [
+    ...targetsOf(plan)
+      .map(({ what }) => what)
+      .filter((what) => !fresh.has(what)),
+    ...requestsIn(plan).map(({ key }) => key),
+  ];
+  const kept = manifests.findLast(({ run }) => run)?.guards.filter(({ cover }) => cover === "kept") ?? [];
+  return ok({
+    further: further.value,
+    targets: [...new Set([...keys, ...rest])],
+    kept: new Set(kept.map(({ path }) => path)),
+  });
+}

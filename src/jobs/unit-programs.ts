@@ -1,0 +1,85 @@
+/** One installed unit, the services that it triggers, and the programs that they run. */
+
+import type { Installation } from "../../recovery/links.js";
+import type { UnitName } from "../base/names.js";
+import type { RootedPath } from "../base/path.js";
+import { type Outcome, ok } from "../base/result.js";
+import type { Root } from "../disk/root.js";
+import { scriptOf } from "../os/processes/interpreters.js";
+import { scopeFor } from "../units/directories.js";
+import type { InstalledUnits } from "../units/installation.js";
+import { splitValue, withoutPrefixes } from "../units/unit-file.js";
+import type { Job } from "./job.js";
+import { Reader } from "./reader.js";
+import { Resolver } from "./resolver.js";
+import { behaviourOf } from "./unit-jobs.js";
+
+/** With any of these, a unit sees other files than mothball does. */
+const OWN_VIEW =
+  /^\s*(?:Root(?:Directory|Image)|Bind(?:ReadOnly)?Paths|MountImages|Extension(?:Images|Directories))\s*=/m;
+
+export type UnitWork = {
+  /** Null if there is no such unit. */
+  readonly installation: Installation | null;
+  readonly triggers: readonly UnitName[];
+  /** None if it has a view of its own. */
+  readonly jobs: readonly Job[];
+};
+
+export class UnitPrograms {
+  readonly #reader: Reader;
+  readonly #resolver: Resolver;
+
+  constructor(root: Root) {
+    this.#reader = new Reader(root);
+    this.#resolver = new Resolver(this.#reader);
+  }
+
+  /** A trigger that is not there yet is taken to start the service of its own name. */
+  workOf(units: InstalledUnits, name: UnitName): Outcome<UnitWork> {
+    const installation = units.installationOf(name);
+    if (!installation.ok) return installation;
+    const texts = installation.value === null ? ok([]) : units.textsOf(installation.value);
+    if (!texts.ok) return texts;
+    const real = installation.value?.name ?? name;
+    const { jobs, triggers } = behaviourOf(real, scopeFor(units.place), texts.value, () => null, this.#reader.budget);
+    return ok({
+      installation: installation.value,
+      triggers,
+      jobs: texts.value.some(({ text }) => OWN_VIEW.test(text)) ? [] : jobs,
+    });
+  }
+
+  /** Every location that a word leads to or through. */
+  routeOf(word: string): RootedPath[] {
+    const { hops, through } = this.#resolver.trail(word);
+    return [...through, ...hops];
+  }
+
+  /** Each program's file, and every link on the way to it. */
+  pathsOf({ jobs }: UnitWork): RootedPath[] {
+    const trails = jobs.flatMap(({ programs, searchPath }) =>
+      programs.map((word) => this.#resolver.trail(word, searchPath)),
+    );
+    return trails.filter(({ end }) => end !== "directory").flatMap(({ hops, through }) => [...through, ...hops]);
+  }
+
+  /** The program of an `ExecStart=`, or the script that it is given, if that could not be run. */
+  missingIn({ jobs }: UnitWork): string | undefined {
+    const starts = jobs.filter(({ text }) => /^ExecStart=(?![@:+!]*[-|])/.test(text));
+    return starts
+      .flatMap(({ text, searchPath }) =>
+        splitValue(text.slice("ExecStart=".length)).flatMap((command) => {
+          const words = withoutPrefixes(command);
+          const [program = "", script = ""] = [words[0], scriptOf(words[0] ?? "", "", words)];
+          const modeOf = (word: string): number | undefined => {
+            const { hops, end } = this.#resolver.trail(word, searchPath);
+            return end === "file" ? this.#reader.stat(hops.at(-1) as RootedPath)?.mode : undefined;
+          };
+          if (((modeOf(program) ?? 0) & 0o111) === 0) return [program];
+          return script.startsWith("/") && modeOf(script) === undefined ? [script] : [];
+        }),
+      )
+      .find((word) => !/[$%]/.test(word));
+  }
+}

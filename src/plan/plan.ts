@@ -1,0 +1,126 @@
+/** All that is asked of a retirement, whether by a plan file, the command line, or both. */
+
+import { MAX_SETTLE_SECONDS } from "../base/limits.js";
+import { isTemplate, isUnitName, type UnitName } from "../base/names.js";
+import { fail, type Outcome, ok } from "../base/result.js";
+import { type CronTarget, isCronTarget } from "../base/units.js";
+import { parseCronTarget } from "../jobs/cron-commands.js";
+import { parseTarget, parseTargetPath, type Target, type TargetPath } from "./target.js";
+
+/** Each text is one line, and not blank. Only `contains` may have blanks at an end. */
+export type LineSelector =
+  { readonly equals: string } | { readonly contains: string } | { readonly from: string; readonly to: string };
+
+export type LineTarget = { readonly path: TargetPath; readonly selector: LineSelector };
+
+/** Neither is a template. */
+export type Successor = { readonly old: Target["what"] | CronTarget; readonly new: UnitName };
+
+export type Plan = {
+  readonly description: string | null;
+  readonly targets: readonly Target[];
+  readonly lines: readonly LineTarget[];
+  readonly cronLines: boolean;
+  readonly jobs: readonly CronTarget[];
+  readonly masks: readonly UnitName[];
+  readonly successors: readonly Successor[];
+  readonly keepSchedule: boolean;
+  /** Only `run` has a use for these. */
+  readonly guards: readonly TargetPath[];
+  /** In seconds. Null for the default. */
+  readonly settle: number | null;
+};
+
+export const EMPTY_PLAN: Plan = {
+  description: null,
+  targets: [],
+  lines: [],
+  cronLines: false,
+  jobs: [],
+  keepSchedule: false,
+  masks: [],
+  successors: [],
+  guards: [],
+  settle: null,
+};
+
+export function parseMask(text: string): Outcome<UnitName> {
+  return isUnitName(text) ? ok(text) : fail({ is: "usage/unit", flag: "--mask", text: text.slice(0, 200) });
+}
+
+export function parseGuard(text: string): Outcome<TargetPath> {
+  const path = parseTargetPath(text);
+  return path.ok ? path : fail({ is: "usage/guard", text: text.slice(0, 200), why: path.error });
+}
+
+export const isSettle = (seconds: unknown): seconds is number =>
+  typeof seconds === "number" && seconds >= 0 && seconds <= MAX_SETTLE_SECONDS;
+
+export function parseWhat(text: string): Outcome<Successor["old"]> {
+  if (isCronTarget(text)) {
+    const job = parseCronTarget(text);
+    return job.ok ? job : fail({ is: "usage/job", text: text.slice(0, 200), why: job.error });
+  }
+  const target = parseTarget(text);
+  return target.ok ? ok(target.value.what) : target;
+}
+
+/** A path or a command may hold `=`, and a unit name cannot. */
+export function parseSuccessor(text: string): Outcome<Successor> {
+  const equals = text.lastIndexOf("=");
+  if (equals < 0) return fail({ is: "usage/successor", text: text.slice(0, 200) });
+  const old = parseWhat(text.slice(0, equals));
+  if (!old.ok) return old;
+  const unit = text.slice(equals + 1);
+  if (!isUnitName(unit)) return fail({ is: "usage/unit", flag: "--successor", text: unit.slice(0, 200) });
+  const successor = { old: old.value, new: unit };
+  const flaw = flawIn({ masks: [], successors: [successor] });
+  return flaw === null ? ok(successor) : fail({ is: "usage/handover", why: flaw.why });
+}
+
+/** The first successor that could not be handed over to, by its position. */
+export function flawIn({
+  masks,
+  successors,
+}: Pick<Plan, "masks" | "successors">): { readonly at: number; readonly why: string } | null {
+  const masked = new Set(masks);
+  for (const [at, { old, new: unit }] of successors.entries()) {
+    const template = [old, unit].find((name) => isUnitName(name) && isTemplate(name));
+    if (template !== undefined) return { at, why: `${template} is a template; name each instance instead` };
+    if (masked.has(unit)) return { at, why: `${unit} cannot be both a successor and masked` };
+  }
+  return null;
+}
+
+function distinct<T>(items: readonly T[]): T[] {
+  return [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
+}
+
+/** Targets may repeat: their pins add up. */
+export function withoutRepeats(plan: Plan): Plan {
+  return {
+    ...plan,
+    lines: distinct(plan.lines),
+    jobs: distinct(plan.jobs),
+    masks: distinct(plan.masks),
+    successors: distinct(plan.successors),
+    guards: distinct(plan.guards),
+  };
+}
+
+export function joinPlans(first: Plan, second: Plan): Outcome<Plan> {
+  const joined = withoutRepeats({
+    description: first.description ?? second.description,
+    targets: first.targets.concat(second.targets),
+    lines: first.lines.concat(second.lines),
+    cronLines: first.cronLines || second.cronLines,
+    jobs: first.jobs.concat(second.jobs),
+    keepSchedule: first.keepSchedule || second.keepSchedule,
+    masks: first.masks.concat(second.masks),
+    successors: first.successors.concat(second.successors),
+    guards: first.guards.concat(second.guards),
+    settle: first.settle ?? second.settle,
+  });
+  const flaw = flawIn(joined);
+  return flaw === null ? ok(joined) : fail({ is: "usage/handover", why: flaw.why });
+}

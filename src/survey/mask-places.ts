@@ -1,0 +1,37 @@
+/** Where a unit's mask goes, and what is in its way. */
+import type { UnitName } from "../base/names.js";
+import { join, type RootedPath, rooted } from "../base/path.js";
+import { type Outcome, ok, tryMap } from "../base/result.js";
+import type { Root } from "../disk/root.js";
+import { type Target, unpinned } from "../plan/target.js";
+import { chainOf, isMask } from "../units/links.js";
+
+export const MASK_DIRECTORY = rooted("/etc/systemd/system");
+/** The one lasting directory whose files systemd would prefer to the mask. */
+const ABOVE_MASKS = rooted("/etc/systemd/system.control");
+
+export type MaskPlace = { readonly path: RootedPath; readonly holds: "nothing" | "mask" | "other" };
+
+/** Null if there is no such directory. */
+function placeIn(root: Root, directory: RootedPath, name: UnitName): Outcome<MaskPlace | null> {
+  return root.withParent(join(directory, name), (parent): Outcome<MaskPlace> => {
+    const path = join(parent.path, name);
+    const stat = parent.stat(name);
+    if (!stat.ok || stat.value === null) return stat.ok ? ok({ path, holds: "nothing" }) : stat;
+    const chain = chainOf(root, path);
+    return chain.ok ? ok({ path, holds: isMask(chain.value) ? "mask" : "other" }) : chain;
+  });
+}
+
+export function maskPlace(root: Root, name: UnitName): Outcome<MaskPlace | null> {
+  return placeIn(root, MASK_DIRECTORY, name);
+}
+
+/** The files that must be parked before these units can be masked. */
+export function inTheWayOfMasks(root: Root, names: readonly UnitName[]): Outcome<Target[]> {
+  const sought = names.flatMap((name) => [ABOVE_MASKS, MASK_DIRECTORY].map((directory) => ({ directory, name })));
+  const places = tryMap(sought, ({ directory, name }) => placeIn(root, directory, name));
+  return places.ok
+    ? ok(places.value.flatMap((place) => (place?.holds === "other" ? [unpinned(place.path)] : [])))
+    : places;
+}

@@ -1,0 +1,122 @@
+/** What the named units cover besides their own files, and what they leave to the administrator. */
+
+import { groupBy } from "../base/group.js";
+import { isUnitDirectory, stemOf, templateOf, type UnitName } from "../base/names.js";
+import { coveredBy, join, parentOf, type RootedPath } from "../base/path.js";
+import { OK, type Outcome, ok, type Warnings } from "../base/result.js";
+import type { RetiredUnit } from "../base/units.js";
+import { isMissing, type Root } from "../disk/root.js";
+import type { Scope } from "../units/directories.js";
+import { findLinks, type LeavingUnits } from "../units/links.js";
+import { listUnits, type UnitItem, type UnitListing } from "../units/listing.js";
+import type { Candidate, NamedUnit } from "./candidates.js";
+import { checkUnitDirectories, searchHomes } from "./home-units.js";
+import type { Homes, Match } from "./homes.js";
+
+export type UnitCover = {
+  /** They lead to a retired file. */
+  readonly leading: Match[];
+  /** They only bear the name of a unit that will have no file. */
+  readonly orphaned: Match[];
+  readonly units: RetiredUnit[];
+};
+
+export type Covering = {
+  readonly root: Root;
+  readonly homes: Homes;
+  readonly warnings: Warnings;
+  /** Units that are masked or have a successor, so that a packaged file of theirs is meant to stay. */
+  readonly silenced: ReadonlySet<string>;
+  /** The stems of the units whose drop-ins go to a successor. */
+  readonly inherited: ReadonlySet<string>;
+};
+
+type CoverSearch = Covering & { readonly cover: UnitCover };
+type Whose = Omit<Match, "path">;
+
+function noteDropIns(
+  { root, warnings, inherited }: CoverSearch,
+  listing: UnitListing,
+  { names, isTaken }: LeavingUnits,
+): Outcome<void> {
+  for (const { unit, path, tier } of listing.dropIns) {
+    if (tier === "vendor" || inherited.has(stemOf(unit)) || !(names.has(unit) || names.has(templateOf(unit)))) continue;
+    const files = root.withParent(path, (parent, name) => parent.list(name));
+    if (!files.ok && !isMissing(files.error)) return files;
+    for (const file of ((files.ok && files.value) || []).sort().map((name) => join(path, name))) {
+      if (file.endsWith(".conf") && !isTaken(file)) warnings.note({ is: "drop-in-stays", path: file });
+    }
+  }
+  return OK;
+}
+
+/** Gives the files that stay. After a failure, nothing has been added to the cover. */
+function searchListing(
+  search: CoverSearch,
+  listing: UnitListing,
+  departure: LeavingUnits,
+  { home, optional }: Whose,
+): Outcome<readonly UnitItem[]> {
+  const links = findLinks(search.root, listing, departure);
+  if (!links.ok) return links;
+  for (const { path } of links.value.masks) search.warnings.note({ is: "mask-stays", path });
+  const noted = noteDropIns(search, listing, departure);
+  if (!noted.ok) return noted;
+  for (const { path } of links.value.leading) search.cover.leading.push({ path, home, optional });
+  for (const { path } of links.value.orphaned) search.cover.orphaned.push({ path, home, optional });
+  return ok(links.value.staying);
+}
+
+/** A link into a unit directory is only an alias: the file at its end is a unit in its own right. */
+function filesOf(candidate: Candidate | undefined): RootedPath[] {
+  if (candidate === undefined) return [];
+  const { path, linkedFile } = candidate;
+  return linkedFile === null || isUnitDirectory(parentOf(linkedFile)) ? [path] : [path, linkedFile];
+}
+
+function searchScope(
+  search: CoverSearch,
+  scope: Scope,
+  departure: LeavingUnits,
+  whose: Whose,
+): Outcome<readonly UnitItem[]> {
+  const within = whose.home === null ? OK : checkUnitDirectories(search, whose.home, whose.optional);
+  const listing = within.ok ? listUnits(search.root, scope) : within;
+  const staying = listing.ok ? searchListing(search, listing.value, departure, whose) : listing;
+  if (!staying.ok || scope.audience !== "users") return staying;
+  const homes = searchHomes(search, (home, own) => searchListing(search, own, departure, { home, optional: true }));
+  return homes.ok ? staying : homes;
+}
+
+export function coverUnits(
+  covering: Covering,
+  named: readonly NamedUnit[],
+  taken: ReadonlyMap<RootedPath, Candidate>,
+): Outcome<UnitCover> {
+  const { warnings, silenced } = covering;
+  const search: CoverSearch = { ...covering, cover: { leading: [], orphaned: [], units: [] } };
+  const isTaken = (path: RootedPath): boolean => coveredBy(taken, path) !== undefined;
+  for (const inScope of groupBy(named, ({ scope }) => scope.admin.join("\0")).values()) {
+    if (inScope[0] === undefined) continue;
+    const { scope, route } = inScope[0];
+    const files = new Map<UnitName, RootedPath[]>();
+    for (const { name, path } of inScope)
+      files.set(name, [...new Set([...(files.get(name) ?? []), ...filesOf(taken.get(path))])]);
+    const departure = { names: new Set(files.keys()), files: new Set([...files.values()].flat()), isTaken };
+    const searched = searchScope(search, scope, departure, route);
+    if (!searched.ok && !route.optional) return searched;
+    if (!searched.ok)
+      warnings.warn({ is: "links-not-searched", path: scope.home ?? route.path, cause: searched.error });
+    const staying = searched.ok ? searched.value : [];
+    for (const { name, path, tier } of staying) {
+      if (tier === "vendor" && files.has(name) && !silenced.has(name))
+        warnings.note({ is: "vendor-unit-stays", path, unit: name });
+    }
+    const stays = new Set(staying.map(({ name }) => name));
+    for (const [name, paths] of files) {
+      if (paths.length > 0 || (searched.ok && !stays.has(name)))
+        search.cover.units.push({ name, audience: scope.audience, files: paths });
+    }
+  }
+  return ok(search.cover);
+}

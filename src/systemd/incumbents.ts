@@ -1,0 +1,45 @@
+/** The version in service before a `run`: the units whose files it guards, and does not park. */
+
+import {
+  followersOf,
+  isInService,
+  isUp,
+  type SeenUnit,
+  type Snapshot,
+  servesConnection,
+} from "../../recovery/unit-snapshot.js";
+import { canReturn } from "../../recovery/units.js";
+import { templateOf } from "../base/names.js";
+import type { GuardedUnit, Incumbent, ManagerId } from "../base/units.js";
+
+export type SeenIncumbent = Incumbent & { readonly unit: SeenUnit };
+
+/** One that is enabled and has crashed counts as active, since that was nobody's choice. */
+function incumbentOf(snapshot: Snapshot, unit: SeenUnit, manager: ManagerId, bound: boolean): SeenIncumbent {
+  const hasCrashed = unit.fileState === "enabled" && unit.activeState === "failed" && !unit.isOneshot;
+  const active = (isInService(unit) || hasCrashed) && !servesConnection(snapshot, unit);
+  return { unit, name: unit.name, manager, active, invocation: isUp(unit) ? unit.invocation : "", bound };
+}
+
+/** `retired` units are not among them. With `pauses`, whatever goes down with one has to come back with it, and so is. */
+export function incumbentsIn(
+  snapshot: Snapshot,
+  manager: ManagerId,
+  guarded: readonly GuardedUnit[],
+  retired: readonly SeenUnit[],
+  pauses: boolean,
+): SeenIncumbent[] {
+  const found = [...snapshot.values()]
+    .filter((unit) => !retired.includes(unit))
+    .flatMap((unit) => {
+      const own = guarded.filter(({ name }) => unit.names.includes(name) || templateOf(unit.name) === name);
+      const bound = own.some((one) => one.bound) && unit.loadState === "loaded";
+      return own.length === 0 ? [] : [incumbentOf(snapshot, unit, manager, bound)];
+    });
+  const paused = found.filter(({ unit, bound }) => pauses && bound && isUp(unit)).map(({ unit }) => unit);
+  const followers = followersOf(snapshot, paused).filter((unit) => canReturn(unit) && !retired.includes(unit));
+  return [
+    ...found.filter(({ unit }) => !followers.includes(unit)),
+    ...followers.map((unit) => incumbentOf(snapshot, unit, manager, true)),
+  ];
+}

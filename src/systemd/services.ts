@@ -1,0 +1,350 @@
+/** The running side of a transaction: each moment, in each manager that it concerns. */
+
+import { successorsOf } from "../../recovery/successors.js";
+import type { Circumstances } from "../../recovery/unit-records.js";
+import type { SeenUnit } from "../../recovery/unit-snapshot.js";
+import { isUp } from "../../recovery/unit-snapshot.js";
+import {
+  type Aim,
+  canReloadAtSeal,
+  endsProcesses,
+  goalOf,
+  isNotifiers,
+  isStarting,
+  type Moment,
+} from "../../recovery/units.js";
+import type { UnitName } from "../base/names.js";
+import type { RootedPath } from "../base/path.js";
+import { fail, firstOf, OK, type Outcome, ok, type Problem, tryEach, type Warnings } from "../base/result.js";
+import type { Incumbent } from "../base/units.js";
+import {
+  type Audience,
+  type ManagerId,
+  NO_LEGACY,
+  namesOf,
+  type Recorded,
+  type RunningUnit,
+  type ServiceRecord,
+  type StoppedUnit,
+} from "../base/units.js";
+import type { Root } from "../disk/root.js";
+import { type FoundProcesses, mayEnd } from "../os/processes/processes.js";
+import type { LiveSystem } from "./manager.js";
+import { isReliedOn, Managers, mayStillRun, type Round } from "./managers.js";
+import { observe, reconcile, type Scene } from "./reconcile.js";
+import { type Inquiry, takeStock } from "./stock.js";
+import { groupsIn, type Sight, stillRunning } from "./survivors.js";
+import { Watchers } from "./watchers.js";
+
+/** What a restore learns before the files move, and needs afterwards. */
+export type Interruption = {
+  readonly skipped: readonly RootedPath[];
+  /** They went down with a replacement. */
+  readonly followers: readonly StoppedUnit[];
+  readonly replacing: FoundProcesses;
+  readonly disturbed: ReadonlySet<UnitName>;
+};
+
+/** What the rollback of a `run` changes besides the parked paths. `paths` is null for any other restore. */
+export type InstallersWork = Pick<Interruption, "disturbed"> & { readonly paths: readonly RootedPath[] | null };
+
+export const UNINTERRUPTED: Interruption = {
+  skipped: [],
+  followers: [],
+  replacing: { found: [], unsearched: 0 },
+  disturbed: new Set(),
+};
+
+/** `found` has each unit as the handover found it. */
+export type HandOverAttempt = {
+  readonly done: Outcome<void>;
+  readonly found: ReadonlyMap<ManagerId, ReadonlyMap<UnitName, Aim>>;
+  /** Looks once more at the daemons that it left running. */
+  readonly confirm: () => Outcome<void>;
+};
+
+/** With the managers of units that no target named. */
+function audiencesOf({ audiences, unitStates }: Recorded): Audience[] {
+  return [...new Set([...audiences, ...unitStates.map(({ manager }) => manager)])];
+}
+
+const boundIn = ({ incumbents }: Recorded): Incumbent[] => incumbents.filter(({ bound }) => bound);
+const managersOf = (all: readonly { readonly manager: ManagerId }[]): ManagerId[] => all.map(({ manager }) => manager);
+
+function checkStillUp({ manager, records }: Scene, { goal, snapshot }: Sight): Outcome<void> {
+  const isDaemon = (unit: SeenUnit): boolean =>
+    isUp(unit) && !unit.isOneshot && records.successorOf(unit) !== undefined;
+  const shown = manager.show(
+    namesOf([...snapshot.values()].filter((unit) => isDaemon(unit) && isStarting(goal.get(unit.name)?.want ?? "left"))),
+  );
+  if (!shown.ok) return shown;
+  const ended = shown.value.find(
+    (unit) =>
+      unit.activeState === "failed" ||
+      unit.activeState === "inactive" ||
+      unit.invocation !== snapshot.get(unit.name)?.invocation,
+  );
+  return ended === undefined
+    ? OK
+    : fail({ is: "successor-failed/unit", unit: ended.name, trouble: "did not stay up during the check" });
+}
+
+/** What policy-rc.d is asked about. */
+function allNames({ units, unitStates }: Recorded): UnitName[] {
+  return namesOf([...units, ...unitStates.filter(({ generated }) => generated)]);
+}
+
+/** Changes nothing. */
+function lookAtRetired(scene: Scene): Outcome<Sight> {
+  const snapshot = observe(scene, scene.records.ownNames);
+  return snapshot.ok
+    ? ok({ snapshot: snapshot.value, goal: goalOf(scene.records, "retired", snapshot.value) })
+    : snapshot;
+}
+
+function liveIn({ goal }: Sight, manager: ManagerId): RunningUnit[] {
+  return [...goal.values()]
+    .filter((aim) => isNotifiers(aim) && isUp(aim.unit))
+    .map(({ unit }) => ({ name: unit.name, manager }));
+}
+
+export class Services {
+  readonly #managers: Managers;
+  readonly watchers: Watchers;
+  /** Those whose reload a `run` has left to its seal. Whatever undoes the run reloads too. */
+  readonly #unreloaded = new Set<ManagerId>();
+
+  constructor(
+    root: Root,
+    readonly live: LiveSystem,
+    warnings: Warnings,
+  ) {
+    this.#managers = new Managers(root, live, warnings);
+    this.watchers = new Watchers(live);
+  }
+
+  /** Changes nothing, and may refuse. It has something to say even when nothing is to be retired. */
+  inspect(inquiry: Inquiry): Outcome<ServiceRecord> {
+    return takeStock(this.#managers, inquiry);
+  }
+
+  /** Fails at the first obstacle. */
+  #reach(scene: Scene, moment: Moment, goal?: Map<UnitName, Aim>): Outcome<Sight> {
+    const reconciled = reconcile(scene, moment, goal);
+    if (!reconciled.ok) return reconciled;
+    const [obstacle, ...others] = reconciled.value.obstacles;
+    this.#managers.warn(...reconciled.value.warnings, ...others);
+    return obstacle === undefined ? reconciled : fail(obstacle);
+  }
+
+  /** Takes the old notifier's units down, or where that is forbidden, says which stay up. */
+  #takeDown(recorded: Recorded, moment: Moment, sealFollows = false): Outcome<Sight[]> {
+    const managers = this.#managers;
+    const pausing = moment === "before-move" && recorded.pauses ? boundIn(recorded) : [];
+    const audiences = [...audiencesOf(recorded), ...managersOf(pausing)];
+    const leave = audiences.length === 0 ? "none" : managers.leaveTo("stop", allNames(recorded), moment === "retired");
+    const starting = recorded.handovers.map(({ successor }) => successor);
+    const mayWait = sealFollows && leave === "act" && managers.leaveTo("start", starting, false) === "act";
+    const sights: Sight[] = [];
+    const isIdle = leave === "none" || (leave === "look" && moment === "before-move");
+    const done = managers.each(recorded, { audiences: isIdle ? [] : audiences, excuse: mayStillRun }, (scene) => {
+      const early = mayWait && scene.records.successors.size > 0 ? lookAtRetired(scene) : null;
+      if (early?.ok && canReloadAtSeal(scene.records, early.value.snapshot)) {
+        this.#unreloaded.add(scene.manager.id);
+        return ok(sights.push(early.value));
+      }
+      const seen = leave === "act" ? this.#reach(scene, moment) : lookAtRetired(scene);
+      if (!seen.ok) return seen;
+      for (const { name, manager } of leave === "act" ? [] : liveIn(seen.value, scene.manager.id))
+        managers.warn({ is: "still-running/unit", unit: name, manager });
+      return ok(sights.push(seen.value));
+    });
+    return done.ok ? ok(sights) : done;
+  }
+
+  /** Before the move. */
+  stop(recorded: Recorded): Outcome<void> {
+    const sights = this.#takeDown(recorded, "before-move");
+    if (!sights.ok || recorded.ifRunning !== "refuse") return sights.ok ? OK : sights;
+    // Whether a stop leaves processes behind cannot be known beforehand.
+    const left = this.live.processes?.find({
+      parked: recorded.parked,
+      claim: null,
+      proven: [],
+      ...groupsIn(sights.value),
+    });
+    const [cause] = left === undefined ? [] : stillRunning(left);
+    return cause === undefined ? OK : fail({ is: "cause/survived-stop", cause });
+  }
+
+  /** With the files parked. It may be repeated, and much later. */
+  endOldNotifier(recorded: Recorded, moment: "retired" | "before-seal", sealFollows = false): Outcome<void> {
+    const managers = this.#managers;
+    const { ifRunning, parked, claim, processesToEnd: proven } = recorded;
+    const isStrict = ifRunning === "end" || ifRunning === "end-at-seal";
+    if (moment === "before-seal" && !isStrict) return OK;
+    if (moment === "before-seal") managers.forgetUsers();
+    const sights = this.#takeDown(recorded, moment, sealFollows);
+    const { processes } = this.live;
+    const ends = endsProcesses(recorded, moment);
+    if (!sights.ok || processes === null || (isStrict && !ends)) return sights.ok ? OK : sights;
+    const sought = { parked, claim, proven, ...groupsIn(sights.value) };
+    const { found, unsearched, ended } = ends ? processes.end(sought) : { ...processes.find(sought), ended: [] };
+    for (const { pid, command } of ended) managers.warnings.note({ is: "process-ended", pid, command });
+    managers.warn(
+      ...stillRunning({
+        found: found.filter((one) => !isStrict || !mayEnd(one)),
+        unsearched: isStrict ? 0 : unsearched,
+      }),
+    );
+    return isStrict ? firstOf(stillRunning({ found: found.filter(mayEnd), unsearched }), managers.warnings) : OK;
+  }
+
+  /** No manager, unless units may be started. */
+  #starting(
+    audiences: readonly Audience[],
+    names: readonly UnitName[],
+    circumstances: Circumstances,
+  ): Omit<Round, "excuse"> {
+    const managers = this.#managers;
+    if (audiences.length === 0 || managers.leaveTo("start", names, true) !== "act") return { audiences: [] };
+    return { ...circumstances, audiences, stopsForbidden: managers.leaveTo("stop", names, false) !== "act" };
+  }
+
+  /** Gives each successor the running state that its OLD had, and restarts the incumbents that have `changed`. The links are in place. */
+  handOver(recorded: Recorded, enabledMeansRunning: boolean, changed: ReadonlySet<UnitName>): HandOverAttempt {
+    const successors = successorsOf(recorded).filter(({ standing }) => standing !== "absent");
+    const incumbents = recorded.incumbents.filter(({ name, bound, active }) => bound || (active && changed.has(name)));
+    const round = this.#starting(
+      [...successors.map(({ audience }) => audience), ...managersOf(incumbents), ...this.#unreloaded],
+      namesOf([...successors, ...incumbents]),
+      { enabledMeansRunning, disturbed: changed },
+    );
+    const found = new Map<ManagerId, Map<UnitName, Aim>>();
+    const reached: [Scene, Sight][] = [];
+    this.#managers.forgetUsers();
+    const done = this.#managers.each(recorded, { ...round, excuse: (_, cause) => cause }, (scene) => {
+      const goal = new Map<UnitName, Aim>();
+      found.set(scene.manager.id, goal);
+      const sight = this.#reach(scene, "sealed", goal);
+      if (sight.ok && isReliedOn(recorded, scene.manager.id)) reached.push([scene, sight.value]);
+      return sight;
+    });
+    return { done, found, confirm: () => tryEach(reached, ([scene, sight]) => checkStillUp(scene, sight)) };
+  }
+
+  /** Puts the successors back as a failed handover found them, as if they had been retired then. Their links are back. */
+  revertHandOver(recorded: Recorded, { found }: HandOverAttempt): Outcome<unknown> {
+    const handovers = [...found].flatMap(([manager, goal]) =>
+      [...goal.values()]
+        .filter(({ role }) => role.startsWith("successor"))
+        .map(({ unit }) => ({
+          ...({
+            old: unit.name,
+            successor: unit.name,
+            audience: manager,
+            home: null,
+            standing: "disabled",
+            earlier: "disabled",
+          } as const),
+          ...NO_LEGACY,
+          activity: [{ manager, old: false, failed: false, successor: isUp(unit) }],
+        })),
+    );
+    const audiences = [...found.keys()].filter((manager) => isReliedOn(recorded, manager));
+    const then = {
+      ...recorded,
+      audiences,
+      units: [],
+      unitStates: [],
+      running: [],
+      processesToEnd: [],
+      incumbents: [],
+      handovers,
+    };
+    const reverted = this.afterPutBack(then, UNINTERRUPTED, "restored");
+    return reverted.ok ? firstOf(reverted.value, this.#managers.warnings) : reverted;
+  }
+
+  #restoring(recorded: Recorded, { skipped, disturbed }: Pick<Interruption, "skipped" | "disturbed">): Round {
+    const guarded = managersOf([...recorded.running, ...(disturbed.size > 0 ? recorded.censuses : [])]);
+    const audiences = [...audiencesOf(recorded), ...recorded.handovers.map(({ audience }) => audience), ...guarded];
+    const names = [...allNames(recorded), ...recorded.handovers.map(({ successor }) => successor)];
+    return {
+      ...this.#starting(audiences, names, { skipped, disturbed }),
+      excuse: (_, cause) => ({ is: "start-failed", cause }),
+    };
+  }
+
+  /** Stops the replacement while its own files are in place. Whatever fails is tried again afterwards, so nothing holds up the files. */
+  beforePutBack(
+    recorded: Recorded,
+    skipped: readonly RootedPath[],
+    { disturbed, paths }: InstallersWork,
+  ): Interruption {
+    const followers: StoppedUnit[] = [];
+    this.#managers.forgetUsers();
+    const round = this.#restoring(recorded, { skipped, disturbed });
+    this.#managers.each(recorded, round, (scene) => {
+      const goal = new Map<UnitName, Aim>();
+      const reconciled = reconcile(scene, "before-restore", goal);
+      if (reconciled.ok) this.#managers.warn(...reconciled.value.warnings);
+      for (const { unit } of [...goal.values()].filter(({ role }) => role === "follower that returns"))
+        followers.push({ name: unit.name, manager: scene.manager.id, wasWell: false, onStart: "nothing" });
+      return OK;
+    });
+    const mayEndThem = paths !== null && endsProcesses(recorded, "before-restore") && !round.stopsForbidden;
+    const { ended, ...replacing } = this.live.processes?.replacing(recorded, skipped, paths ?? [], mayEndThem) ?? {
+      ...UNINTERRUPTED.replacing,
+      ended: [],
+    };
+    for (const { pid, command } of ended) this.#managers.warnings.note({ is: "process-ended/installer", pid, command });
+    return { skipped, followers, replacing, disturbed };
+  }
+
+  /** It fails while a replacement may still run. Otherwise it gives what stands in the way of the units that ran before. */
+  afterPutBack(
+    recorded: Recorded,
+    { followers, replacing, ...changes }: Interruption,
+    moment: "restored" | "resumed",
+  ): Outcome<Problem[]> {
+    const managers = this.#managers;
+    const unstarted: Problem[] = [];
+    const done = managers.each(
+      { ...recorded, running: [...followers, ...recorded.running] },
+      this.#restoring(recorded, changes),
+      (scene) => {
+        const reconciled = reconcile(scene, moment);
+        if (!reconciled.ok) return reconciled;
+        const { obstacles, warnings } = reconciled.value;
+        managers.warn(...warnings);
+        const standing = obstacles.find(({ is }) => is === "stop-failed" || is === "stop-failed/unit");
+        if (standing !== undefined) return fail(standing);
+        if (isReliedOn(recorded, scene.manager.id)) unstarted.push(...obstacles);
+        else managers.warn(...obstacles);
+        return OK;
+      },
+    );
+    const { processes } = this.live;
+    // These may be anybody's, so they are only reported.
+    for (const problem of stillRunning({
+      ...replacing,
+      found: replacing.found.filter((one) => processes?.isAlive(one)),
+    }))
+      managers.warn(problem.is === "still-running/process" ? { ...problem, is: "still-running/replacement" } : problem);
+    for (const one of recorded.processesToEnd)
+      if (processes?.isAlive(one) === false) managers.warn({ is: "not-restarted", path: one.path });
+    return done.ok ? ok(unstarted) : done;
+  }
+
+  /** Retired units that are up, and are no replacement. Changes nothing. */
+  liveUnits(recorded: Recorded): Outcome<readonly RunningUnit[]> {
+    const audiences = this.live.whyNoSystemd() === null ? audiencesOf(recorded) : [];
+    const live: RunningUnit[] = [];
+    const asked = this.#managers.each(recorded, { audiences, excuse: mayStillRun }, (scene) => {
+      const seen = lookAtRetired(scene);
+      return seen.ok ? ok(live.push(...liveIn(seen.value, scene.manager.id))) : seen;
+    });
+    return asked.ok ? ok(live) : asked;
+  }
+}

@@ -1,0 +1,46 @@
+/** A watcher is a second mothball in a passing unit, outside the caller's control group, which undoes a `run` that is killed. */
+
+import { isUp } from "../../recovery/unit-snapshot.js";
+import { QUERY_DEADLINE_MS } from "../base/limits.js";
+import type { TransactionId, UnitName } from "../base/names.js";
+import type { Outcome } from "../base/result.js";
+import { WATCHER_PREFIX } from "../base/units.js";
+import type { LiveSystem } from "./manager.js";
+
+const watcherOf = (id: TransactionId): UnitName => `${WATCHER_PREFIX}${id}.service` as UnitName;
+
+export class Watchers {
+  readonly #started: UnitName[] = [];
+
+  constructor(private readonly live: LiveSystem) {}
+
+  start(id: TransactionId): Outcome<unknown> {
+    const { system, self } = this.live;
+    const started = system.launch(watcherOf(id), `Undo the mothball run ${id} if it is killed`, [
+      ...self.argv,
+      "recover",
+      "--watch",
+      id,
+    ]);
+    if (started.ok) this.#started.push(watcherOf(id));
+    return started;
+  }
+
+  /** One that cannot be stopped ends by itself, with this process. */
+  stopAll(): void {
+    if (this.#started.length > 0) this.live.system.stop(this.#started.splice(0), QUERY_DEADLINE_MS);
+  }
+
+  /** Whether nobody can have worked on the machine since a `run` died: its watcher is still there, or the boot has only just begun. */
+  isPromptFor(id: TransactionId): boolean {
+    const { system } = this.live;
+    if (this.live.whyNoSystemd() !== null) return false;
+    const [stage, watcher] = [system.stage(), system.show([watcherOf(id)])];
+    return (stage.ok && stage.value === "early-boot") || (watcher.ok && watcher.value.some(isUp));
+  }
+
+  /** Once a rescue unit's file has gone. If this fails, the unit only stays listed until the next reload. */
+  forgetRescue(): void {
+    if (this.live.whyNoSystemd() === null) this.live.system.reload();
+  }
+}

@@ -1,0 +1,400 @@
+/** What `run` guards on scratch roots: what comes back, what stays, and what is refused. */
+import assert from "node:assert/strict";
+import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { test } from "node:test";
+import { setTimeout as sleep } from "node:timers/promises";
+import { testWith } from "../support/needs.js";
+import { everything, picture, visible } from "../support/picture.js";
+import { codesOf, SAMPLE, scratchRoot, sh, statesOf } from "../support/scratch.js";
+
+const UNITS = "/etc/systemd/system";
+const UNIT = `${UNITS}/acme.service`;
+const SUCCESSOR = ["--successor", "acme.service=acme.service"];
+const unitOf = (version) =>
+  `# ${version}\n[Service]\nExecStart=/opt/acme/acmed\n[Install]\nWantedBy=multi-user.target\n`;
+const writing = (path, text) => `mkdir -p "$(dirname .${path})"; printf %s '${text}' >.${path};`;
+
+/** The installer starts in the root. */
+function run(root, status, options, script, name = "acme") {
+  const report = root.json(["run", name, ...options, "--", "sh", "-c", script], { cwd: root.path });
+  assert.equal(report.status, status, JSON.stringify({ ...report, transactions: undefined }));
+  return report;
+}
+
+const textAt = (root, path) => readFileSync(root.at(path), "utf8");
+const warningOf = (report, code) => report.warnings.find((one) => one.code === code);
+const allBelow = (root) => readdirSync(root.path, { recursive: true });
+const keptIn = (root) =>
+  allBelow(root).filter(
+    (path) => path.includes(".mothball-") && statSync(root.at(path), { throwIfNoEntry: false })?.isFile(),
+  );
+const mothballOf = (root) => root.argv(["--quiet"]).join(" ");
+
+const TREE = {
+  "/opt/old/bin/tool": { text: "#!/bin/sh\n", mode: 0o755 },
+  "/opt/old/etc/config": { text: "one", mode: 0o640 },
+  "/opt/old/empty": null,
+  "/opt/old/current": { link: "bin" },
+  "/opt/old/caf\u00e9 -x": "",
+};
+
+const INSTALLERS = {
+  "overwrites a file in place, keeping its size and time":
+    'time=$(stat -c %y etc/config); printf two >etc/config; touch -d "$time" etc/config',
+  "deletes the tree": "rm -r ../old",
+  "moves the tree away and makes another": "cd ..; mv old moved; mkdir old; rm -r moved",
+  "changes every type":
+    "rm -r bin etc/config current; echo x >bin; mkdir etc/config current; rmdir empty; ln -s / empty",
+  "changes only metadata": "chmod -R o-rx .; chmod 755 .; touch . etc etc/config; touch -h current",
+  "adds files": "mkdir -p new/deep; echo x >new/deep/file; echo x >etc/added",
+  "breaks a hard link": "cp -p bin/tool bin/x; mv bin/x etc/twin",
+  "deletes a directory with one of two hard links": "rm -r etc",
+  "writes through a hard link": "echo x >>etc/twin",
+  "removes a FIFO and fills a hole": "rm fifo; printf x | dd of=sparse bs=1 seek=5000000 conv=notrunc 2>/dev/null",
+};
+
+for (const [what, script] of Object.entries(INSTALLERS)) {
+  test(`a guarded tree comes back exactly after an installer that ${what}`, (t) => {
+    const root = scratchRoot(t, TREE);
+    sh(
+      "sh",
+      "-c",
+      `cd ${root.at("/opt/old")}; ln bin/tool etc/twin; mkfifo fifo; echo start >sparse; truncate -s 9M sparse; echo end >>sparse`,
+    );
+    const shape = () => [
+      statSync(root.at("/opt/old/etc/twin")).ino === statSync(root.at("/opt/old/bin/tool")).ino,
+      statSync(root.at("/opt/old/sparse")).blocks < 100,
+    ];
+    const before = picture(root);
+    run(root, 1, ["--guard", "/opt/old"], `cd opt/old; ${script}; exit 1`);
+    assert.deepEqual([visible(root), shape()], [before, [true, true]]);
+    root.ok("discard", "acme", "--force");
+    assert.deepEqual([picture(root), keptIn(root)], [before, []]);
+  });
+}
+
+testWith(
+  ["root", "setfattr", "setfacl"],
+  "owners, attributes and ACLs come back, and none is inherited on the way",
+  (t) => {
+    const root = scratchRoot(t, TREE);
+    const inTree = (script) => sh("sh", "-ec", `cd ${root.at("/opt/old")}; ${script}`);
+    inTree(
+      "chown -hR 7:8 bin current; chmod 4755 bin/tool; setfattr -n user.a -v 1 etc etc/config; setfacl -m u:9:r etc/config; setfacl -dm u:9:rwx bin ../../var/lib",
+    );
+    const before = picture(root);
+    for (const script of [
+      "chown -hR 1:1 .; setfacl -Rb .; setfattr -x user.a etc; setfattr -n user.b -v 2 bin bin/tool",
+      "rm -r ../old",
+    ]) {
+      run(root, 1, ["--guard", "/opt/old"], `cd opt/old; ${script}; exit 1`);
+      assert.deepEqual(visible(root), before);
+    }
+  },
+);
+
+test("a rollback touches only what differs, and sees a change that keeps a settled file's size and time", async (t) => {
+  const root = scratchRoot(t, TREE);
+  const [before, { ino }] = [picture(root), statSync(root.at("/opt/old/bin/tool"))];
+  await sleep(4100);
+  const report = run(root, 1, ["--guard", "/opt/old"], `cd opt/old; ${Object.values(INSTALLERS)[0]}; exit 1`);
+  assert.deepEqual([visible(root), statSync(root.at("/opt/old/bin/tool")).ino], [before, ino]);
+  assert.deepEqual(
+    [
+      warningOf(report, "put-back").paths,
+      textAt(root, `${warningOf(report, "occupant-parked").path}/opt/old/etc/config`),
+    ],
+    [["/opt/old/etc/config"], "two"],
+  );
+});
+
+test("a terabyte of holes is guarded in no time", (t) => {
+  const root = scratchRoot(t, { "/srv/log/last": "start" });
+  sh("truncate", "-s", "1T", root.at("/srv/log/last"));
+  run(
+    root,
+    1,
+    ["--guard", "/srv/log"],
+    "printf x | dd of=srv/log/last bs=1 seek=500G conv=notrunc 2>/dev/null; exit 1",
+  );
+  assert.equal(sh("dd", `if=${root.at("/srv/log/last")}`, "bs=1", "skip=500G", "count=1"), "\0");
+  root.ok("discard", "acme", "--force");
+});
+
+test("a failed first install leaves nothing at the named paths, nor the directories that it made for them", (t) => {
+  const root = scratchRoot(t, { "/etc": null });
+  const before = picture(root);
+  const script = `${writing(UNIT, unitOf(1))} ${writing("/opt/acme/bin/acmed", "x")} ${writing("/etc/acme/config", "x")} exit 1`;
+  run(root, 1, ["acme.service", "/opt/acme/bin/acmed", "--guard", "/etc/acme", ...SUCCESSOR], script);
+  assert.deepEqual([visible(root), keptIn(root).length], [before, 3]);
+});
+
+test("a successor's program comes back with no option, even if the installer deleted the directory above it", (t) => {
+  const root = scratchRoot(t, { [UNIT]: unitOf(1), "/opt/acme-1/acmed": "one", "/opt/acme": { link: "acme-1" } });
+  const before = picture(root);
+  run(root, 1, ["--successor", "old.service=acme.service"], "rm -r opt/acme-1; ln -sfn acme-2 opt/acme; exit 1");
+  assert.deepEqual(visible(root), before);
+});
+
+test("a link that is guarded stands for what it leads to", (t) => {
+  const root = scratchRoot(t, { "/etc/acme.conf": { link: "../srv/conf/acme" }, "/srv/conf/acme": "one" });
+  run(root, 1, ["--guard", "/etc/acme.conf"], "echo two >etc/acme.conf; exit 1");
+  assert.equal(textAt(root, "/srv/conf/acme"), "one");
+});
+
+const PLACES = {
+  "/etc/crontab": "# mine\n",
+  "/etc/cron.d/mine": "# mine\n",
+  "/etc/profile.d": null,
+  "/var/spool/cron/crontabs/ann": "# ann's\n",
+  "/etc/acme/config": "one",
+};
+const IN_PLACES = `echo x >>etc/crontab; rm etc/cron.d/mine; ${writing("/etc/profile.d/new.sh", "x")} ${writing("/var/spool/cron/crontabs/root", "x")} ${writing(`${UNITS}/x.service.d/new.conf`, "x")}`;
+
+test("the places come back, but not another user's crontab", (t) => {
+  const root = scratchRoot(t, PLACES);
+  const before = picture(root);
+  run(root, 1, ["--guard", "/etc/acme"], `${IN_PLACES} exit 1`);
+  assert.deepEqual(visible(root), before);
+  run(root, 1, ["--guard", "/etc/acme"], "echo edit >var/spool/cron/crontabs/ann; exit 1");
+  assert.equal(textAt(root, "/var/spool/cron/crontabs/ann"), "edit\n");
+});
+
+test("a recovery by hand puts back what was named, and only lists what differs in the places", (t) => {
+  const root = scratchRoot(t, PLACES);
+  root.text(
+    ["run", "acme", "--guard", "/etc/acme", "--", "sh", "-c", `${IN_PLACES} echo two >etc/acme/config; kill -9 $PPID`],
+    { cwd: root.path },
+  );
+  const listed = (report) =>
+    report.warnings.flatMap(({ code, path }) => (code === "still-differs" ? [path] : [])).sort();
+  const [preview, report] = [root.ok("recover", "--dry-run"), root.ok("recover")];
+  assert.deepEqual(listed(report), [
+    "/etc/cron.d/mine",
+    "/etc/crontab",
+    "/etc/profile.d/new.sh",
+    `${UNITS}/x.service.d/new.conf`,
+    "/var/spool/cron/crontabs/root",
+  ]);
+  assert.deepEqual(
+    [listed(preview), textAt(root, "/etc/acme/config"), textAt(root, "/etc/crontab")],
+    [listed(report), "one", "# mine\nx\n"],
+  );
+  assert.ok(keptIn(root).some((path) => path.endsWith("/etc/cron.d/mine")));
+});
+
+test("a daemon's configuration stays if the installer changed packages, and a crontab does not", (t) => {
+  const root = scratchRoot(t, { "/etc/crontab": "one", "/etc/pam.d/common-auth": "one", "/var/lib/dpkg/status": "" });
+  const change = "printf two | tee etc/crontab >etc/pam.d/common-auth;";
+  for (const [more, expected] of [
+    ["", "one"],
+    ["touch -d tomorrow var/lib/dpkg/status;", "two"],
+  ]) {
+    run(root, 1, ["--guard", "/etc/acme"], `${change} ${more} exit 1`);
+    assert.deepEqual([textAt(root, "/etc/crontab"), textAt(root, "/etc/pam.d/common-auth")], ["one", expected]);
+  }
+});
+
+test("what another name retires or installs meanwhile is not undone", (t) => {
+  const root = scratchRoot(t, { ...SAMPLE, ...PLACES });
+  const inner = `${mothballOf(root)} retire-notifier b old.timer /etc/cron.d/mine; ${mothballOf(root)} run c --guard /srv/c -- sh -c 'echo x >etc/cron.d/c'`;
+  run(root, 1, ["--guard", "/etc/acme"], `${inner}; echo x >etc/cron.d/acme; exit 1`);
+  assert.deepEqual(
+    readdirSync(root.at("/etc/cron.d")).filter((name) => !name.startsWith(".")),
+    ["c"],
+  );
+  root.ok("verify", "--strict");
+  root.ok("restore", "b");
+});
+
+test("a lost copy blocks the rollback, and its advice gets out", (t) => {
+  const root = scratchRoot(t, { ...SAMPLE, ...PLACES });
+  const report = run(
+    root,
+    3,
+    ["old.timer", "--guard", "/etc/acme"],
+    "echo two >etc/acme/config; rm -r var/lib/mothball/.mothball-*; exit 1",
+  );
+  assert.equal(report.error.code, "parked-missing");
+  assert.deepEqual(
+    [statesOf(root.follow(report.error)), existsSync(root.at(`${UNITS}/old.timer`)), root.json(["status"]).status],
+    [["restored"], true, 0],
+  );
+});
+
+test("a guard that could not be put back is refused, and nothing is written or run", (t) => {
+  const root = scratchRoot(t, { ...SAMPLE, "/srv/state": { link: "../var" } });
+  const before = everything(root);
+  const refusals = {
+    "/": "protected-path",
+    "/var/lib": "protected-path",
+    "/srv/state": "protected-path",
+    "/etc": "protected-path",
+    "/proc/1": "protected-path",
+    "etc/acme": "usage",
+  };
+  for (const [path, code] of Object.entries(refusals))
+    assert.equal(run(root, 2, ["old.timer", "--guard", path], ": >ran").error.code, code, path);
+  for (const option of ["--settle=-1", "--settle=5s", "--settle=3601", "--check= "])
+    assert.equal(run(root, 2, ["old.timer", option], ": >ran").error.code, "usage");
+  assert.deepEqual(everything(root), before);
+});
+
+test("a preview says what would be guarded, from the options and from a plan", (t) => {
+  const root = scratchRoot(t, { [UNIT]: unitOf(1), "/opt/acme/acmed": "one", ...PLACES });
+  const before = everything(root);
+  const args = [
+    "--dry-run",
+    "run",
+    "acme",
+    "/opt/gone",
+    "--guard",
+    "/etc/acme",
+    ...root.plan(t, { guards: ["/srv/acme"], settle: 1.5, successors: { "old.service": "acme.service" } }),
+    "--",
+    "true",
+  ];
+  const { guards } = root.ok(...args).transactions[0];
+  assert.deepEqual(
+    guards.filter(({ why }) => why !== "place").map(({ why, path }) => `${why} ${path}`),
+    [
+      "named /etc/acme",
+      "named /srv/acme",
+      "target /opt/gone",
+      `unit ${UNIT}`,
+      "program /opt/acme/acmed",
+      "shared /etc/crontab",
+    ],
+  );
+  assert.match(root.text(args).stdout, /would guard\n {2}named +\/etc\/acme\n/);
+  assert.deepEqual(everything(root), before);
+});
+
+const LINE = ["acme.service", "/opt/acme", "--guard", "/etc/acme", ...SUCCESSOR];
+const version = (number) =>
+  `${writing(UNIT, unitOf(number))} ${writing("/opt/acme/acmed", number)} ${writing("/etc/acme/config", number)} ${writing("/etc/cron.d/acme", `# ${number}`)}`;
+
+test("many upgrades leave no growing pile, over an edited unit too, and the migration can still be restored", (t) => {
+  const root = scratchRoot(t, { [UNIT]: unitOf("old"), "/opt/acme/acmed": "old" });
+  run(root, 0, LINE, version(0));
+  writeFileSync(root.at(UNIT), unitOf("mine"));
+  const counts = [1, 2, 3, 4, 5, 6].map((number) => {
+    run(root, 1, LINE, "exit 1");
+    run(root, 0, LINE, version(number));
+    return allBelow(root).length;
+  });
+  assert.deepEqual(
+    [new Set(counts).size, textAt(root, UNIT), textAt(root, "/opt/acme/acmed")],
+    [1, unitOf("mine"), "6"],
+  );
+  root.ok("restore", "acme", "--sealed", "--replace");
+  assert.equal(textAt(root, "/opt/acme/acmed"), "old");
+});
+
+test("an edited or deleted cron file stays so, unless the product was removed or the installer is to win", (t) => {
+  const root = scratchRoot(t);
+  const cron = () => existsSync(root.at("/etc/cron.d/acme")) && textAt(root, "/etc/cron.d/acme");
+  run(root, 0, LINE, version(1));
+  for (const [change, options, expected] of [
+    ["printf mine >etc/cron.d/acme", [], "mine"],
+    [":", [], "mine"],
+    [":", ["--if-modified", "retire"], "# 2"],
+    ["rm etc/cron.d/acme", [], false],
+    [`rm -r opt/acme .${UNIT}`, [], "# 2"],
+  ]) {
+    sh("sh", "-c", `cd ${root.path}; ${change}`);
+    const report = run(root, 0, [...LINE, ...options], version(2));
+    assert.deepEqual([cron(), codesOf(report).includes("modified-kept")], [expected, expected !== "# 2"], change);
+  }
+});
+
+test("a setting that an upgrade overwrites is an only copy, however many upgrades had left it alone", (t) => {
+  const root = scratchRoot(t);
+  run(root, 0, LINE, version(1));
+  writeFileSync(root.at("/etc/acme/config"), "mine");
+  run(root, 0, LINE, "touch etc/acme/config");
+  assert.deepEqual(warningOf(run(root, 0, LINE, version(2)), "only-copy").paths, ["/etc/acme/config"]);
+  run(root, 0, LINE, version(3));
+  const [copy, ...others] = keptIn(root);
+  assert.deepEqual(
+    [others, root.ok("cat", "acme", "/etc/acme/config").content, root.ok("status").space.heldBytes],
+    [[], "mine", 4],
+  );
+  assert.equal(warningOf(root.ok("gc", "--older-than", "0s", "--apply"), "only-copy").path, "/etc/acme/config");
+  writeFileSync(root.at(copy), "evil");
+  assert.deepEqual(
+    [
+      root.json(["status"]).status,
+      root.exits(3, "verify").error.code,
+      root.exits(3, "cat", "acme", "/etc/acme/config").error.code,
+    ],
+    [0, "parked-altered", "parked-altered"],
+  );
+  assert.equal(root.exits(2, "discard", "acme").error.code, "only-copy");
+  root.ok("discard", "acme", "--force");
+  assert.deepEqual([keptIn(root), root.json(["verify"]).status], [[], 0]);
+});
+
+test("an installer can read the copy of what it has overwritten", (t) => {
+  const root = scratchRoot(t, PLACES);
+  run(
+    root,
+    0,
+    ["--guard", "/etc/acme"],
+    `echo two >etc/acme/config; ${mothballOf(root)} cat acme /etc/acme/config >>etc/acme/config`,
+  );
+  assert.equal(textAt(root, "/etc/acme/config"), "two\none");
+});
+
+test("a file that the replacement ships unchanged is not back in place, but one that comes back later is", (t) => {
+  const tree = { "/opt/acme/lib/same": "same", "/usr/local/bin/same": "same", "/usr/local/bin/gone": "gone" };
+  const root = scratchRoot(t, tree);
+  run(
+    root,
+    0,
+    ["/opt/acme", "/usr/local/bin/same", "/usr/local/bin/gone"],
+    `${writing("/opt/acme/lib/same", "same")} ${writing("/usr/local/bin/same", "same")}`,
+  );
+  root.ok("verify", "--strict");
+  run(root, 0, [], "true");
+  root.ok("verify", "--strict");
+  assert.equal(root.plant(tree).exits(3, "verify", "--strict").error.path, "/usr/local/bin/gone");
+});
+
+test("a misspelt target is not final, but what was named before is not retired again", (t) => {
+  const root = scratchRoot(t, { ...SAMPLE, "/opt/third": "x" });
+  const exist = () =>
+    [`${UNITS}/old.timer`, "/usr/local/bin/old-notify", "/opt/third"].map((path) => existsSync(root.at(path)));
+  run(root, 0, ["odl.timer", "/usr/local/bin/old-notify"], writing("/usr/local/bin/old-notify", "new"));
+  run(root, 1, ["old.timer", "/usr/local/bin/old-notify"], "exit 1");
+  assert.deepEqual(exist(), [true, true, true]);
+  run(root, 0, ["old.timer", "/usr/local/bin/old-notify"], "true");
+  assert.deepEqual(exist(), [false, true, true]);
+  const retire = ["retire-notifier", "acme", "old.timer", "/usr/local/bin/old-notify", "/opt/third"];
+  assert.deepEqual(
+    [root.ok(...retire).changed, root.ok(...retire).changed, exist()],
+    [true, false, [false, true, false]],
+  );
+  root.ok("restore", "acme");
+  assert.deepEqual(exist(), [false, true, true]);
+});
+
+test("a name that was sealed with no record retires nothing, then or later", (t) => {
+  const root = scratchRoot(t, SAMPLE);
+  const before = picture(root);
+  root.ok("seal", "acme");
+  root.ok("retire-notifier", "acme", "old.timer");
+  for (const _ of [1, 2]) run(root, 0, ["old.timer"], "true");
+  assert.deepEqual(picture(root), before);
+});
+
+test("the check is tried again until it passes, by sh, where the caller is", (t) => {
+  const root = scratchRoot(t, SAMPLE);
+  run(root, 0, ["old.timer", "--check", "echo >>tries; test $(wc -l <tries) = 2"], "true");
+  root.ok("retire-notifier", "other", "old.service");
+  assert.equal(
+    root.json(["seal", "other", "--check", 'echo "$WORD" >>tries'], { cwd: root.path, env: { WORD: "a 'b" } }).status,
+    0,
+  );
+  assert.equal(textAt(root, "/tries"), "\n\na 'b\n");
+});

@@ -1,0 +1,183 @@
+/** Installs and upgrades on the simulated disk and systemd, and the one rule that they are held to. */
+import assert from "node:assert/strict";
+import { killPoints } from "./checker.js";
+import { Machine } from "./machine.js";
+import { inodeAt } from "./simulated-systemd.js";
+
+const ETC = "/etc/systemd/system";
+export const [UNIT, CONFIG, CRONTAB, EXECUTABLE] = [
+  `${ETC}/acme.service`,
+  "/etc/acme/config",
+  "/etc/crontab",
+  "/srv/mothball",
+];
+export const LINE = "run acme --guard /etc/acme --guard /opt/acme --successor none.service=acme.service --";
+
+export const unitOf = (version, more = "ExecStart=/bin/sleep\n") =>
+  `# ${version}\n[Service]\n${more}[Install]\nWantedBy=multi-user.target\n`;
+
+/** As `>` does it: in place if the file is there. */
+export function write(machine, path, data) {
+  return inodeAt(machine.storage, path)
+    ? machine.alter(path, { data, mtime: [3000, data.length] })
+    : machine.plant({ [path]: data });
+}
+
+/** An installer that ends with this status. */
+const installer =
+  (change, status = 0) =>
+  (machine) =>
+    change(machine) && status;
+
+/** Then its files must be kept, whatever happens. */
+const SYNCED = "/var/lib/mothball/installer-has-synced";
+const syncing = (change) => (machine) =>
+  change(machine)
+    .plant({ [SYNCED]: "" })
+    .settle();
+
+const CHANGES = {
+  first: (machine) =>
+    write(machine, UNIT, unitOf(1)).plant({
+      [CONFIG]: { text: "one", mode: 0o640, gid: 7, attributes: { "user.note": "kept" } },
+      "/opt/acme/program": "one",
+    }),
+  files: (machine) => write(write(machine, UNIT, unitOf(2)), CONFIG, "two"),
+  tree: (machine) =>
+    machine.remove("/opt/acme").plant({ "/etc/acme/added": "two" }).alter("/etc/acme", { mode: 0o700 }),
+  places: (machine) => write(machine, CRONTAB, "# mine\n# two\n").plant({ [`${ETC}/acme.service.d/two.conf`]: "two" }),
+  /** The same bytes and metadata in a new file, which a power cut may empty. */
+  rewrite: (machine) => machine.remove("/opt/acme/program").plant({ "/opt/acme/program": "one" }),
+  late: (machine) => write(machine, UNIT, unitOf(2, "ExecStart=/bin/false\nX-DiesAfter=2000\n")),
+};
+
+const programs = {
+  ...Object.fromEntries(
+    Object.entries(CHANGES).flatMap(([name, change]) => [
+      [name, installer(change)],
+      [`${name}-fails`, installer(change, 1)],
+      [`${name}-syncs-and-fails`, installer(syncing(change), 1)],
+    ]),
+  ),
+  true: () => 0,
+  false: () => 1,
+};
+
+/** /opt is a file system of its own. */
+export function bare(quirks = {}) {
+  const tree = {
+    [`${ETC}/multi-user.target.wants`]: null,
+    [CRONTAB]: "# mine\n",
+    ...(quirks.executable && { [EXECUTABLE]: "ELF", [`${ETC}/sysinit.target.wants/.keep`]: "" }),
+  };
+  return Machine.with(tree, { mounts: ["/opt"], programs, quirks })
+    .must("seal other")
+    .settle()
+    .boot();
+}
+
+export const installed = (quirks) => bare(quirks).must(`${LINE} first`).settle();
+
+function edited() {
+  const machine = write(write(installed(), UNIT, unitOf("mine")), CONFIG, "mine").settle();
+  return machine.boot();
+}
+
+/** Each is how it begins, the installer, and the exit status. */
+export const STORIES = {
+  "a first install that fails": [bare, "first-syncs-and-fails", 1],
+  "an upgrade": [installed, "files", 0],
+  "an upgrade that fails": [installed, "files-fails", 1],
+  "a failed upgrade that deleted a tree": [installed, "tree-syncs-and-fails", 1],
+  "a failed upgrade that wrote to the places": [installed, "places-syncs-and-fails", 1],
+  "a failed upgrade that wrote a file again": [installed, "rewrite-fails", 1],
+  "a failed upgrade without RENAME_EXCHANGE": [() => installed({ noReplace: false }), "files-syncs-and-fails", 1],
+  "an upgrade over edits": [edited, "files", 0],
+  "an upgrade that supersedes another": [() => installed().must(`${LINE} true`).settle(), "files", 0],
+  "an upgrade by a vendored copy": [() => installed({ executable: EXECUTABLE }), "files", 0],
+};
+
+const isInClaim = (line) => /\/\.mothball-/.test(line.split(" ")[0]);
+const visible = (machine) => machine.picture().filter((line) => !isInClaim(line));
+export const keptIn = (machine) =>
+  machine.find(/\/\.mothball-/).flatMap(([, { type, data }]) => (type === "file" ? [data] : []));
+const lastSeal = (machine) =>
+  Math.max(...machine.find(/\/seals\/./).map(([path]) => Number(/(\d+)\.\d+\.\w+$/.exec(path)[1])));
+
+/** Up to this many states of one moment are all tried. */
+const MOST_CUTS = 256;
+
+export class GuardChecker {
+  states = 0;
+  #seen = new Map();
+
+  constructor([begin, program, status], hook = null) {
+    Object.assign(this, { start: begin(), command: `${LINE} ${program}`, status, hook });
+    const end = this.start.fork();
+    assert.equal(end.run(this.command).status, status);
+    this.pictures = { previous: visible(this.start), new: visible(end) };
+    this.kept = keptIn(end);
+  }
+
+  get distinct() {
+    return this.#seen.size;
+  }
+
+  /** Lets the watcher or the next boot recover a copy, and names the one version that then runs, from its own files. */
+  #versionOf(machine) {
+    const copy = machine.fork();
+    if (copy.systemd === null && copy.quirks.executable && copy.find(/\/pending\/./).length > 0) {
+      const rescue = copy.find(/mothball-rescue-\w+(?:\.service)?$/).map(([, { data, target }]) => target ?? data);
+      assert.match(
+        rescue.join(" "),
+        /ExecStart=.*15min\n \/etc.*service ELF$/s,
+        "the next boot has a whole rescue to run",
+      );
+    }
+    if (copy.systemd === null) copy.boot(true);
+    else copy.watch().must("recover");
+    copy.must("verify");
+    const version = lastSeal(copy) > lastSeal(this.start) ? "new" : "previous";
+    assert.deepEqual(visible(copy), this.pictures[version]);
+    const unit = inodeAt(copy.storage, UNIT)?.data;
+    assert.deepEqual(copy.systemd.running(), unit === undefined ? {} : { "acme.service": unit });
+    if (version === "new") assert.deepEqual(keptIn(copy), this.kept, "the only copies stay, and no others");
+    if (inodeAt(copy.storage, SYNCED))
+      assert.deepEqual(keptIn(copy).sort(), this.kept.toSorted(), "the installer's versions stay, and no copies");
+    return version;
+  }
+
+  judge(machine) {
+    this.states++;
+    const key = machine.key() + machine.systemd?.key();
+    if (!this.#seen.has(key)) this.#seen.set(key, this.#versionOf(machine));
+    return this.#seen.get(key);
+  }
+
+  cutsOf(machine) {
+    return [...machine.storage.powerCuts(MOST_CUTS)].map((storage) => machine.afterPowerCut(storage));
+  }
+
+  /** What a command has said holds after any power cut. If it has `settled`, no recovery is needed, and no copy comes back. */
+  expectDurable(machine, version, settled = false) {
+    for (const cut of this.cutsOf(machine)) {
+      assert.equal(this.judge(cut), version);
+      if (settled) assert.deepEqual([cut.find(/\/pending\/./), keptIn(cut).length <= this.kept.length], [[], true]);
+    }
+  }
+
+  /** A power cut anywhere, and a kill anywhere. With `twice`, the power is also cut anywhere in the recovery from each kill. */
+  exhaust(twice = true) {
+    const { killed, beforeSyncs, end, report } = killPoints(this.start, this.command, this.hook);
+    assert.equal(report.status, this.status, report.error?.message);
+    this.expectDurable(end, this.status === 0 ? "new" : "previous", true);
+    for (const point of beforeSyncs) for (const cut of this.cutsOf(point)) this.judge(cut);
+    for (const point of killed) this.judge(point);
+    for (const point of twice ? beforeSyncs.filter((one) => one.find(/\/pending\/./).length > 0) : []) {
+      const recovery = killPoints(point, "recover", this.hook);
+      for (const second of [...recovery.beforeSyncs, recovery.end])
+        for (const storage of second.storage.powerCuts(8)) this.judge(second.afterPowerCut(storage));
+    }
+    return this;
+  }
+}

@@ -1,0 +1,70 @@
+/** What takes too long on a real machine: the settling time, the check's minute, and a hundred upgrades. */
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { bare, CONFIG, installed, LINE, UNIT, unitOf, write } from "./guard-stories.js";
+
+const withOption = (option) => LINE.replace(/--$/, `${option} --`);
+
+test("a daemon that dies after two seconds fails the upgrade, unless it need not stay up that long", () => {
+  for (const [line, status] of [
+    [LINE, 1],
+    [withOption("--settle 1"), 0],
+  ])
+    assert.equal(installed().run(`${line} late`).status, status);
+});
+
+test("an upgrade that changes nothing restarts nothing and waits for nothing, unless a directory has to be copied", () => {
+  const machine = installed();
+  const { clock, serial } = machine.systemd;
+  assert.equal(machine.run("run acme --successor none.service=acme.service -- true").changed, false);
+  assert.deepEqual([machine.systemd.serial, machine.systemd.clock - clock < 500], [serial, true]);
+});
+
+test("a check is tried each second for a minute, and then the previous version is back", () => {
+  const machine = installed();
+  let tries = 0;
+  machine.programs = { ...machine.programs, ill: () => ++tries };
+  const { status, error } = machine.run(`${withOption("--check ill")} files`);
+  assert.deepEqual(
+    [status, error.code, tries, machine.systemd.running()],
+    [1, "successor-failed", 61, { "acme.service": unitOf(1) }],
+  );
+});
+
+test("a successor that dies during a check which passes is not sealed", () => {
+  const machine = installed();
+  machine.programs = { ...machine.programs, slow: (own) => own.systemd.on(own.storage).sleep(3000) ?? 0 };
+  assert.equal(machine.run(`${withOption("--settle 0 --check slow")} late`).status, 1);
+});
+
+test("a failed check leaves a retirement open, and its successor off", () => {
+  const machine = bare()
+    .plant({
+      "/etc/systemd/system/old.service": unitOf("old"),
+      "/etc/systemd/system/multi-user.target.wants/old.service": { link: "../old.service" },
+    })
+    .boot();
+  write(machine.must("retire-notifier old --successor old.service=acme.service"), UNIT, unitOf(1));
+  assert.deepEqual([machine.run("seal old --check false").status, machine.systemd.running()], [1, {}]);
+  assert.deepEqual(Object.keys(machine.must("seal old --check true").systemd.running()), ["acme.service"]);
+});
+
+test("a hundred upgrades leave what two do", () => {
+  const machine = installed();
+  const sizes = Array.from({ length: 100 }, (_, version) => {
+    machine.programs = {
+      next: (own) => write(write(own, UNIT, unitOf(version + 100)), CONFIG, `${version + 100}`) && 0,
+    };
+    const files = machine.must(`${LINE} next`).settle().storage.walk();
+    return [files.length, files.reduce((sum, [, { data = "" }]) => sum + data.length, 0)];
+  });
+  assert.ok(sizes[99][0] === sizes[1][0] && sizes[99][1] < sizes[1][1] + 100, String([sizes[1], sizes[99]]));
+});
+
+test("with no room for the copies, the run is refused before anything is stopped", () => {
+  const machine = installed();
+  machine.quirks = { freeBytes: 100 };
+  const before = [machine.key(), machine.systemd.serial];
+  const { status, error } = machine.run(`${LINE} files`);
+  assert.deepEqual([status, error.code, machine.key(), machine.systemd.serial], [2, "no-room", ...before]);
+});

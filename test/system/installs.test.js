@@ -1,0 +1,216 @@
+/** What an installer does under `run` on a booted system, and what is left of it after a failure. */
+import assert from "node:assert/strict";
+import { codesOf, digest } from "../support/scratch.js";
+import {
+  commandOf,
+  daemon,
+  logIn,
+  onEachSystemd,
+  script,
+  standingOf,
+  systemctlOf,
+  TIMER,
+  USER_WANTED,
+  WANTED,
+} from "../support/units.js";
+
+const UNITS = "/etc/systemd/system";
+const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
+const installing = (line) => `-- sh -c ${quoted(line)}`;
+
+function running(box, name, text = daemon(1)) {
+  box.install({ [`${name}.service`]: text + WANTED });
+  box.sh(`systemctl -q enable --now ${name}`);
+}
+
+onEachSystemd("an install", {
+  "a drop-in that the installer wrote does not outlive its failure"(box) {
+    running(box, "one");
+    box.root.plant({ "/srv/v2.conf": "[Service]\nExecStart=\nExecStart=/bin/sleep 2d\n" });
+    box.mothball(
+      1,
+      `run one one.service ${installing(`install -D /srv/v2.conf ${UNITS}/one.service.d/v2.conf; exit 1`)}`,
+    );
+    assert.deepEqual(
+      [commandOf(box, "one"), box.attempt(`test -e ${UNITS}/one.service.d`).status],
+      ["/bin/sleep 1d", 1],
+    );
+  },
+
+  "other units, cron files and crontab lines are as they were, and what the installer started has stopped"(box) {
+    for (const name of ["two", "rival", "bystander"]) running(box, name);
+    box.install({
+      "idle.service": daemon(3) + WANTED,
+      "/srv/extra.service": daemon(4) + WANTED,
+      "/var/spool/cron/crontabs/root": "# mine\n",
+      "/etc/cron.d": null,
+    });
+    const bystander = box.sh("systemctl show -P InvocationID bystander");
+    const installer = `cp /srv/extra.service ${UNITS}/; echo "# seen" >>${UNITS}/bystander.service; systemctl enable --now extra idle; systemctl disable --now rival
+      echo "@daily root true" >/etc/cron.d/extra; echo "@daily true" >>/var/spool/cron/crontabs/root; exit 1`;
+    box.mothball(1, `run two two.service ${installing(installer)}`);
+    assert.deepEqual(
+      ["two", "extra", "idle", "rival"].map((unit) => standingOf(box, unit)),
+      ["enabled active", "absent inactive", "disabled inactive", "enabled active"],
+    );
+    assert.deepEqual(
+      [
+        box.sh("cat /var/spool/cron/crontabs/root; ls /etc/cron.d | grep extra || :"),
+        box.sh("systemctl show -P InvocationID bystander"),
+        box.failed(),
+      ],
+      ["# mine", bystander, ""],
+    );
+  },
+
+  "a package that the installer added stays, enabled and running"(box) {
+    box.root.plant({
+      "/srv/dep/DEBIAN/control": "Package: dep\nVersion: 1\nArchitecture: all\nMaintainer: none\nDescription: none\n",
+      "/srv/dep/usr/lib/systemd/system/dep.service": daemon(5) + WANTED,
+      "/srv/dep/etc/cron.d/dep": "@daily root true\n",
+    });
+    box.sh("dpkg-deb -Znone --build /srv/dep");
+    const report = box.mothball(
+      1,
+      `run dep /opt/none ${installing("dpkg -i /srv/dep.deb && systemctl enable --now dep; exit 1")}`,
+    );
+    assert.deepEqual(
+      [standingOf(box, "dep"), box.sh("ls /etc/cron.d/dep"), codesOf(report).includes("still-differs")],
+      ["enabled active", "/etc/cron.d/dep", true],
+    );
+  },
+
+  "the installer reads a guarded setting, and the old program runs on the old one"(box) {
+    box.root.plant({ "/etc/three/config": "DAYS=6\n" });
+    running(box, "three", "[Service]\nEnvironmentFile=/etc/three/config\nExecStart=/bin/sleep $DAYS 1d\n");
+    box.mothball(
+      1,
+      `run three three.service --guard /etc/three ${installing("grep -q DAYS=6 /etc/three/config && echo DAYS=7 >/etc/three/config && exit 9")}`,
+    );
+    assert.equal(commandOf(box, "three"), "/bin/sleep 6 1d");
+  },
+
+  "a loose daemon that runs a file which goes is ended, and another is not"(box) {
+    box.root.plant({ "/srv/loop": script("while :; do sleep 0.1; done") });
+    const installer =
+      "install -D /srv/loop /opt/four/loop; for one in /opt/four/loop /srv/loop; do setsid $one >/dev/null 2>&1 & done; sleep 0.3; exit 1";
+    assert.ok(codesOf(box.mothball(1, `run four /opt/four ${installing(installer)}`)).includes("process-ended"));
+    assert.deepEqual(
+      box.sh(
+        "ps -eo args= | grep '^/bin/sh /.*/loop' | sort -u; pkill -f '^/bin/sh /srv/loop'; ls /opt | grep four || :",
+      ),
+      "/bin/sh /srv/loop",
+    );
+  },
+
+  "an edited unit that is kept survives its installer, at the first install and the next"(box) {
+    running(box, "five", daemon(8));
+    const plan = {
+      schemaVersion: 1,
+      units: [{ name: "five.service", sha256: digest("as shipped") }],
+      successors: { "five.service": "five.service" },
+    };
+    box.root.plant({ "/srv/five.json": JSON.stringify(plan), "/srv/five": daemon(9) + WANTED });
+    const installer = `cp /srv/five ${UNITS}/five.service; systemctl daemon-reload; systemctl restart five; systemctl disable five`;
+    for (const ending of ["exit 1", "true", "true"]) {
+      box.mothball(
+        ending === "true" ? 0 : 1,
+        `run five --plan /srv/five.json --if-modified keep ${installing(`${installer}; ${ending}`)}`,
+      );
+      assert.deepEqual(
+        [commandOf(box, "five"), standingOf(box, "five"), box.sh(`cat ${UNITS}/five.service`)],
+        ["/bin/sleep 8d", "enabled active", (daemon(8) + WANTED).trim()],
+      );
+    }
+  },
+
+  "a timer whose program or script is missing is not sealed"(box) {
+    box.root.plant({ "/srv/six.timer": TIMER });
+    for (const [command, status] of [
+      ["/opt/six/absent", 1],
+      ["/bin/sh /opt/six/absent", 1],
+      ["-/opt/six/absent", 0],
+    ]) {
+      const installer = `cp /srv/six.timer ${UNITS}/; printf '[Service]\\nExecStart=%s\\n' '${command}' >${UNITS}/six.service`;
+      const { error } = box.mothball(status, `run six --successor old-six.timer=six.timer ${installing(installer)}`);
+      if (status === 1) assert.match(error.message, /\/opt\/six\/absent is missing/);
+      assert.equal(standingOf(box, "six.timer"), status === 0 ? "enabled active" : "absent inactive");
+    }
+  },
+
+  "an upgrade restarts a successor whose program has changed, with no target named, and no other"(box) {
+    const install = (
+      days,
+    ) => `printf '#!/bin/sh\\nexec /bin/sleep ${days}d\\n' >/usr/local/bin/seven.new; chmod +x /usr/local/bin/seven.new; mv /usr/local/bin/seven.new /usr/local/bin/seven
+      cp /srv/seven.service /srv/seven-b.service ${UNITS}/`;
+    box.root.plant({
+      "/srv/seven.service": `[Service]\nExecStart=/usr/local/bin/seven\n${WANTED}`,
+      "/srv/seven-b.service": daemon(1) + WANTED,
+    });
+    const line = "run seven --successor a.service=seven.service --successor b.service=seven-b.service";
+    box.mothball(0, `${line} ${installing(install(1))}`);
+    const other = box.sh("systemctl show -P InvocationID seven-b");
+    box.mothball(0, `${line} ${installing(install(2))}`);
+    assert.deepEqual(
+      [commandOf(box, "seven"), box.sh("systemctl show -P InvocationID seven-b")],
+      ["/bin/sleep 2d", other],
+    );
+    box.mothball(1, `${line} ${installing(`${install(3)}; systemctl restart seven; exit 1`)}`);
+    assert.equal(commandOf(box, "seven"), "/bin/sleep 2d");
+  },
+
+  "a successor is stopped before its directory is copied, with what is bound to it"(box) {
+    box.root.plant({ "/var/lib/eight/data": "open\n" });
+    running(box, "eight", `${daemon(1)}ExecStop=/bin/sh -c 'echo closed >/var/lib/eight/data'\n`);
+    running(box, "rider", `[Unit]\nBindsTo=eight.service\nAfter=eight.service\n${daemon(1)}`);
+    const line = "run eight --guard /var/lib/eight --successor none.service=eight.service";
+    for (const status of [1, 0]) {
+      box.sh("echo open >/var/lib/eight/data");
+      box.mothball(
+        status,
+        `${line} ${installing(`! systemctl -q is-active eight rider && echo migrated >/var/lib/eight/data; exit ${status}`)}`,
+      );
+      assert.deepEqual(
+        [box.sh("cat /var/lib/eight/data"), box.states("eight rider")],
+        [status === 1 ? "closed" : "migrated", "active active"],
+      );
+    }
+  },
+
+  "a user's successor is upgraded, and comes back"(box) {
+    const [own, systemctl] = ["/home/ann/.config/systemd/user", systemctlOf("ann")];
+    box.root.plant({
+      [`${own}/nine.service`]: daemon(1) + USER_WANTED,
+      "/srv/nine2": daemon(2) + USER_WANTED,
+      "/srv/nine3": daemon(3) + USER_WANTED,
+    });
+    box.sh("useradd ann");
+    logIn(box, "ann");
+    box.sh(`${systemctl} enable --now nine`);
+    const line = "run nine --successor '~ann/.config/systemd/user/nine.service=nine.service'";
+    for (const [version, ending, days] of [
+      [2, "true", 2],
+      [3, `${systemctl} daemon-reload; ${systemctl} restart nine; false`, 2],
+      [3, "true", 3],
+    ]) {
+      box.mothball(
+        ending === "true" ? 0 : 1,
+        `${line} ${installing(`cp /srv/nine${version} ${own}/nine.service; ${ending}`)}`,
+      );
+      assert.deepEqual(
+        [commandOf(box, "nine", systemctl), standingOf(box, "nine", systemctl)],
+        [`/bin/sleep ${days}d`, "enabled active"],
+      );
+    }
+  },
+
+  "no whole file system is synced while neither version runs"(box) {
+    running(box, "ten");
+    box.root.plant({ "/srv/ten": daemon(2) + WANTED });
+    box.sh(
+      `strace -f -s 200 -o /run/trace -e trace=syncfs,execve mothball run ten --settle 0 --successor ten.service=ten.service -- cp /srv/ten ${UNITS}/ten.service`,
+    );
+    const order = box.sh("cat /run/trace").match(/syncfs\(|"(?:stop|start)"(?=.*"ten.service")/g);
+    assert.deepEqual([...new Set(order)], ['"stop"', '"start"', "syncfs("]);
+  },
+});
