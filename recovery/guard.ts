@@ -37,6 +37,9 @@ export type GuardOccasion = { readonly places: boolean };
 
 export const isPlace = (cover: Cover): boolean => cover === "place" || cover === "shared";
 
+/** A boot empties it, so a copy there is as passing as its original. */
+export const isVolatile = (path: string): boolean => path === "/run" || path.startsWith("/run/");
+
 /** What was named is put back whoever owns it. Anywhere else, what a package owns stays. */
 export const sparesPackages = (cover: Cover): boolean => cover === "unit" || cover === "program" || isPlace(cover);
 
@@ -60,6 +63,8 @@ export type InstalledFile = {
   readonly cover: Cover;
   /** A unit file, a drop-in or a cron file. */
   readonly isConffile: boolean;
+  /** A drop-in of the product's units, in an upgrade. If no install wrote it, the administrator did. */
+  readonly isDropIn: boolean;
   readonly before: string | null;
   readonly lastInstalled: string | null;
   /** The installer has put something there. */
@@ -68,11 +73,11 @@ export type InstalledFile = {
 
 /** After a good install: whether what was there before stays in force, and the installer's version is kept aside. */
 export function staysInForce(
-  { cover, isConffile, before, lastInstalled, isOffered }: InstalledFile,
+  { cover, isConffile, isDropIn, before, lastInstalled, isOffered }: InstalledFile,
   editsWin: boolean,
 ): boolean {
   if (cover === "kept") return true;
-  return editsWin && isConffile && isOffered && lastInstalled !== null && before !== lastInstalled;
+  return editsWin && isConffile && isOffered && (lastInstalled !== null || isDropIn) && before !== lastInstalled;
 }
 
 /** Whether the copy of a file that the install has replaced holds anything that no installer would write again. */

@@ -81,6 +81,8 @@ export function toHandOver(
   const wanted = new Set(on.flatMap(namesIn));
   const remove = new Set(
     off.flatMap((family) => {
+      // A mask holds it off, and its links say what it is to be once that is lifted.
+      if (family[0]?.is === "masked") return linksOf(links, namesIn(family)).filter((link) => !older.has(keyOf(link)));
       const along = isOn(family) || family[0]?.linkNames.length === 0 ? namesIn(alongWith(family)) : [];
       const newer = linksOf(
         links,

@@ -6,6 +6,7 @@ import { coveredBy, lastPart, type RootedPath } from "../src/base/path.js";
 import {
   type Census,
   hears,
+  hostsOf,
   type IfRunning,
   type Incumbent,
   type ManagerId,
@@ -42,6 +43,7 @@ export class UnitRecords {
   readonly #states: ReadonlyMap<UnitName, UnitState>;
   readonly #stopped: ReadonlyMap<UnitName, StoppedUnit>;
   readonly #olds: ReadonlySet<UnitName>;
+  readonly #hosts: ReadonlySet<UnitName>;
   readonly #skipped: ReadonlySet<RootedPath>;
   readonly #claim: string;
 
@@ -71,6 +73,7 @@ export class UnitRecords {
     this.#states = byName(recorded.unitStates.filter((state) => state.manager === manager));
     this.#stopped = byName([...wereRunning, ...recorded.running.filter((unit) => unit.manager === manager)]);
     this.#olds = new Set(handovers.map(({ old }) => old).filter(isUnitName));
+    this.#hosts = new Set(manager === "system" ? hostsOf(recorded.processesToEnd) : []);
     this.#skipped = new Set(circumstances.skipped);
     this.#claim = `/${recorded.claim}`;
   }
@@ -101,6 +104,11 @@ export class UnitRecords {
 
   incumbentOf({ names }: SeenUnit): Incumbent | undefined {
     return names.map((name) => this.incumbents.get(name)).find(Boolean);
+  }
+
+  /** It stays, but its program was retired and its process ended. */
+  isHost({ name }: SeenUnit): boolean {
+    return this.#hosts.has(name);
   }
 
   /** The version in service, which nothing has stopped since the `run` began. */

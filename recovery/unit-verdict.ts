@@ -67,15 +67,27 @@ function whyNotUp({ now, snapshot, history }: Judged): string | null {
 }
 
 function ofStart(one: Judged): Shortfall[] {
-  const { aim, now, history } = one;
+  const { aim, now, snapshot, history } = one;
   const trouble = isStarting(aim.want) ? whyNotUp(one) : null;
   if (trouble === null) return [];
   const [unit, cause] = [now.name, history.last("start", now)?.act.failure];
   const { records, moment } = history;
-  if (moment === "sealed" && !aim.follows)
+  // Nobody has said that the replacement's program suits a host.
+  const isHost = aim.role === "host";
+  if (moment === "sealed" && !aim.follows && !isHost) {
+    // Of this, systemd says only that the job has failed.
+    const job = relativesOf(snapshot, now, "Triggers").find(({ loadState }) => loadState !== "loaded");
+    if (job !== undefined)
+      return obstacle({
+        is: "successor-failed/unit",
+        unit,
+        trouble: `starts ${job.name}, which does not load (${job.loadState})`,
+      });
     return obstacle(cause ? { is: "successor-failed", unit, cause } : { is: "successor-failed/unit", unit, trouble });
+  }
   // Somebody has removed or masked it since, or it was failing before.
-  const isOwed = records.stoppedAs(now)?.wasWell === true && !["not-found", "masked"].includes(now.loadState);
+  const isOwed =
+    !isHost && records.stoppedAs(now)?.wasWell === true && !["not-found", "masked"].includes(now.loadState);
   return (isOwed ? obstacle : warning)(
     cause ? { is: "start-failed", cause } : { is: "start-failed/unit", unit, manager: records.manager, trouble },
   );
@@ -115,7 +127,7 @@ function sideEffects({ aim, now, goal, history }: Judged): Shortfall[] {
   return [
     ...repeated.flatMap((job) => warning({ is: "job-repeated", unit, job, countsFrom: refires ? "boot" : "job" })),
     ...wanting
-      .filter((name) => isStarting(goal.get(name)?.want ?? "left"))
+      .filter((name) => records.successors.has(name) && isStarting(goal.get(name)?.want ?? "left"))
       .flatMap((successor) => warning({ is: "still-needed/successor", unit, successor })),
   ];
 }

@@ -104,6 +104,7 @@ const ROLES = {
   "leads to hidden": ({ unit, held }) => held.has(unit),
   "guarded, was running": ({ unit, records }) => records.ranBeforeInstall(unit) === true,
   "guarded, was not": ({ unit, records }) => records.ranBeforeInstall(unit) === false,
+  host: ({ unit, records }) => records.isHost(unit) && records.isDisturbed(unit),
   "was running": ({ unit, records }) => records.stoppedAs(unit) !== undefined,
   namesake: ({ unit, records }) => records.hasOwnName(unit),
 } satisfies Record<string, (one: Case) => boolean>;
@@ -134,6 +135,7 @@ export const WANTS: Readonly<Record<UnitRole, readonly (Want | null)[]>> = {
   "leads to hidden":          [_,         _,         _,          _,         _,             "left",    "left"],
   "guarded, was running":     [_,         _,         _,          _,         "ended",       "renewed", _],
   "guarded, was not":         [_,         _,         _,          _,         "ended",       "ended",   _],
+  host:                       [_,         _,         _,          "up",      _,             _,         _],
   "was running":              [_,         _,         _,          _,         _,             "up",      "up"],
   namesake:                   [_,         "cleared", _,          _,         _,             "cleared", _],
   "follower that returns":    [_,         _,         _,          "up",      "awaited",     "up",      _],

@@ -90,7 +90,9 @@ export const isManifest = objectOf<Manifest>({
   ),
   everyHome: isFlag,
   ifRunning: oneOf("warn", "refuse", "stop", "end", "end-at-seal"),
-  processesToEnd: listOf(objectOf<RecordedProcess>({ pid: isCount, started: isCount, path: isResolvedPath })),
+  processesToEnd: listOf(
+    objectOf<RecordedProcess>({ pid: isCount, started: isCount, path: isResolvedPath, host: orNull(isUnitName) }),
+  ),
   handovers: listOf(isHandover),
   incumbents: listOf(
     objectOf<Incumbent>({ name: isUnitName, manager: isManager, active: isFlag, invocation: isText, bound: isFlag }),

@@ -15,7 +15,6 @@ const UNSAID = {
   instance: null,
   unitStates: [],
   everyHome: false,
-  processesToEnd: [],
   linksBefore: [],
   upgrade: false,
   guards: [],
@@ -55,7 +54,9 @@ export function fromEarlierFormat(body: unknown, version: number): Manifest | nu
     ...NO_LEGACY,
     activity: listIn(one, "activity").map((seen) => ({ ...seen, failed: false })),
   }));
-  const manifest = { ...UNSAID, ...body, running, handovers, ifRunning: "processesToEnd" in body ? "stop" : "warn" };
+  const processesToEnd = listIn(body, "processesToEnd").map((one) => ({ ...one, host: null }));
+  const ifRunning = "processesToEnd" in body ? "stop" : "warn";
+  const manifest = { ...UNSAID, ...body, running, handovers, processesToEnd, ifRunning };
   if (!isManifest(manifest) || (version === 1 && !manifest.entries.every(isParked))) return null;
   const read: Manifest = manifest;
   return "unitStates" in body ? read : { ...read, unitStates: statesImpliedBy(read) };

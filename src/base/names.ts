@@ -12,9 +12,10 @@ const UNIT_NAME = /^[\w:.\\-]+(?:@[\w:.\\@-]*)?\.[a-z]+$/;
 const TRIGGER_TYPES = [".timer", ".path", ".socket", ".automount"];
 const UNIT_TYPES = [".service", ".target", ".mount", ".swap", ".slice", ".device", ".scope", ...TRIGGER_TYPES];
 
-const suffixOf = (name: string): string => name.slice(name.lastIndexOf("."));
-
 export const stemOf = (name: string): string => name.slice(0, name.lastIndexOf("."));
+
+/** Such as `.timer`. */
+export const suffixOf = (name: string): string => name.slice(name.lastIndexOf("."));
 
 export function isNotifierName(value: unknown): value is NotifierName {
   return typeof value === "string" && value.length <= MAX_NAME_BYTES && NOTIFIER_NAME.test(value);

@@ -46,7 +46,7 @@ export type CronTarget = `cron:${string}` & { readonly brand: "CronTarget" };
 /** Why an OLD stands as it does, where there is more to say than that it is enabled, disabled, kept or absent. */
 // biome-ignore format: each line is one kind of reason
 export const WHYS = [
-  "masked", "service-masked", "file-gone", "deleted",
+  "masked", "service-masked", "file-gone", "deleted", "renamed",
   "commented", "stopped", "not-executable", "never-due", "would-not-run", "yields", "other-work",
   "wrong-name", "wrong-owner", "wrong-mode", "linked", "no-final-newline", "bad-line", "unknown-user", "too-long",
 ] as const;
@@ -112,7 +112,13 @@ export type Handover = Predecessor & {
 };
 
 /** A process that executed a retired file. Its command line is not kept: that may hold secrets. */
-export type RecordedProcess = { readonly pid: number; readonly started: number; readonly path: RootedPath };
+export type RecordedProcess = {
+  readonly pid: number;
+  readonly started: number;
+  readonly path: RootedPath;
+  /** A daemon of the system's that stays, but has that file as its program, and so goes down with the process. */
+  readonly host: UnitName | null;
+};
 
 /** A link that enables a unit, or gives it another name. */
 export type UnitLink = { readonly path: RootedPath; readonly target: string };
@@ -169,6 +175,14 @@ export function isCronTarget(value: unknown): value is CronTarget {
 
 export function namesOf(units: readonly { readonly name: UnitName }[]): UnitName[] {
   return units.map(({ name }) => name);
+}
+
+export function hostsOf(processes: readonly RecordedProcess[]): UnitName[] {
+  return [...new Set(processes.flatMap(({ host }) => host ?? []))];
+}
+
+export function hostOf(processes: readonly RecordedProcess[], pid: number): UnitName | null {
+  return processes.find((one) => one.pid === pid)?.host ?? null;
 }
 
 export function hears(manager: ManagerId, audience: Audience): boolean {

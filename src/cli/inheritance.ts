@@ -2,8 +2,8 @@
 
 import { isPureUpgrade } from "../../journal/manifest.js";
 import { type NewUnit, ranIn, successorsOf } from "../../recovery/successors.js";
-import { isUnitName } from "../base/names.js";
-import type { Handover, Why } from "../base/units.js";
+import { isTrigger, isUnitName, suffixOf, type UnitName } from "../base/names.js";
+import type { Handover, OldDropIn, Why } from "../base/units.js";
 import type { Listed, Report } from "../engine/report.js";
 import { oldScheduleOf } from "../succession/new-unit.js";
 import { printable } from "./quote.js";
@@ -14,6 +14,7 @@ const BECAUSE: Readonly<Record<Why, string>> = {
   "service-masked": "had its service masked",
   "file-gone": "before its file was removed",
   deleted: "had been deleted",
+  renamed: "had been renamed to switch it off",
   commented: "was commented out",
   stopped: "ended before it did its work",
   "not-executable": "was not executable",
@@ -59,6 +60,10 @@ export type Inheritance = {
   readonly lastRun: boolean;
 };
 
+/** A drop-in goes to the successor or to its service. */
+const hasPlaceFor = (successor: UnitName, { of }: OldDropIn): boolean =>
+  suffixOf(of) === suffixOf(successor) || (isTrigger(successor) && suffixOf(of) === ".service");
+
 /** In an upgrade each successor follows itself, which is no news. */
 export function inheritancesOf({ id, manifest }: Listed, report: Report): Inheritance[] {
   const recorded =
@@ -68,17 +73,25 @@ export function inheritancesOf({ id, manifest }: Listed, report: Report): Inheri
     const { name, audience, standing, handovers } = successor;
     const going = standing === "kept" ? [] : handovers;
     const runs = going.some((one) => ranIn(one, () => true, recorded.forPackage));
+    const why = handovers
+      .filter((one) => one.standing === standing)
+      .map(reasonOf)
+      .join("; ");
+    const withoutOld = report.brought.has(name) || null;
+    const mayBeBrought = id === null && report.plannedGuards.length > 0 && successor.earlier === "absent";
+    const sequel = withoutOld
+      ? ", and this install has brought it"
+      : mayBeBrought
+        ? ", and it is switched on unless a package brings it"
+        : "";
     return {
       name,
       manager: audience,
       from: handovers.map(({ old }) => old),
-      enabled: standing === "absent" ? null : standing === "enabled",
-      active: standing === "absent" ? null : runs,
-      why: handovers
-        .filter((one) => one.standing === standing)
-        .map(reasonOf)
-        .join("; "),
-      dropIns: going.flatMap(({ dropIns }) => dropIns.map(({ path }) => path)),
+      enabled: standing === "absent" ? withoutOld : standing === "enabled",
+      active: standing === "absent" ? withoutOld : runs,
+      why: standing === "absent" ? why + sequel : why,
+      dropIns: going.flatMap(({ dropIns }) => dropIns.filter((one) => hasPlaceFor(name, one)).map(({ path }) => path)),
       schedule: oldScheduleOf(successor)?.text ?? null,
       keepsSchedule: going.some(({ keepsSchedule }) => keepsSchedule),
       lastRun: name.endsWith(".timer") && going.some(({ persistent }) => persistent),

@@ -8,7 +8,7 @@ import { reportDisplaced, reportUnlisted } from "../engine/audit-report.js";
 import type { Context } from "../engine/context.js";
 import { type Assessment, assess, discard, onlyCopiesOf } from "../engine/discard.js";
 import { afterRecovery } from "../engine/recover.js";
-import { type Selector, selected, selectorText, standingOf } from "../engine/selection.js";
+import { type Selector, selected, selectorText, similarTo, standingOf } from "../engine/selection.js";
 
 export function discardIn(state: State, selector: Selector, force: boolean): Outcome<void> {
   const { report } = state.context;
@@ -52,8 +52,9 @@ export function discardIn(state: State, selector: Selector, force: boolean): Out
     if (freed.ok) space.freedBytes += freed.value;
     else failures.push(freed.error);
   }
-  if (doomed.length + failures.length === 0) report.note({ is: "nothing-to-do/discard", subject });
-  return firstOf(failures, report);
+  if (doomed.length + failures.length > 0) return firstOf(failures, report);
+  const similar = similarTo(state, selector);
+  return similar.ok ? ok(report.note({ is: "nothing-to-do/discard", subject, similar: similar.value })) : similar;
 }
 
 export function discardCommand(context: Context, selector: Selector, force: boolean): Outcome<void> {

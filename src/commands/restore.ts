@@ -2,7 +2,6 @@ import type { Identity } from "../../journal/layout.js";
 import { type Permit, type Phase, remainsOf } from "../../journal/marker.js";
 import { PHASES } from "../../recovery/phases.js";
 import { OK, type Outcome, ok } from "../base/result.js";
-import { suggestion } from "../base/suggest.js";
 import { type State, withState } from "../engine/access.js";
 import { reportLeftovers } from "../engine/audit-report.js";
 import type { Context } from "../engine/context.js";
@@ -10,7 +9,7 @@ import { checkNotHeld } from "../engine/held-by-run.js";
 import { warnOfPackages } from "../engine/package-changes.js";
 import { afterRecovery } from "../engine/recover.js";
 import { restore, salvage } from "../engine/restore-reasons.js";
-import { newestRetirement, type Selector, selected, selectorText, standingOf } from "../engine/selection.js";
+import { newestRetirement, type Selector, selected, selectorText, similarTo, standingOf } from "../engine/selection.js";
 import { reclaimIn } from "./reclaim.js";
 
 export type RestoreRequest = {
@@ -53,11 +52,9 @@ function restoreLeftovers(
     const reported = reportLeftovers(context, over, intent.value, new Map());
     if (!reported.ok) return reported;
   }
-  const others = newest === undefined && "name" in selector ? store.identities() : ok([]);
-  if (!others.ok) return others;
-  const known = [...new Set(others.value.map(({ name }) => name))];
-  const subject = selectorText(selector);
-  const similar = suggestion(subject, known);
+  const hint = similarTo(state, selector);
+  if (!hint.ok) return hint;
+  const [subject, similar] = [selectorText(selector), hint.value];
   return ok(context.report[similar === "" ? "note" : "warn"]({ is: "nothing-to-do/restore", subject, phase, similar }));
 }
 

@@ -224,14 +224,24 @@ function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | "s
   return ok("done");
 }
 
-function requestFor(store: Store | null, { ifModified, keeper }: RetireRequest, plan: Plan): SurveyRequest {
-  const guarding = keeper && { plan, upgrade: false, keptBefore: new Set<RootedPath>() };
+function requestFor(
+  { services }: Context,
+  store: Store | null,
+  { ifModified, keeper }: RetireRequest,
+  plan: Plan,
+): SurveyRequest {
+  const guarding = keeper && {
+    plan,
+    upgrade: false,
+    isLive: services.live.whyNoSystemd() === null,
+    keptBefore: new Set<RootedPath>(),
+  };
   return { plan, store, ifModified, recognised: null, emptied: new Set(), immovable: [], guarding };
 }
 
 function afresh({ context, store }: State, request: RetireRequest): Outcome<SurveyRequest> {
   const plan = request.plan(context.root);
-  return plan.ok ? ok(requestFor(store, request, plan.value)) : plan;
+  return plan.ok ? ok(requestFor(context, store, request, plan.value)) : plan;
 }
 
 /** Null if there is nothing to do. A `run` always has its guards. */
@@ -253,16 +263,14 @@ function whenSealedAlready(state: State, request: RetireRequest): Outcome<Survey
   if (!plan.ok || !known.ok) return known as Outcome<never>;
   const { further, targets, kept } = known.value;
   if (keeper === undefined && isEmptyPlan(further)) return ok(null);
-  const guarding = keeper && {
+  const wanted = requestFor(state.context, state.store, request, { ...further, settle: plan.value.settle });
+  const guarding = wanted.guarding && {
+    ...wanted.guarding,
     plan: plan.value,
     upgrade: true,
     keptBefore: ifModified === "keep" ? kept : new Set<RootedPath>(),
   };
-  return ok({
-    ...requestFor(state.store, request, { ...further, settle: plan.value.settle }),
-    earlierTargets: targets,
-    guarding,
-  });
+  return ok({ ...wanted, earlierTargets: targets, guarding });
 }
 
 export function retireIn(state: State, request: RetireRequest, stuck: readonly Stuck[]): Outcome<void> {
@@ -315,7 +323,7 @@ function recoverAndRetire(state: State, request: RetireRequest): Outcome<void> {
 function retireFirstEver(context: Context, request: RetireRequest): Outcome<void> {
   const plan = request.plan(context.root);
   if (!plan.ok) return plan;
-  const seen = look(context, requestFor(null, request, plan.value));
+  const seen = look(context, requestFor(context, null, request, plan.value));
   const approved = approve(context, request, seen);
   const retirement = approved.ok ? approved.value : null;
   return withState(context, retirement === null ? "own" : "create", (state) => {

@@ -31,7 +31,7 @@ import { blockedBy } from "../engine/obstacles.js";
 import { reappearedOf } from "../engine/reappeared.js";
 import { recoverPending, settledAmong } from "../engine/recover.js";
 import { Report } from "../engine/report.js";
-import { type Selector, type Standing, selects, standingOf } from "../engine/selection.js";
+import { type Selector, type Standing, selectorText, selects, similarTo, standingOf } from "../engine/selection.js";
 import { noteWhereabouts } from "./recover.js";
 
 /** `strict` also hashes, and fails if something retired is back. */
@@ -203,7 +203,11 @@ export function statusCommand(context: Context, selector: Selector | null, scrut
     const noted = noteClosedNames(state, selector);
     if (!noted.ok) return noted;
     report.extras.space = { heldBytes: tally.heldBytes, freedBytes: 0 };
-    if (report.transactions().length === 0) report.note({ is: "nothing-to-do/status" });
+    if (report.transactions().length === 0) {
+      const similar = similarTo(state, selector);
+      if (!similar.ok) return similar;
+      report.note({ is: "nothing-to-do/status", subject: selector && selectorText(selector), similar: similar.value });
+    }
     return firstOf(failures, report);
   });
 }

@@ -3,7 +3,7 @@
 import type { InventoryRecord } from "../../journal/guard.js";
 import type { Manifest } from "../../journal/manifest.js";
 import type { Obstacle } from "../../recovery/decision.js";
-import { decideGuard, type GuardOccasion, type GuardSighting, isPlace } from "../../recovery/guard.js";
+import { decideGuard, type GuardOccasion, type GuardSighting, isPlace, isVolatile } from "../../recovery/guard.js";
 import { groupByParent } from "../base/group.js";
 import type { RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap } from "../base/result.js";
@@ -18,7 +18,7 @@ import { claimStates } from "./observe.js";
 
 export type ComparedTree = Comparison & { readonly claim: RootedPath; readonly inventory: Inventory };
 
-/** A file system that is not mounted is passed over if it has only places. */
+/** A file system that is not mounted is passed over if it has only places, and so is one that a boot has emptied. */
 export function compareAll(sites: Sites, manifest: Manifest, { trees }: InventoryRecord): Outcome<ComparedTree[]> {
   const states = claimStates(sites);
   if (!states.ok) return states;
@@ -27,6 +27,7 @@ export function compareAll(sites: Sites, manifest: Manifest, { trees }: Inventor
     const guards = manifest.guards.filter((guard) => guard.claim === claim);
     const site = sites.at(claim);
     if (!site.ok) return site;
+    if (isVolatile(claim) && site.value.claim === null) return ok([]);
     if (states.value.get(claim) === "unmounted" || site.value.parent === null) {
       const needed = guards.find(({ cover, optional }) => !isPlace(cover) && !optional);
       return needed === undefined

@@ -17,6 +17,7 @@ import type { Work } from "../changes/kind.js";
 import { rebuildClaim } from "../changes/rebuild.js";
 import { setAside } from "../changes/set-aside.js";
 import type { Sites } from "../changes/sites.js";
+import { Bystanders } from "../jobs/bystanders.js";
 import type { State } from "./access.js";
 import { holdingOf } from "./guard-holders.js";
 import { type ComparedTree, compareAll, type JudgedStep, judgeDifferences, lostCopies } from "./guard-steps.js";
@@ -94,13 +95,8 @@ export function goingIn(trees: readonly TreeBack[] | null): RootedPath[] {
 }
 
 /** The units whose files, drop-ins or links change, and the version in service if any file of the product does. */
-export function disturbedBy(
-  { store, writer }: Owner,
-  manifest: Manifest,
-  trees: readonly TreeBack[] | null,
-): ReadonlySet<UnitName> {
-  const noted = manifest.guards.length === 0 ? [] : store.disturbedNote(manifest);
-  const found = (trees ?? []).flatMap(({ steps, inventory }) =>
+function ownersOfFiles(manifest: Manifest, trees: readonly TreeBack[]): UnitName[] {
+  return trees.flatMap(({ steps, inventory }) =>
     steps.filter(changesContent).flatMap(({ path, guard }) => {
       const paths = [path, ...[...inventory.from(path)].map((one) => one.path)].filter((one) =>
         one.includes("/systemd/"),
@@ -116,6 +112,27 @@ export function disturbedBy(
       return isPlace(guard.cover) ? own : [...own, ...namesOf(manifest.incumbents)];
     }),
   );
+}
+
+/** With the daemons whose program changes, and what had to make way for any of the installer's units. */
+export function disturbedBy(
+  { context, store, writer }: Owner,
+  manifest: Manifest,
+  trees: readonly TreeBack[] | null,
+): ReadonlySet<UnitName> {
+  const noted = manifest.guards.length === 0 ? [] : store.disturbedNote(manifest);
+  const bystanders = new Bystanders(context.root);
+  const own = ownersOfFiles(manifest, trees ?? []);
+  const ran = new Set(manifest.censuses.flatMap(({ manager, active }) => (manager === "system" ? active : [])));
+  const starting = [...own, ...manifest.handovers.map(({ successor }) => successor)];
+  const others =
+    trees === null || ran.size === 0
+      ? []
+      : [
+          ...bystanders.daemonsRunning(goingIn(trees)),
+          ...bystanders.rivalsOf(starting).filter((name) => ran.has(name)),
+        ];
+  const found = [...own, ...others];
   // On a full disk it cannot be written, and only a crash in this very restore would miss it.
   if (noted.length === 0 && found.length > 0) writer.note(manifest, DISTURBED_NOTE, [...new Set(found)]);
   return new Set([...noted, ...found]);

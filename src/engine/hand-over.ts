@@ -10,7 +10,7 @@ import { groupBy } from "../base/group.js";
 import { isUnitName, type UnitName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap, unfinished } from "../base/result.js";
-import type { Handover, LinkListing, Predecessor, UnitLink } from "../base/units.js";
+import { type Handover, hostsOf, type LinkListing, type Predecessor, type UnitLink } from "../base/units.js";
 import { mirroredAt } from "../changes/guard/mirror.js";
 import { claimAt } from "../changes/shield.js";
 import type { Root } from "../disk/root.js";
@@ -178,6 +178,7 @@ function adoptIfBrought({ root, rootPath, report }: Context, successor: NewUnit)
   if (found.value === null) report.note({ is: "target-absent/successor", unit: successor.name });
   const file = found.value?.is === "installable" ? found.value.file : null;
   if (file === null || packagedAmong(new Owners({ root, rootPath }), [file]).size > 0) return ok(successor);
+  report.brought.add(successor.name);
   const handovers = successor.handovers.map((one): Handover => ({ ...one, standing: "enabled", activity: [] }));
   return ok({ ...successor, standing: "enabled", handovers });
 }
@@ -255,6 +256,16 @@ function prove(
   return passed.ok ? attempt.confirm() : passed;
 }
 
+/** The hosts of ended processes whose program the replacement has put back. */
+function providedFor(root: Root, { processesToEnd }: Manifest): UnitName[] {
+  return hostsOf(
+    processesToEnd.filter(({ host, path }) => {
+      const followed = host === null ? null : root.follow(path);
+      return followed?.ok && followed.value.end !== null;
+    }),
+  );
+}
+
 /** If it fails, every NEW is as it was, or else the failure is `unfinished`. After a `run`, the restore sees to what runs. */
 export function handOver(
   owner: Owner,
@@ -262,7 +273,7 @@ export function handOver(
   plan: HandOverPlan,
   { enabledMeansRunning, changed, check }: Proving,
 ): Outcome<void> {
-  const { services, report } = owner.context;
+  const { root, services, report } = owner.context;
   const { id, name } = manifest;
   const changes = plan.changes.filter(({ add, remove }) => add.length + remove.length > 0);
   const gifts = recordOfGifts(owner, plan.gifts);
@@ -278,8 +289,9 @@ export function handOver(
   let synced = given.ok ? linked : given;
   if (synced.ok) synced = tryEach(plan.changes, (change) => syncLinks(owner, "a successor's links", change));
   const recorded = { ...recordedIn(manifest), handovers: plan.handovers };
+  const disturbed = new Set([...changed, ...plan.gifts.units, ...providedFor(root, manifest)]);
   const attempt = synced.ok
-    ? services.handOver(recorded, enabledMeansRunning, new Set([...changed, ...plan.gifts.units]))
+    ? services.handOver(recorded, enabledMeansRunning, disturbed)
     : { done: synced, found: new Map(), confirm: () => OK };
   const proved = prove(owner, plan, attempt, check);
   if (proved.ok || manifest.run) return proved;

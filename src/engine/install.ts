@@ -4,7 +4,7 @@ import type { InMirror, InstallRecord, OnlyCopy } from "../../journal/guard.js";
 import { INSTALL } from "../../journal/layout.js";
 import { isParked, type Manifest } from "../../journal/manifest.js";
 import type { Intent } from "../../journal/store.js";
-import { isOnlyCopy, isPlace, staysInForce } from "../../recovery/guard.js";
+import { isOnlyCopy, isPlace, isVolatile, staysInForce } from "../../recovery/guard.js";
 import type { Sha256 } from "../base/digest.js";
 import { isEnablingDirectory, isUnitDirectory, type UnitName } from "../base/names.js";
 import { ancestorsOf, coveredBy, nameOf, parentOf, type RootedPath } from "../base/path.js";
@@ -20,6 +20,7 @@ import type { State } from "./access.js";
 import { type ComparedTree, compareAll, judgeDifferences, lostCopies } from "./guard-steps.js";
 import type { Owner } from "./owner.js";
 import { workOn } from "./perform.js";
+import { Remarks } from "./report.js";
 import { lastInstall } from "./sealed-name.js";
 
 type Digests = ReadonlyMap<RootedPath, Sha256>;
@@ -29,18 +30,18 @@ export type Installed = {
   readonly changed: ReadonlySet<UnitName>;
   /** No guarded file has. */
   readonly isIdle: boolean;
+  /** They are true only once the successors have taken over. */
+  readonly remarks: Remarks;
 };
 
 const isOfContent = ({ now, isFixed }: Difference): boolean => (now === "absent" || now === "different") && !isFixed;
 const isCronFile = (path: RootedPath): boolean => placeNamedBy(path)?.is === "a cron entry";
 
+const isDropIn = (path: RootedPath): boolean =>
+  parentOf(path).endsWith(".d") && isUnitDirectory(parentOf(parentOf(path)));
+
 function isUnitFile({ path, guard }: Difference): boolean {
-  const directory = parentOf(path);
-  return (
-    guard.cover === "unit" ||
-    isUnitDirectory(directory) ||
-    (directory.endsWith(".d") && isUnitDirectory(parentOf(directory)))
-  );
+  return guard.cover === "unit" || isUnitDirectory(parentOf(path)) || isDropIn(path);
 }
 
 /** A service depends on all that was named, but a trigger only on its own files. */
@@ -57,15 +58,20 @@ function changedBy({ guards, incumbents, entries }: Manifest, paths: ReadonlySet
 class Intake {
   readonly copies: OnlyCopy[] = [];
   readonly withheld: InMirror[] = [];
+  readonly remarks = new Remarks();
   readonly #keptUnits: ReadonlySet<string | null>;
 
-  /** With `isThere`, most of what was last installed still is. So a cron file that has gone was switched off, and not uninstalled. */
+  /**
+   * With `isThere`, most of what was last installed still is. So a cron file that has gone was switched off, and not uninstalled.
+   * With `followsRun`, `last` has all that the install before wrote, and not only what it put at the parked paths.
+   */
   constructor(
     private readonly owner: Owner,
     private readonly sites: Sites,
     private readonly last: Digests,
     private readonly editsWin: boolean,
     private readonly isThere: boolean,
+    private readonly followsRun: boolean,
   ) {
     this.#keptUnits = new Set(
       sites.intent.manifest.guards.filter(({ cover }) => cover === "kept").map(({ unit }) => unit),
@@ -80,6 +86,7 @@ class Intake {
     const file = {
       cover: isKeptLink ? "kept" : guard.cover,
       isConffile,
+      isDropIn: guard.cover === "unit" && isDropIn(path) && this.followsRun,
       before: was?.sha256 ?? null,
       lastInstalled: this.last.get(path) ?? null,
       isOffered: stat !== null && isOfContent(difference),
@@ -102,14 +109,8 @@ class Intake {
     );
     for (const { path, guard } of steps.value.filter((step) => step.now === "different" && step.action !== "leave")) {
       this.withheld.push({ claim, path });
-      const isEdit = guard.cover !== "kept" && this.last.has(path);
-      if (taken.ok)
-        owner.context.report.warn({
-          is: "modified-kept/withheld",
-          path,
-          at: mirroredAt(sites, { claim, path }),
-          isEdit,
-        });
+      const at = mirroredAt(sites, { claim, path });
+      this.remarks.warn({ is: "modified-kept/withheld", path, at, isEdit: guard.cover !== "kept" });
     }
     return taken;
   }
@@ -117,7 +118,8 @@ class Intake {
   take(tree: ComparedTree): Outcome<void> {
     const { claim, inventory, differences } = tree;
     const staying = new Set(differences.filter((one) => this.#staysInForce(one)));
-    for (const difference of differences.filter((one) => isOfContent(one) && !staying.has(one)))
+    const replaced = isVolatile(claim) ? [] : differences.filter((one) => isOfContent(one) && !staying.has(one));
+    for (const difference of replaced)
       for (const { path, type, copied, sha256, size } of inventory.from(difference.path))
         if (type === "file" && copied && isOnlyCopy({ before: sha256, lastInstalled: this.last.get(path) ?? null }))
           this.copies.push({ claim, path, sha256, size });
@@ -127,7 +129,7 @@ class Intake {
 
 /** Any seal records what is at the parked paths. Only that of a `run` has guards too. */
 export function takeInInstall(state: State, owner: Owner, intent: Intent, editsWin: boolean): Outcome<Installed> {
-  const { root, report } = owner.context;
+  const { root } = owner.context;
   const { manifest } = intent;
   using sites = new Sites(root, intent);
   const inventory = manifest.guards.length === 0 ? ok(null) : state.store.inventory(manifest);
@@ -153,12 +155,12 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   if (!offered.ok) return offered;
 
   const present = [...last.keys()].filter((path) => trees.value.some((tree) => tree.inventory.at(path) !== null));
-  const intake = new Intake(owner, sites, last, editsWin, 2 * present.length >= last.size);
+  const intake = new Intake(owner, sites, last, editsWin, 2 * present.length >= last.size, earlier.value?.run === true);
   const taken = tryEach(trees.value, (tree) => intake.take(tree));
   if (!taken.ok) return taken;
   const paths = new Set(written.map(({ path }) => path));
   const carried = (earlier.value?.left ?? []).filter(({ path }) => coveredBy(paths, path) === undefined);
-  const { copies, withheld } = intake;
+  const { copies, withheld, remarks } = intake;
   const record: InstallRecord = { id: manifest.id, left: [...carried, ...offered.value], copies, withheld };
   const recorded =
     manifest.run || offered.value.length > 0
@@ -166,6 +168,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
       : OK;
   if (!recorded.ok) return recorded;
   if (copies.length > 0)
-    report.note({ is: "only-copy/replaced", name: manifest.name, paths: copies.map(({ path }) => path) });
-  return ok({ changed: changedBy(manifest, new Set(changes.map(({ path }) => path))), isIdle: changes.length === 0 });
+    remarks.note({ is: "only-copy/replaced", name: manifest.name, paths: copies.map(({ path }) => path) });
+  const changed = changedBy(manifest, new Set(changes.map(({ path }) => path)));
+  return ok({ changed, isIdle: changes.length === 0, remarks });
 }

@@ -24,13 +24,16 @@ function sealedOnes(state: State, name: NotifierName): Outcome<Identity[]> {
 }
 
 /** Null if there is none, or it cannot be read. Then nothing counts as an installer's. */
-export function lastInstall(state: State, name: NotifierName): Outcome<InstallRecord | null> {
+export function lastInstall(state: State, name: NotifierName): Outcome<(InstallRecord & Pick<Manifest, "run">) | null> {
   const sealed = sealedOnes(state, name);
   if (!sealed.ok) return sealed;
   for (const identity of sealed.value.reverse()) {
     const record = state.store.install(identity);
     if (!record.ok) return isUnreadable(record.error) ? ok(null) : record;
-    if (record.value !== null) return record;
+    if (record.value === null) continue;
+    const manifest = state.store.manifest(identity);
+    if (!manifest.ok && !isUnreadable(manifest.error)) return manifest;
+    return ok({ ...record.value, run: manifest.ok && manifest.value.run });
   }
   return ok(null);
 }

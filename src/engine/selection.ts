@@ -6,6 +6,7 @@ import type { Transaction } from "../../journal/store.js";
 import { isUnreadable } from "../../journal/store.js";
 import type { NotifierName, TransactionId } from "../base/names.js";
 import { fail, type Outcome, ok } from "../base/result.js";
+import { suggestion } from "../base/suggest.js";
 import type { State } from "./access.js";
 
 export type Selector = { readonly name: NotifierName } | { readonly id: TransactionId };
@@ -27,6 +28,14 @@ export function selected({ store }: State, selector: Selector | null): Outcome<I
   return chosen.length === 0 && selector !== null && "id" in selector
     ? fail({ is: "unknown-transaction", id: selector.id })
     : ok(chosen);
+}
+
+/** For a NAME that was never used: a question that names a similar one, or nothing. */
+export function similarTo({ store }: State, selector: Selector | null): Outcome<string> {
+  const all = selector !== null && "name" in selector ? store.identities() : ok([]);
+  if (!all.ok || selector === null) return all.ok ? ok("") : all;
+  const known = [...new Set(all.value.map(({ name }): string => name))];
+  return ok(known.includes(selectorText(selector)) ? "" : suggestion(selectorText(selector), known));
 }
 
 export type Standing = Transaction & { readonly sealed: boolean };

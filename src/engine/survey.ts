@@ -1,9 +1,9 @@
 /** The first phase of a retirement: what each kind would change, and the claims that this needs. It writes nothing. */
 
 import type { Claim } from "../../journal/claim.js";
-import type { Entry } from "../../journal/manifest.js";
+import { type Entry, isParked } from "../../journal/manifest.js";
 import { groupByParent } from "../base/group.js";
-import { isUnitName } from "../base/names.js";
+import { isUnitName, type UnitName } from "../base/names.js";
 import { once } from "../base/once.js";
 import { isResolvedPath, parentOf } from "../base/path.js";
 import { fail, type Outcome, ok, tryMap } from "../base/result.js";
@@ -11,6 +11,7 @@ import type { Audience } from "../base/units.js";
 import { type GuardSurvey, NO_GUARDS, surveyGuards } from "../changes/guard/survey.js";
 import { type Changes, NO_CHANGES, type Surveying, type SurveyRequest } from "../changes/survey.js";
 import type { Root } from "../disk/root.js";
+import { Bystanders } from "../jobs/bystanders.js";
 import { WouldRun } from "../jobs/would-run.js";
 import { isPath, unpinned } from "../plan/target.js";
 import { type Edit, judgeEdits, type Packaging } from "../succession/edits.js";
@@ -28,7 +29,7 @@ export type Survey = Changes & {
   readonly homes: Homes;
   readonly guarded: GuardSurvey;
   /** For the running side. */
-  readonly inquiry: Pick<Inquiry, "named" | "everyHome" | "findsNothing">;
+  readonly inquiry: Pick<Inquiry, "named" | "everyHome" | "findsNothing" | "dependents">;
 };
 
 /** Also finds out now, before anything is written, whether a directory is read-only. */
@@ -116,7 +117,9 @@ function withClaims(surveying: Surveying, changes: Changes): Outcome<Survey> {
   const named = surveying.recognised === null ? [...notPaths, ...plan.masks].filter(isUnitName) : [];
   const everyHome = notPaths.some((what) => what.startsWith("~/"));
   const findsNothing = changes.entries.length + changes.predecessors.length === 0 && !changes.kept;
-  const inquiry = { named, everyHome, findsNothing };
+  const dependents = (): UnitName[] =>
+    new Bystanders(surveying.root).daemonsRunning(changes.entries.filter(isParked).map(({ path }) => path));
+  const inquiry = { named, everyHome, findsNothing, dependents };
   return ok({
     ...changes,
     otherTargets: [...new Set([...earlierTargets, ...changes.otherTargets, ...requestsIn(plan).map(({ key }) => key)])],

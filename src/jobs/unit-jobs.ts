@@ -21,6 +21,8 @@ export type Behaviour = {
   readonly triggers: readonly UnitName[];
   readonly also: readonly UnitName[];
   readonly needs: readonly UnitName[];
+  readonly conflicts: readonly UnitName[];
+  readonly isOneshot: boolean;
 };
 
 type UnitSetting = Assignment & { readonly file: RootedPath };
@@ -101,5 +103,7 @@ export function behaviourOf(
     triggers: triggersOf(name, all).filter(isUnitName),
     also: names(({ section, key }) => section === "Install" && key === "Also"),
     needs: names(({ section, key }) => section === "Unit" && NEEDS.has(key)),
+    conflicts: names(({ section, key }) => section === "Unit" && key === "Conflicts"),
+    isOneshot: valuesOf(settings, "Type").at(-1) === "oneshot",
   };
 }

@@ -1,6 +1,8 @@
 /** One installed unit, the services that it triggers, and the programs that they run. */
 
+import { isVolatile } from "../../recovery/guard.js";
 import type { Installation } from "../../recovery/links.js";
+import { textOf } from "../base/bytes.js";
 import type { UnitName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
 import { type Outcome, ok } from "../base/result.js";
@@ -24,6 +26,7 @@ export type UnitWork = {
   readonly triggers: readonly UnitName[];
   /** None if it has a view of its own. */
   readonly jobs: readonly Job[];
+  readonly environmentFiles: readonly string[];
 };
 
 export class UnitPrograms {
@@ -42,10 +45,17 @@ export class UnitPrograms {
     const texts = installation.value === null ? ok([]) : units.textsOf(installation.value);
     if (!texts.ok) return texts;
     const real = installation.value?.name ?? name;
-    const { jobs, triggers } = behaviourOf(real, scopeFor(units.place), texts.value, () => null, this.#reader.budget);
+    const { jobs, triggers, environmentFiles } = behaviourOf(
+      real,
+      scopeFor(units.place),
+      texts.value,
+      () => null,
+      this.#reader.budget,
+    );
     return ok({
       installation: installation.value,
       triggers,
+      environmentFiles,
       jobs: texts.value.some(({ text }) => OWN_VIEW.test(text)) ? [] : jobs,
     });
   }
@@ -56,28 +66,48 @@ export class UnitPrograms {
     return [...through, ...hops];
   }
 
-  /** Each program's file, and every link on the way to it. */
-  pathsOf({ jobs }: UnitWork): RootedPath[] {
-    const trails = jobs.flatMap(({ programs, searchPath }) =>
-      programs.map((word) => this.#resolver.trail(word, searchPath)),
-    );
+  /** The file of each program and each lasting `EnvironmentFile=`, and every link on the way to it. */
+  pathsOf({ jobs, environmentFiles }: UnitWork): RootedPath[] {
+    const trails = [
+      ...jobs.flatMap(({ programs, searchPath }) => programs.map((word) => this.#resolver.trail(word, searchPath))),
+      ...environmentFiles
+        .filter((path) => path.startsWith("/") && !isVolatile(path))
+        .map((path) => this.#resolver.trail(path)),
+    ];
     return trails.filter(({ end }) => end !== "directory").flatMap(({ hops, through }) => [...through, ...hops]);
   }
 
-  /** The program of an `ExecStart=`, or the script that it is given, if that could not be run. */
-  missingIn({ jobs }: UnitWork): string | undefined {
+  #fileOf(word: string, searchPath: string): RootedPath | undefined {
+    const { hops, end } = this.#resolver.trail(word, searchPath);
+    return end === "file" ? hops.at(-1) : undefined;
+  }
+
+  /** What its `#!` line names. A carriage return is part of the name, as it is to the kernel. */
+  #interpretersOf(file: RootedPath, knowsPath: boolean): string[] {
+    const start = this.#reader.at(file, (directory, name) =>
+      textOf(this.#reader.start(directory, name).subarray(0, 256)),
+    );
+    const [, program, argument = ""] = /^#![ \t]*(\/[^ \t\n]+)[ \t]*([^\n]*)/.exec(start ?? "") ?? [];
+    const isLookedUp = knowsPath && program?.endsWith("/env") && /^\w[\w.+-]*\r?$/.test(argument);
+    return program === undefined ? [] : isLookedUp ? [program, argument] : [program];
+  }
+
+  /** The program of an `ExecStart=`, its interpreter, or the script that it is given, if that could not be run. */
+  missingIn({ jobs, environmentFiles }: UnitWork): string | undefined {
     const starts = jobs.filter(({ text }) => /^ExecStart=(?![@:+!]*[-|])/.test(text));
     return starts
       .flatMap(({ text, searchPath }) =>
         splitValue(text.slice("ExecStart=".length)).flatMap((command) => {
           const words = withoutPrefixes(command);
           const [program = "", script = ""] = [words[0], scriptOf(words[0] ?? "", "", words)];
-          const modeOf = (word: string): number | undefined => {
-            const { hops, end } = this.#resolver.trail(word, searchPath);
-            return end === "file" ? this.#reader.stat(hops.at(-1) as RootedPath)?.mode : undefined;
+          const cannotRun = (word: string): boolean => {
+            const file = this.#fileOf(word, searchPath);
+            return (((file && this.#reader.stat(file)?.mode) || 0) & 0o111) === 0;
           };
-          if (((modeOf(program) ?? 0) & 0o111) === 0) return [program];
-          return script.startsWith("/") && modeOf(script) === undefined ? [script] : [];
+          const file = this.#fileOf(program, searchPath);
+          const interpreters = file === undefined ? [] : this.#interpretersOf(file, environmentFiles.length === 0);
+          const isScriptMissing = script.startsWith("/") && this.#fileOf(script, searchPath) === undefined;
+          return [...[program, ...interpreters].filter(cannotRun), ...(isScriptMissing ? [script] : [])];
         }),
       )
       .find((word) => !/[$%]/.test(word));

@@ -9,6 +9,7 @@ import { warnOfDoubles } from "./doubles.js";
 import type { Edit, Packaging } from "./edits.js";
 import { OldFiles } from "./old-file.js";
 import { OldUnits } from "./old-unit.js";
+import { withRenaming } from "./renamed.js";
 
 export type Legacies = { readonly predecessors: readonly Predecessor[]; readonly edits: readonly Edit[] };
 
@@ -41,9 +42,12 @@ export function legaciesOf(surveying: Surveying, packaging: Packaging, changes: 
   if (changes.predecessors.length === 0) return ok({ predecessors: [], edits: [] });
   const [files, units] = [OldFiles.read(surveying, packaging, changes), new OldUnits(surveying, packaging, changes)];
   if (!files.ok) return files;
-  const found = tryMap(changes.predecessors, (one) =>
-    isUnitName(one.old) && isGoing(one) ? units.inherit(one, one.old) : files.value.withDeletion(one),
-  );
+  const found = tryMap(changes.predecessors, (given) => {
+    const seen = withRenaming(surveying.root, given);
+    if (!seen.ok) return seen;
+    const one = seen.value;
+    return isUnitName(one.old) && isGoing(one) ? units.inherit(one, one.old) : files.value.withDeletion(one);
+  });
   if (!found.ok) return found;
   const ofFiles = files.value.edits();
   if (!ofFiles.ok) return ofFiles;

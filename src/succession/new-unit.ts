@@ -4,7 +4,7 @@ import type { GivenFile, LinkPlace } from "../../journal/handover.js";
 import type { NewUnit } from "../../recovery/successors.js";
 import { sha256 } from "../base/digest.js";
 import { MAX_FILE_NAME_BYTES } from "../base/limits.js";
-import { stemOf, type UnitName } from "../base/names.js";
+import { stemOf, suffixOf, type UnitName } from "../base/names.js";
 import { isResolvedPath, nameOf, parentOf, type RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach, type Warnings } from "../base/result.js";
 import type { OldDropIn, Schedule } from "../base/units.js";
@@ -101,10 +101,9 @@ export class NewUnits {
   carry(successor: UnitName, dropIns: readonly OldDropIn[], read: ReadDropIn): Outcome<void> {
     const work = dropIns.length === 0 ? null : this.#programs.workOf(this.units, successor);
     if (!work?.ok) return work ?? OK;
-    const typeOf = (name: UnitName): string => name.slice(stemOf(name).length);
     return tryEach(dropIns, (dropIn) => {
       const { path, of } = dropIn;
-      const unit = [successor, ...work.value.triggers].find((one) => typeOf(one) === typeOf(of));
+      const unit = [successor, ...work.value.triggers].find((one) => suffixOf(one) === suffixOf(of));
       if (unit === undefined) return ok(this.warnings.warn({ is: "not-inherited/type", path, unit: successor }));
       if (dropInDirectoriesOf(unit).includes(nameOf(parentOf(path)))) return OK;
       const content = read(dropIn);

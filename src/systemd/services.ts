@@ -19,6 +19,8 @@ import { fail, firstOf, OK, type Outcome, ok, type Problem, tryEach, type Warnin
 import type { Incumbent } from "../base/units.js";
 import {
   type Audience,
+  hostOf,
+  hostsOf,
   type ManagerId,
   NO_LEGACY,
   namesOf,
@@ -190,7 +192,8 @@ export class Services {
     if (!sights.ok || processes === null || (isStrict && !ends)) return sights.ok ? OK : sights;
     const sought = { parked, claim, proven, ...groupsIn(sights.value) };
     const { found, unsearched, ended } = ends ? processes.end(sought) : { ...processes.find(sought), ended: [] };
-    for (const { pid, command } of ended) managers.warnings.note({ is: "process-ended", pid, command });
+    for (const { pid, command } of ended)
+      managers.warnings.note({ is: "process-ended", pid, command, host: hostOf(proven, pid) });
     managers.warn(
       ...stillRunning({
         found: found.filter((one) => !isStrict || !mayEnd(one)),
@@ -215,9 +218,12 @@ export class Services {
   handOver(recorded: Recorded, enabledMeansRunning: boolean, changed: ReadonlySet<UnitName>): HandOverAttempt {
     const successors = successorsOf(recorded).filter(({ standing }) => standing !== "absent");
     const incumbents = recorded.incumbents.filter(({ name, bound, active }) => bound || (active && changed.has(name)));
+    const hosts = recorded.running.filter(
+      ({ name }) => changed.has(name) && hostsOf(recorded.processesToEnd).includes(name),
+    );
     const round = this.#starting(
-      [...successors.map(({ audience }) => audience), ...managersOf(incumbents), ...this.#unreloaded],
-      namesOf([...successors, ...incumbents]),
+      [...successors.map(({ audience }) => audience), ...managersOf([...incumbents, ...hosts]), ...this.#unreloaded],
+      namesOf([...successors, ...incumbents, ...hosts]),
       { enabledMeansRunning, disturbed: changed },
     );
     const found = new Map<ManagerId, Map<UnitName, Aim>>();
@@ -333,7 +339,8 @@ export class Services {
     }))
       managers.warn(problem.is === "still-running/process" ? { ...problem, is: "still-running/replacement" } : problem);
     for (const one of recorded.processesToEnd)
-      if (processes?.isAlive(one) === false) managers.warn({ is: "not-restarted", path: one.path });
+      if (one.host === null && processes?.isAlive(one) === false)
+        managers.warn({ is: "not-restarted", path: one.path });
     return done.ok ? ok(unstarted) : done;
   }
 

@@ -18,16 +18,20 @@ import {
   type Audience,
   type Handover,
   hears,
+  hostOf,
+  hostsOf,
   type IfRunning,
   type ManagerId,
   namesOf,
+  type RecordedProcess,
   type RetiredUnit,
   type ServiceRecord,
   type StoppedUnit,
   type Taken,
   type UnitState,
 } from "../base/units.js";
-import { mayEnd } from "../os/processes/processes.js";
+import { type FoundProcess, mayEnd } from "../os/processes/processes.js";
+import { isInGroup } from "../os/processes/table.js";
 import { derivedUnits } from "./derived-units.js";
 import { incumbentsIn, type SeenIncumbent } from "./incumbents.js";
 import { type Managers, mayStillRun } from "./managers.js";
@@ -47,6 +51,8 @@ export type Inquiry = Taken & {
   /** Null unless it is for a `run`. */
   readonly guarded: { readonly units: readonly GuardedUnit[]; readonly pauses: boolean } | null;
   readonly preview: boolean;
+  /** The system's daemons whose program is parked. It reads every unit, so it is asked only if a process is to be ended. */
+  readonly dependents: () => readonly UnitName[];
 };
 
 type Stock = Sight & {
@@ -202,6 +208,16 @@ function look(
   return ok({ stocks, mayAct: leave === "act" });
 }
 
+/** A failing systemd holds up no file, so then no process has a host. */
+function toEnd({ live }: Managers, { dependents }: Inquiry, doomed: readonly FoundProcess[]): RecordedProcess[] {
+  const shown = doomed.length > 0 && live.whyNoSystemd() === null ? live.system.show(dependents()) : null;
+  const hosts = shown?.ok ? shown.value.filter(isInService) : [];
+  return doomed.flatMap((one) => {
+    const host = hosts.find(({ controlGroup }) => isInGroup(one.pid, controlGroup))?.name ?? null;
+    return "path" in one ? [{ pid: one.pid, started: one.started, path: one.path, host }] : [];
+  });
+}
+
 export function takeStock(managers: Managers, asked: Inquiry): Outcome<ServiceRecord> {
   const { ifRunning, preview, everyHome, parked } = asked;
   // With no transaction nothing is stopped, not even a unit that has lost its file.
@@ -249,18 +265,20 @@ export function takeStock(managers: Managers, asked: Inquiry): Outcome<ServiceRe
         : undefined;
   managers.warn(...(preview || cause !== undefined ? surviving : staying).filter((problem) => problem !== cause));
   if (cause !== undefined) return fail({ is: "cause/refused-running", cause });
+  const processesToEnd = toEnd(managers, inquiry, doomed);
   for (const { pid, command } of preview ? doomed : [])
-    managers.warnings.note({ is: "process-ended/preview", pid, command });
+    managers.warnings.note({ is: "process-ended/preview", pid, command, host: hostOf(processesToEnd, pid) });
+  const hosts = hostsOf(processesToEnd).map(
+    (name): StoppedUnit => ({ name, manager: "system", wasWell: true, onStart: "nothing" }),
+  );
 
   return ok({
     // Where services are left alone, nothing is recorded as stopped, so a restore stops nothing.
-    running: mayAct ? stocks.flatMap(stoppedIn) : [],
+    running: [...(mayAct ? stocks.flatMap(stoppedIn) : []), ...hosts],
     unitStates: stocks.flatMap((stock) => statesIn(stock, inquiry.units)).filter(({ active }) => mayAct || active),
     everyHome,
     ifRunning,
-    processesToEnd: doomed.flatMap((one) =>
-      "path" in one ? [{ pid: one.pid, started: one.started, path: one.path }] : [],
-    ),
+    processesToEnd,
     handovers: inquiry.handovers.map((one) => withActivity(one, stocks)),
     incumbents: stocks.flatMap(({ incumbents }) => incumbents.map(({ unit: _, ...incumbent }) => incumbent)),
     pauses: asked.guarded?.pauses === true,

@@ -47,6 +47,22 @@ test("a preview and the report say what each successor inherits, and why", (t) =
   assert.deepEqual(root.ok("status", "old").transactions[0].successors, [inherited]);
 });
 
+test("the report says that a successor with no OLD is switched on, and claims no drop-in that has no place", (t) => {
+  const root = scratchRoot(t, { "/srv/new.timer": timer(), "/srv/new.service": oneshot(), [ETC]: null });
+  const line = ["run", "n", "--successor", "old.timer=new.timer"];
+  const installer = ["--", "cp", root.at("/srv/new.timer"), root.at("/srv/new.service"), root.at(ETC)];
+  assert.match(root.text([...line, "--dry-run", ...installer]).stdout, /switched on unless a package brings it/);
+  assert.match(root.text([...line, ...installer]).stdout, /new.timer is on: .*this install has brought it/);
+
+  const other = scratchRoot(t, {
+    ...SAMPLE,
+    [`${ETC}/old.timer.d/a.conf`]: "[Timer]\n",
+    [`${ETC}/old.service.d/b.conf`]: PROXY,
+  });
+  const [{ successors }] = other.ok("retire-notifier", "n", "--successor", "old.timer=new.service").transactions;
+  assert.deepEqual(successors[0].dropIns, [`${ETC}/old.service.d/b.conf`]);
+});
+
 test("a drop-in that the installer tidies away is carried from the run's copy", (t) => {
   const root = scratchRoot(t, { ...SAMPLE, ...NEW, [`${ETC}/old.service.d/proxy.conf`]: PROXY });
   root.ok("run", ...HAND_OVER, "--", "rm", "-r", root.at(`${ETC}/old.service.d`));

@@ -62,12 +62,15 @@ test("a cron file is labelled as one, and stays a script in the JSON report", (t
   assert.equal(root.ok("status").transactions[0].entries[0].kind, "script");
 });
 
-test("restore of a name that was never used names the similar one", (t) => {
+test("a name that was never used gets a hint of the similar one", (t) => {
   const root = scratchRoot(t, SAMPLE);
   root.ok("retire-notifier", "old-updates", ...SAMPLE_TARGETS);
   const { status, stderr } = root.text(["restore", "old-update"]);
   assert.deepEqual([status, /Nothing to restore.*old-updates/.test(stderr)], [0, true], stderr);
-  assert.doesNotMatch(root.text(["restore", "unrelated"]).output, /old-updates/);
+  for (const command of ["restore", "status", "verify", "discard"]) {
+    assert.match(root.text([command, "Old-Update"]).output, /Did you mean old-updates/, command);
+    assert.doesNotMatch(root.text([command, "unrelated"]).output, /old-updates/, command);
+  }
 });
 
 for (const blank of [" ", "\u00a0", "\t"]) {

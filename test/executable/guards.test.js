@@ -308,6 +308,27 @@ test("an edited or deleted cron file stays so, unless the product was removed or
   }
 });
 
+test("the administrator's own drop-in stays in force over the installer's, and a failed upgrade does not say so", (t) => {
+  const root = scratchRoot(t);
+  const dropIn = `${UNIT}.d/override.conf`;
+  run(root, 0, LINE, version(1));
+  root.plant({ [dropIn]: "mine" });
+  const overwriting = `${version(2)} ${writing(dropIn, "theirs")}`;
+  const failed = run(root, 1, LINE, `${overwriting} rm .${UNIT}`);
+  assert.deepEqual([warningOf(failed, "modified-kept"), warningOf(failed, "only-copy")], [undefined, undefined]);
+  for (const [options, expected] of [
+    [[], "mine"],
+    [[], "mine"],
+    [["--if-modified", "retire"], "theirs"],
+  ]) {
+    const report = run(root, 0, [...LINE, ...options], overwriting);
+    assert.deepEqual(
+      [textAt(root, dropIn), codesOf(report).includes("modified-kept")],
+      [expected, expected === "mine"],
+    );
+  }
+});
+
 test("a setting that an upgrade overwrites is an only copy, however many upgrades had left it alone", (t) => {
   const root = scratchRoot(t);
   run(root, 0, LINE, version(1));

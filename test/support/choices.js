@@ -46,6 +46,8 @@ export const CHOICES = {
   "an enabled timer": { tree: UNITS, on: true, why: /was enabled/ },
   "its service is masked": { tree: { ...PACKAGED, [`${ETC}/%old.service`]: MASK }, args: BY_TIMER, on: false, why: /service masked/ },
   "its conffile is deleted": { tree: {}, conffiles: { "/etc/cron.d/%old": DAILY }, args: BY_FILE, on: false, why: /deleted/ },
+  "its file is renamed": { tree: { "/etc/cron.d/%old.disabled": DAILY }, args: BY_FILE, on: false, why: /renamed/ },
+  "its unit is renamed": { tree: { ...UNITS, [`${ETC}/%old.timer`]: undefined, [`${ETC}/%old.timer.OFF`]: timer() }, on: false, why: /renamed/ },
   "its file's job is commented out": { ...cron(`MAILTO=root\n#${DAILY}`), on: false, why: /commented out/ },
   "its job is commented out": { ...cron(`# ${TWO_JOBS}`), args: BY_JOB, on: false, why: /commented out/ },
   "its line is commented out": {

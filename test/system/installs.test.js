@@ -14,7 +14,7 @@ import {
   WANTED,
 } from "../support/units.js";
 
-const UNITS = "/etc/systemd/system";
+const [UNITS, RUNTIME] = ["/etc/systemd/system", "/run/systemd/system"];
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 const installing = (line) => `-- sh -c ${quoted(line)}`;
 
@@ -34,6 +34,73 @@ onEachSystemd("an install", {
     assert.deepEqual(
       [commandOf(box, "one"), box.attempt(`test -e ${UNITS}/one.service.d`).status],
       ["/bin/sleep 1d", 1],
+    );
+  },
+
+  "nor does a drop-in or a unit in /run"(box) {
+    running(box, "brief");
+    box.root.plant({
+      "/srv/v2.conf": "[Service]\nExecStart=\nExecStart=/bin/sleep 2d\n",
+      "/srv/passing.service": daemon(3) + WANTED,
+    });
+    const installer = `install -D /srv/v2.conf ${RUNTIME}/brief.service.d/v2.conf; cp /srv/passing.service ${RUNTIME}
+      systemctl enable --runtime --now passing; exit 1`;
+    box.mothball(1, `run brief brief.service ${installing(installer)}`);
+    assert.deepEqual([commandOf(box, "brief"), standingOf(box, "passing")], ["/bin/sleep 1d", "absent inactive"]);
+  },
+
+  "a daemon of the product's that nobody named runs the version that is installed"(box) {
+    const install = (days) =>
+      `mkdir -p /opt/side; printf '#!/bin/sh\\nexec /bin/sleep ${days}d\\n' >/opt/side/new; chmod +x /opt/side/new; mv /opt/side/new /opt/side/worker`;
+    const line = "run side /opt/side";
+    box.mothball(0, `${line} ${installing(install(1))}`);
+    running(box, "worker", "[Service]\nExecStart=/opt/side/worker\n");
+    running(box, "reader", "[Service]\nExecStart=/usr/bin/tail -F /opt/side/worker\n");
+    const reader = box.sh("systemctl show -P InvocationID reader");
+    for (const [days, ending, status, expected] of [
+      [2, "true", 0, 2],
+      [3, "systemctl restart worker; false", 1, 2],
+      [3, "systemctl stop worker; false", 1, 2],
+    ]) {
+      box.mothball(status, `${line} ${installing(`${install(days)}; ${ending}`)}`);
+      assert.equal(commandOf(box, "worker"), `/bin/sleep ${expected}d`, ending);
+    }
+    assert.equal(box.sh("systemctl show -P InvocationID reader"), reader);
+  },
+
+  "a daemon that shares the successor's program is back on the old one after a failure"(box) {
+    box.root.plant({
+      "/usr/local/bin/shared": script("exec /bin/sleep 1d"),
+      "/srv/shared": script("exec /bin/sleep 2d"),
+    });
+    for (const name of ["lead", "sharer"]) running(box, name, "[Service]\nExecStart=/usr/local/bin/shared\n");
+    const installer = "cp /srv/shared /usr/local/bin; systemctl restart sharer; false";
+    box.mothball(1, `run lead --successor none.service=lead.service ${installing(installer)}`);
+    assert.equal(commandOf(box, "sharer"), "/bin/sleep 1d");
+  },
+
+  "what had to make way for a successor that failed runs again"(box) {
+    running(box, "first");
+    running(box, "ousted");
+    running(box, "objector", `[Unit]\nConflicts=second.service\n${daemon(1)}`);
+    box.install({ "asleep.service": daemon(1) });
+    box.root.plant({
+      "/srv/second.service": `[Unit]\nConflicts=ousted.service asleep.service\n[Service]\nExecStart=/bin/false\n${WANTED}`,
+    });
+    box.mothball(1, `run first --successor first.service=second.service -- cp /srv/second.service ${UNITS}`);
+    assert.equal(box.states("first ousted objector asleep"), "active active active inactive");
+  },
+
+  "a successor that was masked stays off, with its links, whatever the installer does"(box) {
+    box.root.plant({ "/srv/held.service": daemon(1) + WANTED });
+    const installer = `rm -f ${UNITS}/held.service; cp /srv/held.service ${UNITS}; systemctl daemon-reload; systemctl enable --now held`;
+    const line = `run held --successor held.service=held.service ${installing(installer)}`;
+    box.mothball(0, line);
+    box.sh(`systemctl stop held; ln -sf /dev/null ${UNITS}/held.service; systemctl daemon-reload`);
+    box.mothball(0, line);
+    assert.deepEqual(
+      [standingOf(box, "held"), box.attempt(`test -L ${UNITS}/multi-user.target.wants/held.service`).status],
+      ["masked inactive", 0],
     );
   },
 
@@ -90,6 +157,13 @@ onEachSystemd("an install", {
     assert.equal(commandOf(box, "three"), "/bin/sleep 6 1d");
   },
 
+  "a unit's EnvironmentFile= needs no guard"(box) {
+    box.root.plant({ "/etc/default/set": "DAYS=6\n" });
+    running(box, "set", "[Service]\nEnvironmentFile=-/etc/default/set\nExecStart=/bin/sleep $DAYS 1d\n");
+    box.mothball(1, `run set set.service ${installing("echo DAYS=7 >/etc/default/set; false")}`);
+    assert.equal(commandOf(box, "set"), "/bin/sleep 6 1d");
+  },
+
   "a loose daemon that runs a file which goes is ended, and another is not"(box) {
     box.root.plant({ "/srv/loop": script("while :; do sleep 0.1; done") });
     const installer =
@@ -124,16 +198,29 @@ onEachSystemd("an install", {
     }
   },
 
-  "a timer whose program or script is missing is not sealed"(box) {
-    box.root.plant({ "/srv/six.timer": TIMER });
+  "a timer whose service, program, interpreter or script is missing is not sealed"(box) {
+    const starting = (line) => ({ mode: 0o755, text: `#!${line}\n` });
+    box.root.plant({
+      "/srv/six.timer": TIMER,
+      "/srv/six/direct": starting("/opt/six/absent -w"),
+      "/srv/six/sought": starting("/usr/bin/env absent"),
+      "/srv/six/windows": starting("/bin/sh\r"),
+      "/srv/six/fine": starting("/usr/bin/env sh"),
+    });
+    const bare = box.mothball(1, `run six --successor old-six.timer=six.timer -- cp /srv/six.timer ${UNITS}`);
+    assert.match(bare.error.message, /starts six.service, which does not load/);
     for (const [command, status] of [
+      ["/srv/six/direct", 1],
+      ["/srv/six/sought", 1],
+      ["/srv/six/windows", 1],
       ["/opt/six/absent", 1],
       ["/bin/sh /opt/six/absent", 1],
       ["-/opt/six/absent", 0],
+      ["/srv/six/fine", 0],
     ]) {
       const installer = `cp /srv/six.timer ${UNITS}/; printf '[Service]\\nExecStart=%s\\n' '${command}' >${UNITS}/six.service`;
       const { error } = box.mothball(status, `run six --successor old-six.timer=six.timer ${installing(installer)}`);
-      if (status === 1) assert.match(error.message, /\/opt\/six\/absent is missing/);
+      if (status === 1) assert.match(error.message, /(?:absent|\/bin\/sh\r) is missing/);
       assert.equal(standingOf(box, "six.timer"), status === 0 ? "enabled active" : "absent inactive");
     }
   },

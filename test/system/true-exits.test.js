@@ -39,6 +39,22 @@ onEachSystemd("exactly one notifier is in service", {
     assert.deepEqual([loops(), standingOf(box, "boot2")], ["0", "enabled active"]);
   },
 
+  "a unit that stays, and whose program is ended, runs again once a restore or the replacement provides that"(box) {
+    const loop = (days) => script(`while :; do sleep ${days}d; done`);
+    box.root.plant({ "/opt/hosted": loop(1), "/srv/hosted": loop(2) });
+    box.install({ "host.service": "[Service]\nExecStart=/usr/bin/flock /run/host.lock /opt/hosted\n" });
+    box.sh("systemctl start host; until pgrep -f '^sleep 1d'; do sleep 0.05; done");
+    assert.match(
+      messageOf(box.mothball(0, "retire-notifier hosted /opt/hosted"), "process-ended"),
+      /starts host.service again/,
+    );
+    assert.notEqual(box.states("host"), "active");
+    assert.deepEqual([codesOf(box.mothball(0, "restore hosted")), box.states("host")], [[], "active"]);
+    box.mothball(0, "run hosted /opt/hosted -- cp /srv/hosted /opt");
+    assert.match(box.sh("systemctl status host"), /sleep 2d/);
+    box.sh("systemctl stop host");
+  },
+
   "a successor that nothing would start fails the run, and one that its package enables takes over"(box) {
     const args = replacing(box, "bare", { [packaged("bare2.service")]: DAEMON });
     assert.match(box.mothball(1, `run ${args} -- true`).error.message, /no \[Install\] section/);

@@ -108,8 +108,12 @@ for (const release of shareOf(RELEASES, 1, 2)) {
       await settled(box);
       expectVersion(box, 1);
 
+      // A guard in /run has lost its copy by then, and holds nothing up.
       box.sh(
-        `systemd-run -q --collect /srv/mothball ${line} sh -c '/srv/install 2; echo "@daily root true" >/etc/cron.d/acme; rm /srv/mothball; sleep 1000'`,
+        "mkdir /run/acme /run/systemd/system/acme.service.d; touch /run/acme/state /run/systemd/system/acme.service.d/a.conf",
+      );
+      box.sh(
+        `systemd-run -q --collect /srv/mothball --guard /run/acme ${line} sh -c '/srv/install 2; echo "@daily root true" >/etc/cron.d/acme; rm /srv/mothball; sleep 1000'`,
       );
       await until(() => box.attempt("test ! -e /srv/mothball").status === 0);
       await box.cutPower();

@@ -31,12 +31,12 @@ export type CommandProblems = {
   "nothing-to-do/retire": Name;
   "nothing-to-do/restore": Subject & { similar: string; phase: string | null };
   "nothing-to-do/unpacked": Subject;
-  "nothing-to-do/discard": Subject;
+  "nothing-to-do/discard": Subject & { similar: string };
   "nothing-to-do/abandon": { id: string };
   "nothing-to-do/reclaim": Subject;
   "nothing-to-do/seal": Named & { open: string };
   "nothing-to-do/recover": object;
-  "nothing-to-do/status": object;
+  "nothing-to-do/status": { subject: string | null; similar: string };
   "no-boot-recovery": { cause: Problem };
   "command-not-found": { program: string };
   "path-in-use/run": { what: "program" | "directory"; path: string };

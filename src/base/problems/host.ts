@@ -36,8 +36,8 @@ export type HostProblems = {
   /** Under `--if-running refuse`: before any write, and after the stop. */
   "cause/refused-running": { cause: Problem };
   "cause/survived-stop": { cause: Problem };
-  "process-ended": AProcess;
-  "process-ended/preview": AProcess;
+  "process-ended": AProcess & { host: string | null };
+  "process-ended/preview": AProcess & { host: string | null };
   "not-restarted": AtPath;
   "successor-failed": { unit: string; cause: Problem };
   "successor-failed/missing": { unit: string };

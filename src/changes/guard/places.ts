@@ -13,6 +13,9 @@ export type GuardedPlace = { readonly path: RootedPath; readonly cover: Cover; r
 
 const RUNLEVELS = [..."0123456S"].flatMap((level) => [`/etc/rc${level}.d`, `/etc/rc.d/rc${level}.d`]).map(rooted);
 
+/** The other runtime directories are written by systemd itself. */
+const RUNTIME_UNITS = rooted("/run/systemd/system");
+
 /** It has a file for each user, named after that user. */
 const isSpool = ({ syntax, files }: Place): boolean =>
   syntax === "user-crontab" || (syntax === "incron" && files === "shared");
@@ -20,7 +23,7 @@ const isSpool = ({ syntax, files }: Place): boolean =>
 /** An `at` job is gone once it has run, and would run again if it came back. */
 const isLasting = ({ is }: Place): boolean => is !== "an at job";
 
-export function placesToGuard(root: Root, homes: readonly Home[]): GuardedPlace[] {
+export function placesToGuard(root: Root, homes: readonly Home[], isLive: boolean): GuardedPlace[] {
   const listed = new Reader(root);
   const machine = {
     reader: { has: () => true, names: (path: RootedPath) => listed.names(path) },
@@ -41,7 +44,7 @@ export function placesToGuard(root: Root, homes: readonly Home[]): GuardedPlace[
   const directories = (paths: readonly RootedPath[], optional: boolean): GuardedPlace[] =>
     paths.map((path) => ({ path, cover: "place", optional }));
   return [
-    ...directories([...SYSTEM.admin, ...ALL_USERS.admin, ...RUNLEVELS], false),
+    ...directories([...SYSTEM.admin, ...ALL_USERS.admin, ...RUNLEVELS, ...(isLive ? [RUNTIME_UNITS] : [])], false),
     ...homes.flatMap(({ uid, path }) => directories(homeScope(uid, path).admin, true)),
     ...hooks,
   ];

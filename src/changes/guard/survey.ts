@@ -11,6 +11,7 @@ import { codeOf, fail, OK, type Outcome, ok, tryMap } from "../../base/result.js
 import type { GuardedUnit, Predecessor } from "../../base/units.js";
 import type { Stat } from "../../disk/disk.js";
 import { isClosed, type Root } from "../../disk/root.js";
+import { Bystanders } from "../../jobs/bystanders.js";
 import { reasonAgainst } from "../../survey/protected.js";
 import type { Changes, Surveying } from "../survey.js";
 import { type Foothold, Footholds } from "./claims.js";
@@ -127,10 +128,13 @@ export function surveyGuards(surveying: Surveying, request: GuardRequest, change
     claims.push(claim.value);
     files.push(listing.value.files);
   }
+  // A daemon that runs from what was named is part of the product, whether or not its unit was named.
+  const product = files.flat().filter(({ path, guard }) => guard?.path === path && guard.cover !== "kept");
+  const daemons = new Bystanders(root).daemonsRunning(product.map(({ path }) => path));
   return ok({
     guards: placed.map(({ guard }) => guard),
     claims,
-    units: wanted.units,
+    units: [...wanted.units, ...daemons.map((name): GuardedUnit => ({ name, audience: "system", bound: false }))],
     predecessors: wanted.predecessors,
     pauses: files.some((some) => some.some(({ stat, guard }) => stat.type === "directory" && guard?.unit === null)),
     isLarge: files.some((some) => some.length > MAX_SINGLE_SYNCS),

@@ -20,6 +20,8 @@ export type GuardRequest = {
   /** Whole, with what an earlier retirement has taken. */
   readonly plan: Plan;
   readonly upgrade: boolean;
+  /** systemd runs in this root, so what is in `/run` is its own. */
+  readonly isLive: boolean;
   /** What the last install kept in service, if that is still wanted. */
   readonly keptBefore: ReadonlySet<RootedPath>;
 };
@@ -55,7 +57,7 @@ export class WantedGuards {
     return units;
   }
 
-  /** Wherever a file of it is or could be put, its drop-ins and its programs. Gives the units that it triggers. */
+  /** Wherever a file of it is or could be put, its drop-ins, its programs and their settings. Gives the units that it triggers. */
   #unit(scope: Scope, name: UnitName, is: "successor" | "target" | "kept"): Outcome<readonly UnitName[]> {
     const units = this.#unitsIn(scope);
     const work = units.ok ? this.#programs.workOf(units.value, name) : units;
@@ -124,14 +126,16 @@ export class WantedGuards {
     return this.#unit(SYSTEM, name, isKept ? "kept" : "target");
   }
 
-  /** Null where it is not installed, or is masked, and so has no state to keep. */
-  #standingIn(scope: Scope, name: UnitName): Outcome<Predecessor["standing"] | null> {
+  /** Null where it is not installed, and so has no state to keep. */
+  #standingIn(scope: Scope, name: UnitName): Outcome<Pick<Predecessor, "standing" | "why"> | null> {
     const units = this.#unitsIn(scope);
     const found = units.ok ? units.value.installationOf(name) : units;
     if (!units.ok || !found.ok) return scope.home === null && !found.ok ? found : ok(null);
-    if (found.value === null || found.value.is === "masked") return ok(null);
-    if (units.value.isEnabled(found.value.name)) return ok("enabled");
-    return ok(scope.home === null || isInside(found.value.file ?? "", scope.home) ? "disabled" : null);
+    if (found.value === null) return ok(null);
+    if (found.value.is === "masked") return ok({ standing: "disabled", why: "masked" });
+    if (units.value.isEnabled(found.value.name)) return ok({ standing: "enabled", why: null });
+    const isOwn = scope.home === null || isInside(found.value.file ?? "", scope.home);
+    return ok(isOwn ? { standing: "disabled", why: null } : null);
   }
 
   #successor(name: UnitName, isUsers: boolean): Outcome<unknown> {
@@ -144,7 +148,7 @@ export class WantedGuards {
     const own = { ...NO_LEGACY, old: name, successor: name };
     const found = scopes.flatMap(({ audience, home }, at) => {
       const standing = standings.value[at];
-      return standing ? [{ ...own, audience, home, standing }] : [];
+      return standing ? [{ ...own, audience, home, ...standing }] : [];
     });
     const absent = { ...own, audience: isUsers ? "users" : "system", home: null, standing: "absent" } as const;
     if (this.request.upgrade) this.predecessors.push(...(found.length > 0 ? found : [absent]));
@@ -177,7 +181,7 @@ export class WantedGuards {
       this.changes.predecessors.some(({ successor, audience }) => successor === name && audience !== "system");
     if (step.ok)
       step = tryEach(new Set(plan.successors.map((one) => one.new)), (name) => this.#successor(name, isUsers(name)));
-    for (const place of placesToGuard(this.surveying.root, [...this.#homes]))
+    for (const place of placesToGuard(this.surveying.root, [...this.#homes], this.request.isLive))
       this.guards.push({ ...place, unit: null });
     return step;
   }

@@ -90,7 +90,7 @@ export const commandWords: Wording<CommandProblems> = {
     `Nothing to restore for ${subject}: ${phase === null ? "nothing is retired under it" : `its newest retirement is ${phase}`}.${similar}`,
   "nothing-to-do/unpacked": ({ subject }) =>
     `${subject} stays retired: an earlier package retired it, and was unpacked.`,
-  "nothing-to-do/discard": ({ subject }) => `Nothing is parked for ${subject}.`,
+  "nothing-to-do/discard": ({ subject, similar }) => `Nothing is parked for ${subject}.${similar}`,
   "nothing-to-do/abandon": ({ id }) => `Transaction ${id} holds no retirement to give up.`,
   "nothing-to-do/reclaim": ({ subject }) => `No claim of ${subject} was found to take back.`,
   "nothing-to-do/seal": ({ id, name, open }) =>
@@ -100,7 +100,8 @@ export const commandWords: Wording<CommandProblems> = {
       ["seal", name],
     ),
   "nothing-to-do/recover": () => "Nothing to recover.",
-  "nothing-to-do/status": () => "Nothing is retired.",
+  "nothing-to-do/status": ({ subject, similar }) =>
+    `Nothing is retired${subject === null ? "" : ` under ${subject}`}.${similar}`,
   "no-boot-recovery": ({ cause }, describe) => ({
     ...describe(cause),
     code: "no-boot-recovery",

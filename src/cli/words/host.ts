@@ -173,12 +173,12 @@ export const hostWords: Wording<HostProblems> = {
     return { ...words, ...(mayEnd && { advice: "Use --if-running stop, or end it first" }), exit: EXIT.refused };
   },
   "cause/survived-stop": ({ cause }, describe) => ({ ...describe(cause), exit: EXIT.failed }),
-  "process-ended": ({ pid, command }) => ({
-    message: `Process ${pid} (${command}) has been ended. A restore cannot start it again.`,
+  "process-ended": ({ pid, command, host }) => ({
+    message: `Process ${pid} (${command}) has been ended. A restore ${host === null ? "cannot start it" : `starts ${host}`} again.`,
     details: { pid, command },
   }),
-  "process-ended/preview": ({ pid, command }) => ({
-    message: `Process ${pid} (${command}) would be ended. A restore could not start it again.`,
+  "process-ended/preview": ({ pid, command, host }) => ({
+    message: `Process ${pid} (${command}) would be ended. A restore ${host === null ? "could not start it" : `would start ${host}`} again.`,
     details: { pid, command },
   }),
   "not-restarted": ({ path }) =>
