@@ -3,9 +3,12 @@
 import assert from "node:assert/strict";
 import { Session } from "node:inspector/promises";
 import { test } from "node:test";
+import { setFlagsFromString } from "node:v8";
 import { Owners } from "#src/packages/owners";
 import { scratchRoot } from "../support/scratch.js";
 
+// Optimised code counts its calls differently, and when it takes over depends on timing.
+for (const compiler of ["opt", "maglev"]) setFlagsFromString(`--no-${compiler}`);
 // Only code that is compiled after this is counted.
 const session = new Session();
 session.connect();
