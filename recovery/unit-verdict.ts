@@ -63,7 +63,7 @@ function whyNotUp({ now, snapshot, history }: Judged): string | null {
   if (isJob && now.activeState === "inactive" && failure === null) return null;
   return now.conditionFailed
     ? "was not started, because one of its conditions is false"
-    : `is ${now.activeState} after its start`;
+    : `${now.activeState === "failed" ? "has" : "is"} ${now.activeState} after its start`;
 }
 
 function ofStart(one: Judged): Shortfall[] {

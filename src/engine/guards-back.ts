@@ -17,6 +17,7 @@ import type { Work } from "../changes/kind.js";
 import { rebuildClaim } from "../changes/rebuild.js";
 import { setAside } from "../changes/set-aside.js";
 import type { Sites } from "../changes/sites.js";
+import type { Root } from "../disk/root.js";
 import { Bystanders } from "../jobs/bystanders.js";
 import type { State } from "./access.js";
 import { holdingOf } from "./guard-holders.js";
@@ -114,25 +115,34 @@ function ownersOfFiles(manifest: Manifest, trees: readonly TreeBack[]): UnitName
   );
 }
 
-/** With the daemons whose program changes, and what had to make way for any of the installer's units. */
+/** The daemons whose program changes, what had to make way for the installer's units, and what may have gone down with any of them. */
+function bystandersOf(
+  root: Root,
+  manifest: Manifest,
+  trees: readonly TreeBack[],
+  own: readonly UnitName[],
+): UnitName[] {
+  const ran = new Set(manifest.censuses.flatMap(({ manager, active }) => (manager === "system" ? active : [])));
+  if (ran.size === 0) return [];
+  const bystanders = new Bystanders(root);
+  const starting = [...own, ...manifest.handovers.map(({ successor }) => successor)];
+  const reached = [
+    ...bystanders.daemonsRunning(goingIn(trees)),
+    ...bystanders.rivalsOf(starting).filter((name) => ran.has(name)),
+  ];
+  const ours = namesOf([...manifest.running, ...manifest.incumbents]);
+  return [...reached, ...bystanders.dependentsOf([...starting, ...ours, ...reached], ran)];
+}
+
+/** The units that a rollback has to bring back to how they were before the install. */
 export function disturbedBy(
   { context, store, writer }: Owner,
   manifest: Manifest,
   trees: readonly TreeBack[] | null,
 ): ReadonlySet<UnitName> {
   const noted = manifest.guards.length === 0 ? [] : store.disturbedNote(manifest);
-  const bystanders = new Bystanders(context.root);
   const own = ownersOfFiles(manifest, trees ?? []);
-  const ran = new Set(manifest.censuses.flatMap(({ manager, active }) => (manager === "system" ? active : [])));
-  const starting = [...own, ...manifest.handovers.map(({ successor }) => successor)];
-  const others =
-    trees === null || ran.size === 0
-      ? []
-      : [
-          ...bystanders.daemonsRunning(goingIn(trees)),
-          ...bystanders.rivalsOf(starting).filter((name) => ran.has(name)),
-        ];
-  const found = [...own, ...others];
+  const found = trees === null ? [] : [...own, ...bystandersOf(context.root, manifest, trees, own)];
   // On a full disk it cannot be written, and only a crash in this very restore would miss it.
   if (noted.length === 0 && found.length > 0) writer.note(manifest, DISTURBED_NOTE, [...new Set(found)]);
   return new Set([...noted, ...found]);

@@ -1,5 +1,6 @@
 /** The system's units that nobody named, but that a retirement or an install reaches. What cannot be read is passed over. */
 
+import { groupBy } from "../base/group.js";
 import { stemOf, type UnitName } from "../base/names.js";
 import { once } from "../base/once.js";
 import { coveredBy, nameOf, type RootedPath } from "../base/path.js";
@@ -44,5 +45,16 @@ export class Bystanders {
     return [...names.flatMap((name) => set.unit(name)?.conflicts ?? []), ...namesOf(objecting)].map((name) =>
       set.realName(name),
     );
+  }
+
+  /** Those of `running` that systemd stops along with one of these, directly or through each other. */
+  dependentsOf(names: readonly UnitName[], running: Iterable<UnitName>): UnitName[] {
+    if (names.length === 0) return [];
+    const set = this.#units();
+    const needs = [...running].flatMap((name) => set.unit(name)?.stopsWith.map((on) => ({ name, on })) ?? []);
+    const byNeed = groupBy(needs, ({ on }) => set.realName(on));
+    const reached = new Set(names);
+    for (const stopped of reached) for (const { name } of byNeed.get(stopped) ?? []) reached.add(name);
+    return [...reached].slice(new Set(names).size);
   }
 }

@@ -21,6 +21,8 @@ export type Behaviour = {
   readonly triggers: readonly UnitName[];
   readonly also: readonly UnitName[];
   readonly needs: readonly UnitName[];
+  /** A stop of any of these stops it too. */
+  readonly stopsWith: readonly UnitName[];
   readonly conflicts: readonly UnitName[];
   readonly isOneshot: boolean;
 };
@@ -28,6 +30,7 @@ export type Behaviour = {
 type UnitSetting = Assignment & { readonly file: RootedPath };
 
 const NEEDS = new Set(["Requires", "Requisite", "BindsTo", "Wants", "Upholds", "OnFailure", "OnSuccess"]);
+const STOPS_WITH = new Set(["Requires", "Requisite", "BindsTo", "PartOf", "StopPropagatedFrom"]);
 /** Without that path the unit fails or never starts, unless a `-` or `!` comes before it. */
 const NEEDS_PATH =
   /^(?:EnvironmentFile|WorkingDirectory|Path(?:Exists|Changed|Modified)|(?:Condition|Assert)(?:Path(?:Exists|IsDirectory)|File(?:IsExecutable|NotEmpty)))$/;
@@ -103,6 +106,7 @@ export function behaviourOf(
     triggers: triggersOf(name, all).filter(isUnitName),
     also: names(({ section, key }) => section === "Install" && key === "Also"),
     needs: names(({ section, key }) => section === "Unit" && NEEDS.has(key)),
+    stopsWith: names(({ section, key }) => section === "Unit" && STOPS_WITH.has(key)),
     conflicts: names(({ section, key }) => section === "Unit" && key === "Conflicts"),
     isOneshot: valuesOf(settings, "Type").at(-1) === "oneshot",
   };

@@ -44,9 +44,10 @@ onEachSystemd("an install", {
       "/srv/passing.service": daemon(3) + WANTED,
     });
     const installer = `install -D /srv/v2.conf ${RUNTIME}/brief.service.d/v2.conf; cp /srv/passing.service ${RUNTIME}
-      systemctl enable --runtime --now passing; exit 1`;
+      systemctl enable --runtime --now passing; systemctl set-property --runtime brief TasksMax=77; exit 1`;
     box.mothball(1, `run brief brief.service ${installing(installer)}`);
     assert.deepEqual([commandOf(box, "brief"), standingOf(box, "passing")], ["/bin/sleep 1d", "absent inactive"]);
+    assert.equal(box.sh("systemctl show -P DropInPaths brief"), "");
   },
 
   "a daemon of the product's that nobody named runs the version that is installed"(box) {
@@ -89,6 +90,24 @@ onEachSystemd("an install", {
     });
     box.mothball(1, `run first --successor first.service=second.service -- cp /srv/second.service ${UNITS}`);
     assert.equal(box.states("first ousted objector asleep"), "active active active inactive");
+  },
+
+  "what went down when the installer stopped the product runs again"(box) {
+    const needing = (relation, unit) => `[Unit]\n${relation}=${unit}.service\nAfter=${unit}.service\n${daemon(1)}`;
+    const line = "run base --successor base.service=base.service";
+    running(box, "base");
+    running(box, "client", needing("Requires", "base"));
+    running(box, "part", needing("PartOf", "client"));
+    running(box, "friend", needing("Wants", "base"));
+    box.install({ "idle.service": needing("Requires", "base") });
+    box.root.plant({ "/srv/base.service": daemon(2) + WANTED });
+    const friend = box.sh("systemctl show -P InvocationID friend");
+    for (const version of ["the old notifier", "an install of its own"]) {
+      box.mothball(1, `${line} ${installing("systemctl stop base; false")}`);
+      assert.equal(box.states("base client part idle"), "active active active inactive", version);
+      box.mothball(0, `${line} -- cp /srv/base.service ${UNITS}`);
+    }
+    assert.equal(box.sh("systemctl show -P InvocationID friend"), friend);
   },
 
   "a successor that was masked stays off, with its links, whatever the installer does"(box) {

@@ -13,8 +13,8 @@ export type GuardedPlace = { readonly path: RootedPath; readonly cover: Cover; r
 
 const RUNLEVELS = [..."0123456S"].flatMap((level) => [`/etc/rc${level}.d`, `/etc/rc.d/rc${level}.d`]).map(rooted);
 
-/** The other runtime directories are written by systemd itself. */
-const RUNTIME_UNITS = rooted("/run/systemd/system");
+/** What `systemctl --runtime` writes. The other runtime directories are filled by generators, and by systemd itself. */
+const RUNTIME_UNITS = ["/run/systemd/system", "/run/systemd/system.control"].map(rooted);
 
 /** It has a file for each user, named after that user. */
 const isSpool = ({ syntax, files }: Place): boolean =>
@@ -44,7 +44,7 @@ export function placesToGuard(root: Root, homes: readonly Home[], isLive: boolea
   const directories = (paths: readonly RootedPath[], optional: boolean): GuardedPlace[] =>
     paths.map((path) => ({ path, cover: "place", optional }));
   return [
-    ...directories([...SYSTEM.admin, ...ALL_USERS.admin, ...RUNLEVELS, ...(isLive ? [RUNTIME_UNITS] : [])], false),
+    ...directories([...SYSTEM.admin, ...ALL_USERS.admin, ...RUNLEVELS, ...(isLive ? RUNTIME_UNITS : [])], false),
     ...homes.flatMap(({ uid, path }) => directories(homeScope(uid, path).admin, true)),
     ...hooks,
   ];
