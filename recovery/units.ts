@@ -106,6 +106,8 @@ const ROLES = {
   "guarded, was not": ({ unit, records }) => records.ranBeforeInstall(unit) === false,
   host: ({ unit, records }) => records.isHost(unit) && records.isDisturbed(unit),
   "was running": ({ unit, records }) => records.stoppedAs(unit) !== undefined,
+  "incumbent, cut short": (one) =>
+    one.records.pauses && isBound(one) && one.records.incumbentOf(one.unit)?.invocation !== "",
   namesake: ({ unit, records }) => records.hasOwnName(unit),
 } satisfies Record<string, (one: Case) => boolean>;
 
@@ -137,6 +139,7 @@ export const WANTS: Readonly<Record<UnitRole, readonly (Want | null)[]>> = {
   "guarded, was not":         [_,         _,         _,          _,         "ended",       "ended",   _],
   host:                       [_,         _,         _,          "up",      _,             _,         _],
   "was running":              [_,         _,         _,          _,         _,             "up",      "up"],
+  "incumbent, cut short":     [_,         _,         _,          "cleared", _,             "cleared", _],
   namesake:                   [_,         "cleared", _,          _,         _,             "cleared", _],
   "follower that returns":    [_,         _,         _,          "up",      "awaited",     "up",      _],
   follower:                   ["awaited", "awaited", "awaited",  "awaited", "awaited",     "awaited", "awaited"],

@@ -259,7 +259,7 @@ function whenSealedAlready(state: State, request: RetireRequest): Outcome<Survey
   // The old notifier's default plan may have gone with it.
   const loaded = request.plan(state.context.root);
   const plan = !loaded.ok && loaded.error.is === "plan-not-found/default" ? ok(request.given) : loaded;
-  const known = plan.ok ? onRecord(state, name, plan.value) : plan;
+  const known = plan.ok ? onRecord(state, name, plan.value, keeper !== undefined) : plan;
   if (!plan.ok || !known.ok) return known as Outcome<never>;
   const { further, targets, kept } = known.value;
   if (keeper === undefined && isEmptyPlan(further)) return ok(null);

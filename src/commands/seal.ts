@@ -69,11 +69,12 @@ function takeOver(
   host.holdSignals();
   const installed = early.value === null ? take(owner) : ok(early.value);
   if (!installed.ok) return installed;
-  const { changed, isIdle, remarks } = installed.value;
+  const { changed, replaced, isIdle, remarks } = installed.value;
   if (isIdle && changesNothing(plan.value)) onIdle?.();
   let step = services.endOldNotifier(recordedIn(manifest), "before-seal");
   // The old package's prerm may have stopped OLD, so for a package, enabled means running.
   if (step.ok) step = handOver(owner, manifest, plan.value, { enabledMeansRunning: forPackage, changed, check });
+  if (step.ok) step = services.endPreviousVersion(recordedIn(manifest), replaced);
   if (step.ok) context.report.adopt(remarks);
   // dpkg and rpm have synced their own files. It comes last, so that a busy disk does not lengthen the outage.
   if (!step.ok || forPackage || !(manifest.run || manifest.handovers.length > 0)) return step;

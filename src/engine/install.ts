@@ -1,6 +1,6 @@
 /** After a good install, and before its seal: what stays in force goes back, and what the installer left is recorded. */
 
-import type { InMirror, InstallRecord, OnlyCopy } from "../../journal/guard.js";
+import type { Cover, InMirror, InstallRecord, OnlyCopy } from "../../journal/guard.js";
 import { INSTALL } from "../../journal/layout.js";
 import { isParked, type Manifest } from "../../journal/manifest.js";
 import type { Intent } from "../../journal/store.js";
@@ -16,6 +16,7 @@ import { mirroredAt } from "../changes/guard/mirror.js";
 import { GuardsPutBack } from "../changes/guard/put-back.js";
 import { Sites } from "../changes/sites.js";
 import { placeNamedBy } from "../jobs/places.js";
+import type { Replaced } from "../systemd/previous-version.js";
 import type { State } from "./access.js";
 import { type ComparedTree, compareAll, judgeDifferences, lostCopies } from "./guard-steps.js";
 import type { Owner } from "./owner.js";
@@ -28,7 +29,8 @@ type Digests = ReadonlyMap<RootedPath, Sha256>;
 export type Installed = {
   /** The incumbents whose files have changed. */
   readonly changed: ReadonlySet<UnitName>;
-  /** No guarded file has. */
+  readonly replaced: Replaced;
+  /** No guarded file has changed. */
   readonly isIdle: boolean;
   /** They are true only once the successors have taken over. */
   readonly remarks: Remarks;
@@ -53,6 +55,18 @@ function changedBy({ guards, incumbents, entries }: Manifest, paths: ReadonlySet
   const isGeneral = entries.length > 0 || hit.some(({ unit }) => unit === null);
   const units = new Set(hit.map(({ unit }) => unit));
   return new Set(namesOf(incumbents).filter((name) => units.has(name) || (isGeneral && name.endsWith(".service"))));
+}
+
+function replacedBy({ guards, incumbents }: Manifest, paths: ReadonlySet<RootedPath>): Replaced {
+  const pathsOf = (...covers: readonly Cover[]): Set<RootedPath> =>
+    new Set(guards.filter(({ cover }) => covers.includes(cover)).map(({ path }) => path));
+  const [targets, product] = [pathsOf("target"), pathsOf("target", "named")];
+  const running = new Set<string | null>(namesOf(incumbents.filter(({ bound, active }) => bound && active)));
+  const programs = guards.filter(({ cover, unit }) => cover === "program" && running.has(unit)).map(({ path }) => path);
+  return {
+    files: [...paths].filter((path) => coveredBy(product, path) !== undefined),
+    programs: programs.filter((path) => [targets, paths].every((some) => coveredBy(some, path) !== undefined)),
+  };
 }
 
 class Intake {
@@ -170,5 +184,6 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   if (copies.length > 0)
     remarks.note({ is: "only-copy/replaced", name: manifest.name, paths: copies.map(({ path }) => path) });
   const changed = changedBy(manifest, new Set(changes.map(({ path }) => path)));
-  return ok({ changed, isIdle: changes.length === 0, remarks });
+  const replaced = replacedBy(manifest, new Set(changes.filter(({ was }) => was !== null).map(({ path }) => path)));
+  return ok({ changed, replaced, isIdle: changes.length === 0, remarks });
 }

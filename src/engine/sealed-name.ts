@@ -51,17 +51,32 @@ export function isEmptyPlan({ targets, lines, jobs, masks, successors }: Plan): 
   return targets.length + lines.length + jobs.length + masks.length + successors.length === 0;
 }
 
-function furtherIn({ context: { root } }: State, plan: Plan, keys: ReadonlySet<string>): Outcome<Plan> {
+/** The OLDs that NAME itself has installed, and that this version replaces, as when a unit is renamed or a cron file becomes a timer. */
+function supersededIn({ successors }: Plan, manifests: readonly Manifest[]): Set<string> {
+  const earlier = manifests.flatMap(({ handovers }) => handovers);
+  const [olds, news] = [new Set<string>(earlier.map(({ old }) => old)), new Set(earlier.map((one) => one.successor))];
+  const inService = new Set<string>(manifests.findLast(({ run }) => run)?.handovers.map((one) => one.successor));
+  const staying = new Set<string>(successors.map((one) => one.new));
+  const isNewPair = (one: Successor): boolean => inService.has(one.old) || !(olds.has(one.old) || news.has(one.new));
+  return new Set(successors.filter((one) => !staying.has(one.old) && isNewPair(one)).map(({ old }) => old));
+}
+
+function furtherIn(
+  { context: { root } }: State,
+  plan: Plan,
+  keys: ReadonlySet<string>,
+  superseded: ReadonlySet<string>,
+): Outcome<Plan> {
   const known = { root, homes: new Homes(root, new Remarks()), keys };
   const all = targetsOf(plan);
   const covered = tryMap(all, ({ what }) => isCovered(known, what));
   if (!covered.ok) return covered;
-  const targets = all.filter((_, at) => !covered.value[at]);
+  const targets = all.filter(({ what }, at) => !covered.value[at] || superseded.has(what));
   const isNew = (part: Partial<Plan>): boolean =>
     requestsIn({ ...EMPTY_PLAN, ...part }).some(({ key }) => !keys.has(key));
-  const lines = plan.lines.filter((line) => isNew({ lines: [line] }));
+  const lines = plan.lines.filter((line) => isNew({ lines: [line] }) || superseded.has(line.path));
   const cronLines = plan.cronLines && targets.length > 0;
-  const jobs = cronTargetsOf(plan).filter((job) => !keys.has(job));
+  const jobs = cronTargetsOf(plan).filter((job) => !keys.has(job) || superseded.has(job));
   const [olds, inLines] = [
     new Set<string>([...targets.map(({ what }) => what), ...lines.map(({ path }) => path), ...jobs]),
     new Set<Successor>(succeedingLines(plan)),
@@ -79,14 +94,15 @@ function furtherIn({ context: { root } }: State, plan: Plan, keys: ReadonlySet<s
 }
 
 /** With no record, or one that cannot be read, nobody can tell what is new, and so nothing is. */
-export function onRecord(state: State, name: NotifierName, plan: Plan): Outcome<OnRecord> {
+export function onRecord(state: State, name: NotifierName, plan: Plan, installs: boolean): Outcome<OnRecord> {
   const sealed = sealedOnes(state, name);
   if (!sealed.ok) return sealed;
   const read = tryMap(sealed.value, (identity) => state.store.manifest(identity));
   if (!read.ok && !isUnreadable(read.error)) return read;
   const manifests: readonly Manifest[] = read.ok ? read.value : [];
   const keys = new Set(manifests.flatMap(keysIn));
-  const further = manifests.length === 0 ? ok(EMPTY_PLAN) : furtherIn(state, plan, keys);
+  const superseded = installs ? supersededIn(plan, manifests) : new Set<string>();
+  const further = manifests.length === 0 ? ok(EMPTY_PLAN) : furtherIn(state, plan, keys, superseded);
   if (!further.ok) return further;
   const fresh = new Set(further.value.targets.map(({ what }) => what));
   const rest = [

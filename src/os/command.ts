@@ -106,7 +106,8 @@ export function realLauncher(addon: Addon, umask: number, before: () => void): L
     check(line, deadlineMs) {
       // The line is an argument, and never part of the wrapper's text.
       const argv = ["/bin/sh", "-c", 'cd "$0" 2>/dev/null; exec /bin/sh -c "$1" >&2', `/proc/${process.pid}/cwd`, line];
-      const ran = spawnAndWait(addon, argv, { deadlineMs, environment: process.env as Record<string, string> });
+      const environment = process.env as Record<string, string>;
+      const ran = spawnAndWait(addon, argv, { deadlineMs, environment, heedsSignals: true });
       if (!ran.ok || ran.value.status === 0) return ran.ok ? OK : ran;
       return err(
         `exited with status ${ran.value.status}${ran.value.stderr === "" ? "" : ` (${ran.value.stderr.replace(/\s+/g, " ")})`}`,

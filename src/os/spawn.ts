@@ -16,7 +16,13 @@ const EXEC_FAILED = 127;
 /** A killed child that is not gone by now is stuck in the kernel, and is left to init. */
 const REAP_MS = 1000;
 
-type Options = Pick<ChildOptions, "deadlineMs" | "user" | "environment">;
+/** A signal that another thread takes does not end a wait. */
+const SIGNAL_LOOK_MS = 1000;
+
+type Options = Pick<ChildOptions, "deadlineMs" | "user" | "environment"> & {
+  /** It is killed if mothball has got a signal. */
+  readonly heedsSignals?: true;
+};
 
 function contentsOf(fd: number): Buffer {
   const bytes = Buffer.allocUnsafe(Math.min(fstatSync(fd).size, MAX_CHILD_OUTPUT_BYTES));
@@ -24,15 +30,17 @@ function contentsOf(fd: number): Buffer {
 }
 
 /** The wait status. */
-function awaitEnd(addon: Addon, pid: number, deadlineMs: number): Result<number, string> {
-  for (const end = elapsed() + deadlineMs; elapsed() < end; ) {
-    const status = addon.awaitChild(pid, Math.min(Math.ceil(Math.max(end - elapsed(), 0)), 2 ** 31 - 1));
+function awaitEnd(addon: Addon, pid: number, { deadlineMs, heedsSignals }: Options): Result<number, string> {
+  let isSignalled = false;
+  for (const end = elapsed() + deadlineMs; elapsed() < end && !isSignalled; ) {
+    const status = addon.awaitChild(pid, Math.ceil(Math.min(Math.max(end - elapsed(), 0), SIGNAL_LOOK_MS)));
     if (status !== EAGAIN) return status < 0 ? err(`could not be waited for (errno ${-status})`) : ok(status);
+    isSignalled = heedsSignals === true && addon.caughtSignal() !== 0;
   }
   // It has not been reaped, so the ID is still its own, and that of the group which it leads.
   process.kill(-pid, "SIGKILL");
   addon.awaitChild(pid, REAP_MS);
-  return err(`did not finish within ${Math.round(deadlineMs / 1000)} s`);
+  return err(isSignalled ? "was cut short by a signal" : `did not finish within ${Math.round(deadlineMs / 1000)} s`);
 }
 
 function spawn(addon: Addon, argv: readonly string[], { user, environment }: Options, outputs: number[]): number {
@@ -48,7 +56,7 @@ export function spawnAndWait(addon: Addon, argv: readonly string[], options: Opt
   const [output, errors] = [addon.memoryFile(), addon.memoryFile()];
   try {
     const pid = output < 0 || errors < 0 ? Math.min(output, errors) : spawn(addon, argv, options, [output, errors]);
-    const ended = pid < 0 ? err(`could not be run (errno ${-pid})`) : awaitEnd(addon, pid, options.deadlineMs);
+    const ended = pid < 0 ? err(`could not be run (errno ${-pid})`) : awaitEnd(addon, pid, options);
     if (!ended.ok) return ended;
     const [signal, status] = [ended.value & 0x7f, ended.value >> 8];
     if (signal === SIGXFSZ) return err(`printed more than ${MAX_CHILD_OUTPUT_BYTES} bytes`);

@@ -33,6 +33,7 @@ import type { Root } from "../disk/root.js";
 import { type FoundProcesses, mayEnd } from "../os/processes/processes.js";
 import type { LiveSystem } from "./manager.js";
 import { isReliedOn, Managers, mayStillRun, type Round } from "./managers.js";
+import { endPreviousVersion, type Replaced } from "./previous-version.js";
 import { observe, reconcile, type Scene } from "./reconcile.js";
 import { type Inquiry, takeStock } from "./stock.js";
 import { groupsIn, type Sight, stillRunning } from "./survivors.js";
@@ -237,6 +238,12 @@ export class Services {
       return sight;
     });
     return { done, found, confirm: () => tryEach(reached, ([scene, sight]) => checkStillUp(scene, sight)) };
+  }
+
+  /** Once the successors have proved themselves, so that a failed upgrade leaves these running. */
+  endPreviousVersion(recorded: Recorded, replaced: Replaced): Outcome<void> {
+    const census = recorded.censuses.find(({ manager }) => manager === "system");
+    return endPreviousVersion(this.#managers, (endsProcesses(recorded, "sealed") && census) || null, replaced);
   }
 
   /** Puts the successors back as a failed handover found them, as if they had been retired then. Their links are back. */

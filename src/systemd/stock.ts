@@ -123,7 +123,7 @@ function withActivity(handover: Inquiry["handovers"][number], stocks: readonly S
       manager,
       old:
         ours.some(({ unit }) => isInService(unit) && isOld(unit)) ||
-        (old === successor && incumbents.some(({ unit, active }) => active && isOld(unit))),
+        incumbents.some(({ unit, active }) => active && isOld(unit)),
       failed: ours.some(({ unit }) => unit.activeState === "failed" && isOld(unit)),
       successor: [...snapshot.values()].some((unit) => isInService(unit) && unit.names.includes(successor)),
     }));

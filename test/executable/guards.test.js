@@ -400,6 +400,72 @@ test("a misspelt target is not final, but what was named before is not retired a
   assert.deepEqual(exist(), [false, true, true]);
 });
 
+const TIMER = (name) =>
+  writing(`${UNITS}/${name}.timer`, "[Timer]\nOnCalendar=daily\n[Install]\nWantedBy=timers.target\n") +
+  writing(`${UNITS}/${name}.service`, "[Service]\nExecStart=/bin/true\n");
+const succeeding = (...pairs) => pairs.flatMap((pair) => ["--successor", pair]);
+const CRON = "/etc/cron.d/acme";
+
+/** Two versions, each a line and an installer, and the timers that are on afterwards if the first one's were. */
+const LATER_HANDOVERS = {
+  "renames its timer": [
+    [succeeding("a.timer=a.timer"), TIMER("a")],
+    [succeeding("a.timer=b.timer"), TIMER("b")],
+    ["b"],
+  ],
+  "merges two timers": [
+    [succeeding("a.timer=a.timer", "b.timer=b.timer"), TIMER("a") + TIMER("b")],
+    [succeeding("a.timer=a.timer", "b.timer=a.timer"), TIMER("a")],
+    ["a"],
+  ],
+  "splits its timer": [
+    [succeeding("a.timer=a.timer"), TIMER("a")],
+    [succeeding("a.timer=a.timer", "a.timer=b.timer"), TIMER("a") + TIMER("b")],
+    ["a", "b"],
+  ],
+  "turns its cron file into a timer": [
+    [[CRON], writing(CRON, "@daily root /bin/true\n")],
+    [[CRON, ...succeeding(`${CRON}=a.timer`)], TIMER("a")],
+    ["a"],
+  ],
+};
+
+for (const [name, [first, [line, installer], timers]] of Object.entries(LATER_HANDOVERS)) {
+  test(`a later version that ${name} hands over, once`, (t) => {
+    for (const isOn of [true, false]) {
+      const root = scratchRoot(t, { "/etc/machine-id": `${"1".repeat(32)}\n` });
+      const wants = root.at(`${UNITS}/timers.target.wants`);
+      const inService = () => [
+        existsSync(wants)
+          ? readdirSync(wants)
+              .filter((one) => one.endsWith(".timer"))
+              .sort()
+          : [],
+        existsSync(root.at(CRON)),
+      ];
+      const switchOff = () =>
+        sh("sh", "-c", 'rm -f "$0"/*; test ! -e "$1" || sed -i "s/^/#/" "$1"', wants, root.at(CRON));
+      run(root, 0, ...first);
+      if (!isOn) switchOff();
+      const before = inService();
+      run(root, 1, line, `${installer} false`);
+      assert.deepEqual(inService(), before);
+      run(root, 0, line, installer);
+      assert.deepEqual(inService(), [isOn ? timers.map((timer) => `${timer}.timer`) : [], false]);
+      switchOff();
+      assert.deepEqual([run(root, 0, line, installer).changed, inService()], [false, [[], false]]);
+    }
+  });
+}
+
+test("a signal ends a check that hangs, and the install is undone", (t) => {
+  const root = scratchRoot(t, SAMPLE);
+  const before = visible(root);
+  const { error } = run(root, 1, ["old.timer", "--check", "kill $PPID; sleep 1000"], "true");
+  assert.match(error.message, /cut short by a signal/);
+  assert.deepEqual(visible(root), before);
+});
+
 test("a name that was sealed with no record retires nothing, then or later", (t) => {
   const root = scratchRoot(t, SAMPLE);
   const before = picture(root);

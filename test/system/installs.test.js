@@ -12,6 +12,7 @@ import {
   TIMER,
   USER_WANTED,
   WANTED,
+  warningsOf,
 } from "../support/units.js";
 
 const [UNITS, RUNTIME] = ["/etc/systemd/system", "/run/systemd/system"];
@@ -108,6 +109,67 @@ onEachSystemd("an install", {
       box.mothball(0, `${line} -- cp /srv/base.service ${UNITS}`);
     }
     assert.equal(box.sh("systemctl show -P InvocationID friend"), friend);
+  },
+
+  "a later version's units take over from its own earlier ones"(box) {
+    for (const [at, name] of ["early", "late", "twin"].entries())
+      box.root.plant({ [`/srv/${name}.service`]: daemon(at + 1) + WANTED });
+    for (const pairs of [
+      [["early", "early"]],
+      [["early", "late"]],
+      [
+        ["early", "late"],
+        ["late", "late"],
+      ],
+      [
+        ["late", "late"],
+        ["late", "twin"],
+      ],
+    ]) {
+      const options = pairs.map(([old, name]) => `--successor ${old}.service=${name}.service`);
+      const files = new Set(pairs.map(([, name]) => `/srv/${name}.service`));
+      box.mothball(0, `run age ${options.join(" ")} -- cp ${[...files].join(" ")} ${UNITS}`);
+    }
+    assert.deepEqual(
+      ["early", "late", "twin"].map((name) => standingOf(box, name)),
+      ["absent inactive", "enabled active", "enabled active"],
+    );
+  },
+
+  "a loose copy of the previous version is ended by a good upgrade, and any other process is reported"(box) {
+    const loop = (version) => script(`# ${version}\nwhile :; do sleep 0.1; done`);
+    for (const version of [1, 2]) box.root.plant({ [`/srv/loop${version}`]: loop(version) });
+    box.root.plant({ "/srv/copy.service": `[Service]\nExecStart=/opt/copy/daemon\n${WANTED}` });
+    const installer = (version) =>
+      `for to in daemon tool; do install -D /srv/loop${version} /opt/copy/$to; done; cp /srv/copy.service ${UNITS}`;
+    const line = "run copy /opt/copy --successor copy.service=copy.service";
+    box.mothball(0, `${line} ${installing(installer(1))}`);
+    box.root.plant({ "/srv/wrapper": script("exec /opt/copy/daemon") });
+    running(box, "wrapper", "[Service]\nExecStart=/srv/wrapper\n");
+    const pids = [
+      ...["daemon", "tool"].map((name) => box.sh(`setsid /opt/copy/${name} >/dev/null 2>&1 & echo $!`)),
+      box.sh("systemctl show -P MainPID wrapper"),
+    ].map(Number);
+    const alive = () => pids.filter((pid) => box.attempt(`kill -0 ${pid}`).status === 0);
+    box.mothball(1, `${line} ${installing(`${installer(2)}; false`)}`);
+    assert.deepEqual(alive(), pids);
+    const reported = warningsOf(box.mothball(0, `${line} ${installing(installer(2))}`), "still-running");
+    assert.deepEqual([alive(), reported.map(({ pid }) => pid).sort()], [pids.slice(1), pids.slice(1).sort()]);
+    box.sh(`kill ${alive().join(" ")}`);
+  },
+
+  "a job that was stopped for the copy is not left as failed"(box) {
+    box.root.plant({
+      "/srv/cut.timer": TIMER,
+      "/srv/cut.service": "[Service]\nType=oneshot\nExecStart=/bin/sleep 1d\n",
+    });
+    const line = "run cut /opt/cut --successor cut.timer=cut.timer";
+    box.mothball(0, `${line} ${installing(`mkdir /opt/cut; cp /srv/cut.* ${UNITS}`)}`);
+    for (const status of [0, 1]) {
+      box.sh("systemctl start --no-block cut.service");
+      box.mothball(status, `${line} ${installing(`exit ${status}`)}`);
+      assert.equal(box.states("cut.timer cut.service"), "active inactive");
+    }
   },
 
   "a successor that was masked stays off, with its links, whatever the installer does"(box) {

@@ -29,6 +29,8 @@ export type HostProblems = {
   "still-running/process": AProcess & AtPath & { isCaller: boolean; certain: boolean };
   /** After a restore: what was at `path` meanwhile, and a unit that a stopped successor starts. */
   "still-running/replacement": AProcess & AtPath & { isCaller: boolean };
+  /** After an upgrade: what was at `path` before it. */
+  "still-running/previous": AProcess & AtPath & { isCaller: boolean; certain: boolean };
   "still-running/job": InManager & { successor: string };
   "still-running/left": AProcess & { unit: string; isCaller: boolean };
   "still-running/step": { pids: readonly number[] };
@@ -37,6 +39,7 @@ export type HostProblems = {
   "cause/refused-running": { cause: Problem };
   "cause/survived-stop": { cause: Problem };
   "process-ended": AProcess & { host: string | null };
+  "process-ended/previous": AProcess;
   "process-ended/preview": AProcess & { host: string | null };
   "not-restarted": AtPath;
   "successor-failed": { unit: string; cause: Problem };

@@ -138,6 +138,21 @@ export class WantedGuards {
     return ok(isOwn ? { standing: "disabled", why: null } : null);
   }
 
+  /** A unit that an upgrade splits off from a successor follows that one. */
+  #splitFrom(name: UnitName): Outcome<Predecessor[]> {
+    const { successors } = this.request.plan;
+    const olds = successors.flatMap((one) => (one.new === name && isUnitName(one.old) ? [one.old] : []));
+    const found = tryMap(
+      olds.filter((old) => successors.some((one) => one.new === old)),
+      (old): Outcome<Predecessor[]> => {
+        const stands = this.#standingIn(SYSTEM, old);
+        if (!stands.ok || stands.value === null) return stands.ok ? ok([]) : stands;
+        return ok([{ ...NO_LEGACY, old, successor: name, audience: "system", home: null, ...stands.value }]);
+      },
+    );
+    return found.ok ? ok(found.value.flat()) : found;
+  }
+
   #successor(name: UnitName, isUsers: boolean): Outcome<unknown> {
     const homes = [...this.#homes].map(({ uid, path }) => homeScope(uid, path));
     const asSystem = this.#standingIn(SYSTEM, name);
@@ -151,7 +166,9 @@ export class WantedGuards {
       return standing ? [{ ...own, audience, home, ...standing }] : [];
     });
     const absent = { ...own, audience: isUsers ? "users" : "system", home: null, standing: "absent" } as const;
-    if (this.request.upgrade) this.predecessors.push(...(found.length > 0 ? found : [absent]));
+    const followed = this.request.upgrade && found.length === 0 ? this.#splitFrom(name) : ok(found);
+    if (!followed.ok) return followed;
+    if (this.request.upgrade) this.predecessors.push(...(followed.value.length > 0 ? followed.value : [absent]));
     const mayBeUsers = isUsers || found.some(({ audience }) => audience !== "system");
     return tryEach(mayBeUsers ? scopes : [SYSTEM], (scope) => {
       const triggers = this.#unit(scope, name, "successor");

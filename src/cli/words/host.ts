@@ -156,6 +156,16 @@ export const hostWords: Wording<HostProblems> = {
     ),
     details: { pid, command },
   }),
+  "still-running/previous": ({ pid, command, isCaller, path, certain }) => ({
+    ...runningProcess(
+      pid,
+      command,
+      isCaller,
+      `${certain ? "is still" : "may still be"} executing the previous version of ${path}`,
+      "Restart it, unless it is to finish. To end it",
+    ),
+    details: { pid, command },
+  }),
   "still-running/job": ({ unit, manager, successor }) =>
     runningUnit(unit, manager, `, although the successor ${successor}, which starts it, is stopped`, {
       advice: "If it is part of the replacement",
@@ -175,6 +185,10 @@ export const hostWords: Wording<HostProblems> = {
   "cause/survived-stop": ({ cause }, describe) => ({ ...describe(cause), exit: EXIT.failed }),
   "process-ended": ({ pid, command, host }) => ({
     message: `Process ${pid} (${command}) has been ended. A restore ${host === null ? "cannot start it" : `starts ${host}`} again.`,
+    details: { pid, command },
+  }),
+  "process-ended/previous": ({ pid, command }) => ({
+    message: `Process ${pid} (${command}) ran the previous version beside the successor, and has been ended.`,
     details: { pid, command },
   }),
   "process-ended/preview": ({ pid, command, host }) => ({

@@ -8,7 +8,7 @@ import { isPresent } from "../peek.js";
 import { callersAmong, endProcesses } from "./end.js";
 import { findExecuting, findLeftIn, type Survivor } from "./find.js";
 import { RetiredFiles } from "./retired-files.js";
-import { argumentsOf, isAlive, isInGroup, isWatcher, type ProcessId, timeOf } from "./table.js";
+import { argumentsOf, isAlive, isInGroup, isWatcher, type ProcessId, statusOf, timeOf } from "./table.js";
 
 /** Enough of a command line to know it by. */
 const COMMAND_CHARACTERS = 200;
@@ -25,6 +25,8 @@ export type Sought = Pick<Taken, "parked"> & {
   readonly stopped: readonly UnitGroup[];
   /** Only those that have started since then, in milliseconds since 1970. */
   readonly since?: number;
+  /** Only those that are older than this process. */
+  readonly olderOnly?: true;
 };
 
 export type FoundProcess = Survivor & { readonly command: string; readonly isCaller: boolean };
@@ -49,13 +51,14 @@ export interface Processes {
 
 export const mayEnd = ({ certain, isCaller }: FoundProcess): boolean => certain && !isCaller;
 
-function find({ parked, claim, proven, covered, stopped, since = 0 }: Sought): FoundProcesses {
+function find({ parked, claim, proven, covered, stopped, since = 0, olderOnly }: Sought): FoundProcesses {
   const executing =
     parked.length === 0 ? { found: [], unsearched: 0 } : findExecuting(new RetiredFiles(parked, claim, proven));
   const all = [...executing.found, ...stopped.flatMap(({ name, controlGroup }) => findLeftIn(name, controlGroup))];
   const isCovered = (pid: number): boolean =>
     isWatcher(pid) || covered.some(({ controlGroup }) => isInGroup(pid, controlGroup));
-  const loose = all.filter(({ pid, started }) => !isCovered(pid) && !(timeOf(started + 1) < since));
+  const until = olderOnly ? (statusOf(process.pid)?.started ?? 0) : Number.POSITIVE_INFINITY;
+  const loose = all.filter(({ pid, started }) => !isCovered(pid) && started < until && !(timeOf(started + 1) < since));
   const distinct = [...new Map(loose.map((one) => [one.pid, one])).values()];
   const callers = new Set(callersAmong(distinct));
   const found = distinct.map((one) => ({
