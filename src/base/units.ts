@@ -47,7 +47,7 @@ export type CronTarget = `cron:${string}` & { readonly brand: "CronTarget" };
 // biome-ignore format: each line is one kind of reason
 export const WHYS = [
   "masked", "service-masked", "file-gone", "deleted", "renamed",
-  "commented", "stopped", "not-executable", "never-due", "would-not-run", "yields", "other-work",
+  "commented", "stopped", "not-executable", "disarmed", "never-due", "would-not-run", "yields", "other-work",
   "wrong-name", "wrong-owner", "wrong-mode", "linked", "no-final-newline", "bad-line", "unknown-user", "too-long",
 ] as const;
 

@@ -18,6 +18,7 @@ const BECAUSE: Readonly<Record<Why, string>> = {
   commented: "was commented out",
   stopped: "ended before it did its work",
   "not-executable": "was not executable",
+  disarmed: "ran only a program that was not executable",
   "never-due": "had times that never come",
   "would-not-run": "would not have run",
   yields: "does nothing where systemd runs",

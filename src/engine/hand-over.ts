@@ -28,6 +28,7 @@ import { guardedClaims } from "./guarding.js";
 import type { Owner } from "./owner.js";
 import { recordedIn } from "./recorded.js";
 import { missingAbove, relink, removeDirectoriesOf, syncLinks } from "./relink.js";
+import { wasUnlinked } from "./sealed-name.js";
 import { checkTriggered, passCheck } from "./successor-works.js";
 
 export const FOR_ALL_USERS: LinkPlace = { audience: "users", home: null };
@@ -170,7 +171,8 @@ function planPlace(
 }
 
 /** With no OLD, a successor that the install has brought is switched on, unless a package is there to decide that. */
-function adoptIfBrought({ root, rootPath, report }: Context, successor: NewUnit): Outcome<NewUnit> {
+function adoptIfBrought(state: State, manifest: Manifest, successor: NewUnit): Outcome<NewUnit> {
+  const { root, rootPath, report } = state.context;
   if (successor.standing !== "absent" || successor.earlier !== "absent") return ok(successor);
   const units = InstalledUnits.read(root, successor);
   const found = units.ok ? units.value.installationOf(successor.name) : units;
@@ -178,15 +180,21 @@ function adoptIfBrought({ root, rootPath, report }: Context, successor: NewUnit)
   if (found.value === null) report.note({ is: "target-absent/successor", unit: successor.name });
   const file = found.value?.is === "installable" ? found.value.file : null;
   if (file === null || packagedAmong(new Owners({ root, rootPath }), [file]).size > 0) return ok(successor);
-  report.brought.add(successor.name);
-  const handovers = successor.handovers.map((one): Handover => ({ ...one, standing: "enabled", activity: [] }));
-  return ok({ ...successor, standing: "enabled", handovers });
+  const wasOff = wasUnlinked(state, manifest, `${linkDirectoryOf(successor)}/${successor.name}`, file);
+  if (!wasOff.ok) return wasOff;
+  if (!wasOff.value) report.brought.add(successor.name);
+  const standing = wasOff.value ? "disabled" : "enabled";
+  const handovers = successor.handovers.map((one): Handover => ({ ...one, standing, activity: [] }));
+  return ok({ ...successor, standing, handovers });
 }
 
 /** Changes nothing. It fails if a successor that counts cannot take over. */
-export function planHandOver({ context, store }: State, manifest: Manifest): Outcome<HandOverPlan> {
+export function planHandOver(state: State, manifest: Manifest): Outcome<HandOverPlan> {
+  const { context, store } = state;
   const { root, report } = context;
-  const adopted = tryMap(successorsOf(manifest), (one) => (manifest.run ? adoptIfBrought(context, one) : ok(one)));
+  const adopted = tryMap(successorsOf(manifest), (one) =>
+    manifest.run ? adoptIfBrought(state, manifest, one) : ok(one),
+  );
   if (!adopted.ok) return adopted;
   const successors = adopted.value;
   const changes: LinkChange[] = [];

@@ -7,6 +7,7 @@ import { isUnreadable } from "../../journal/store.js";
 import type { NotifierName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
 import { type Outcome, ok, tryMap } from "../base/result.js";
+import { Inventory } from "../changes/guard/compare.js";
 import { EMPTY_PLAN, type Plan, type Successor } from "../plan/plan.js";
 import { Homes } from "../survey/homes.js";
 import { cronTargetsOf, succeedingLines, targetsOf } from "../survey/targets.js";
@@ -36,6 +37,14 @@ export function lastInstall(state: State, name: NotifierName): Outcome<(InstallR
     return ok({ ...record.value, run: manifest.ok && manifest.value.run });
   }
   return ok(null);
+}
+
+/** Whether the last install had linked this unit file in, and it was still there before this one: `disable` removes that link too. */
+export function wasUnlinked(state: State, manifest: Manifest, link: string, file: RootedPath): Outcome<boolean> {
+  const last = link === file ? ok(null) : lastInstall(state, manifest.name);
+  if (!last.ok || !last.value?.left.some(({ path }) => path === link)) return last.ok ? ok(false) : last;
+  const inventory = state.store.inventory(manifest);
+  return inventory.ok ? ok(inventory.value.trees.some((tree) => new Inventory(tree).at(file) !== null)) : inventory;
 }
 
 export type OnRecord = {

@@ -19,6 +19,8 @@ export type Act =
       readonly program: string;
       /** It only serves the job's other commands: a test, a delay, or the mailing of their output. */
       readonly serves: boolean;
+      /** It is handed to an interpreter, and so need not be executable. */
+      readonly isScript?: true;
     }
   | { readonly is: "unknown" };
 

@@ -6,12 +6,14 @@ import { parsePath, rooted } from "../base/path.js";
 import type { Schedule, Why } from "../base/units.js";
 import { cronTimesOf } from "../schedules/cron-times.js";
 import { inexactSchedule, scheduleOfCalendars, scheduleOfPeriod } from "../schedules/schedule.js";
+import { type Act, onlyServes } from "./acts.js";
 import { CronDaemon } from "./cron-daemon.js";
 import { type CronSyntax, cronLineOf, isCrontab } from "./crontab.js";
 import { type Hook, jobsOf, readHooks } from "./hooks.js";
 import type { Job } from "./job.js";
 import type { Machine } from "./machine.js";
 import { PLACES } from "./places.js";
+import { isCompiled } from "./reader.js";
 import { type ScriptText, underSystemd } from "./shell/under-systemd.js";
 
 /** `off` is why it does not run. */
@@ -19,9 +21,12 @@ export type Running = { readonly off: Why | null; readonly schedule: Schedule | 
 
 export type CronRun = Running & { readonly job: Job; readonly hook: Hook; readonly isComment: boolean };
 
+export const EXECUTABLE = 0o111;
 const COMMENTED_JOB = /^[ \t]*#[# \t]*(?=[\d*@])(.*)/gm;
 const ZONE_NAME = /^[A-Za-z][\w+-]*(?:\/[\w+-]+)*$/;
 const ANACRON_PERIODS = new Map(Object.entries({ 1: "daily", 7: "weekly", "@annually": "yearly" }));
+
+const isProgram = (start: Buffer): boolean => isCompiled(start) || start.toString("latin1", 0, 2) === "#!";
 
 export function offFor(text: string, scriptText: ScriptText): Why | null {
   return ({ works: null, yields: "yields", stopped: "stopped" } as const)[underSystemd(text, scriptText)];
@@ -47,6 +52,20 @@ export class CronRuns {
     const isSmall = path !== undefined && (reader.stat(path)?.size ?? 0) <= MAX_CONFIG_BYTES;
     return isSmall ? reader.textAt(path, MAX_CONFIG_BYTES, null) : null;
   };
+
+  /** Whether `chmod -x` has switched off all that these jobs run. A missing program says nothing: its package may have gone first. */
+  areDisarmed(jobs: readonly Job[]): boolean {
+    const { reader, resolver } = this.machine;
+    const work = jobs.flatMap(({ acts }) => acts).filter((act) => !onlyServes(act));
+    const isDisarmed = (act: Act): boolean => {
+      const isDirect = act.is === "runs" && act.isScript === undefined && act.program.startsWith("/");
+      const path = isDirect ? resolver.trail(act.program).hops.at(-1) : undefined;
+      const stat = path === undefined ? null : reader.stat(path);
+      if (path === undefined || stat?.type !== "file" || stat.mode & EXECUTABLE) return false;
+      return reader.at(path, (directory, name) => isProgram(reader.start(directory, name))) === true;
+    };
+    return work.length > 0 && work.every(isDisarmed);
+  }
 
   #knowsZone(zone: string): boolean {
     const [zones, { reader }] = ["/usr/share/zoneinfo", this.machine];
@@ -99,7 +118,8 @@ export class CronRuns {
       const schedule = this.#scheduleOf(syntax, read.when, zones().findLast((one) => one.line < job.line)?.zone ?? "");
       const off =
         offFor(read.command, this.scriptText) ??
-        (isComment ? "commented" : (faultAt()(job.line, job.text) ?? (schedule === null ? "never-due" : null)));
+        (isComment ? "commented" : (faultAt()(job.line, job.text) ?? (schedule === null ? "never-due" : null))) ??
+        (this.areDisarmed([job]) ? "disarmed" : null);
       yield { job, hook, isComment, schedule, off };
     }
   }

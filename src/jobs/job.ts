@@ -75,7 +75,7 @@ export class JobEnvironment {
       }
     } else if ("script" in next) {
       found.programs.push(scope.locate(next.script));
-      found.acts.push({ is: "runs", program: scope.locate(next.script), serves: false });
+      found.acts.push({ is: "runs", program: scope.locate(next.script), serves: false, isScript: true });
     } else if (depth === MAX_UNWRAPPING) found.acts.push({ is: "unknown" });
     else if ("text" in next) for (const inner of parseShell(next.text)) this.#run(inner, found, depth + 1);
     else this.#run({ ...command, assignments: [...next.assignments], words: [...next.words] }, found, depth + 1);

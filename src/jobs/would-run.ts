@@ -5,7 +5,7 @@ import type { Predecessor } from "../base/units.js";
 import type { Root } from "../disk/root.js";
 import { joinSchedules, scheduleOfPeriod } from "../schedules/schedule.js";
 import { ROOT_PAYS } from "./budget.js";
-import { CronRuns, offFor, type Running } from "./cron-runs.js";
+import { CronRuns, EXECUTABLE, offFor, type Running } from "./cron-runs.js";
 import { isCrontab } from "./crontab.js";
 import { type Hook, jobsOf, readHook, readHooks } from "./hooks.js";
 import type { Job } from "./job.js";
@@ -19,7 +19,6 @@ export type JobStanding = Pick<Predecessor, "standing" | "why" | "schedule">;
 /** Which lines of a shared file are meant. A job that is commented out has the text that it would have without the `#`. */
 export type MeantLines = (job: Job) => boolean;
 
-const EXECUTABLE = 0o111;
 const SWITCHED_OFF = /^(?:Hidden\s*=\s*true|X-GNOME-Autostart-enabled\s*=\s*false|disable\s*=\s*yes)\b/im;
 const PERIODIC = /^\/etc\/(?:cron\.|periodic\/)(\w+)$/;
 
@@ -60,11 +59,12 @@ export class WouldRun {
     return runs.length > 0 ? runs : [{ off: null, schedule: scheduleOfPeriod(period) }];
   }
 
-  #program({ path, source, text }: Hook): Running[] {
+  #program({ path, source, text }: Hook, jobs: readonly Job[]): Running[] {
     const { reader } = this.runs.machine;
     const [, period] = PERIODIC.exec(parentOf(path)) ?? [];
     const idle = period === undefined ? null : offFor(source === path ? text : source, this.runs.scriptText);
-    const off = idle ?? ((reader.stat(source)?.mode ?? 0) & EXECUTABLE ? null : "not-executable");
+    const unable = (reader.stat(source)?.mode ?? 0) & EXECUTABLE ? null : "not-executable";
+    const off = idle ?? unable ?? (period !== undefined && this.runs.areDisarmed(jobs) ? "disarmed" : null);
     return (period === undefined ? [ON] : this.#periodic(parentOf(path), period)).map((one) => ({
       ...one,
       off: off ?? one.off,
@@ -77,7 +77,7 @@ export class WouldRun {
     const jobs = (): Job[] =>
       [...jobsOf(this.runs.machine, { ...hook, target: null }, () => true)].filter(({ acts }) => acts.length > 0);
     if (isMeant !== undefined && !jobs().some(isMeant)) return [];
-    if (syntax === "program") return this.#program(hook);
+    if (syntax === "program") return this.#program(hook, jobs());
     return syntax === "script" || (!SWITCHED_OFF.test(hook.text) && jobs().length > 0) ? [ON] : [OFF];
   }
 

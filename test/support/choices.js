@@ -48,6 +48,14 @@ export const CHOICES = {
   "its conffile is deleted": { tree: {}, conffiles: { "/etc/cron.d/%old": DAILY }, args: BY_FILE, on: false, why: /deleted/ },
   "its file is renamed": { tree: { "/etc/cron.d/%old.disabled": DAILY }, args: BY_FILE, on: false, why: /renamed/ },
   "its unit is renamed": { tree: { ...UNITS, [`${ETC}/%old.timer`]: undefined, [`${ETC}/%old.timer.OFF`]: timer() }, on: false, why: /renamed/ },
+  "its job's program is not executable": {
+    tree: { "/etc/cron.d/%old": "0 0 * * * root test -x /opt/%job && /opt/%job | logger\n", "/opt/%job": "#!/bin/sh\n" }, args: BY_FILE, on: false, why: /not executable/,
+  },
+  "its script's program is not executable": {
+    tree: { "/etc/cron.daily/%old": program("[ -x /opt/%job ] || exit 0\n/opt/%job"), "/opt/%job": "#!/bin/sh\n" },
+    args: ["--successor", "/etc/cron.daily/%old=%new.timer"], on: false, why: /not executable/,
+  },
+  "its job hands a plain file to an interpreter": { tree: { "/etc/cron.d/%old": "0 0 * * * root sh /opt/%job\n", "/opt/%job": "work\n" }, args: BY_FILE, on: true },
   "its file's job is commented out": { ...cron(`MAILTO=root\n#${DAILY}`), on: false, why: /commented out/ },
   "its job is commented out": { ...cron(`# ${TWO_JOBS}`), args: BY_JOB, on: false, why: /commented out/ },
   "its line is commented out": {

@@ -172,6 +172,23 @@ onEachSystemd("an install", {
     }
   },
 
+  "a linked unit stays off once it is disabled, although that removes its link"(box) {
+    box.root.plant({ "/srv/linked.service": daemon(1) + WANTED });
+    const installer =
+      "install -Dm644 -t /opt/linked /srv/linked.service; systemctl enable --now /opt/linked/linked.service";
+    const line = `run linked /opt/linked --successor linked.service=linked.service ${installing(installer)}`;
+    for (const [before, expected] of [
+      [":", "enabled active"],
+      ["systemctl disable --now linked", "linked inactive"],
+      [":", "linked inactive"],
+      ["rm -r /opt/linked", "enabled active"],
+    ]) {
+      box.sh(before);
+      box.mothball(0, line);
+      assert.equal(standingOf(box, "linked"), expected, before);
+    }
+  },
+
   "a successor that was masked stays off, with its links, whatever the installer does"(box) {
     box.root.plant({ "/srv/held.service": daemon(1) + WANTED });
     const installer = `rm -f ${UNITS}/held.service; cp /srv/held.service ${UNITS}; systemctl daemon-reload; systemctl enable --now held`;
