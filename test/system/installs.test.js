@@ -147,7 +147,9 @@ onEachSystemd("an install", {
     box.root.plant({ "/srv/wrapper": script("exec /opt/copy/daemon") });
     running(box, "wrapper", "[Service]\nExecStart=/srv/wrapper\n");
     const pids = [
-      ...["daemon", "tool"].map((name) => box.sh(`setsid /opt/copy/${name} >/dev/null 2>&1 & echo $!`)),
+      ...["daemon", "daemon backup", "tool"].map((name) =>
+        box.sh(`setsid /opt/copy/${name} >/dev/null 2>&1 & echo $!`),
+      ),
       box.sh("systemctl show -P MainPID wrapper"),
     ].map(Number);
     const alive = () => pids.filter((pid) => box.attempt(`kill -0 ${pid}`).status === 0);

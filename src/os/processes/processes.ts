@@ -25,11 +25,15 @@ export type Sought = Pick<Taken, "parked"> & {
   readonly stopped: readonly UnitGroup[];
   /** Only those that have started since then, in milliseconds since 1970. */
   readonly since?: number;
-  /** Only those that are older than this process. */
-  readonly olderOnly?: true;
+  readonly only?: (one: FoundProcess) => boolean;
 };
 
-export type FoundProcess = Survivor & { readonly command: string; readonly isCaller: boolean };
+/** One that `isOlder` began before this process. */
+export type FoundProcess = Survivor & {
+  readonly command: string;
+  readonly isCaller: boolean;
+  readonly isOlder: boolean;
+};
 export type FoundProcesses = { readonly found: readonly FoundProcess[]; readonly unsearched: number };
 
 export interface Processes {
@@ -51,22 +55,22 @@ export interface Processes {
 
 export const mayEnd = ({ certain, isCaller }: FoundProcess): boolean => certain && !isCaller;
 
-function find({ parked, claim, proven, covered, stopped, since = 0, olderOnly }: Sought): FoundProcesses {
+function find({ parked, claim, proven, covered, stopped, since = 0, only = () => true }: Sought): FoundProcesses {
   const executing =
     parked.length === 0 ? { found: [], unsearched: 0 } : findExecuting(new RetiredFiles(parked, claim, proven));
   const all = [...executing.found, ...stopped.flatMap(({ name, controlGroup }) => findLeftIn(name, controlGroup))];
   const isCovered = (pid: number): boolean =>
     isWatcher(pid) || covered.some(({ controlGroup }) => isInGroup(pid, controlGroup));
-  const until = olderOnly ? (statusOf(process.pid)?.started ?? 0) : Number.POSITIVE_INFINITY;
-  const loose = all.filter(({ pid, started }) => !isCovered(pid) && started < until && !(timeOf(started + 1) < since));
+  const loose = all.filter(({ pid, started }) => !isCovered(pid) && !(timeOf(started + 1) < since));
   const distinct = [...new Map(loose.map((one) => [one.pid, one])).values()];
   const callers = new Set(callersAmong(distinct));
   const found = distinct.map((one) => ({
     ...one,
     command: argumentsOf(one.pid).join(" ").slice(0, COMMAND_CHARACTERS),
     isCaller: callers.has(one),
+    isOlder: one.started < (statusOf(process.pid)?.started ?? 0),
   }));
-  return { found, unsearched: executing.unsearched };
+  return { found: found.filter(only), unsearched: executing.unsearched };
 }
 
 function end(addon: Addon, sought: Sought): ReturnType<Processes["end"]> {
