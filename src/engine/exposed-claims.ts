@@ -61,7 +61,7 @@ function shield(owner: Owner, { id, path }: Exposed): Outcome<unknown> {
     settleMs: 0,
     guarded: null,
     preview: false,
-    dependents: () => [],
+    hostsOfParked: () => [],
   });
   const recorded = record.ok ? { ...taken, ...record.value, claim: claimName(id), retiredAt: null } : null;
   const stopped = recorded === null ? record : services.stop(recorded);

@@ -7,7 +7,6 @@ import { isUnreadable } from "../../journal/store.js";
 import type { NotifierName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
 import { type Outcome, ok, tryMap } from "../base/result.js";
-import { Inventory } from "../changes/guard/compare.js";
 import { EMPTY_PLAN, type Plan, type Successor } from "../plan/plan.js";
 import { Homes } from "../survey/homes.js";
 import { cronTargetsOf, succeedingLines, targetsOf } from "../survey/targets.js";
@@ -44,7 +43,8 @@ export function wasUnlinked(state: State, manifest: Manifest, link: string, file
   const last = link === file ? ok(null) : lastInstall(state, manifest.name);
   if (!last.ok || !last.value?.left.some(({ path }) => path === link)) return last.ok ? ok(false) : last;
   const inventory = state.store.inventory(manifest);
-  return inventory.ok ? ok(inventory.value.trees.some((tree) => new Inventory(tree).at(file) !== null)) : inventory;
+  if (!inventory.ok) return inventory;
+  return ok(inventory.value.trees.some(({ files }) => files.some(({ path }) => path === file)));
 }
 
 export type OnRecord = {

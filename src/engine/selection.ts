@@ -32,10 +32,11 @@ export function selected({ store }: State, selector: Selector | null): Outcome<I
 
 /** For a NAME that was never used: a question that names a similar one, or nothing. */
 export function similarTo({ store }: State, selector: Selector | null): Outcome<string> {
-  const all = selector !== null && "name" in selector ? store.identities() : ok([]);
-  if (!all.ok || selector === null) return all.ok ? ok("") : all;
-  const known = [...new Set(all.value.map(({ name }): string => name))];
-  return ok(known.includes(selectorText(selector)) ? "" : suggestion(selectorText(selector), known));
+  if (selector === null || "id" in selector) return ok("");
+  const all = store.identities();
+  if (!all.ok) return all;
+  const known = [...new Set(all.value.map(({ name }) => name))];
+  return ok(known.includes(selector.name) ? "" : suggestion(selector.name, known));
 }
 
 export type Standing = Transaction & { readonly sealed: boolean };
@@ -59,9 +60,10 @@ function isPassing(state: State, standing: Standing): Outcome<boolean> {
   if (!first.ok) return first;
   const isOver = !standing.marker.pending && (standing.sealed || standing.marker.phase !== "retired");
   if (!isOver || first.value === null || first.value.through >= standing.sequence) return ok(false);
-  const [manifest, seal] = [state.store.manifest(standing), ownSealOf(state, standing)];
-  if (!manifest.ok || !seal.ok)
-    return manifest.ok ? (seal as Outcome<never>) : isUnreadable(manifest.error) ? ok(false) : manifest;
+  const manifest = state.store.manifest(standing);
+  if (!manifest.ok) return isUnreadable(manifest.error) ? ok(false) : manifest;
+  const seal = ownSealOf(state, standing);
+  if (!seal.ok) return seal;
   return ok(isPureUpgrade(manifest.value) || (manifest.value.run && manifest.value.upgrade && seal.value === null));
 }
 

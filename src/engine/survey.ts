@@ -29,7 +29,7 @@ export type Survey = Changes & {
   readonly homes: Homes;
   readonly guarded: GuardSurvey;
   /** For the running side. */
-  readonly inquiry: Pick<Inquiry, "named" | "everyHome" | "findsNothing" | "dependents">;
+  readonly inquiry: Pick<Inquiry, "named" | "everyHome" | "findsNothing" | "hostsOfParked">;
 };
 
 /** Also finds out now, before anything is written, whether a directory is read-only. */
@@ -117,9 +117,9 @@ function withClaims(surveying: Surveying, changes: Changes): Outcome<Survey> {
   const named = surveying.recognised === null ? [...notPaths, ...plan.masks].filter(isUnitName) : [];
   const everyHome = notPaths.some((what) => what.startsWith("~/"));
   const findsNothing = changes.entries.length + changes.predecessors.length === 0 && !changes.kept;
-  const dependents = (): UnitName[] =>
+  const hostsOfParked = (): UnitName[] =>
     new Bystanders(surveying.root).daemonsRunning(changes.entries.filter(isParked).map(({ path }) => path));
-  const inquiry = { named, everyHome, findsNothing, dependents };
+  const inquiry = { named, everyHome, findsNothing, hostsOfParked };
   return ok({
     ...changes,
     otherTargets: [...new Set([...earlierTargets, ...changes.otherTargets, ...requestsIn(plan).map(({ key }) => key)])],

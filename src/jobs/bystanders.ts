@@ -10,6 +10,7 @@ import { SYSTEM } from "../units/directories.js";
 import type { Job } from "./job.js";
 import { machineOf } from "./machine.js";
 import { namesAny } from "./needles.js";
+import { locationsOn } from "./resolver.js";
 import { type Unit, UnitSet } from "./unit-sets.js";
 
 /** A transient unit cannot be started again once it has stopped. */
@@ -32,8 +33,8 @@ export class Bystanders {
     const runsOne = ({ text, programs, searchPath }: Job): boolean =>
       text.startsWith("ExecStart=") &&
       programs
-        .map((word) => resolver.trail(word, searchPath))
-        .some(({ hops, through }) => [...through, ...hops].some((hop) => coveredBy(meant, hop) !== undefined));
+        .flatMap((word) => locationsOn(resolver.trail(word, searchPath)))
+        .some((location) => coveredBy(meant, location) !== undefined);
     return namesOf(units.filter((unit) => !isJob(unit) && unit.jobs.some(runsOne)));
   }
 
@@ -53,8 +54,8 @@ export class Bystanders {
     const set = this.#units();
     const needs = [...running].flatMap((name) => set.unit(name)?.stopsWith.map((on) => ({ name, on })) ?? []);
     const byNeed = groupBy(needs, ({ on }) => set.realName(on));
-    const reached = new Set(names);
+    const [named, reached] = [new Set(names), new Set(names)];
     for (const stopped of reached) for (const { name } of byNeed.get(stopped) ?? []) reached.add(name);
-    return [...reached].slice(new Set(names).size);
+    return [...reached].filter((name) => !named.has(name));
   }
 }

@@ -10,7 +10,7 @@ import { directoriesOf, SYSTEM } from "../units/directories.js";
 import { isInitScript } from "../units/runlevels.js";
 import type { IsOurs } from "./job.js";
 import type { Machine } from "./machine.js";
-import type { Node, Trail } from "./resolver.js";
+import { locationsOn, type Node, type Trail } from "./resolver.js";
 
 export type ParkedEntry = Node & {
   readonly path: RootedPath;
@@ -108,8 +108,8 @@ export class Departing {
   };
 
   /** The retired paths that a trail passes or ends at. */
-  goneOn({ through, hops }: Trail): RootedPath[] {
-    return [...through, ...hops].filter(this.isGone);
+  goneOn(trail: Trail): RootedPath[] {
+    return locationsOn(trail).filter(this.isGone);
   }
 
   /** The retired unit that a name means to the system's manager, or to that of a user, who may not be known. */

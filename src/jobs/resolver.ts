@@ -17,6 +17,9 @@ export type Trail = {
   readonly end: FileType | null;
 };
 
+/** Every location that it leads to or through. */
+export const locationsOn = ({ through, hops }: Trail): RootedPath[] => [...through, ...hops];
+
 const depthOf = (path: RootedPath): number => path.split("/").length - 1;
 
 const NOWHERE: Trail = { hops: [], through: [], end: null };

@@ -1,7 +1,7 @@
 /** What one unit runs and needs, from its file and its drop-ins. */
 
 import { groupBy } from "../base/group.js";
-import { isUnitName, type UnitName } from "../base/names.js";
+import { isUnitName, stemOf, type UnitName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
 import type { Scope } from "../units/directories.js";
 import { expandInScope } from "../units/specifiers.js";
@@ -48,7 +48,7 @@ function valuesOf(settings: readonly UnitSetting[], key: string): string[] {
 }
 
 function triggersOf(name: UnitName, settings: readonly UnitSetting[]): string[] {
-  const stem = name.slice(0, name.lastIndexOf("."));
+  const stem = stemOf(name);
   if (/\.(?:timer|path)$/.test(name)) return [valuesOf(settings, "Unit").find(isUnitName) ?? `${stem}.service`];
   if (!name.endsWith(".socket")) return [];
   const accepts = /^(?:1|y|yes|t|true|on)$/i.test(valuesOf(settings, "Accept").at(-1) ?? "");

@@ -7,13 +7,15 @@ import type { UnitName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
 import { type Outcome, ok } from "../base/result.js";
 import type { Root } from "../disk/root.js";
+import { SHEBANG_BYTES } from "../os/limits.js";
 import { scriptOf } from "../os/processes/interpreters.js";
 import { scopeFor } from "../units/directories.js";
 import type { InstalledUnits } from "../units/installation.js";
 import { splitValue, withoutPrefixes } from "../units/unit-file.js";
+import { EXECUTABLE } from "./cron-runs.js";
 import type { Job } from "./job.js";
 import { Reader } from "./reader.js";
-import { Resolver } from "./resolver.js";
+import { locationsOn, Resolver } from "./resolver.js";
 import { behaviourOf } from "./unit-jobs.js";
 
 /** With any of these, a unit sees other files than mothball does. */
@@ -62,8 +64,7 @@ export class UnitPrograms {
 
   /** Every location that a word leads to or through. */
   routeOf(word: string): RootedPath[] {
-    const { hops, through } = this.#resolver.trail(word);
-    return [...through, ...hops];
+    return locationsOn(this.#resolver.trail(word));
   }
 
   /** The file of each program and each lasting `EnvironmentFile=`, and every link on the way to it. */
@@ -74,7 +75,7 @@ export class UnitPrograms {
         .filter((path) => path.startsWith("/") && !isVolatile(path))
         .map((path) => this.#resolver.trail(path)),
     ];
-    return trails.filter(({ end }) => end !== "directory").flatMap(({ hops, through }) => [...through, ...hops]);
+    return trails.filter(({ end }) => end !== "directory").flatMap(locationsOn);
   }
 
   #fileOf(word: string, searchPath: string): RootedPath | undefined {
@@ -82,10 +83,16 @@ export class UnitPrograms {
     return end === "file" ? hops.at(-1) : undefined;
   }
 
+  #isExecutable(word: string, searchPath: string): boolean {
+    const file = this.#fileOf(word, searchPath);
+    const stat = file === undefined ? null : this.#reader.stat(file);
+    return ((stat?.mode ?? 0) & EXECUTABLE) !== 0;
+  }
+
   /** What its `#!` line names. A carriage return is part of the name, as it is to the kernel. */
   #interpretersOf(file: RootedPath, knowsPath: boolean): string[] {
     const start = this.#reader.at(file, (directory, name) =>
-      textOf(this.#reader.start(directory, name).subarray(0, 256)),
+      textOf(this.#reader.start(directory, name).subarray(0, SHEBANG_BYTES)),
     );
     const [, program, argument = ""] = /^#![ \t]*(\/[^ \t\n]+)[ \t]*([^\n]*)/.exec(start ?? "") ?? [];
     const isLookedUp = knowsPath && program?.endsWith("/env") && /^\w[\w.+-]*\r?$/.test(argument);
@@ -100,10 +107,7 @@ export class UnitPrograms {
         splitValue(text.slice("ExecStart=".length)).flatMap((command) => {
           const words = withoutPrefixes(command);
           const [program = "", script = ""] = [words[0], scriptOf(words[0] ?? "", "", words)];
-          const cannotRun = (word: string): boolean => {
-            const file = this.#fileOf(word, searchPath);
-            return (((file && this.#reader.stat(file)?.mode) || 0) & 0o111) === 0;
-          };
+          const cannotRun = (word: string): boolean => !this.#isExecutable(word, searchPath);
           const file = this.#fileOf(program, searchPath);
           const interpreters = file === undefined ? [] : this.#interpretersOf(file, environmentFiles.length === 0);
           const isScriptMissing = script.startsWith("/") && this.#fileOf(script, searchPath) === undefined;

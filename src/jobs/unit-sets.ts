@@ -2,7 +2,7 @@
 
 import { groupBy, groupByParent } from "../base/group.js";
 import { MAX_CONFIG_BYTES } from "../base/limits.js";
-import { isUnitName, templateOf, type UnitName } from "../base/names.js";
+import { isUnitName, suffixOf, templateOf, type UnitName } from "../base/names.js";
 import { fileName, join, lastPart, nameOf, ROOT, type RootedPath } from "../base/path.js";
 import { compareText } from "../base/text.js";
 import type { Directory } from "../disk/directory.js";
@@ -26,7 +26,7 @@ const HOME_SPECIFIER = /%[hCDELS]/;
 
 /** `a-b@c.service` also reads the drop-ins of `a-b@.service` and `a-.service`. */
 function dropInNames(name: UnitName): string[] {
-  const suffix = name.slice(name.lastIndexOf("."));
+  const suffix = suffixOf(name);
   const prefixes = [...(name.split("@")[0] ?? "").matchAll(/-/g)].map(({ index }) => name.slice(0, index + 1) + suffix);
   return [name, templateOf(name), ...prefixes.reverse()];
 }
@@ -149,7 +149,7 @@ export class UnitSet {
     const own = this.#file(name);
     const file = own?.text == null ? this.#file(templateOf(name)) : own;
     if (file?.text == null) return null;
-    const names = [...dropInNames(name), ...(this.#aliases.get(name) ?? []), name.slice(name.lastIndexOf(".") + 1)];
+    const names = [...dropInNames(name), ...(this.#aliases.get(name) ?? []), suffixOf(name).slice(1)];
     const applying = names.flatMap((one) => this.#dropInsOf(one));
     if (!this.machine.reader.budget.affords(STEPS.line * (1 + applying.length))) return null;
     const winners = [...groupBy(applying, ({ path }) => nameOf(path))]

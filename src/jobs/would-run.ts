@@ -1,4 +1,5 @@
 /** Whether a cron entry, a hook or a program is in force, and when it runs: the state that its successor inherits. */
+import { once } from "../base/once.js";
 import { lastPart, nameOf, parentOf, type RootedPath, rooted } from "../base/path.js";
 import { err, type Outcome, ok } from "../base/result.js";
 import type { Predecessor } from "../base/units.js";
@@ -59,12 +60,12 @@ export class WouldRun {
     return runs.length > 0 ? runs : [{ off: null, schedule: scheduleOfPeriod(period) }];
   }
 
-  #program({ path, source, text }: Hook, jobs: readonly Job[]): Running[] {
+  #program({ path, source, text }: Hook, jobs: () => readonly Job[]): Running[] {
     const { reader } = this.runs.machine;
     const [, period] = PERIODIC.exec(parentOf(path)) ?? [];
     const idle = period === undefined ? null : offFor(source === path ? text : source, this.runs.scriptText);
     const unable = (reader.stat(source)?.mode ?? 0) & EXECUTABLE ? null : "not-executable";
-    const off = idle ?? unable ?? (period !== undefined && this.runs.areDisarmed(jobs) ? "disarmed" : null);
+    const off = idle ?? unable ?? (period !== undefined && this.runs.areDisarmed(jobs()) ? "disarmed" : null);
     return (period === undefined ? [ON] : this.#periodic(parentOf(path), period)).map((one) => ({
       ...one,
       off: off ?? one.off,
@@ -74,10 +75,11 @@ export class WouldRun {
   #hook(hook: Hook, isMeant?: MeantLines): readonly Running[] {
     const { syntax } = hook.place;
     if (isCrontab(syntax)) return [...this.runs.runsIn(hook, isMeant ?? (() => true))];
-    const jobs = (): Job[] =>
-      [...jobsOf(this.runs.machine, { ...hook, target: null }, () => true)].filter(({ acts }) => acts.length > 0);
+    const jobs = once(() =>
+      [...jobsOf(this.runs.machine, { ...hook, target: null }, () => true)].filter(({ acts }) => acts.length > 0),
+    );
     if (isMeant !== undefined && !jobs().some(isMeant)) return [];
-    if (syntax === "program") return this.#program(hook, jobs());
+    if (syntax === "program") return this.#program(hook, jobs);
     return syntax === "script" || (!SWITCHED_OFF.test(hook.text) && jobs().length > 0) ? [ON] : [OFF];
   }
 

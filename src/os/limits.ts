@@ -12,3 +12,5 @@ export const STEP_GRACE_MS = 10_000;
 export const MAX_GUESSES = 100;
 /** A `#!` line gives no real interpreter more options than this. */
 export const MAX_WORDS_BEFORE_SCRIPT = 16;
+/** The kernel reads no more of a `#!` line. */
+export const SHEBANG_BYTES = 256;

@@ -219,9 +219,8 @@ export class Services {
   handOver(recorded: Recorded, enabledMeansRunning: boolean, changed: ReadonlySet<UnitName>): HandOverAttempt {
     const successors = successorsOf(recorded).filter(({ standing }) => standing !== "absent");
     const incumbents = recorded.incumbents.filter(({ name, bound, active }) => bound || (active && changed.has(name)));
-    const hosts = recorded.running.filter(
-      ({ name }) => changed.has(name) && hostsOf(recorded.processesToEnd).includes(name),
-    );
+    const hosting = new Set(hostsOf(recorded.processesToEnd));
+    const hosts = recorded.running.filter(({ name }) => changed.has(name) && hosting.has(name));
     const round = this.#starting(
       [...successors.map(({ audience }) => audience), ...managersOf([...incumbents, ...hosts]), ...this.#unreloaded],
       namesOf([...successors, ...incumbents, ...hosts]),

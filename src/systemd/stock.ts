@@ -52,7 +52,7 @@ export type Inquiry = Taken & {
   readonly guarded: { readonly units: readonly GuardedUnit[]; readonly pauses: boolean } | null;
   readonly preview: boolean;
   /** The system's daemons whose program is parked. It reads every unit, so it is asked only if a process is to be ended. */
-  readonly dependents: () => readonly UnitName[];
+  readonly hostsOfParked: () => readonly UnitName[];
 };
 
 type Stock = Sight & {
@@ -209,8 +209,8 @@ function look(
 }
 
 /** A failing systemd holds up no file, so then no process has a host. */
-function toEnd({ live }: Managers, { dependents }: Inquiry, doomed: readonly FoundProcess[]): RecordedProcess[] {
-  const shown = doomed.length > 0 && live.whyNoSystemd() === null ? live.system.show(dependents()) : null;
+function toEnd({ live }: Managers, { hostsOfParked }: Inquiry, doomed: readonly FoundProcess[]): RecordedProcess[] {
+  const shown = doomed.length > 0 && live.whyNoSystemd() === null ? live.system.show(hostsOfParked()) : null;
   const hosts = shown?.ok ? shown.value.filter(isInService) : [];
   return doomed.flatMap((one) => {
     const host = hosts.find(({ controlGroup }) => isInGroup(one.pid, controlGroup))?.name ?? null;

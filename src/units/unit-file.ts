@@ -1,5 +1,6 @@
 /** The syntax of unit files, as systemd.syntax(7) and systemd.service(5) give it. */
 import { bytesOf, textOf } from "../base/bytes.js";
+import { stemOf } from "../base/names.js";
 
 export type Assignment = {
   readonly section: string;
@@ -93,7 +94,7 @@ export function expandSpecifiers(
   more: Readonly<Record<string, string>> = {},
 ): string {
   if (!text.includes("%")) return text;
-  const stem = unit.slice(0, unit.lastIndexOf("."));
+  const stem = stemOf(unit);
   const at = stem.indexOf("@");
   const [prefix, instance] = at < 0 ? [stem, ""] : [stem.slice(0, at), stem.slice(at + 1)];
   const plain = (name: string): string => name.replaceAll("-", "/").replace(/\\x[0-9a-f]{2}/g, unescaped);

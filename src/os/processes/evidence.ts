@@ -5,7 +5,7 @@
  */
 
 import { ancestorsOf, lastPart, type RootedPath } from "../../base/path.js";
-import { MAX_WORDS_BEFORE_SCRIPT } from "../limits.js";
+import { MAX_WORDS_BEFORE_SCRIPT, SHEBANG_BYTES } from "../limits.js";
 import { isPresent, isSameFile, peekBytes, peekLink, peekStat } from "../peek.js";
 import { hasOwnTitle, isStartedBy, scriptOf } from "./interpreters.js";
 import { executedPathOf, pathsInHeapOf } from "./memory.js";
@@ -19,8 +19,6 @@ const SHELL = /\/(?:(?:a|ba|da|k|mk|z)?sh(?:93|-static)?|busybox)$/;
 /** Where bash and dash keep their script open. */
 const SCRIPT_DESCRIPTORS = ["fd/255", "fd/10"];
 const SCRIPT_SUFFIX = /\.(?:pl|py|rb|[cm]?js|php|lua)$/;
-/** The kernel reads no more of a `#!` line. */
-const FIRST_LINE_BYTES = 256;
 
 /** The process has this root, and finds there what mothball finds, or else the same directory without it. */
 function seesAlike(pid: number, place: string): boolean {
@@ -91,7 +89,7 @@ function ofShell(files: RetiredFiles, status: Status, script: string): Evidence 
 
 function firstLineOf(files: RetiredFiles, path: RootedPath): string {
   const place = files.placeOf(path);
-  return peekStat(place)?.isFile() ? (peekBytes(place, 0n, FIRST_LINE_BYTES).toString().split("\n")[0] ?? "") : "";
+  return peekStat(place)?.isFile() ? (peekBytes(place, 0n, SHEBANG_BYTES).toString().split("\n")[0] ?? "") : "";
 }
 
 /** `env -S` gives any program any options. Then the script's own first line says where its name stands. */

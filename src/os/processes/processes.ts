@@ -64,11 +64,12 @@ function find({ parked, claim, proven, covered, stopped, since = 0, only = () =>
   const loose = all.filter(({ pid, started }) => !isCovered(pid) && !(timeOf(started + 1) < since));
   const distinct = [...new Map(loose.map((one) => [one.pid, one])).values()];
   const callers = new Set(callersAmong(distinct));
+  const ownStart = statusOf(process.pid)?.started ?? 0;
   const found = distinct.map((one) => ({
     ...one,
     command: argumentsOf(one.pid).join(" ").slice(0, COMMAND_CHARACTERS),
     isCaller: callers.has(one),
-    isOlder: one.started < (statusOf(process.pid)?.started ?? 0),
+    isOlder: one.started < ownStart,
   }));
   return { found: found.filter(only), unsearched: executing.unsearched };
 }
