@@ -67,13 +67,16 @@ function takeOver(
   const plan = early.ok ? planHandOver(state, manifest) : early;
   if (!early.ok || !plan.ok || owner === null) return plan.ok ? OK : plan;
   host.holdSignals();
+  // A package's OLD may have no way back. And a signal that went to COMMAND has had its answer.
+  const isCalledOff = forPackage || host.signalled() ? () => false : () => host.signalled();
   const installed = early.value === null ? take(owner) : ok(early.value);
   if (!installed.ok) return installed;
   const { changed, replaced, isIdle, remarks } = installed.value;
   if (isIdle && changesNothing(plan.value)) onIdle?.();
-  let step = services.endOldNotifier(recordedIn(manifest), "before-seal");
   // The old package's prerm may have stopped OLD, so for a package, enabled means running.
-  if (step.ok) step = handOver(owner, manifest, plan.value, { enabledMeansRunning: forPackage, changed, check });
+  const proving = { enabledMeansRunning: forPackage, changed, check, isCalledOff };
+  let step = services.endOldNotifier(recordedIn(manifest), "before-seal");
+  if (step.ok) step = handOver(owner, manifest, plan.value, proving);
   if (step.ok) step = services.endPreviousVersion(recordedIn(manifest), replaced);
   if (step.ok) context.report.adopt(remarks);
   // dpkg and rpm have synced their own files. It comes last, so that a busy disk does not lengthen the outage.

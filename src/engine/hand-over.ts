@@ -18,7 +18,7 @@ import { Owners } from "../packages/owners.js";
 import { packagedAmong } from "../packages/packaged.js";
 import { type GiftPlan, planGifts } from "../succession/gifts.js";
 import { isReliedOn } from "../systemd/managers.js";
-import type { HandOverAttempt } from "../systemd/services.js";
+import type { Handing, HandOverAttempt } from "../systemd/services.js";
 import { linkDirectoryOf } from "../units/directories.js";
 import { InstalledUnits } from "../units/installation.js";
 import type { State } from "./access.js";
@@ -241,12 +241,7 @@ function undoChange(owner: Owner, { id }: Manifest, change: LinkChange): Outcome
   return step.ok ? syncLinks(owner, "a failed handover's links", change) : step;
 }
 
-export type Proving = {
-  readonly enabledMeansRunning: boolean;
-  /** The incumbents whose files have changed. */
-  readonly changed: ReadonlySet<UnitName>;
-  readonly check: string | null;
-};
+export type Proving = Handing & { readonly check: string | null };
 
 /** A check could never pass while the administrator has every successor switched off. */
 function prove(
@@ -279,7 +274,7 @@ export function handOver(
   owner: Owner,
   manifest: Manifest,
   plan: HandOverPlan,
-  { enabledMeansRunning, changed, check }: Proving,
+  { check, ...handing }: Proving,
 ): Outcome<void> {
   const { root, services, report } = owner.context;
   const { id, name } = manifest;
@@ -297,9 +292,9 @@ export function handOver(
   let synced = given.ok ? linked : given;
   if (synced.ok) synced = tryEach(plan.changes, (change) => syncLinks(owner, "a successor's links", change));
   const recorded = { ...recordedIn(manifest), handovers: plan.handovers };
-  const disturbed = new Set([...changed, ...plan.gifts.units, ...providedFor(root, manifest)]);
+  const disturbed = new Set([...handing.changed, ...plan.gifts.units, ...providedFor(root, manifest)]);
   const attempt = synced.ok
-    ? services.handOver(recorded, enabledMeansRunning, disturbed)
+    ? services.handOver(recorded, { ...handing, changed: disturbed })
     : { done: synced, found: new Map(), confirm: () => OK };
   const proved = prove(owner, plan, attempt, check);
   if (proved.ok || manifest.run) return proved;

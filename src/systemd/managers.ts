@@ -21,6 +21,7 @@ export type Round = Circumstances & {
   readonly audiences: readonly Audience[];
   /** Words a failure that does not count. */
   readonly excuse: (manager: ManagerId, cause: Problem) => Problem;
+  readonly isCalledOff?: Scene["isCalledOff"];
 };
 
 export const mayStillRun: Round["excuse"] = (manager, cause) => ({ is: "still-running/manager", manager, cause });
@@ -86,6 +87,7 @@ export class Managers {
         live: this.live,
         manager,
         records: new UnitRecords(recorded, parked, manager.id, round),
+        isCalledOff: round.isCalledOff ?? (() => false),
       });
       // No user can put mothball inside a unit, unless that user is the caller.
       if (!visited.ok && (counts || visited.error.is === "inside-unit")) return visited;

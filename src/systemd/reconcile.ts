@@ -20,6 +20,8 @@ export type Scene = {
   readonly live: LiveSystem;
   readonly manager: Manager;
   readonly records: UnitRecords;
+  /** Whether the caller has given up waiting for units to stay up. */
+  readonly isCalledOff: () => boolean;
 };
 
 function withFiles(root: Root, unit: LoadedUnit): Outcome<SeenUnit> {
@@ -135,6 +137,7 @@ export function reconcile(scene: Scene, moment: Moment, goal = new Map<UnitName,
     const step = next(goal, snapshot, history);
     if ("obstacles" in step) return ok({ ...step, warnings: [...hooks, ...step.warnings], goal, snapshot });
     for (const action of step) {
+      if (action.is === "stay-up" && scene.isCalledOff()) return fail({ is: "signalled/settle" });
       const began = live.elapsed();
       const done = perform(scene, action, history.waitsFor(snapshot.values()));
       // What became of a stop or a start shows at the next look.

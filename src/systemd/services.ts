@@ -58,6 +58,12 @@ export const UNINTERRUPTED: Interruption = {
   disturbed: new Set(),
 };
 
+export type Handing = Pick<Scene, "isCalledOff"> & {
+  readonly enabledMeansRunning: boolean;
+  /** The incumbents whose files have changed. */
+  readonly changed: ReadonlySet<UnitName>;
+};
+
 /** `found` has each unit as the handover found it. */
 export type HandOverAttempt = {
   readonly done: Outcome<void>;
@@ -216,7 +222,7 @@ export class Services {
   }
 
   /** Gives each successor the running state that its OLD had, and restarts the incumbents that have `changed`. The links are in place. */
-  handOver(recorded: Recorded, enabledMeansRunning: boolean, changed: ReadonlySet<UnitName>): HandOverAttempt {
+  handOver(recorded: Recorded, { enabledMeansRunning, changed, isCalledOff }: Handing): HandOverAttempt {
     const successors = successorsOf(recorded).filter(({ standing }) => standing !== "absent");
     const incumbents = recorded.incumbents.filter(({ name, bound, active }) => bound || (active && changed.has(name)));
     const hosting = new Set(hostsOf(recorded.processesToEnd));
@@ -229,7 +235,7 @@ export class Services {
     const found = new Map<ManagerId, Map<UnitName, Aim>>();
     const reached: [Scene, Sight][] = [];
     this.#managers.forgetUsers();
-    const done = this.#managers.each(recorded, { ...round, excuse: (_, cause) => cause }, (scene) => {
+    const done = this.#managers.each(recorded, { ...round, isCalledOff, excuse: (_, cause) => cause }, (scene) => {
       const goal = new Map<UnitName, Aim>();
       found.set(scene.manager.id, goal);
       const sight = this.#reach(scene, "sealed", goal);

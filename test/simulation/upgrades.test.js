@@ -4,6 +4,22 @@ import { test } from "node:test";
 import { bare, CONFIG, installed, LINE, UNIT, unitOf, write } from "./guard-stories.js";
 
 const withOption = (option) => LINE.replace(/--$/, `${option} --`);
+const HANDOVER = "--successor old.service=acme.service";
+
+const withOld = () =>
+  bare()
+    .plant({
+      "/etc/systemd/system/old.service": unitOf("old"),
+      "/etc/systemd/system/multi-user.target.wants/old.service": { link: "../old.service" },
+    })
+    .boot();
+
+function signalAtStart(machine) {
+  machine.onManager = (call) => {
+    if (call === "start") machine.signalled = true;
+  };
+  return machine;
+}
 
 test("a daemon that dies after two seconds fails the upgrade, unless it need not stay up that long", () => {
   for (const [line, status] of [
@@ -38,15 +54,47 @@ test("a successor that dies during a check which passes is not sealed", () => {
 });
 
 test("a failed check leaves a retirement open, and its successor off", () => {
-  const machine = bare()
-    .plant({
-      "/etc/systemd/system/old.service": unitOf("old"),
-      "/etc/systemd/system/multi-user.target.wants/old.service": { link: "../old.service" },
-    })
-    .boot();
-  write(machine.must("retire-notifier old --successor old.service=acme.service"), UNIT, unitOf(1));
+  const machine = write(withOld().must(`retire-notifier old ${HANDOVER}`), UNIT, unitOf(1));
   assert.deepEqual([machine.run("seal old --check false").status, machine.systemd.running()], [1, {}]);
   assert.deepEqual(Object.keys(machine.must("seal old --check true").systemd.running()), ["acme.service"]);
+});
+
+test("a signal while the successor settles gives up at once, and the previous version is back", () => {
+  const machine = signalAtStart(installed());
+  const { clock } = machine.systemd;
+  const { status, error } = machine.run(`${withOption("--settle 3600")} files`);
+  assert.deepEqual(
+    [status, error?.code, machine.systemd.running(), machine.systemd.clock - clock < 10_000],
+    [1, "signalled", { "acme.service": unitOf(1) }, true],
+  );
+});
+
+test("a signal while the successor settles leaves a retirement open, and its successor off", () => {
+  const machine = write(withOld().must(`retire-notifier old ${HANDOVER}`), UNIT, unitOf(1));
+  const { status, error } = signalAtStart(machine).run("seal old");
+  assert.deepEqual(
+    [status, error?.code, machine.systemd.running(), machine.run("status old").transactions[0].state],
+    [1, "signalled", {}, "retired"],
+  );
+});
+
+test("a signal that COMMAND outlived does not end the wait for the successor", () => {
+  const machine = installed();
+  const { files } = machine.programs;
+  machine.programs = { deaf: (own) => files(Object.assign(own, { signalled: true })) };
+  assert.deepEqual([machine.run(`${LINE} deaf`).status, machine.systemd.running()], [0, { "acme.service": unitOf(2) }]);
+});
+
+test("a package's handover is finished in spite of a signal", () => {
+  const machine = withOld();
+  const script = (name, args) =>
+    machine.run(`maintscript old ${HANDOVER} -- ${args}`, null, { DPKG_MAINTSCRIPT_NAME: name }).status;
+  assert.equal(script("preinst", "upgrade 1 2"), 0);
+  signalAtStart(write(machine, UNIT, unitOf(1)));
+  assert.deepEqual(
+    [script("postinst", "configure 1"), machine.signalled, machine.systemd.running()],
+    [0, true, { "acme.service": unitOf(1) }],
+  );
 });
 
 test("a hundred upgrades leave what two do", () => {

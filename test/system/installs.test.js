@@ -160,6 +160,19 @@ onEachSystemd("an install", {
     box.sh(`kill ${alive().join(" ")}`);
   },
 
+  "SIGTERM does not have to wait for a successor to settle"(box) {
+    running(box, "slow");
+    box.root.plant({ "/srv/slow.service": `${daemon(2)}ExecStartPost=/bin/touch /run/settling\n${WANTED}` });
+    const ran = box.attempt(
+      `mothball --json run slow --successor slow.service=slow.service --settle 3600 -- cp /srv/slow.service ${UNITS} &
+      until [ -e /run/settling ] || ! kill -0 $!; do sleep 0.1; done; kill $!; wait $!`,
+    );
+    assert.deepEqual(
+      [ran.status, JSON.parse(ran.stdout).error.code, commandOf(box, "slow")],
+      [1, "signalled", "/bin/sleep 1d"],
+    );
+  },
+
   "a job that was stopped for the copy is not left as failed"(box) {
     box.root.plant({
       "/srv/cut.timer": TIMER,

@@ -22,6 +22,7 @@ export type GuardProblems = {
   "only-copy/guarded": AtPath & { at: string; id: string; name: string };
   "process-ended/installer": { pid: number; command: string };
   "successor-failed/check": { line: string; how: string };
+  "signalled/settle": object;
   "nothing-to-do/check": object;
   "target-absent/successor": { unit: string };
   "no-boot-recovery/watcher": { cause: Problem };

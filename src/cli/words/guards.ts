@@ -84,6 +84,7 @@ export const guardWords: Wording<GuardProblems> = {
     ...say(`The check "${line}" has not passed: it ${how}.`, "Mend the successor or the check, and seal again"),
     exit: EXIT.failed,
   }),
+  "signalled/settle": () => say("A signal ended the wait for the successor to stay up.", "Run it again"),
   "nothing-to-do/check": () => "The check is not run, since no successor is to be running.",
   "target-absent/successor": ({ unit }) => `The successor ${unit} is not installed, and had nothing to take over from.`,
   "no-boot-recovery/watcher": ({ cause }, describe) =>
