@@ -67,17 +67,19 @@ export type InstalledFile = {
   readonly isDropIn: boolean;
   readonly before: string | null;
   readonly lastInstalled: string | null;
-  /** The installer has put something there. */
-  readonly isOffered: boolean;
+  /** What the installer has done there. */
+  readonly change: "written" | "deleted" | "touched";
 };
 
 /** After a good install: whether what was there before stays in force, and the installer's version is kept aside. */
 export function staysInForce(
-  { cover, isConffile, isDropIn, before, lastInstalled, isOffered }: InstalledFile,
+  { cover, isConffile, isDropIn, before, lastInstalled, change }: InstalledFile,
   editsWin: boolean,
 ): boolean {
   if (cover === "kept") return true;
-  return editsWin && isConffile && isOffered && (lastInstalled !== null || isDropIn) && before !== lastInstalled;
+  // A deleted unit or cron file has moved or ended, and its return could double the job. A drop-in starts nothing.
+  const isContested = change === "written" || (change === "deleted" && isDropIn);
+  return editsWin && isConffile && isContested && (lastInstalled !== null || isDropIn) && before !== lastInstalled;
 }
 
 /** Whether the copy of a file that the install has replaced holds anything that no installer would write again. */

@@ -10,7 +10,7 @@ import { isEnablingDirectory, isUnitDirectory, type UnitName } from "../base/nam
 import { ancestorsOf, coveredBy, nameOf, parentOf, type RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach } from "../base/result.js";
 import { namesOf } from "../base/units.js";
-import type { Difference } from "../changes/guard/compare.js";
+import type { Difference, Inventory } from "../changes/guard/compare.js";
 import { leftAt } from "../changes/guard/left.js";
 import { mirroredAt } from "../changes/guard/mirror.js";
 import { GuardsPutBack } from "../changes/guard/put-back.js";
@@ -44,6 +44,13 @@ const isDropIn = (path: RootedPath): boolean =>
 
 function isUnitFile({ path, guard }: Difference): boolean {
   return guard.cover === "unit" || isUnitDirectory(parentOf(path)) || isDropIn(path);
+}
+
+/** A deleted directory of drop-ins may have held both the installer's and the administrator's, so each counts by itself. */
+function byDropIn(inventory: Inventory, difference: Difference): Difference[] {
+  const { path, guard, was, now } = difference;
+  if (guard.cover !== "unit" || now !== "absent" || was?.type !== "directory") return [difference];
+  return inventory.membersOf(path).map((member) => ({ ...difference, path: member.path, was: member }));
 }
 
 /** A service depends on all that was named, but a trigger only on its own files. */
@@ -103,8 +110,8 @@ class Intake {
       isDropIn: guard.cover === "unit" && isDropIn(path) && this.followsRun,
       before: was?.sha256 ?? null,
       lastInstalled: this.last.get(path) ?? null,
-      isOffered: stat !== null && isOfContent(difference),
-    };
+      change: !isOfContent(difference) ? "touched" : stat === null ? "deleted" : "written",
+    } as const;
     return staysInForce(file, this.editsWin);
   }
 
@@ -117,10 +124,15 @@ class Intake {
     const site = lost === undefined ? sites.claimed(claim) : fail(lost);
     if (!site.ok) return site;
     const paths = new Set(staying.map(({ path }) => path));
-    const taken = new GuardsPutBack(workOn(owner, sites), site.value.claim, inventory).take(
-      steps.value,
-      (path) => coveredBy(paths, path) !== undefined,
+    const putBack = new GuardsPutBack(workOn(owner, sites), site.value.claim, inventory);
+    const returning = steps.value.filter(({ guard, action }) => guard.cover !== "kept" && action === "move");
+    const homes = new Set(returning.map(({ path }) => parentOf(path)));
+    let taken = tryEach(
+      tree.differences.filter(({ path, now }) => now === "absent" && homes.has(path)),
+      (directory) => putBack.makeEmpty(directory),
     );
+    if (taken.ok) taken = putBack.take(steps.value, (path) => coveredBy(paths, path) !== undefined);
+    for (const { path } of returning) this.remarks.warn({ is: "modified-kept/deleted", path });
     for (const { path, guard } of steps.value.filter((step) => step.now === "different" && step.action !== "leave")) {
       this.withheld.push({ claim, path });
       const at = mirroredAt(sites, { claim, path });
@@ -130,7 +142,8 @@ class Intake {
   }
 
   take(tree: ComparedTree): Outcome<void> {
-    const { claim, inventory, differences } = tree;
+    const { claim, inventory } = tree;
+    const differences = tree.differences.flatMap((one) => byDropIn(inventory, one));
     const staying = new Set(differences.filter((one) => this.#staysInForce(one)));
     const replaced = isVolatile(claim) ? [] : differences.filter((one) => isOfContent(one) && !staying.has(one));
     for (const difference of replaced)

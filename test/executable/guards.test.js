@@ -329,6 +329,31 @@ test("the administrator's own drop-in stays in force over the installer's, and a
   }
 });
 
+for (const [how, deleting] of Object.entries({
+  "one by one": `rm .${UNIT}.d/*`,
+  "with their directory": `rm -r .${UNIT}.d`,
+  "and makes their directory again": `rm -r .${UNIT}.d; mkdir -m 750 .${UNIT}.d`,
+}))
+  test(`when an upgrade deletes the drop-ins ${how}, the administrator's come back and its own stay away`, (t) => {
+    const root = scratchRoot(t);
+    const own = ["plain", "edited"].map((name) => writing(`${UNIT}.d/${name}.conf`, "theirs")).join(" ");
+    run(root, 0, LINE, `${version(1)} ${own} chmod 750 .${UNIT}.d`);
+    root.plant({ [`${UNIT}.d/edited.conf`]: "edited", [`${UNIT}.d/override.conf`]: "mine" });
+    const report = run(root, 0, LINE, `${version(2)} ${deleting}`);
+    const names = readdirSync(root.at(`${UNIT}.d`)).sort();
+    assert.deepEqual(
+      [names.map((name) => textAt(root, `${UNIT}.d/${name}`)), statSync(root.at(`${UNIT}.d`)).mode & 0o777],
+      [["edited", "mine"], 0o750],
+    );
+    const reported = report.warnings.filter(({ code }) => code === "modified-kept").map(({ path }) => path);
+    assert.deepEqual([reported.sort(), keptIn(root)], [names.map((name) => `${UNIT}.d/${name}`), []]);
+    run(root, 0, [...LINE, "--if-modified", "retire"], `${version(3)} ${deleting}`);
+    assert.deepEqual(
+      [existsSync(root.at(`${UNIT}.d/override.conf`)), root.ok("cat", "acme", `${UNIT}.d/override.conf`).content],
+      [false, "mine"],
+    );
+  });
+
 test("a setting that an upgrade overwrites is an only copy, however many upgrades had left it alone", (t) => {
   const root = scratchRoot(t);
   run(root, 0, LINE, version(1));

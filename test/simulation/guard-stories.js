@@ -46,6 +46,7 @@ const CHANGES = {
   tree: (machine) =>
     machine.remove("/opt/acme").plant({ "/etc/acme/added": "two" }).alter("/etc/acme", { mode: 0o700 }),
   places: (machine) => write(machine, CRONTAB, "# mine\n# two\n").plant({ [`${ETC}/acme.service.d/two.conf`]: "two" }),
+  purge: (machine) => machine.remove(`${UNIT}.d`),
   /** The same bytes and metadata in a new file, which a power cut may empty. */
   rewrite: (machine) => machine.remove("/opt/acme/program").plant({ "/opt/acme/program": "one" }),
   late: (machine) => write(machine, UNIT, unitOf(2, "ExecStart=/bin/false\nX-DiesAfter=2000\n")),
@@ -83,6 +84,13 @@ function edited() {
   return machine.boot();
 }
 
+/** One drop-in is the installer's, and the other the administrator's. */
+const withDropIns = () =>
+  installed()
+    .must(`${LINE} places`)
+    .plant({ [`${UNIT}.d/mine.conf`]: "mine" })
+    .settle();
+
 /** Each is how it begins, the installer, and the exit status. */
 export const STORIES = {
   "a first install that fails": [bare, "first-syncs-and-fails", 1],
@@ -93,6 +101,7 @@ export const STORIES = {
   "a failed upgrade that wrote a file again": [installed, "rewrite-fails", 1],
   "a failed upgrade without RENAME_EXCHANGE": [() => installed({ noReplace: false }), "files-syncs-and-fails", 1],
   "an upgrade over edits": [edited, "files", 0],
+  "an upgrade that deletes the drop-ins": [withDropIns, "purge", 0],
   "an upgrade that supersedes another": [() => installed().must(`${LINE} true`).settle(), "files", 0],
   "an upgrade by a vendored copy": [() => installed({ executable: EXECUTABLE }), "files", 0],
 };

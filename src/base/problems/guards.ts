@@ -18,6 +18,7 @@ export type GuardProblems = {
   "occupant-parked/installer": AtPath & { id: string; hasEarlier: boolean };
   "occupant-parked/copies": AtPath & { id: string };
   "modified-kept/withheld": AtPath & { at: string; isEdit: boolean };
+  "modified-kept/deleted": AtPath;
   "only-copy/replaced": Paths & { name: string };
   "only-copy/guarded": AtPath & { at: string; id: string; name: string };
   "process-ended/installer": { pid: number; command: string };

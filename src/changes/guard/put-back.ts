@@ -75,7 +75,7 @@ export class GuardsPutBack {
     return step.ok ? root.move(mirrored, name, home) : step;
   }
 
-  #mend({ path, was }: GuardStep): Outcome<unknown> {
+  #mend({ path, was }: Difference): Outcome<unknown> {
     return this.#inDirectory(path, (home, mirrored) => {
       const attributes = attributesOf(mirrored ?? home);
       return attributes.ok && was !== null ? setMetadata(this.work.root, home, was, attributes.value) : attributes;
@@ -102,6 +102,16 @@ export class GuardsPutBack {
         return step.ok ? root.setMtime(home, null, around.value.mtime) : unless(step, ["ENOSPC", "EINVAL"], undefined);
       }),
     );
+  }
+
+  /** Makes a deleted directory again, for some of its members to come back to. It is durable before any does. */
+  makeEmpty(deleted: Difference): Outcome<unknown> {
+    const { root } = this.work;
+    const made = this.#inDirectory(parentOf(deleted.path), (home) => {
+      const step = unless(root.makeDirectory(home, nameOf(deleted.path)), ["EEXIST"], undefined);
+      return step.ok ? root.sync("a directory for what stays in force", home) : step;
+    });
+    return made.ok ? this.#mend(deleted) : made;
   }
 
   /** Only twins at or below `within` are joined again. */

@@ -69,6 +69,11 @@ export const guardWords: Wording<GuardProblems> = {
       `${path} ${isEdit ? "has been changed since the last install, and stays so" : "stays as it was"}. The installer's version is at ${at}.`,
       "To let the installer's win, add --if-modified retire to the mothball run command",
     ),
+  "modified-kept/deleted": ({ path }) =>
+    say(
+      `The installer deleted ${path}, which had been added or edited by hand. It has been put back.`,
+      "To let it go, add --if-modified retire to the mothball run command",
+    ),
   "only-copy/replaced": ({ name, paths }) => ({
     ...say(`The install replaced what no earlier one had written, so copies stay of: ${listed(paths)}.`, "To see one", [
       "cat",
