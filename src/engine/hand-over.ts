@@ -274,7 +274,7 @@ export function handOver(
   owner: Owner,
   manifest: Manifest,
   plan: HandOverPlan,
-  { check, ...handing }: Proving,
+  { check, changed, ...handing }: Proving,
 ): Outcome<void> {
   const { root, services, report } = owner.context;
   const { id, name } = manifest;
@@ -292,7 +292,7 @@ export function handOver(
   let synced = given.ok ? linked : given;
   if (synced.ok) synced = tryEach(plan.changes, (change) => syncLinks(owner, "a successor's links", change));
   const recorded = { ...recordedIn(manifest), handovers: plan.handovers };
-  const disturbed = new Set([...handing.changed, ...plan.gifts.units, ...providedFor(root, manifest)]);
+  const disturbed = new Set([...changed, ...plan.gifts.units, ...providedFor(root, manifest)]);
   const attempt = synced.ok
     ? services.handOver(recorded, { ...handing, changed: disturbed })
     : { done: synced, found: new Map(), confirm: () => OK };
