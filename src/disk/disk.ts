@@ -30,11 +30,18 @@ export type Stat = {
   readonly ctime: Mtime;
   /** These three tell files and mounts apart within one run. Nothing relies on them after that. */
   readonly device: number;
-  readonly inode: number;
+  readonly inode: bigint;
   readonly mount: number;
   /** Immutable or append-only: it cannot be renamed. */
   readonly frozen: boolean;
 };
+
+/** Equal for two names of one file. An inode's number is not enough: overlayfs and btrfs repeat it within a mount. */
+export type FileId = string & { readonly brand: "FileId" };
+
+export function fileIdOf({ device, inode }: Pick<Stat, "device" | "inode">): FileId {
+  return `${device}:${inode}` as FileId;
+}
 
 /** `link` pins a link itself, for `stat` and `readLink`. `update` is only for taking a lock on NFS. */
 export type OpenAs = "directory" | "read" | "update" | "link";

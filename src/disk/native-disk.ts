@@ -42,6 +42,7 @@ function typeOf(format: number): FileType {
 
 /** Where the addon puts what `stat` finds. */
 const fields = new Float64Array(14);
+const wideFields = new BigUint64Array(fields.buffer);
 
 /** V8 keeps a small integer in place. As it comes from the array, each would be an object of its own in every entry. */
 const field = (at: number): number => Math.trunc(fields[at] ?? 0);
@@ -62,7 +63,7 @@ function lastStat(): Stat {
     allocated: field(11),
     ctime: [field(12), field(13)],
     device,
-    inode: field(7),
+    inode: wideFields[7] ?? 0n,
     // Kernels before 5.8 report no mount ID. There a device stands in for it, and only for a
     // directory, since a file on overlayfs reports the device of its layer.
     mount: mount >= 0 ? mount : type === "directory" ? device : Number.NaN,

@@ -11,6 +11,7 @@ import { fail, OK, type Outcome, ok, tryEach } from "../base/result.js";
 import { BOOT_UNIT, RESCUE_PREFIX, WATCHER_PREFIX } from "../base/units.js";
 import { copyContent } from "../disk/content.js";
 import type { Directory } from "../disk/directory.js";
+import { fileIdOf } from "../disk/disk.js";
 import { unless } from "../disk/handle.js";
 import type { Root } from "../disk/root.js";
 import { bootUnitIn } from "../units/boot-unit.js";
@@ -48,9 +49,7 @@ TimeoutStartSec=15min
 export function isRecoveredAtBoot(root: Root, executable: RootedPath): boolean {
   const [own, packaged] = [executable, PACKAGED].map((path) => {
     const followed = root.follow(path);
-    return followed.ok && followed.value.end !== null
-      ? `${followed.value.end.device} ${followed.value.end.inode}`
-      : path;
+    return followed.ok && followed.value.end !== null ? fileIdOf(followed.value.end) : path;
   });
   return own === packaged && bootUnitIn(root) === "enabled";
 }

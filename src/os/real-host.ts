@@ -22,7 +22,7 @@ function readOrNothing(path: string): string {
 /** Asks the kernel, so nothing has to be written to the lock file, and no stale number can be found there. */
 function lockHolder({ device, inode }: Stat): string | null {
   const locks = [...readOrNothing("/proc/locks").matchAll(/^\d+: FLOCK +\w+ +\w+ +(\d+) \w+:(\w+):(\d+) /gm)].filter(
-    (lock) => Number(lock[3]) === inode,
+    (lock) => lock[3] === String(inode),
   );
   // btrfs and overlayfs report another device here than to stat, so the device only breaks ties.
   const pid = (locks.find((lock) => Number.parseInt(lock[2] ?? "", 16) % 256 === device % 256) ?? locks[0])?.[1];

@@ -123,7 +123,7 @@ export class SimulatedDisk {
       // Nothing here keeps it, so it is always too recent to be relied on.
       ctime: [2 ** 40, 0],
       device: mount,
-      inode: this.#number(fd, name),
+      inode: BigInt(this.#number(fd, name)),
       mount,
       frozen: false,
     });

@@ -84,6 +84,31 @@ testWith(["mount", "fs:overlay"], "a tree in a lower layer comes back", (t) => {
   }
 });
 
+for (const xino of ["on", "off"]) {
+  testWith(["mount", "fs:overlay"], `over two file systems with xino=${xino}, no file gets another's bytes`, (t) => {
+    const layers = ["a", "b"].map((layer) => {
+      const lower = scratchRoot(t);
+      mount(t, lower.path, "-t", "tmpfs", "-o", "mode=755", "none");
+      for (const name of [1, 2, 3, 4].map((number) => `/opt/old/${layer}${number}`)) {
+        lower.plant({ [name]: name });
+        sh("ln", lower.at(name), lower.at(`${name}.twin`));
+      }
+      return lower.plant({ "/var/lib": null }).path;
+    });
+    const root = mountOverlay(t, layers, `xino=${xino}`);
+    const original = picture(root);
+    root.exits(1, ...guarding("/opt/old", 'rm -r "$0"; exit 1', root.at("/opt/old")));
+    assert.deepEqual(visible(root), original);
+  });
+}
+
+testWith(["mount"], "a file whose size no record can hold is refused", (t) => {
+  const root = scratchRoot(t);
+  mount(t, root.path, "-t", "tmpfs", "-o", "mode=755", "none");
+  sh("truncate", "-s", "4E", root.plant({ "/var/lib": null, "/opt/old/vast": "" }).at("/opt/old/vast"));
+  assert.equal(root.exits(2, ...guarding("/opt/old", "true")).error.code, "limit-exceeded");
+});
+
 for (const [status, outcome] of [
   [0, "new"],
   [1, "previous"],

@@ -9,7 +9,8 @@ import { ancestorsOf, type FileName, nameOf, parentOf, type RootedPath } from ".
 import { errnoOf, fail, OK, type Outcome, ok, tryEach } from "../../base/result.js";
 import { copyContent } from "../../disk/content.js";
 import type { Directory } from "../../disk/directory.js";
-import type { Stat } from "../../disk/disk.js";
+import type { FileId, Stat } from "../../disk/disk.js";
+import { fileIdOf } from "../../disk/disk.js";
 import { NOTHING } from "../../disk/fingerprint.js";
 import type { Handle } from "../../disk/handle.js";
 import { type Attributes, attributesOf, digestOfAttributes, setMetadata } from "../../disk/metadata.js";
@@ -42,7 +43,7 @@ class Copier {
   readonly #inside: ReadonlyMap<RootedPath, readonly ListedFile[]>;
   /** With the directories above them. */
   readonly #wanted = new Set<RootedPath>();
-  readonly #firstNames = new Map<number, GuardedFile>();
+  readonly #firstNames = new Map<FileId, GuardedFile>();
   readonly #settledBefore: number;
 
   constructor(
@@ -85,7 +86,7 @@ class Copier {
     const stat = described.value;
     if (stat.type !== "file" || (guard?.optional && stat.size > listed.size))
       return fail({ is: "entry-changed", path });
-    const first = stat.links > 1 ? this.#firstNames.get(stat.inode) : undefined;
+    const first = stat.links > 1 ? this.#firstNames.get(fileIdOf(stat)) : undefined;
     if (first !== undefined) return this.#twin(first, to, path);
     const attributes = attributesOf(original);
     const created = attributes.ok ? root.create(to, name, new Uint8Array()) : attributes;
@@ -97,7 +98,7 @@ class Copier {
     if (!digest.ok || !finished.ok) return finished as Outcome<never>;
     const stamp = stat.ctime[0] < this.#settledBefore ? stampOf(stat) : null;
     const record = recordOf(path, stat, true, digest.value ?? NOTHING, digestOfAttributes(attributes.value), stamp);
-    if (stat.links > 1) this.#firstNames.set(stat.inode, record);
+    if (stat.links > 1) this.#firstNames.set(fileIdOf(stat), record);
     return ok(record);
   }
 

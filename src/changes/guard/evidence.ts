@@ -8,13 +8,14 @@ import { type Outcome, ok } from "../../base/result.js";
 import { digestOf } from "../../disk/content.js";
 import type { Directory } from "../../disk/directory.js";
 import type { Stat } from "../../disk/disk.js";
+import { fileIdOf } from "../../disk/disk.js";
 import { type Handle, unless } from "../../disk/handle.js";
 import { attributesOf, digestOfAttributes } from "../../disk/metadata.js";
 
 /** `untouched` is known by its stamp, without reading it. `drifted` has the same content, but other metadata. */
 export type Likeness = "untouched" | "identical" | "drifted" | "different";
 
-export const stampOf = ({ inode, ctime }: Stat): string => `${inode}.${ctime[0]}.${ctime[1]}`;
+export const stampOf = (stat: Stat): string => `${fileIdOf(stat)}.${stat.ctime[0]}.${stat.ctime[1]}`;
 
 /** Null if it is no regular file, or not any more. */
 function withFile<T>(

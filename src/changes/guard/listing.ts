@@ -38,6 +38,8 @@ export function listGuarded(root: Root, reach: GuardedReach, home: Stat): Outcom
     if (depth > MAX_TREE_DEPTH || byteLength(path) > MAX_PATH_BYTES)
       return fail({ is: "limit-exceeded/path", path: guard.path });
     if (!Number.isSafeInteger(stat.mtime[0])) return fail({ is: "limit-exceeded/time", path });
+    if (!Number.isSafeInteger(stat.size))
+      return fail({ is: "limit-exceeded/file", path, limit: Number.MAX_SAFE_INTEGER });
     if (!guard.optional) return OK;
     const allowance = allowances.get(guard) ?? allowanceFor(guard.path);
     allowances.set(guard, allowance);

@@ -8,6 +8,7 @@ import { MAX_SINGLE_SYNCS } from "../../base/limits.js";
 import { type FileName, nameOf, parentOf, ROOT, type RootedPath } from "../../base/path.js";
 import { errnoOf, OK, type Outcome, tryEach } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
+import { fileIdOf } from "../../disk/disk.js";
 import { unless } from "../../disk/handle.js";
 import { attributesOf, setMetadata } from "../../disk/metadata.js";
 import { isMissing } from "../../disk/root.js";
@@ -90,7 +91,7 @@ export class GuardsPutBack {
         const [name, around] = [nameOf(twin.path), home.describe()];
         const [one, other] = [from.stat(nameOf(first)), home.stat(name)];
         if (!around.ok || !one.ok || !other.ok) return !around.ok ? around : one.ok ? other : one;
-        if (one.value === null || other.value === null || one.value.inode === other.value.inode) return OK;
+        if (one.value === null || other.value === null || fileIdOf(one.value) === fileIdOf(other.value)) return OK;
         for (const likeness of [
           likenessAt(twin, from, nameOf(first), one.value),
           likenessAt(twin, home, name, other.value),

@@ -10,6 +10,7 @@ import { coveredBy, isResolvedPath, join, nameOf, parentOf, ROOT, type RootedPat
 import { codeOf, fail, OK, type Outcome, ok, tryMap } from "../../base/result.js";
 import type { GuardedUnit, Predecessor } from "../../base/units.js";
 import type { Stat } from "../../disk/disk.js";
+import { fileIdOf } from "../../disk/disk.js";
 import { isClosed, type Root } from "../../disk/root.js";
 import { Bystanders } from "../../jobs/bystanders.js";
 import { reasonAgainst } from "../../survey/protected.js";
@@ -77,7 +78,9 @@ function place(root: Root, footholds: Footholds, wanted: WantedGuard): Outcome<P
 
 /** Where a copy may share its original's blocks, only making it can tell. */
 function checkRoom(root: Root, { nearest }: Foothold, files: readonly ListedFile[]): Outcome<void> {
-  const distinct = new Map(files.filter(({ guard }) => guard !== null).map(({ stat }) => [stat.inode, stat.allocated]));
+  const distinct = new Map(
+    files.filter(({ guard }) => guard !== null).map(({ stat }) => [fileIdOf(stat), stat.allocated]),
+  );
   const needed = [...distinct.values()].reduce((sum, bytes) => sum + bytes, 0);
   const opened = root.openResolved(nearest);
   if (!opened.ok) return opened;

@@ -4,12 +4,18 @@ import type { LinesEntry, Swap } from "../../../journal/lines.js";
 import { nameOf } from "../../base/path.js";
 import { errnoOf, fail, type Outcome, ok } from "../../base/result.js";
 import type { Stat } from "../../disk/disk.js";
+import { fileIdOf } from "../../disk/disk.js";
 import { lacksNoReplace, type WriteRoot } from "../../disk/write-root.js";
 import type { ClaimedSite } from "../sites.js";
 import { type FoundVersion, readVersion, sameAttributes, samePermissions, type Version, versionOf } from "./version.js";
 
 function isUntouched(then: Stat, now: Stat | null): boolean {
-  return now?.inode === then.inode && now.size === then.size && String(now.mtime) === String(then.mtime);
+  return (
+    now !== null &&
+    fileIdOf(now) === fileIdOf(then) &&
+    now.size === then.size &&
+    String(now.mtime) === String(then.mtime)
+  );
 }
 
 /** Exchanges again, so that the version which someone wrote is at the path. False if ours is being written to as well. */

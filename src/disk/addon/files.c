@@ -58,7 +58,8 @@ WRAP(stat) {
   out[4] = (double)s.stx_mtime.tv_sec;
   out[5] = s.stx_mtime.tv_nsec;
   out[6] = (double)makedev(s.stx_dev_major, s.stx_dev_minor);
-  out[7] = (double)s.stx_ino;
+  /* Its bits as they are: no double holds 64 of them. */
+  memcpy(&out[7], &s.stx_ino, sizeof s.stx_ino);
   out[8] = s.stx_mask & WANT_MOUNT_ID ? (double)mount : -1;
   out[9] = (s.stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND)) != 0;
   out[10] = s.stx_nlink;
