@@ -24,6 +24,9 @@ export type Guard = {
 /** In a claim: the copies, each at its original's path below this. An installer's version takes its copy's place. */
 export const MIRROR = fileName(`${RESERVED_PREFIX}guarded`);
 
+/** Among the copies: second names of some originals, by which such a file is found again whatever becomes of its path. */
+export const ANCHORS = fileName(`${RESERVED_PREFIX}anchors`);
+
 /** Something at, below or on the way to a guard, before COMMAND. Only a `copied` file has its content digest. */
 export type GuardedFile = Facts & {
   readonly path: RootedPath;
@@ -32,6 +35,8 @@ export type GuardedFile = Facts & {
   readonly attributes: Sha256 | null;
   /** Its inode and ctime. While those are the same it need not be read. Null if it had only just changed. */
   readonly stamp: string | null;
+  /** As `Stat` has them. Format 3 did not say. */
+  readonly flags?: number;
   /** An earlier name of the same file. */
   readonly twinOf: RootedPath | null;
 };

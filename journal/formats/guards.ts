@@ -15,7 +15,7 @@ import {
   type OnlyCopy,
 } from "../guard.js";
 import { FACTS, isEntryPath } from "./entries.js";
-import { isCount, isFlag, isText, listOf, objectOf, oneOf, orNull } from "./shape.js";
+import { isCount, isFlag, isText, listOf, objectOf, oneOf, optional, orNull } from "./shape.js";
 
 export const isGuard = objectOf<Guard>({
   path: isEntryPath,
@@ -31,6 +31,7 @@ const isGuardedFile = objectOf<GuardedFile>({
   copied: isFlag,
   attributes: orNull(isSha256),
   stamp: orNull(isText),
+  flags: optional(isCount),
   twinOf: orNull(isEntryPath),
 });
 

@@ -32,8 +32,10 @@ export type Stat = {
   readonly device: number;
   readonly inode: bigint;
   readonly mount: number;
-  /** Immutable or append-only: it cannot be renamed. */
-  readonly frozen: boolean;
+  /** The bits of `chattr +i` and `+a`. With either it is _frozen_: it cannot be renamed, linked or deleted. */
+  readonly flags: number;
+  /** When it was made, in milliseconds since 1970. Zero where the file system does not say. */
+  readonly born: number;
 };
 
 /** Equal for two names of one file. An inode's number is not enough: overlayfs and btrfs repeat it within a mount. */
@@ -43,7 +45,7 @@ export function fileIdOf({ device, inode }: Pick<Stat, "device" | "inode">): Fil
   return `${device}:${inode}` as FileId;
 }
 
-/** `link` pins a link itself, for `stat` and `readLink`. `update` is only for taking a lock on NFS. */
+/** `link` pins a link itself, for `stat` and `readLink`. `update` reads and writes. */
 export type OpenAs = "directory" | "read" | "update" | "link";
 
 export const SEEKS = ["offset", "data", "hole"] as const;
@@ -103,6 +105,7 @@ export interface Disk extends ReadDisk {
   setMode(fd: Fd, mode: number): Call<void>;
   /** For a special file, which must not be opened. Only inside a claim, where no link can take its place. */
   setModeAt(directory: Fd, name: FileName, mode: number): Call<void>;
+  setFlags(fd: Fd, flags: number): Call<void>;
   setMtime(directory: Fd, name: FileName | null, mtime: Mtime): Call<void>;
   setAttribute(fd: Fd, name: string, value: Uint8Array): Call<void>;
   removeAttribute(fd: Fd, name: string): Call<void>;

@@ -41,7 +41,7 @@ function typeOf(format: number): FileType {
 }
 
 /** Where the addon puts what `stat` finds. */
-const fields = new Float64Array(14);
+const fields = new Float64Array(15);
 const wideFields = new BigUint64Array(fields.buffer);
 
 /** V8 keeps a small integer in place. As it comes from the array, each would be an object of its own in every entry. */
@@ -67,7 +67,8 @@ function lastStat(): Stat {
     // Kernels before 5.8 report no mount ID. There a device stands in for it, and only for a
     // directory, since a file on overlayfs reports the device of its layer.
     mount: mount >= 0 ? mount : type === "directory" ? device : Number.NaN,
-    frozen: field(9) === 1,
+    flags: field(9),
+    born: field(14),
   };
 }
 
@@ -118,6 +119,7 @@ export function nativeDisk(addon: Addon): Disk {
     setOwner: (directory, name, uid, gid) => done(addon.setOwner(directory, optional(name), uid, gid)),
     setMode: (fd, mode) => done(addon.setMode(fd, mode)),
     setModeAt: (directory, name, mode) => done(addon.setModeAt(directory, toBinary(name), mode)),
+    setFlags: (fd, bits) => done(addon.setFlags(fd, bits)),
     setMtime: (directory, name, mtime) => done(addon.setMtime(directory, optional(name), mtime[0], mtime[1])),
     listAttributes: (fd) => terminated(addon.listAttributes(fd), "\0"),
     getAttribute(fd, name) {

@@ -6,6 +6,7 @@ import { fail, OK, type Outcome, tryEach } from "../base/result.js";
 import { compareText } from "../base/text.js";
 import type { Directory } from "./directory.js";
 import { type Fingerprint, isOtherMount, type Member } from "./fingerprint.js";
+import { thawing } from "./flags.js";
 import { attributesOf, setMetadata } from "./metadata.js";
 import { componentsOf, isMissing } from "./root.js";
 import type { WriteRoot } from "./write-root.js";
@@ -50,12 +51,16 @@ export function deleteListed(root: WriteRoot, parent: Directory, name: FileName,
     const writable =
       parent.disk.uid === 0 || stat.value.mode & 0o200 ? OK : root.setMode(directory, stat.value.mode | 0o700);
     if (!writable.ok) return writable;
-    return tryEach(
-      members,
-      (member): Outcome<unknown> =>
-        member.type === "directory"
-          ? root.removeIfEmpty(directory, leaf(member))
-          : root.remove(directory, leaf(member)),
+    return tryEach(members, (member) =>
+      thawing(
+        root,
+        directory,
+        leaf(member),
+        (): Outcome<unknown> =>
+          member.type === "directory"
+            ? root.removeIfEmpty(directory, leaf(member))
+            : root.remove(directory, leaf(member)),
+      ),
     );
   };
   for (const level of levelsOf(tree).reverse()) {

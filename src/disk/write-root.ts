@@ -136,6 +136,10 @@ export class WriteRoot {
     return attempt("set the mode of", path, name, () => this.disk.setModeAt(fd, name, mode));
   }
 
+  setFlags({ fd, path }: Handle, flags: number): Outcome<void> {
+    return attempt("set the flags of", path, null, () => this.disk.setFlags(fd, flags));
+  }
+
   setMtime({ fd, path }: Handle, name: FileName | null, mtime: Mtime): Outcome<void> {
     return attempt("set the time of", path, name, () => this.disk.setMtime(fd, name, mtime));
   }

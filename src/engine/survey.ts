@@ -40,7 +40,7 @@ function claimsFor(root: Root, entries: readonly Entry[]): Outcome<Claim[]> {
     using parent = opened.value;
     const stat = parent.describe();
     if (!stat.ok) return stat;
-    const writable = stat.value.frozen ? fail({ is: "io-error/frozen", path: directory }) : parent.checkWritable();
+    const writable = stat.value.flags !== 0 ? fail({ is: "io-error/frozen", path: directory }) : parent.checkWritable();
     if (!writable.ok) return writable;
     const mountPoint = root.mountPointOf(directory);
     if (!mountPoint.ok) return mountPoint;

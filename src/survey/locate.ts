@@ -43,7 +43,8 @@ const hasWildTime = ({ mtime }: Facts): boolean => !Number.isSafeInteger(mtime[0
 /** What would refuse the whole retirement later is found out now, while this match alone can be left out. */
 function fingerprintOptional(place: Location, path: RootedPath, stat: Stat): Outcome<Fingerprint> {
   const { parent } = place;
-  if (stat.frozen || place.stat.frozen) return fail({ is: "io-error/frozen", path: stat.frozen ? path : parent.path });
+  if (stat.flags !== 0 || place.stat.flags !== 0)
+    return fail({ is: "io-error/frozen", path: stat.flags !== 0 ? path : parent.path });
   const writable = parent.checkWritable();
   if (!writable.ok) return writable;
   const admit = allowanceFor(path);
@@ -79,7 +80,7 @@ function examine(
   const claim = members?.find((member) => lastPart(member.path).startsWith(RESERVED_PREFIX));
   if (claim !== undefined) return fail({ is: "protected-path/holds-claim", path, claim: claim.path });
   if (hasWildTime(found.value) || members?.some(hasWildTime)) return fail({ is: "limit-exceeded/time", path });
-  return ok({ path, name, found: found.value, frozen: stat.value.frozen });
+  return ok({ path, name, found: found.value, frozen: stat.value.flags !== 0 });
 }
 
 function absentWithItsDirectory(path: RootedPath, state: RootedPath): Outcome<Located> {

@@ -29,6 +29,8 @@ const installer =
   (machine) =>
     change(machine) && status;
 
+const IMMUTABLE = 0x10;
+
 /** Then its files must be kept, whatever happens. */
 const SYNCED = "/var/lib/mothball/installer-has-synced";
 const syncing = (change) => (machine) =>
@@ -49,6 +51,7 @@ const CHANGES = {
   purge: (machine) => machine.remove(`${UNIT}.d`),
   /** The same bytes and metadata in a new file, which a power cut may empty. */
   rewrite: (machine) => machine.remove("/opt/acme/program").plant({ "/opt/acme/program": "one" }),
+  thaw: (machine) => write(machine.alter(CONFIG, { flags: 0 }), CONFIG, "two").alter("/etc/acme", { flags: IMMUTABLE }),
   late: (machine) => write(machine, UNIT, unitOf(2, "ExecStart=/bin/false\nX-DiesAfter=2000\n")),
 };
 
@@ -100,6 +103,11 @@ export const STORIES = {
   "a failed upgrade that wrote to the places": [installed, "places-syncs-and-fails", 1],
   "a failed upgrade that wrote a file again": [installed, "rewrite-fails", 1],
   "a failed upgrade without RENAME_EXCHANGE": [() => installed({ noReplace: false }), "files-syncs-and-fails", 1],
+  "a failed upgrade of a frozen file": [
+    () => installed().alter(CONFIG, { flags: IMMUTABLE }).settle(),
+    "thaw-syncs-and-fails",
+    1,
+  ],
   "an upgrade over edits": [edited, "files", 0],
   "an upgrade that deletes the drop-ins": [withDropIns, "purge", 0],
   "an upgrade that supersedes another": [() => installed().must(`${LINE} true`).settle(), "files", 0],

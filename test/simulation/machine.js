@@ -27,8 +27,8 @@ export function killAtRename(number) {
   };
 }
 
-const describe = (path, { type, mode, uid, gid, mtime, data, target, attributes }) =>
-  `${path} ${type} ${mode.toString(8)} ${uid}:${gid} ${mtime} ${JSON.stringify(attributes)} ${target ?? data ?? ""}`;
+const describe = (path, { type, mode, uid, gid, mtime, data, target, attributes, flags }) =>
+  `${path} ${type} ${mode.toString(8)}${flags ? `+${flags}` : ""} ${uid}:${gid} ${mtime} ${JSON.stringify(attributes)} ${target ?? data ?? ""}`;
 
 const serials = new Map();
 

@@ -75,6 +75,7 @@ export class SimulatedDisk {
     if (occupant?.names?.size > 0) return fail("ENOTEMPTY");
     if (moved.mount !== this.#inode(from).mount) return fail("EBUSY");
     if (moved.lower) return fail("EXDEV");
+    if (moved.flags || this.#inode(from).flags || this.#inode(to).flags) return fail("EPERM");
     const [source, destination] = [this.#number(from), this.#number(to)];
     const change = {
       kind: "name",
@@ -125,7 +126,8 @@ export class SimulatedDisk {
       device: mount,
       inode: BigInt(this.#number(fd, name)),
       mount,
-      frozen: false,
+      flags: inode.flags ?? 0,
+      born: inode.born ?? 0,
     });
   }
 
@@ -220,6 +222,8 @@ export class SimulatedDisk {
     if (this.#inode(from).mount !== this.#inode(to).mount) return fail("EXDEV");
     if (inode === undefined || other === undefined) return fail("ENOENT");
     if (this.quirks.noReplace === false || this.quirks.exchange === false) return fail("EINVAL");
+    if ([inode, other, this.#number(from), this.#number(to)].some((one) => this.storage.live[one].flags))
+      return fail("EPERM");
     const [source, destination] = [this.#number(from), this.#number(to)];
     this.storage.change(
       {
@@ -250,6 +254,14 @@ export class SimulatedDisk {
 
   setMode(fd, mode) {
     return this.#set(fd, null, { mode });
+  }
+
+  setFlags(fd, flags) {
+    return this.#set(fd, null, { flags });
+  }
+
+  setSize(fd, size) {
+    return this.#set(fd, null, { data: this.#inode(fd).data.slice(0, size).padEnd(size, "\0") });
   }
 
   setMtime(fd, name, mtime) {

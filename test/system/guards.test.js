@@ -84,6 +84,32 @@ testWith(["mount", "fs:overlay"], "a tree in a lower layer comes back", (t) => {
   }
 });
 
+const FREEZERS = {
+  "appends to an append-only file": "echo more >>log",
+  "thaws a file and overwrites it": "chattr -i config; echo two >config",
+  "overwrites a file and freezes it again": "chattr -i config; echo two >config; chattr +i config",
+  "only changes flags": "chattr -a log; chattr +i plain .; chattr -i locked",
+  "thaws all and deletes the tree": "chattr -R -ia .; rm -r ../old",
+  "adds to a frozen directory": "chattr -i locked; mkdir -p locked/new; touch locked/new/file; chattr -R +i locked",
+};
+
+testWith([...needsFor("ext4"), "chattr"], "+i and +a come back as they were", async (t) => {
+  const root = rootOnImage(t, "ext4");
+  root.plant(
+    Object.fromEntries(["log", "config", "plain", "locked/file"].map((name) => [`/opt/old/${name}`, "one\n"])),
+  );
+  const inTree = (script) => sh("sh", "-ec", `cd ${root.at("/opt/old")}; ${script}`);
+  inTree("chattr +a log; chattr +i config locked");
+  const look = () => [picture(root), inTree("lsattr -d . * locked/*")];
+  const original = look();
+  for (const [what, script] of Object.entries(FREEZERS))
+    await t.test(`after an installer that ${what}`, () => {
+      root.exits(1, ...guarding("/opt/old", `cd "$0"; ${script}; exit 1`, root.at("/opt/old")));
+      root.ok("discard", "old", "--force");
+      assert.deepEqual(look(), original);
+    });
+});
+
 for (const xino of ["on", "off"]) {
   testWith(["mount", "fs:overlay"], `over two file systems with xino=${xino}, no file gets another's bytes`, (t) => {
     const layers = ["a", "b"].map((layer) => {

@@ -19,7 +19,7 @@ const BAD = {
   number: [...WRONG, null, "1", 0.5, Number.NaN, 2 ** 60],
   bytes: [...WRONG, null, "text", 3],
   settings: [...WRONG, null, new Int32Array(3), Int32Array.of(0, 1, 2, 0), Int32Array.of(5, 1, 2, 0)],
-  fields: [...WRONG, null, new Float64Array(13), Buffer.alloc(200)],
+  fields: [...WRONG, null, new Float64Array(14), Buffer.alloc(200)],
 };
 
 const SIGNATURES = {
@@ -45,6 +45,7 @@ const SIGNATURES = {
   setOwner: "fd name number number",
   setMode: "fd number",
   setModeAt: "fd name number",
+  setFlags: "fd number",
   setMtime: "fd name number number",
   listAttributes: "fd",
   getAttribute: "fd text",
@@ -89,7 +90,7 @@ test("a wrong type, a NUL byte or a slash in any argument of any function is a T
     number: 0,
     bytes: Buffer.alloc(4),
     settings: Int32Array.of(1, 1, 2, 0),
-    fields: new Float64Array(11),
+    fields: new Float64Array(15),
   };
   const before = openDescriptors();
   for (const [name, signature] of Object.entries(SIGNATURES)) {

@@ -143,7 +143,7 @@ export class Surroundings {
   isEditable(hook: ReadHook): boolean {
     if (!this.#editable.has(hook)) {
       const stat = this.machine.reader.stat(hook.source);
-      this.#editable.set(hook, stat?.links === 1 && !stat.frozen && !hook.text.includes("\0"));
+      this.#editable.set(hook, stat?.links === 1 && stat.flags === 0 && !hook.text.includes("\0"));
     }
     return this.#editable.get(hook) === true;
   }

@@ -55,6 +55,8 @@ export type Comparison = {
   readonly reread: ReadonlySet<RootedPath>;
 };
 
+const hasOtherFlags = (was: GuardedFile | null, { flags }: Stat): boolean => (was?.flags ?? flags) !== flags;
+
 /** `home` describes the file system of the claim. */
 export function compareGuarded(root: Root, reach: GuardedReach, inventory: Inventory, home: Stat): Outcome<Comparison> {
   const [differences, reread] = [[] as Difference[], new Set<RootedPath>()];
@@ -79,7 +81,8 @@ export function compareGuarded(root: Root, reach: GuardedReach, inventory: Inven
     if (!walked.ok || was === null) return walked.ok ? add(directory.path, guard, stat, "made") : walked;
     if (!isWhole(guard) || !was.copied) return OK;
     // Putting a member back will change its time.
-    const likeness = differences.length > count ? ok("drifted") : likenessOfMetadata(was, directory, stat);
+    const likeness =
+      differences.length > count || hasOtherFlags(was, stat) ? ok("drifted") : likenessOfMetadata(was, directory, stat);
     return !likeness.ok ? likeness : likeness.value === "drifted" ? add(directory.path, guard, stat, "drifted") : OK;
   }
 
@@ -100,7 +103,8 @@ export function compareGuarded(root: Root, reach: GuardedReach, inventory: Inven
     const likeness = was === null ? ok("different" as const) : likenessAt(was, parent, name, stat);
     if (!likeness.ok) return likeness;
     if (stat.type === "file" && likeness.value !== "untouched" && likeness.value !== "different") reread.add(path);
-    return likeness.value === "drifted" || likeness.value === "different" ? add(path, guard, stat, likeness.value) : OK;
+    if (likeness.value === "different") return add(path, guard, stat, "different");
+    return likeness.value === "drifted" || hasOtherFlags(was, stat) ? add(path, guard, stat, "drifted") : OK;
   }
 
   function walk(directory: Directory, above: Guard | null, depth: number): Outcome<void> {

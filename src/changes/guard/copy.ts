@@ -32,9 +32,9 @@ function recordOf(
   attributes: Sha256 | null = null,
   stamp: string | null = null,
 ): GuardedFile {
-  const { type, mode, uid, gid, mtime } = stat;
+  const { type, mode, uid, gid, mtime, flags } = stat;
   const size = type === "file" ? stat.size : 0;
-  return { path, type, sha256: digest, mode, uid, gid, size, mtime, copied, attributes, stamp, twinOf: null };
+  return { path, type, sha256: digest, mode, uid, gid, size, mtime, copied, attributes, stamp, flags, twinOf: null };
 }
 
 class Copier {

@@ -9,6 +9,7 @@ import { type FileName, nameOf, parentOf, ROOT, type RootedPath } from "../../ba
 import { errnoOf, OK, type Outcome, tryEach } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import { fileIdOf } from "../../disk/disk.js";
+import { setFlagsAt, THAWED } from "../../disk/flags.js";
 import { unless } from "../../disk/handle.js";
 import { attributesOf, setMetadata } from "../../disk/metadata.js";
 import { isMissing } from "../../disk/root.js";
@@ -115,21 +116,30 @@ export class GuardsPutBack {
     return made.ok ? this.#mend(deleted) : made;
   }
 
-  /** Only twins at or below `within` are joined again. */
+  #setFlags(path: RootedPath, flags: number): Outcome<unknown> {
+    return this.#inDirectory(parentOf(path), (home) => setFlagsAt(this.work.root, home, nameOf(path), flags));
+  }
+
+  /** Only what is `within` gets its other names and its flags back. */
   take(steps: readonly GuardStep[], within: (path: RootedPath) => boolean): Outcome<void> {
     const { root, host } = this.work;
     const those = (...actions: GuardAction[]): GuardStep[] => steps.filter(({ action }) => actions.includes(action));
     let done = 0;
-    let step = tryEach(groupByParent(those("move", "exchange", "set-aside")), ([directory, inside]) =>
-      this.#inDirectory(directory, (home, mirrored) =>
-        tryEach(inside, (one) => {
-          host.progress("Restoring", done++, steps.length, 0);
-          return one.action === "set-aside" || mirrored === null
-            ? this.#setAside(home, mirrored, nameOf(one.path))
-            : this.#bringBack(home, mirrored, one);
-        }),
-      ),
-    );
+    const acting = steps.filter(({ action }) => action !== "leave" && action !== "none");
+    const homes = new Set(acting.map(({ path }) => parentOf(path)).filter((path) => path !== ROOT));
+    const frozen = acting.filter(({ stat }) => stat !== null && stat.flags !== THAWED).map(({ path }) => path);
+    let step = tryEach([...homes, ...frozen], (path) => this.#setFlags(path, THAWED));
+    if (step.ok)
+      step = tryEach(groupByParent(those("move", "exchange", "set-aside")), ([directory, inside]) =>
+        this.#inDirectory(directory, (home, mirrored) =>
+          tryEach(inside, (one) => {
+            host.progress("Restoring", done++, steps.length, 0);
+            return one.action === "set-aside" || mirrored === null
+              ? this.#setAside(home, mirrored, nameOf(one.path))
+              : this.#bringBack(home, mirrored, one);
+          }),
+        ),
+      );
     if (step.ok)
       step = tryEach(this.inventory.tree.files, (one) =>
         one.twinOf !== null && within(one.path) ? this.#rejoin(one, one.twinOf) : OK,
@@ -143,7 +153,10 @@ export class GuardsPutBack {
           unless(root.removeIfEmpty(home, nameOf(path)), ["ENOTDIR", "EBUSY"], false),
         ),
       );
-    return step.ok ? tryEach(those("mend"), (one) => this.#mend(one)) : step;
+    if (step.ok) step = tryEach(those("mend"), (one) => this.#mend(one));
+    const freezing = this.inventory.tree.files.filter(({ path, flags }) => flags && (within(path) || homes.has(path)));
+    if (step.ok && freezing.length > 0) step = this.sync("moves, before a flag forbids them", steps);
+    return step.ok ? tryEach(freezing, ({ path, flags = THAWED }) => this.#setFlags(path, flags)) : step;
   }
 
   #syncBoth(purpose: string, path: RootedPath): Outcome<unknown> {

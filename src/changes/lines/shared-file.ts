@@ -49,7 +49,7 @@ export function readShared(root: Root, path: RootedPath): Outcome<SharedFile | n
 /** Whether another file can take this one's place, and be the same to everybody. */
 export function checkExchangeable(parent: Directory, { path, version: { stat, busy } }: SharedFile): Outcome<void> {
   if (stat.links > 1) return fail({ is: "unsupported-type/hard-link", path, links: stat.links });
-  if (stat.frozen) return fail({ is: "io-error/frozen", path });
+  if (stat.flags !== 0) return fail({ is: "io-error/frozen", path });
   if (![0, stat.uid].includes(parent.disk.uid))
     return fail({ is: "io-error", errno: "EPERM", action: "keep the owner of", path });
   const able = parent.mayExchange();

@@ -24,6 +24,7 @@ export interface Addon {
   setOwner(directory: number, name: string | null, uid: number, gid: number): number;
   setMode(fd: number, mode: number): number;
   setModeAt(directory: number, name: string, mode: number): number;
+  setFlags(fd: number, flags: number): number;
   setMtime(directory: number, name: string | null, seconds: number, nanoseconds: number): number;
   listAttributes(fd: number): string | number;
   getAttribute(fd: number, name: string): string | number;

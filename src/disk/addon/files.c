@@ -16,7 +16,10 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
-enum { STAT_FIELDS = 14 };
+enum { STAT_FIELDS = 15 };
+
+/* `chattr +i` and `+a`. They are the same bits to statx and to FS_IOC_SETFLAGS. */
+enum { FREEZING = STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND };
 /* Absent from the headers of older C libraries; the kernel's layout is fixed. */
 enum { WANT_MOUNT_ID = 0x1000, MOUNT_ID_OFFSET = 0x90 };
 
@@ -48,7 +51,7 @@ WRAP(stat) {
   double *out = take_array(&a, napi_float64_array, STAT_FIELDS, &length);
   if (!a.valid) return reject(&a);
   int flags = AT_SYMLINK_NOFOLLOW | AT_NO_AUTOMOUNT | (name[0] ? 0 : AT_EMPTY_PATH);
-  if (statx(directory, name, flags, STATX_BASIC_STATS | WANT_MOUNT_ID, &s) < 0) return number(&a, -1);
+  if (statx(directory, name, flags, STATX_BASIC_STATS | STATX_BTIME | WANT_MOUNT_ID, &s) < 0) return number(&a, -1);
   unsigned long long mount = 0;
   memcpy(&mount, (const char *)&s + MOUNT_ID_OFFSET, sizeof mount);
   out[0] = s.stx_mode;
@@ -61,11 +64,12 @@ WRAP(stat) {
   /* Its bits as they are: no double holds 64 of them. */
   memcpy(&out[7], &s.stx_ino, sizeof s.stx_ino);
   out[8] = s.stx_mask & WANT_MOUNT_ID ? (double)mount : -1;
-  out[9] = (s.stx_attributes & (STATX_ATTR_IMMUTABLE | STATX_ATTR_APPEND)) != 0;
+  out[9] = (double)(s.stx_attributes & FREEZING);
   out[10] = s.stx_nlink;
   out[11] = (double)s.stx_blocks * 512;
   out[12] = (double)s.stx_ctime.tv_sec;
   out[13] = s.stx_ctime.tv_nsec;
+  out[14] = s.stx_mask & STATX_BTIME ? (double)s.stx_btime.tv_sec * 1e3 + s.stx_btime.tv_nsec / 1e6 : 0;
   return number(&a, 0);
 }
 
@@ -245,6 +249,15 @@ WRAP(setModeAt) {
   RETURN(fchmodat(directory, name, (mode_t)mode, 0));
 }
 
+/* The file's other flags stay. FS_IOC_GETFLAGS and FS_IOC_SETFLAGS, from the same header as FICLONE. */
+WRAP(setFlags) {
+  int fd = take_int(&a), wanted = take_int(&a), flags = 0;
+  if (!a.valid) return reject(&a);
+  if (ioctl(fd, _IOR('f', 1, long), &flags) < 0) return number(&a, -1);
+  flags = (flags & ~FREEZING) | (wanted & FREEZING);
+  return number(&a, ioctl(fd, _IOW('f', 2, long), &flags));
+}
+
 WRAP(setMtime) {
   Name name;
   struct timespec times[2] = {{.tv_nsec = UTIME_OMIT}, {0}};
@@ -342,7 +355,7 @@ bool define_files(napi_env env, napi_value exports) {
       FUNCTION(setAttribute), FUNCTION(lock),          FUNCTION(checkWritable),  FUNCTION(freeBytes),
       FUNCTION(exchange),     FUNCTION(hasWriters),    FUNCTION(fileSystemType), FUNCTION(removeAttribute),
       FUNCTION(isProcessRoot), FUNCTION(seek),         FUNCTION(setSize),        FUNCTION(clone),
-      FUNCTION(syncFileSystem), FUNCTION(setModeAt),
+      FUNCTION(syncFileSystem), FUNCTION(setModeAt), FUNCTION(setFlags),
       {"O_PATH", NULL, NULL, NULL, NULL, o_path, napi_enumerable, NULL},
   };
   return DEFINE(properties);
