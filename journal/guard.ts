@@ -37,6 +37,8 @@ export type GuardedFile = Facts & {
   readonly stamp: string | null;
   /** As `Stat` has them. Format 3 did not say. */
   readonly flags?: number;
+  /** It has names besides those that were copied with it. */
+  readonly isLinkedOutside?: true;
   /** An earlier name of the same file. */
   readonly twinOf: RootedPath | null;
 };

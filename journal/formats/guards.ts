@@ -25,13 +25,14 @@ export const isGuard = objectOf<Guard>({
   optional: isFlag,
 });
 
-const isGuardedFile = objectOf<GuardedFile>({
+export const isGuardedFile = objectOf<GuardedFile>({
   ...FACTS,
   path: isEntryPath,
   copied: isFlag,
   attributes: orNull(isSha256),
   stamp: orNull(isText),
   flags: optional(isCount),
+  isLinkedOutside: optional(oneOf(true)),
   twinOf: orNull(isEntryPath),
 });
 

@@ -70,7 +70,7 @@ export function deleteListed(root: WriteRoot, parent: Directory, name: FileName,
   return root.removeIfEmpty(parent, name);
 }
 
-function syncFile(root: WriteRoot, purpose: string, parent: Directory, name: FileName): Outcome<void> {
+export function syncFile(root: WriteRoot, purpose: string, parent: Directory, name: FileName): Outcome<void> {
   const opened = parent.open(name, "read");
   if (!opened.ok) return opened;
   using file = opened.value;

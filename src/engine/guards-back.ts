@@ -1,6 +1,6 @@
 /** The part of a restore that only a failed `run` has. It comes before what is parked, and finds that as the retirement left it. */
 
-import { MIRROR } from "../../journal/guard.js";
+import { ANCHORS, MIRROR } from "../../journal/guard.js";
 import { INVENTORY } from "../../journal/layout.js";
 import type { Manifest } from "../../journal/manifest.js";
 import { DISTURBED_NOTE } from "../../journal/notes.js";
@@ -168,6 +168,7 @@ function spareIn({ inventory, steps, reread }: TreeBack): IsSpare {
     pathsOf(steps.filter(({ was, now }) => was?.type !== "directory" || now !== "drifted")),
   ];
   return (path, directory, name) => {
+    if (path.startsWith(`/${ANCHORS}`)) return ok(true);
     const was = inventory.at(path);
     if (was === null || (was.type === "file" && coveredBy(left, path) !== undefined)) return ok(false);
     if (was.type === "file" && was.copied && !reread.has(path) && coveredBy(differing, path) === undefined)

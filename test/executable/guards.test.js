@@ -108,6 +108,28 @@ test("a rollback touches only what differs, and sees a change that keeps a settl
   );
 });
 
+for (const [what, script] of Object.entries({
+  "appends to it": "echo two >>config",
+  "changes its mode": "chmod 600 config",
+  "puts a new file in its place": "echo two >new; mv new config",
+  "appends to it, and deletes its directory": "echo two >>config; rm -r ../etc",
+}))
+  test(`a file with a hard link outside the guard is one file again after an installer that ${what}`, (t) => {
+    const root = scratchRoot(t, TREE);
+    const names = ["/opt/old/etc/config", "/opt/outside"].map((path) => root.at(path));
+    sh("ln", ...names);
+    const before = picture(root);
+    run(root, 1, ["--guard", "/opt/old"], `cd opt/old/etc; ${script}; exit 1`);
+    assert.deepEqual([visible(root), statSync(names[0]).ino], [before, statSync(names[1]).ino]);
+    assert.equal(
+      keptIn(root).some((path) => textAt(root, path).includes("two")),
+      script.includes("two"),
+    );
+    root.ok("discard", "acme", "--force");
+    run(root, 0, ["--guard", "/opt/old"], "true");
+    assert.equal(statSync(names[0]).nlink, 2);
+  });
+
 test("a terabyte of holes is guarded in no time", (t) => {
   const root = scratchRoot(t, { "/srv/log/last": "start" });
   sh("truncate", "-s", "1T", root.at("/srv/log/last"));

@@ -94,7 +94,7 @@ const withDropIns = () =>
     .plant({ [`${UNIT}.d/mine.conf`]: "mine" })
     .settle();
 
-/** Each is how it begins, the installer, and the exit status. */
+/** Each is how it begins, the installer, the exit status, and whether its rollback needs room. */
 export const STORIES = {
   "a first install that fails": [bare, "first-syncs-and-fails", 1],
   "an upgrade": [installed, "files", 0],
@@ -107,6 +107,12 @@ export const STORIES = {
     () => installed().alter(CONFIG, { flags: IMMUTABLE }).settle(),
     "thaw-syncs-and-fails",
     1,
+  ],
+  "a failed upgrade of a file with a name outside": [
+    () => installed().link(CONFIG, "/etc/outside").settle(),
+    "files-fails",
+    1,
+    "needs room",
   ],
   "an upgrade over edits": [edited, "files", 0],
   "an upgrade that deletes the drop-ins": [withDropIns, "purge", 0],

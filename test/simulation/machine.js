@@ -124,6 +124,12 @@ export class Machine {
     return this;
   }
 
+  link(path, newPath) {
+    const [{ inode }, { inode: _, ...to }] = [this.#locate(path, false), this.#locate(newPath, false)];
+    this.storage.change({ kind: "name", inode, to }, [to.directory]);
+    return this.alter(path, { links: 2 });
+  }
+
   alter(path, fields) {
     const { inode } = this.#locate(path, false);
     this.storage.change({ kind: "fields", inode, fields }, [inode]);

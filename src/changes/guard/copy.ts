@@ -1,9 +1,9 @@
 /** Makes the durable copies that a rollback renames back, so that it needs no free space. */
 
-import { type GuardedFile, type GuardedTree, MIRROR } from "../../../journal/guard.js";
+import { ANCHORS, type GuardedFile, type GuardedTree, MIRROR } from "../../../journal/guard.js";
 import { bytesOf } from "../../base/bytes.js";
 import { type Sha256, sha256 } from "../../base/digest.js";
-import { groupByParent } from "../../base/group.js";
+import { groupBy, groupByParent } from "../../base/group.js";
 import { MAX_SINGLE_SYNCS } from "../../base/limits.js";
 import { ancestorsOf, type FileName, nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import { errnoOf, fail, OK, type Outcome, ok, tryEach } from "../../base/result.js";
@@ -16,8 +16,10 @@ import type { Handle } from "../../disk/handle.js";
 import { type Attributes, attributesOf, digestOfAttributes, setMetadata } from "../../disk/metadata.js";
 import { componentsOf } from "../../disk/root.js";
 import type { Work } from "../kind.js";
+import { makeAnchor } from "./anchors.js";
 import { contentAt, stampOf } from "./evidence.js";
 import { type GuardListing, isExcused, type ListedFile } from "./listing.js";
+import { enterMade } from "./mirror.js";
 import { isWhole } from "./reach.js";
 
 /** A file that changed this recently could change again within the same tick of its file system's clock. */
@@ -37,23 +39,42 @@ function recordOf(
   return { path, type, sha256: digest, mode, uid, gid, size, mtime, copied, attributes, stamp, flags, twinOf: null };
 }
 
-class Copier {
+/** `from` is the directory that holds what is listed, and `to` its counterpart among the copies. */
+export type CopyRoute = {
+  readonly from: Directory;
+  readonly to: Directory;
+  /** The directory that has the anchors' own. */
+  readonly anchorsIn: Directory;
+  /** Otherwise only a file with names outside gets an anchor. */
+  readonly anchorsAll: boolean;
+};
+
+export class Copier {
   readonly files: GuardedFile[] = [];
   readonly skipped: RootedPath[];
   readonly #inside: ReadonlyMap<RootedPath, readonly ListedFile[]>;
   /** With the directories above them. */
   readonly #wanted = new Set<RootedPath>();
   readonly #firstNames = new Map<FileId, GuardedFile>();
+  /** How many names are listed of each file that has several. */
+  readonly #names: ReadonlyMap<FileId, readonly unknown[]>;
   readonly #settledBefore: number;
+  #anchors: Outcome<Directory> | null = null;
 
   constructor(
     private readonly work: Work,
-    private readonly mirror: Directory,
+    private readonly route: CopyRoute,
     private readonly listing: GuardListing,
     packaged: ReadonlySet<RootedPath>,
+    /** Otherwise the caller syncs the whole file system. */
+    private readonly maySyncEach = true,
   ) {
     this.skipped = [...listing.skipped.keys()];
     this.#inside = groupByParent(listing.files);
+    this.#names = groupBy(
+      listing.files.filter(({ stat }) => stat.type === "file" && stat.links > 1),
+      ({ stat }) => fileIdOf(stat),
+    );
     this.#settledBefore = work.host.now() / 1000 - RACY_SECONDS - 1;
     for (const { path, stat, guard } of listing.files) {
       if (guard === null || packaged.has(path) || (stat.type === "directory" && !isWhole(guard))) continue;
@@ -63,7 +84,12 @@ class Copier {
   }
 
   get syncsEach(): boolean {
-    return this.#wanted.size <= MAX_SINGLE_SYNCS;
+    return this.maySyncEach && this.#wanted.size <= MAX_SINGLE_SYNCS;
+  }
+
+  #anchor(from: Directory, name: FileName): Outcome<void> {
+    this.#anchors ??= enterMade(this.work.root, this.route.anchorsIn, ANCHORS);
+    return this.#anchors.ok ? makeAnchor(this.work.root, from, name, this.#anchors.value) : this.#anchors;
   }
 
   #finish(copy: Handle, stat: Stat, attributes: Attributes): Outcome<void> {
@@ -78,7 +104,13 @@ class Copier {
     { path, stat: listed, guard }: ListedFile,
   ): Outcome<GuardedFile> {
     const { root } = this.work;
-    const opened = from.open(name, "read");
+    const isLinkedOutside = listed.links > 1 && listed.links > (this.#names.get(fileIdOf(listed))?.length ?? 0);
+    // It comes first, since overlayfs makes a new file of one that gets a name.
+    const anchored =
+      this.route.anchorsAll || (isLinkedOutside && !this.#firstNames.has(fileIdOf(listed)))
+        ? this.#anchor(from, name)
+        : OK;
+    const opened = anchored.ok ? from.open(name, "read") : anchored;
     if (!opened.ok) return opened;
     using original = opened.value;
     const described = original.describe();
@@ -86,7 +118,7 @@ class Copier {
     const stat = described.value;
     if (stat.type !== "file" || (guard?.optional && stat.size > listed.size))
       return fail({ is: "entry-changed", path });
-    const first = stat.links > 1 ? this.#firstNames.get(fileIdOf(stat)) : undefined;
+    const first = listed.links > 1 ? this.#firstNames.get(fileIdOf(stat)) : undefined;
     if (first !== undefined) return this.#twin(first, to, path);
     const attributes = attributesOf(original);
     const created = attributes.ok ? root.create(to, name, new Uint8Array()) : attributes;
@@ -97,13 +129,14 @@ class Copier {
     const finished = digest.ok ? this.#finish(copy, stat, attributes.value) : digest;
     if (!digest.ok || !finished.ok) return finished as Outcome<never>;
     const stamp = stat.ctime[0] < this.#settledBefore ? stampOf(stat) : null;
-    const record = recordOf(path, stat, true, digest.value ?? NOTHING, digestOfAttributes(attributes.value), stamp);
-    if (stat.links > 1) this.#firstNames.set(fileIdOf(stat), record);
+    const plain = recordOf(path, stat, true, digest.value ?? NOTHING, digestOfAttributes(attributes.value), stamp);
+    const record = isLinkedOutside ? { ...plain, isLinkedOutside } : plain;
+    if (listed.links > 1) this.#firstNames.set(fileIdOf(stat), record);
     return ok(record);
   }
 
   #twin(first: GuardedFile, to: Directory, path: RootedPath): Outcome<GuardedFile> {
-    const opened = this.mirror.descend(componentsOf(parentOf(first.path)));
+    const opened = this.route.to.descend(componentsOf(parentOf(first.path).slice(this.route.from.path.length)));
     if (!opened.ok) return opened;
     using from = opened.value;
     const linked = this.work.root.link(from, nameOf(first.path), to, nameOf(path));
@@ -128,12 +161,11 @@ class Copier {
     using original = opened.value;
     const attributes = attributesOf(original);
     if (!attributes.ok) return attributes;
-    const made = this.work.root.makeDirectory(to, name);
-    const entered = made.ok ? to.openDirectory(name) : made;
+    const entered = enterMade(this.work.root, to, name);
     if (!entered.ok) return entered;
     using copy = entered.value;
     this.files.push(recordOf(path, stat, true, NOTHING, digestOfAttributes(attributes.value)));
-    const filled = this.copyInto(original, copy);
+    const filled = this.#copyInto(original, copy);
     return filled.ok ? this.#finish(copy, stat, attributes.value) : filled;
   }
 
@@ -151,7 +183,14 @@ class Copier {
     return record.ok ? ok(this.files.push(record.value)) : record;
   }
 
-  copyInto(from: Directory, to: Directory): Outcome<void> {
+  /** With `syncsEach`, all is then durable but the names in the route's own directories. */
+  copy(): Outcome<void> {
+    const copied = this.#copyInto(this.route.from, this.route.to);
+    using anchors = this.#anchors?.ok ? this.#anchors.value : null;
+    return copied.ok && this.syncsEach ? this.work.root.sync("the anchors", anchors) : copied;
+  }
+
+  #copyInto(from: Directory, to: Directory): Outcome<void> {
     const { host } = this.work;
     return tryEach(this.#inside.get(from.path) ?? [], (listed) => {
       if (host.signalled()) return fail({ is: "signalled" });
@@ -176,12 +215,12 @@ export function copyGuarded(
   const site = sites.claimed(directory);
   if (!site.ok) return site;
   const { claim } = site.value;
-  const made = root.makeDirectory(claim, MIRROR);
-  const opened = made.ok ? claim.openDirectory(MIRROR) : made;
+  const opened = enterMade(root, claim, MIRROR);
   if (!opened.ok) return opened;
   using mirror = opened.value;
-  const copier = new Copier(work, mirror, listing, packaged);
-  let step = copier.copyInto(sites.root.top, mirror);
+  const route = { from: sites.root.top, to: mirror, anchorsIn: mirror, anchorsAll: false };
+  const copier = new Copier(work, route, listing, packaged);
+  let step = copier.copy();
   if (step.ok)
     step = copier.syncsEach ? root.sync("a mirror", mirror, claim) : root.syncFileSystem("many copies", claim);
   return step.ok ? ok({ claim: directory, files: copier.files, skipped: copier.skipped }) : step;

@@ -21,6 +21,12 @@ export function openMirrored(claim: Directory | null, path: RootedPath): Outcome
   return unless(claim?.descend([MIRROR, ...componentsOf(path)]) ?? ok(null), ["ENOENT", "ENOTDIR", "ELOOP"], null);
 }
 
+/** Opens a directory inside a claim, and makes it first if need be. */
+export function enterMade(root: WriteRoot, parent: Directory, name: FileName): Outcome<Directory> {
+  const made = unless(root.makeDirectory(parent, name), ["EEXIST"], undefined);
+  return made.ok ? parent.openDirectory(name) : made;
+}
+
 /** Makes it if need be. Each new level is durable before anything is moved into it. */
 export function makeMirrored(root: WriteRoot, claim: Directory, path: RootedPath): Outcome<Directory> {
   let reached = claim.openDirectory(null);

@@ -1,7 +1,7 @@
 /** Takes the steps of recovery/guard.ts. None deletes a file, and none needs room for one. */
 
-import { SCRATCH } from "../../../journal/claim.js";
 import type { GuardedFile } from "../../../journal/guard.js";
+import { ANCHORS, MIRROR } from "../../../journal/guard.js";
 import type { GuardAction } from "../../../recovery/guard.js";
 import { groupByParent } from "../../base/group.js";
 import { MAX_SINGLE_SYNCS } from "../../base/limits.js";
@@ -16,6 +16,7 @@ import { isMissing } from "../../disk/root.js";
 import { lacksNoReplace } from "../../disk/write-root.js";
 import type { Work } from "../kind.js";
 import { setAside } from "../set-aside.js";
+import { joinNames, rejoinAnchor } from "./anchors.js";
 import type { Difference, Inventory } from "./compare.js";
 import { likenessAt } from "./evidence.js";
 import { makeMirrored, openMirrored } from "./mirror.js";
@@ -85,25 +86,34 @@ export class GuardsPutBack {
   }
 
   /** Makes a name the same file as an earlier one again, if both have the content. What goes is then no only copy. */
-  #rejoin(twin: GuardedFile, first: RootedPath): Outcome<unknown> {
-    const { root } = this.work;
+  #rejoinTwin(twin: GuardedFile, first: RootedPath): Outcome<unknown> {
     return this.#inDirectory(parentOf(first), (from) =>
       this.#inDirectory(parentOf(twin.path), (home): Outcome<unknown> => {
-        const [name, around] = [nameOf(twin.path), home.describe()];
+        const name = nameOf(twin.path);
         const [one, other] = [from.stat(nameOf(first)), home.stat(name)];
-        if (!around.ok || !one.ok || !other.ok) return !around.ok ? around : one.ok ? other : one;
+        if (!one.ok || !other.ok) return one.ok ? other : one;
         if (one.value === null || other.value === null || fileIdOf(one.value) === fileIdOf(other.value)) return OK;
         for (const likeness of [
           likenessAt(twin, from, nameOf(first), one.value),
           likenessAt(twin, home, name, other.value),
         ])
           if (!likeness.ok || likeness.value === "different") return likeness;
-        let step = root.remove(this.claim, SCRATCH);
-        if (step.ok) step = root.link(from, nameOf(first), this.claim, SCRATCH);
-        if (step.ok) step = root.exchange(this.claim, SCRATCH, home, name);
-        return step.ok ? root.setMtime(home, null, around.value.mtime) : unless(step, ["ENOSPC", "EINVAL"], undefined);
+        return unless(
+          joinNames(this.work, this.claim, [from, nameOf(first)], home, name),
+          ["ENOSPC", "EINVAL"],
+          undefined,
+        );
       }),
     );
+  }
+
+  #rejoin(was: GuardedFile): Outcome<unknown> {
+    if (was.twinOf !== null) return this.#rejoinTwin(was, was.twinOf);
+    const opened = unless(this.claim.descend([MIRROR, ANCHORS]), ["ENOENT"], null);
+    if (!opened.ok) return opened;
+    using anchors = opened.value;
+    if (anchors === null) return OK;
+    return this.#inDirectory(parentOf(was.path), (home) => rejoinAnchor(this.work, this.claim, anchors, home, was));
   }
 
   /** Makes a deleted directory again, for some of its members to come back to. It is durable before any does. */
@@ -140,10 +150,12 @@ export class GuardsPutBack {
           }),
         ),
       );
-    if (step.ok)
-      step = tryEach(this.inventory.tree.files, (one) =>
-        one.twinOf !== null && within(one.path) ? this.#rejoin(one, one.twinOf) : OK,
-      );
+    const linked = this.inventory.tree.files.filter(
+      (one) => (one.twinOf !== null || one.isLinkedOutside) && within(one.path),
+    );
+    if (step.ok && linked.some(({ isLinkedOutside }) => isLinkedOutside))
+      step = this.sync("copies that are back, before their originals are written over", steps);
+    if (step.ok) step = tryEach(linked, (one) => this.#rejoin(one));
     // A directory goes only once its members' departure is durable.
     if (step.ok)
       step = tryEach(those("remove-if-empty"), ({ path }) => this.#syncBoth("a directory that was emptied", path));
