@@ -10,6 +10,7 @@ const SOURCES = [
   "src/disk/addon/files.c",
   "src/disk/addon/process.c",
   "src/disk/addon/command.c",
+  "src/disk/addon/writers.c",
   "src/disk/addon/module.c",
 ];
 const WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wformat=2", "-Werror"];

@@ -1,6 +1,7 @@
 import type { TransactionId } from "../base/names.js";
 import type { Progress } from "../base/progress.js";
 import type { Stat } from "../disk/disk.js";
+import type { Writers } from "./processes/writers.js";
 
 /** The process and the machine around it. The tests stand in for it. */
 export interface Host {
@@ -14,6 +15,7 @@ export interface Host {
   holdSignals(): void;
   readonly signalled: () => boolean;
   readonly progress: Progress;
+  readonly writers: Writers;
   /** Describes the process that holds a lock on this file, if it can be told. */
   lockHolder(lock: Stat): string | null;
 }

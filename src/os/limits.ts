@@ -14,3 +14,6 @@ export const MAX_GUESSES = 100;
 export const MAX_WORDS_BEFORE_SCRIPT = 16;
 /** The kernel reads no more of a `#!` line. */
 export const SHEBANG_BYTES = 256;
+
+/** A process that has not stopped by then is stuck in the kernel. What it writes shows in the look after the copy. */
+export const PAUSE_DEADLINE_MS = 2000;

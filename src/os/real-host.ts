@@ -4,6 +4,7 @@ import type { Addon } from "../disk/addon/addon.js";
 import type { Stat } from "../disk/disk.js";
 import { elapsed } from "./clock.js";
 import type { Host } from "./host.js";
+import { realWriters } from "./processes/writers.js";
 import { type ProgressLine, sleep } from "./terminal.js";
 
 /** SIGHUP, SIGINT, SIGQUIT and SIGTERM have these numbers on every architecture. */
@@ -49,5 +50,6 @@ export function realHost(addon: Addon, progress: ProgressLine): Host {
     signalled: () => addon.caughtSignal() !== 0,
     progress: (doing, done, total, bytes) => progress.show(doing, done, total, bytes),
     lockHolder,
+    writers: realWriters(addon),
   };
 }

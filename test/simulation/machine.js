@@ -178,6 +178,24 @@ export class Machine {
     };
   }
 
+  /** A file's `heldBy` is the unit that has it open while it runs, or "another" for a process that always has. */
+  #writers() {
+    const holders = () => ["another", ...Object.keys(this.systemd?.running() ?? {})];
+    return {
+      openFiles: () =>
+        this.storage.live.flatMap(({ heldBy, mount }, number) =>
+          heldBy && holders().includes(heldBy)
+            ? [{ pid: 100 + holders().indexOf(heldBy), id: `${mount}:${number}`, path: "", onlyWrites: false }]
+            : [],
+        ),
+      unitOf: (pid) => (pid > 100 ? holders()[pid - 100] : null),
+      pause: (pids) => {
+        this.paused = pids.length > 0;
+        return { [Symbol.dispose]: () => Object.assign(this, { paused: false }) };
+      },
+    };
+  }
+
   /** Starts a systemd, and what is enabled. With `recovering`, the boot unit runs first. */
   boot(recovering = false) {
     this.systemd = new SimulatedSystemd({ stage: "early-boot" });
@@ -223,6 +241,7 @@ export class Machine {
       signalled: () => this.signalled === true,
       progress() {},
       lockHolder: () => null,
+      writers: this.#writers(),
     };
     const world = {
       environment,

@@ -18,7 +18,7 @@ testWith(["sanitizers"], "the addon's tests pass under AddressSanitizer and UBSa
     LD_PRELOAD: sh(compiler, "-print-file-name=libasan.so").trim(),
     ASAN_OPTIONS: "detect_leaks=0",
   };
-  for (const file of ["addon.test.js", "disk-contract.test.js"]) {
+  for (const file of ["addon.test.js", "disk-contract.test.js", "writers.test.js"]) {
     const ran = attempt([process.execPath, "--test-reporter=tap", at("test", "unit", file)], { env });
     assert.equal(ran.status, 0, ran.output);
     assert.match(ran.stdout, /^# pass [1-9]/m);

@@ -19,6 +19,7 @@ const BAD = {
   number: [...WRONG, null, "1", 0.5, Number.NaN, 2 ** 60],
   bytes: [...WRONG, null, "text", 3],
   settings: [...WRONG, null, new Int32Array(3), Int32Array.of(0, 1, 2, 0), Int32Array.of(5, 1, 2, 0)],
+  ends: [...WRONG, null, new Int32Array(1)],
   fields: [...WRONG, null, new Float64Array(14), Buffer.alloc(200)],
 };
 
@@ -72,6 +73,8 @@ const SIGNATURES = {
   spawn: "bytes settings number number",
   awaitChild: "number number",
   openProcess: "number",
+  openFiles: "",
+  pauseProcess: "number ends",
   signalProcess: "fd number",
 };
 
@@ -91,6 +94,7 @@ test("a wrong type, a NUL byte or a slash in any argument of any function is a T
     bytes: Buffer.alloc(4),
     settings: Int32Array.of(1, 1, 2, 0),
     fields: new Float64Array(15),
+    ends: new Int32Array(2),
   };
   const before = openDescriptors();
   for (const [name, signature] of Object.entries(SIGNATURES)) {

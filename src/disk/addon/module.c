@@ -1,5 +1,7 @@
 #include "wrap.h"
 
 NAPI_MODULE_INIT() {
-  return define_files(env, exports) && define_process(env, exports) && define_command(env, exports) ? exports : NULL;
+  bool defined = define_files(env, exports) && define_process(env, exports) && define_command(env, exports) &&
+                 define_writers(env, exports);
+  return defined ? exports : NULL;
 }

@@ -121,3 +121,4 @@ void remember_signal(int signal_number);
 bool define_files(napi_env env, napi_value exports);
 bool define_process(napi_env env, napi_value exports);
 bool define_command(napi_env env, napi_value exports);
+bool define_writers(napi_env env, napi_value exports);

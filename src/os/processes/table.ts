@@ -1,5 +1,7 @@
 /** The kernel's table of processes, as /proc shows it. */
 
+import type { UnitName } from "../../base/names.js";
+import { isUnitName } from "../../base/names.js";
 import { isInside } from "../../base/path.js";
 import { WATCHER_PREFIX } from "../../base/units.js";
 import { peekEntries, peekLink, peekNames, peekText } from "../peek.js";
@@ -78,6 +80,12 @@ export function isInGroup(pid: number, group: string): boolean {
   const tops = groupsOf(1).flatMap((init) => /^(.+)\/init\.scope$/.exec(init)?.[1] ?? []);
   const paths = [group, ...tops.map((top) => top + group)];
   return groupsOf(pid).some((own) => paths.some((path) => own === path || isInside(own, path)));
+}
+
+/** The innermost, so a user's own and not that user's manager. */
+export function serviceOfProcess(pid: number): UnitName | null {
+  const names = groupsOf(pid).flatMap((group) => group.split("/"));
+  return names.filter(isUnitName).findLast((name) => name.endsWith(".service")) ?? null;
 }
 
 /** A vendored mothball may lie among the files that it retires. */
