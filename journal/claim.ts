@@ -47,7 +47,7 @@ export function occupantName(number: number): FileName {
   return fileName(`${RESERVED_PREFIX}replaced-${number}`);
 }
 
-/** What is left of a run's copies counts as one. */
+/** What is left of a run's copies counts as one, and so does what it kept of data. */
 export function isOccupantName(name: FileName): boolean {
-  return /^\.mothball-(?:replaced-\d+|guarded)$/.test(name);
+  return /^\.mothball-(?:replaced-\d+|guarded|data)$/.test(name);
 }

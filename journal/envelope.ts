@@ -6,7 +6,7 @@ import { sha256 } from "../src/base/digest.js";
 import { err, ok, type Result } from "../src/base/result.js";
 
 /** The format that is written. Every earlier one is read. */
-export const FORMAT_VERSION = 3;
+export const FORMAT_VERSION = 4;
 
 export type Unreadable = "checksum" | "syntax" | "fields" | { readonly newer: number };
 

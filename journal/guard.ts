@@ -5,6 +5,7 @@ import type { TransactionId, UnitName } from "../src/base/names.js";
 import { fileName, type RootedPath } from "../src/base/path.js";
 import type { Facts } from "../src/disk/fingerprint.js";
 import { RESERVED_PREFIX } from "./claim.js";
+import type { FoundData } from "./data.js";
 
 /** Why a path is guarded, strongest first. Of several guards at or above a path, the strongest counts. */
 export const COVERS = ["kept", "named", "target", "unit", "program", "shared", "place"] as const;
@@ -70,4 +71,8 @@ export type InstallRecord = {
   readonly copies: readonly OnlyCopy[];
   /** The installer's versions of what stayed in force. */
   readonly withheld: readonly InMirror[];
+  /** What is known to be data, and might not show it at the next install. */
+  readonly data: readonly FoundData[];
+  /** The sets whose copies stay. */
+  readonly dataCopies: readonly RootedPath[];
 };

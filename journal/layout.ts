@@ -12,6 +12,7 @@ export const SHELVES = ["pending", "transactions", "seals"] as (keyof Shelves & 
 export const PENDING_PATH = rooted(`${STATE_PATH}/pending`);
 export const MANIFEST = fileName("manifest.json");
 export const INVENTORY = fileName("inventory.json");
+export const DATA = fileName("data.json");
 export const INSTALL = fileName("install.json");
 
 export function journalName(number: number): FileName {
@@ -33,7 +34,7 @@ export function draftName(name: FileName): FileName {
 
 /** A record, its draft, or a note. */
 export function isRecordName(name: FileName): boolean {
-  return /^(?:(?:manifest|inventory|install|packages|disturbed|(?:journal|handover)-\d{6})\.json(?:\.new)?|command(?:\.\w+){3})$/.test(
+  return /^(?:(?:manifest|inventory|data|install|packages|disturbed|(?:journal|handover)-\d{6})\.json(?:\.new)?|command(?:\.\w+){3})$/.test(
     name,
   );
 }

@@ -5,6 +5,7 @@ import { type FileName, nameOf, type RootedPath } from "../src/base/path.js";
 import type { Audience, LinkListing, RetiredUnit, ServiceRecord } from "../src/base/units.js";
 import type { Mtime } from "../src/disk/disk.js";
 import type { Fingerprint } from "../src/disk/fingerprint.js";
+import type { DataPath } from "./data.js";
 import type { Guard } from "./guard.js";
 import type { LinesEntry } from "./lines.js";
 import type { MaskEntry } from "./mask.js";
@@ -21,6 +22,8 @@ export type ParkEntry = Fingerprint & {
   readonly pinnedMembers?: readonly string[];
   /** Its name in the claim, if that is not its own. */
   readonly parkedAs?: FileName;
+  /** The data in a directory, which stays at its path and is no member. `flags` are as `Stat` has them. */
+  readonly staying?: readonly { readonly path: RootedPath; readonly flags: number }[];
 };
 
 /** One change of a transaction. Its `kind` says which kind of change it is. */
@@ -65,6 +68,9 @@ export type Manifest = ServiceRecord & {
   readonly linksBefore: readonly LinkListing[];
   readonly emptied: readonly EmptiedDirectory[];
   readonly guards: readonly Guard[];
+  readonly data: readonly DataPath[];
+  /** The users that the product's services run as. */
+  readonly accounts: readonly number[];
   readonly journalRecords: number;
   /** In the order they move. */
   readonly entries: readonly Entry[];

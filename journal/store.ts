@@ -9,10 +9,11 @@ import { expect, fail, type Outcome, ok, type Problem } from "../src/base/result
 import type { Directory } from "../src/disk/directory.js";
 import { isMissing } from "../src/disk/root.js";
 import type { Claim } from "./claim.js";
-import { asIs, type Decoder, decodeEnvelope, FORMAT_VERSION } from "./envelope.js";
-import { isHandoverRecord, isJournalRecord, isManifest } from "./formats/current.js";
-import { fromEarlierFormat } from "./formats/earlier.js";
-import { isInstallRecord, isInventoryRecord } from "./formats/guards.js";
+import type { DataRecord } from "./data.js";
+import { asIs, type Decoder, decodeEnvelope } from "./envelope.js";
+import { isHandoverRecord, isJournalRecord } from "./formats/current.js";
+import { readInstall, readManifest } from "./formats/earlier.js";
+import { isDataRecord, isInventoryRecord } from "./formats/guards.js";
 import type { Shape } from "./formats/shape.js";
 import type { InstallRecord, InventoryRecord } from "./guard.js";
 import type { HandoverRecord } from "./handover.js";
@@ -40,9 +41,6 @@ export function isUnreadable({ is }: Problem): boolean {
 }
 
 const isNoRecord = (file: FileName): boolean => !file.endsWith(".json");
-
-const readManifest: Decoder<Manifest> = (body, version) =>
-  (version === FORMAT_VERSION ? asIs(isManifest) : fromEarlierFormat)(body, version);
 
 export class Store {
   /** Listings, each kept until a write to its directory. The lock keeps everyone else from changing them. */
@@ -227,10 +225,23 @@ export class Store {
     return this.#record(identity, layout.INVENTORY, asIs(isInventoryRecord));
   }
 
+  #optional<T extends { id: TransactionId }>(
+    identity: Identity,
+    name: FileName,
+    decode: Decoder<T>,
+  ): Outcome<T | null> {
+    const record = this.#record(identity, name, decode);
+    return !record.ok && record.error.is === "record-damaged" && record.error.why === "missing" ? ok(null) : record;
+  }
+
   /** Null if it has none. */
   install(identity: Identity): Outcome<InstallRecord | null> {
-    const record = this.#record(identity, layout.INSTALL, asIs(isInstallRecord));
-    return !record.ok && record.error.is === "record-damaged" && record.error.why === "missing" ? ok(null) : record;
+    return this.#optional(identity, layout.INSTALL, readInstall);
+  }
+
+  /** Null if it has none, or none any more. */
+  data(identity: Identity): Outcome<DataRecord | null> {
+    return this.#optional(identity, layout.DATA, asIs(isDataRecord));
   }
 
   intent(identity: Identity): Outcome<Intent> {
@@ -239,9 +250,10 @@ export class Store {
     const journal = this.journal(identity, manifest.value.journalRecords);
     if (!journal.ok) return journal;
     const claimed = new Set(journal.value.claims.map(({ directory }) => directory));
-    const { entries, guards } = manifest.value;
+    const { entries, guards, data } = manifest.value;
     const covered =
-      entries.every(({ path }) => claimed.has(parentOf(path))) && guards.every(({ claim }) => claimed.has(claim));
+      entries.every(({ path }) => claimed.has(parentOf(path))) &&
+      [...guards, ...data].every(({ claim }) => claim === null || claimed.has(claim));
     return covered
       ? ok({ ...journal.value, manifest: manifest.value })
       : damage(identity.id, layout.transactionPath(identity), "unclaimed");

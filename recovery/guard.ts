@@ -15,8 +15,8 @@ export type GuardSighting = {
   readonly now: "absent" | "drifted" | "different" | "made";
   /** `stale` has the content, but could not be given the metadata. */
   readonly copy: "intact" | "stale" | "altered" | "absent";
-  /** Who else has a say over the path. A `mount` cannot be moved, and a `claim` inside it must not be. */
-  readonly heldBy: "package" | "other-name" | "mount" | "claim" | null;
+  /** Who else has a say over the path. A `mount` cannot be moved, and a `claim` inside it must not be. A `writer` has it open. */
+  readonly heldBy: "package" | "other-name" | "mount" | "claim" | "writer" | null;
 };
 
 export type GuardAction =

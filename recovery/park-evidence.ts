@@ -11,7 +11,7 @@ export type ParkedState = "absent" | "intact" | "remnant" | "altered";
 
 /**
  * What is at the entry's own path. `drifted` has its content, but another mode or owner. `equivalent` is a link that
- * enables the same unit, and `stale` one that would, but leads to nothing.
+ * enables the same unit, and `stale` one that would, but leads to nothing. So is a directory that is only there to hold data.
  */
 export type PathState = "absent" | "identical" | "drifted" | "equivalent" | "stale" | "different";
 
@@ -73,6 +73,7 @@ export function classifyHome(entry: ParkEntry, found: FoundFile): PathState {
   if (found === null) return "absent";
   if (isIdentical(entry, found)) return "identical";
   if (found === "opaque") return "different";
+  if (entry.staying !== undefined && found.members?.every(({ type }) => type === "directory")) return "stale";
   if (found.target !== undefined && enablesSameUnit(entry, found.target)) return "equivalent";
   return sameContent(entry, found) ? "drifted" : "different";
 }

@@ -14,7 +14,7 @@ export type ParkAction =
   /** Make the link again from the manifest. */
   | "rebuild"
   | "replace-and-rebuild"
-  /** Remove a stale link, then move. */
+  /** Remove a stale link or the directories around data, then move. */
   | "supersede"
   | "supersede-and-rebuild"
   /** The occupant is as good: make it durable, then delete the parked copy. */
@@ -46,11 +46,13 @@ function whenIntact(sighting: ParkSighting, situation: Situation): Row<ParkActio
 
 function whenAltered(sighting: ParkSighting, situation: Situation): Row<ParkAction> {
   const { parked, home } = sighting;
-  if (situation.from === "firsthand") return home === "absent" ? { action: "move" } : { obstacle: "path-occupied" };
+  const isFree = home === "absent" || (home === "stale" && sighting.entry.type === "directory");
+  if (situation.from === "firsthand")
+    return isFree ? { action: home === "absent" ? "move" : "supersede" } : { obstacle: "path-occupied" };
   // A remnant beside a whole twin is a drop that was cut short.
   if (home === "identical") return { action: parked === "remnant" ? "drop" : "keep" };
   if (!situation.force) return lost("parked-altered", situation);
-  return whenIntact({ ...sighting, home: home === "absent" ? home : "different" }, situation);
+  return whenIntact({ ...sighting, home: isFree ? home : "different" }, situation);
 }
 
 /** Only its own content at its path shows that an original is safe. Anything else there may have taken its place. */

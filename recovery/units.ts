@@ -66,13 +66,16 @@ function staysOn({ unit, records }: Case): boolean {
 
 const isBound = ({ unit, records }: Case): boolean => records.incumbentOf(unit)?.bound === true;
 
+/** The install may have done away with it, unless it is a successor. */
+const isStillThere = ({ unit, records }: Case): boolean => unit.hasFile || records.successorOf(unit) !== undefined;
+
 const ROLES = {
   "incumbent, to be copied": (one) => one.records.pauses && isBound(one),
   "incumbent, changed": (one) =>
     staysOn(one) &&
     one.records.isDisturbed(one.unit) &&
-    (isBound(one) || (one.records.runsOn(one.unit) && one.unit.hasFile)),
-  "incumbent, on": (one) => staysOn(one) && isBound(one),
+    ((isBound(one) && isStillThere(one)) || (one.records.runsOn(one.unit) && one.unit.hasFile)),
+  "incumbent, on": (one) => staysOn(one) && isBound(one) && isStillThere(one),
   "incumbent, off": (one) =>
     isBound(one) && one.records.successorOf(one.unit) === undefined && one.unit.related.TriggeredBy.length === 0,
   "successor, stale": ({ unit, records }) =>

@@ -1,4 +1,4 @@
-/** Format 3, the one that is written. */
+/** Format 4, the one that is written. */
 
 import { isSha256 } from "../../src/base/digest.js";
 import { isNotifierName, isTransactionId, isUnitName } from "../../src/base/names.js";
@@ -22,7 +22,7 @@ import type { Claim, JournalRecord } from "../claim.js";
 import type { GivenFile, GivenStamp, HandoverRecord, LinkChange } from "../handover.js";
 import type { By, EmptiedDirectory, Manifest } from "../manifest.js";
 import { isEntry, isEntryPath, isMtime, isTarget } from "./entries.js";
-import { isGuard } from "./guards.js";
+import { isDataPath, isGuard } from "./guards.js";
 import { either, isCount, isFlag, isMode, isText, isUserId, listOf, objectOf, oneOf, orNull, upTo } from "./shape.js";
 
 /** The latest time that a `Date` can hold. */
@@ -101,6 +101,8 @@ export const isManifest = objectOf<Manifest>({
   censuses: listOf(objectOf<Census>({ manager: isManager, clock: isCount, active: listOf(isUnitName) })),
   settleMs: isCount,
   guards: listOf(isGuard),
+  data: listOf(isDataPath),
+  accounts: listOf(isUserId),
   linksBefore: listOf(objectOf<LinkListing>({ directory: isResolvedPath, links: isLinks })),
   emptied: listOf(objectOf<EmptiedDirectory>({ path: isEntryPath, mtime: isMtime })),
   journalRecords: upTo(999_999),

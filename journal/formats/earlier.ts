@@ -1,14 +1,22 @@
-/** A manifest of format 1 or 2 is read into today's model here, so that nothing else has to know of them. */
+/** The records of earlier formats are read into today's model here, so that nothing else has to know of them. */
 
 import { DEFAULT_SETTLE_SECONDS } from "../../src/base/limits.js";
 import { isEnablingDirectory } from "../../src/base/names.js";
 import { nameOf, parentOf } from "../../src/base/path.js";
 import { NO_LEGACY, type UnitState } from "../../src/base/units.js";
+import type { Decoder } from "../envelope.js";
+import { asIs } from "../envelope.js";
 import { isParked, type Manifest } from "../manifest.js";
 import { isManifest } from "./current.js";
+import { isInstallRecord } from "./guards.js";
+import type { Shape } from "./shape.js";
 
-/** What the earlier formats left out where there was nothing to say. They never listed the links that were there. */
+/** Before format 4 nothing was data. */
+const NO_DATA = { data: [], accounts: [] };
+
+/** What formats 1 and 2 left out where there was nothing to say. They never listed the links that were there. */
 const UNSAID = {
+  ...NO_DATA,
   retiredAt: null,
   by: null,
   run: false,
@@ -46,7 +54,7 @@ function listIn(body: object, key: string): object[] {
   return [(body as Record<string, object | undefined> | null)?.[key] ?? []].flat();
 }
 
-export function fromEarlierFormat(body: unknown, version: number): Manifest | null {
+function fromFormat1Or2(body: unknown, version: number): Manifest | null {
   if (typeof body !== "object" || body === null || !("running" in body) || !Array.isArray(body.running)) return null;
   const running = body.running.map((unit: object) => ({ ...unit, wasWell: true, onStart: "nothing" }));
   const handovers = listIn(body, "handovers").map((one) => ({
@@ -61,3 +69,14 @@ export function fromEarlierFormat(body: unknown, version: number): Manifest | nu
   const read: Manifest = manifest;
   return "unitStates" in body ? read : { ...read, unitStates: statesImpliedBy(read) };
 }
+
+/** `unsaid` is what format 3 would have said. */
+function since3<T>(fits: Shape<T>, unsaid: object): Decoder<T> {
+  return (body, version) =>
+    asIs(fits)(version === 3 && typeof body === "object" ? { ...body, ...unsaid } : body, version);
+}
+
+export const readManifest: Decoder<Manifest> = (body, version) =>
+  (version < 3 ? fromFormat1Or2 : since3(isManifest, NO_DATA))(body, version);
+
+export const readInstall = since3(isInstallRecord, { data: [], dataCopies: [] });

@@ -52,6 +52,7 @@ const hasEntryFields = objectOf<ParkEntry>({
   members: optional(listOf(objectOf<Member>({ ...FACTS, path: isRelative }))),
   pinnedMembers: optional(listOf(isRelative)),
   parkedAs: optional(isFileName),
+  staying: optional(listOf(objectOf<{ path: RootedPath; flags: number }>({ path: isEntryPath, flags: isCount }))),
 });
 
 const isParkEntry: Shape<ParkEntry> = (value): value is ParkEntry =>

@@ -1,8 +1,10 @@
-/** The shapes of what a `run` records about its guards. */
+/** The shapes of what a `run` records about its guards and its data. */
 
 import { isSha256 } from "../../src/base/digest.js";
 import { isTransactionId, isUnitName } from "../../src/base/names.js";
 import { isResolvedPath } from "../../src/base/path.js";
+import type { DataCopy, DataPath, DataRecord, FoundData } from "../data.js";
+import { SIGNS, WRITERS } from "../data.js";
 import {
   COVERS,
   type Guard,
@@ -15,7 +17,7 @@ import {
   type OnlyCopy,
 } from "../guard.js";
 import { FACTS, isEntryPath } from "./entries.js";
-import { isCount, isFlag, isText, listOf, objectOf, oneOf, optional, orNull } from "./shape.js";
+import { isCount, isFlag, isInteger, isText, listOf, objectOf, oneOf, optional, orNull } from "./shape.js";
 
 export const isGuard = objectOf<Guard>({
   path: isEntryPath,
@@ -25,7 +27,7 @@ export const isGuard = objectOf<Guard>({
   optional: isFlag,
 });
 
-export const isGuardedFile = objectOf<GuardedFile>({
+const isGuardedFile = objectOf<GuardedFile>({
   ...FACTS,
   path: isEntryPath,
   copied: isFlag,
@@ -44,6 +46,25 @@ export const isInventoryRecord = objectOf<InventoryRecord>({
   ),
 });
 
+const FOUND_DATA = { path: isEntryPath, why: oneOf(...SIGNS) };
+
+export const isDataPath = objectOf<DataPath>({ ...FOUND_DATA, claim: orNull(isResolvedPath) });
+
+export const isDataRecord = objectOf<DataRecord>({
+  id: isTransactionId,
+  sets: listOf(
+    objectOf<DataCopy>({
+      ...FOUND_DATA,
+      claim: isResolvedPath,
+      number: isCount,
+      writers: oneOf(...WRITERS),
+      takenAt: isCount,
+      born: objectOf<DataCopy["born"]>({ own: isInteger, above: isInteger }),
+      files: listOf(isGuardedFile),
+    }),
+  ),
+});
+
 const IN_MIRROR = { claim: isResolvedPath, path: isEntryPath };
 
 export const isInstallRecord = objectOf<InstallRecord>({
@@ -51,4 +72,6 @@ export const isInstallRecord = objectOf<InstallRecord>({
   left: listOf(objectOf<LeftFile>({ path: isEntryPath, sha256: isSha256 })),
   copies: listOf(objectOf<OnlyCopy>({ ...IN_MIRROR, sha256: isSha256, size: isCount })),
   withheld: listOf(objectOf<InMirror>(IN_MIRROR)),
+  data: listOf(objectOf<FoundData>(FOUND_DATA)),
+  dataCopies: listOf(isEntryPath),
 });

@@ -23,3 +23,8 @@ export function totalSize(items: readonly { readonly size: number }[]): number {
 export function batchesOf<T>(items: readonly T[], size: number): T[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, at) => items.slice(at * size, (at + 1) * size));
 }
+
+/** Null if there is none. */
+export function earliest(events: readonly { readonly at: number }[]): number | null {
+  return events.length === 0 ? null : Math.min(...events.map(({ at }) => at));
+}

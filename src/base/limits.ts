@@ -103,3 +103,15 @@ export const MAX_PATHS_SHOWN = 8;
 
 /** How often a watcher looks whether its `run` has ended. */
 export const WATCH_POLL_MS = 200;
+
+/** A file system stamps its files from a clock that may be this far behind. */
+export const CLOCK_TICK_MS = 15;
+
+/** Each try pauses the writers that the one before it missed. */
+export const MAX_COPY_TRIES = 6;
+
+/** Before data is rewound it is watched for this long, for a writer that opens it only for a moment at a time. */
+export const QUIET_MS = 250;
+
+/** An install by hand has written its last file this long after its last program. */
+export const INSTALL_BY_HAND_MS = 5000;

@@ -16,8 +16,10 @@ function parsePlanFlags(given: Given): Outcome<Plan> {
   if (!masks.ok) return masks;
   const successors = tryMap(given.repeated.get("successor") ?? [], parseSuccessor);
   if (!successors.ok) return successors;
-  const guards = tryMap(given.repeated.get("guard") ?? [], parseGuard);
+  const guards = tryMap(given.repeated.get("guard") ?? [], (text) => parseGuard("--guard", text));
   if (!guards.ok) return guards;
+  const data = tryMap(given.repeated.get("data") ?? [], (text) => parseGuard("--data", text));
+  if (!data.ok) return data;
   const settle = parseSettle(given);
   if (!settle.ok) return settle;
   const cronLines = given.flags.has("cron-lines");
@@ -29,6 +31,7 @@ function parsePlanFlags(given: Given): Outcome<Plan> {
     masks: masks.value,
     successors: successors.value,
     guards: guards.value,
+    data: data.value,
     settle: settle.value,
   });
 }
@@ -49,14 +52,15 @@ export function parseRetirement(
   if (!plan.ok) return plan;
   const joined = joinPlans(named.value, plan.value ?? EMPTY_PLAN);
   if (!joined.ok) return joined;
-  const { targets, jobs, masks, successors, guards } = joined.value;
+  const { targets, jobs, masks, successors, guards, data } = joined.value;
   if (targets.length + jobs.length > MAX_ENTRIES) return fail({ is: "limit-exceeded/targets" });
   const isDefault = plan.value === null && targets.length + jobs.length === 0;
   const withDefault = (root: Root): Outcome<Plan> => {
     const stored = loadDefaultPlan(root, name.value);
     if (stored.ok) return joinPlans(joined.value, stored.value);
-    // A mask, a successor or a guard is something to do by itself.
-    return stored.error.is === "plan-not-found/default" && masks.length + successors.length + guards.length > 0
+    // A mask, a successor, a guard or data is something to do by itself.
+    return stored.error.is === "plan-not-found/default" &&
+      masks.length + successors.length + guards.length + data.length > 0
       ? joined
       : stored;
   };

@@ -37,6 +37,7 @@ export const FLAGS = {
   successor: { value: "OLD=NEW", repeats: true, help: "at the seal, give the unit NEW the state that OLD had" },
   "keep-schedule": { help: "give a timer that succeeds OLD the times that OLD ran at" },
   guard: { value: "PATH", repeats: true, help: "put this file or tree back too if the install fails" },
+  data: { value: "PATH", repeats: true, help: "this file or tree is the service's data, and belongs to no version" },
   settle: { value: "SECONDS", help: `a successor must stay up this long (default: ${DEFAULT_SETTLE_SECONDS})` },
   check: { value: "LINE", help: "sh must get this line to succeed within a minute" },
   again: { help: "retire even though NAME is sealed" },
@@ -103,10 +104,10 @@ export const COMMANDS = {
   run: {
     operands: "NAME [TARGET...] -- COMMAND [ARGUMENT...]",
     count: [1, Infinity],
-    flags: [...RETIRING, "guard", "check", "again"],
+    flags: [...RETIRING, "guard", "data", "check", "again"],
     summary: "run an installer or an upgrade, and undo it if it fails",
     description:
-      "Retires as retire-notifier does, copies what it guards, runs COMMAND, hands over to the successors and seals. If any of that fails, is killed or loses power, the version before comes back. The targets, the successors' files and the places where things are started are guarded by themselves; users, packages and other files are not. Once NAME is sealed, the same line is an upgrade: a successor whose files have changed is restarted, and an edited unit stays unless --if-modified is retire.",
+      "Retires as retire-notifier does, copies what it guards, runs COMMAND, hands over to the successors and seals. If any of that fails, is killed or loses power, the version before comes back. The targets, the successors' files and the places where things are started are guarded by themselves; users, packages and other files are not. Data stays at its path, and is rewound only if a failed install wrote it. Once NAME is sealed, the same line is an upgrade: a successor whose files have changed is restarted, and an edited unit stays unless --if-modified is retire.",
     example:
       "mothball run acme acme.service /opt/acme --guard /etc/acme --successor acme.service=acme.service -- ./install",
   },

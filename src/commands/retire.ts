@@ -2,8 +2,9 @@ import { isParked } from "../../journal/manifest.js";
 import { PACKAGES_NOTE, type PackageNote } from "../../journal/notes.js";
 import type { Store } from "../../journal/store.js";
 import { warnOfHarm } from "../advice/warn-of-harm.js";
+import { earliest } from "../base/group.js";
 import { DEFAULT_SETTLE_SECONDS } from "../base/limits.js";
-import type { NotifierName } from "../base/names.js";
+import type { NotifierName, UnitName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
 import { coveredBy, isSlash } from "../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach } from "../base/result.js";
@@ -24,7 +25,7 @@ import { afterRecovery, type Stuck } from "../engine/recover.js";
 import { repeatRetire } from "../engine/repeat.js";
 import { Remarks } from "../engine/report.js";
 import { retiredBefore } from "../engine/retired-before.js";
-import { isEmptyPlan, onRecord } from "../engine/sealed-name.js";
+import { isEmptyPlan, lastInstall, onRecord } from "../engine/sealed-name.js";
 import { isOpen, newestRetirement, type Standing } from "../engine/selection.js";
 import { requestAfter, type Survey, survey } from "../engine/survey.js";
 import type { Need } from "../os/command.js";
@@ -170,6 +171,7 @@ function approve(
   };
   report.excerpts = changes.excerpts;
   report.plannedGuards = guardsToShow(context, changes.guarded.guards);
+  if (changes.guarded.data.length > 0) report.note({ is: "data", sets: changes.guarded.data });
   report.plan({ id: null, name }, null, changes.entries);
   return ok(null);
 }
@@ -225,7 +227,7 @@ function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | "s
 }
 
 function requestFor(
-  { services }: Context,
+  { services, host }: Context,
   store: Store | null,
   { ifModified, keeper }: RetireRequest,
   plan: Plan,
@@ -235,6 +237,9 @@ function requestFor(
     upgrade: false,
     isLive: services.live.whyNoSystemd() === null,
     keptBefore: new Set<RootedPath>(),
+    writers: host.writers,
+    last: null,
+    runningSince: (units: readonly UnitName[]) => earliest(services.startsOf(units).filter(({ isUp }) => isUp)),
   };
   return { plan, store, ifModified, recognised: null, emptied: new Set(), immovable: [], guarding };
 }
@@ -264,8 +269,11 @@ function whenSealedAlready(state: State, request: RetireRequest): Outcome<Survey
   const { further, targets, kept } = known.value;
   if (keeper === undefined && isEmptyPlan(further)) return ok(null);
   const wanted = requestFor(state.context, state.store, request, { ...further, settle: plan.value.settle });
+  const last = keeper === undefined ? ok(null) : lastInstall(state, name);
+  if (!last.ok) return last;
   const guarding = wanted.guarding && {
     ...wanted.guarding,
+    last: last.value?.run ? { ...last.value, left: new Set(last.value.left.map(({ path }) => path)) } : null,
     plan: plan.value,
     upgrade: true,
     keptBefore: ifModified === "keep" ? kept : new Set<RootedPath>(),

@@ -32,8 +32,8 @@ export type Fingerprint = Facts & {
   readonly members?: readonly Member[];
 };
 
-/** Asked before each member of a directory is hashed. It may end the walk. */
-export type Admit = (path: string, stat: Stat) => Outcome<void>;
+/** Asked before each member of a directory is hashed. It may end the walk, or with false leave that member out. */
+export type Admit = (path: string, stat: Stat) => Outcome<unknown>;
 
 export const NOTHING = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855" as Sha256;
 /** How opening or reading fails when a regular file has just become something else. */
@@ -113,10 +113,13 @@ function listMembers(top: Directory, mount: number, admit: Admit | undefined, re
       const stat = directory.stat(name);
       if (!stat.ok) return stat;
       if (stat.value === null) continue;
+      const admitted = admit?.(path, stat.value) ?? OK;
+      if (admitted.ok && admitted.value === false) continue;
       if (isOtherMount(stat.value, mount))
         return fail({ is: "unsupported-type/mount", path: join(directory.path, name) });
-      const admitted = admit?.(path, stat.value) ?? OK;
       const facts = admitted.ok ? read(directory, name, stat.value) : admitted;
+      // Such as a database's journal. Whatever is there when the directory has been parked is looked at again.
+      if (!facts.ok && facts.error.is === "entry-changed") continue;
       if (!facts.ok) return facts;
       members.push({ path, ...facts.value });
       if (stat.value.type === "directory") waiting.push(`${path}/`);
@@ -126,7 +129,7 @@ function listMembers(top: Directory, mount: number, admit: Admit | undefined, re
 }
 
 /** The encoding is part of the on-disk format: see docs/format.md. */
-function treeDigest(members: readonly Member[]): Sha256 {
+export function treeDigest(members: readonly Member[]): Sha256 {
   const hash = hasher();
   for (const { type, sha256: digest, path } of members) hash.update(bytesOf(`${type} ${digest} ${path}\0`));
   return hash.finish();

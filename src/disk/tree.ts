@@ -90,7 +90,7 @@ export function syncListed(root: WriteRoot, parent: Directory, name: FileName, l
   });
 }
 
-function copyMetadata(root: WriteRoot, from: Directory, to: Directory): Outcome<void> {
+export function copyMetadata(root: WriteRoot, from: Directory, to: Directory): Outcome<void> {
   const stat = from.describe();
   if (!stat.ok) return stat;
   const attributes = attributesOf(from);

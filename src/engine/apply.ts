@@ -17,7 +17,7 @@ import { stoppedForMask } from "../changes/mask/held.js";
 import { Sites } from "../changes/sites.js";
 import type { Owners } from "../packages/owners.js";
 import type { Context } from "./context.js";
-import { flushOthers, makeCopies } from "./guarding.js";
+import { flushOthers, makeCopies, makeDataCopies } from "./guarding.js";
 import { kindOf } from "./kinds.js";
 import type { Owner } from "./owner.js";
 import { checkSignal, perform, workOn } from "./perform.js";
@@ -68,6 +68,8 @@ function intentOf(
     by: byOf(context),
     run: keeper !== undefined,
     guards: survey.guarded.guards,
+    data: survey.guarded.data,
+    accounts: survey.guarded.accounts,
     journalRecords: 1,
   };
   const owed = tryMap(
@@ -93,7 +95,12 @@ function stopUnits(owner: Owner, { transaction }: DurableIntent, manifest: Manif
   return stopped.ok ? ok({ proves: "nothing of the notifier is running", transaction }) : stopped;
 }
 
-function applyAll(owner: Owner, { transaction }: Stopped, sites: Sites, owners: Owners): Outcome<Applied> {
+function applyAll(
+  owner: Owner,
+  { transaction }: Stopped,
+  sites: Sites,
+  { owners, survey }: Retirement,
+): Outcome<Applied> {
   const tasks = sites.intent.manifest.entries.map((entry) => ({ entry, action: kindOf(entry).apply }));
   let step = tryEach(sites.intent.claims, ({ directory }) => sites.makeClaim(owner.root, "a new claim", directory));
   if (step.ok) step = perform(workOn(owner, sites), "apply", tasks);
@@ -101,6 +108,7 @@ function applyAll(owner: Owner, { transaction }: Stopped, sites: Sites, owners: 
   const paths = tasks.filter(({ action }) => action === "resurvey").map(({ entry }) => entry.path);
   if (paths[0] !== undefined) return fail({ is: "io-error/immovable", path: paths[0], paths });
   step = makeCopies(owner, sites, owners);
+  if (step.ok) step = makeDataCopies(owner, sites, survey.guarded.isLarge);
   if (step.ok) step = checkSignal(owner.context.host);
   return step.ok ? ok({ proves: "every change is durable, and is what was surveyed", transaction }) : step;
 }
@@ -164,7 +172,7 @@ export function apply(owner: Owner, retirement: Retirement): Outcome<Applying> {
   if (!ready.ok) return ready;
   const durable = recordIntent(owner, intent.value);
   const stopped = durable.ok ? stopUnits(owner, durable.value, manifest) : durable;
-  const applied = stopped.ok ? applyAll(owner, stopped.value, sites, retirement.owners) : stopped;
+  const applied = stopped.ok ? applyAll(owner, stopped.value, sites, retirement) : stopped;
   const committed = applied.ok ? commit(owner, applied.value) : applied;
   if (committed.ok) {
     report.noteChange();

@@ -1,6 +1,7 @@
 /** What an audit has to say. Whatever is parked stays in sight, with the command that gets it out. */
 
 import { isOccupantName } from "../../journal/claim.js";
+import { DATA_STORE } from "../../journal/data.js";
 import { MIRROR } from "../../journal/guard.js";
 import type { Identity } from "../../journal/layout.js";
 import { isParked } from "../../journal/manifest.js";
@@ -22,6 +23,7 @@ import { keepsOriginal, parkedAt } from "./parked-at.js";
 import type { Standing } from "./selection.js";
 
 export function leftInClaim(id: string, path: RootedPath): Problem {
+  if (nameOf(path) === DATA_STORE) return { is: "data-kept/store", id, path };
   if (nameOf(path) === MIRROR) return { is: "occupant-parked/copies", id, path };
   return isOccupantName(nameOf(path)) ? { is: "occupant-parked", id, path, from: null } : { is: "left-in-claim", path };
 }

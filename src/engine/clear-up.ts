@@ -10,6 +10,7 @@ import { deleteFromClaim } from "../changes/delete-from-claim.js";
 import { sweep } from "../changes/guard/mirror.js";
 import { Sites } from "../changes/sites.js";
 import type { State } from "./access.js";
+import { dropDataCopies } from "./data-forward.js";
 import { guardedClaims } from "./guarding.js";
 import { claimStates } from "./observe.js";
 import type { Owner } from "./owner.js";
@@ -56,10 +57,9 @@ export function clearUp(state: State, owner: Owner, transaction: Transaction, in
   // Without its record nobody knows which copies are only copies, so all stay.
   const install = state.store.install(transaction);
   if (!install.ok && !isUnreadable(install.error)) return install;
-  let step =
-    install.ok && install.value !== null
-      ? dropAllBut(owner, sites, [...install.value.copies, ...install.value.withheld])
-      : OK;
+  const record = install.ok ? install.value : null;
+  let step = dropDataCopies(owner, sites, record?.dataCopies ?? null);
+  if (step.ok && record !== null) step = dropAllBut(owner, sites, [...record.copies, ...record.withheld]);
   if (step.ok) step = owner.writer.dropRecord(transaction, INVENTORY);
   const all = step.ok ? selected(state, { name: manifest.name }) : step;
   if (!all.ok) return all;

@@ -8,20 +8,31 @@ import { groupByParent } from "../base/group.js";
 import type { RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap } from "../base/result.js";
 import { claimInside } from "../changes/claim-search.js";
-import { type Comparison, compareGuarded, type Difference, Inventory } from "../changes/guard/compare.js";
+import { type Comparison, compareGuarded, type Difference, Inventory, NOTHING_OPEN } from "../changes/guard/compare.js";
 import { mirroredAt, openMirrored, stateOfCopy } from "../changes/guard/mirror.js";
 import type { GuardStep } from "../changes/guard/put-back.js";
 import { GuardedReach } from "../changes/guard/reach.js";
 import { exemptIn } from "../changes/guard/survey.js";
 import type { Sites } from "../changes/sites.js";
+import type { Stat } from "../disk/disk.js";
 import { claimStates } from "./observe.js";
 
 export type ComparedTree = Comparison & { readonly claim: RootedPath; readonly inventory: Inventory };
 
 /** A file system that is not mounted is passed over if it has only places, and so is one that a boot has emptied. */
-export function compareAll(sites: Sites, manifest: Manifest, { trees }: InventoryRecord): Outcome<ComparedTree[]> {
+export function compareAll(
+  sites: Sites,
+  manifest: Manifest,
+  { trees }: InventoryRecord,
+  isOpen: (stat: Stat) => boolean = NOTHING_OPEN,
+): Outcome<ComparedTree[]> {
   const states = claimStates(sites);
   if (!states.ok) return states;
+  const away = manifest.data.find(
+    ({ claim }) => claim !== null && !isVolatile(claim) && states.value.get(claim) === "unmounted",
+  );
+  if (away?.claim)
+    return fail({ is: "not-mounted", path: away.path, mountPoint: sites.recordOf(away.claim).mountPoint });
   const compared = tryMap(trees, (tree): Outcome<ComparedTree[]> => {
     const { claim } = tree;
     const guards = manifest.guards.filter((guard) => guard.claim === claim);
@@ -39,7 +50,7 @@ export function compareAll(sites: Sites, manifest: Manifest, { trees }: Inventor
       new GuardedReach(guards, new Set([...exemptIn(manifest), ...tree.skipped])),
       new Inventory(tree),
     ];
-    const comparison = home.ok ? compareGuarded(sites.root, reach, inventory, home.value) : home;
+    const comparison = home.ok ? compareGuarded(sites.root, reach, inventory, home.value, isOpen) : home;
     return comparison.ok ? ok([{ ...comparison.value, claim, inventory }]) : comparison;
   });
   return compared.ok ? ok(compared.value.flat()) : compared;
@@ -50,8 +61,8 @@ export type JudgedStep = GuardStep & Pick<GuardSighting, "heldBy"> & { readonly 
 export type Holding = (difference: Difference) => "package" | "other-name" | null;
 
 function holderOf({ root }: Sites, difference: Difference, holding: Holding): Outcome<GuardSighting["heldBy"]> {
-  const { path, now, stat, isFixed } = difference;
-  const holder = isFixed ? "mount" : holding(difference);
+  const { path, now, stat, isFixed, isOpen } = difference;
+  const holder = isFixed ? "mount" : isOpen ? "writer" : holding(difference);
   if (holder !== null || now !== "different" || stat?.type !== "directory") return ok(holder);
   const claim = root.withParent(path, claimInside);
   return claim.ok ? ok(claim.value === null ? null : "claim") : claim;

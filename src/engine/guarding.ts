@@ -1,11 +1,14 @@
 /** Before the commit of a `run`: the copies of what it guards, and their inventory. */
 
+import { DATA_STORE } from "../../journal/data.js";
 import type { GuardedTree } from "../../journal/guard.js";
-import { INVENTORY } from "../../journal/layout.js";
+import { MIRROR } from "../../journal/guard.js";
+import { DATA, INVENTORY } from "../../journal/layout.js";
 import type { Manifest } from "../../journal/manifest.js";
 import { groupBy } from "../base/group.js";
 import type { RootedPath } from "../base/path.js";
 import { OK, type Outcome, ok, tryEach, tryMap } from "../base/result.js";
+import { copyData } from "../changes/data/copy.js";
 import { copyGuarded } from "../changes/guard/copy.js";
 import { type GuardListing, listGuarded } from "../changes/guard/listing.js";
 import { sweep } from "../changes/guard/mirror.js";
@@ -19,8 +22,8 @@ import { stateOfPackages } from "../packages/packaged.js";
 import type { Owner } from "./owner.js";
 import { workOn } from "./perform.js";
 
-export function guardedClaims({ guards }: Manifest): RootedPath[] {
-  return [...new Set(guards.map(({ claim }) => claim))];
+export function guardedClaims({ guards, data }: Manifest): RootedPath[] {
+  return [...new Set([...guards, ...data].flatMap(({ claim }) => claim ?? []))];
 }
 
 /** Syncing a whole file system waits for what others have written too. That is done while the old version still runs. */
@@ -68,10 +71,18 @@ export function makeCopies(owner: Owner, sites: Sites, owners: Owners): Outcome<
   return owner.writer.record(manifest, INVENTORY, inventory, "an inventory");
 }
 
+export function makeDataCopies(owner: Owner, sites: Sites, isLarge: boolean): Outcome<void> {
+  const { manifest } = sites.intent;
+  const sets = copyData(workOn(owner, sites), manifest.data, isLarge);
+  if (!sets.ok || sets.value.length === 0) return sets.ok ? OK : sets;
+  return owner.writer.record(manifest, DATA, { id: manifest.id, sets: sets.value }, "the record of data");
+}
+
 /** Before the commit COMMAND has not run, so every copy is only that. */
 export function deleteCopies({ root, sites }: Work, manifest: Manifest): Outcome<void> {
   return tryEach(guardedClaims(manifest), (directory) => {
     const site = sites.at(directory);
-    return site.ok && site.value.claim !== null ? sweep(root, site.value.claim) : site;
+    const claim = site.ok ? site.value.claim : null;
+    return claim === null ? site : tryEach([MIRROR, DATA_STORE], (name) => sweep(root, claim, undefined, name));
   });
 }

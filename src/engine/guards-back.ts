@@ -10,6 +10,8 @@ import { isUnitName, type UnitName } from "../base/names.js";
 import { coveredBy, type RootedPath } from "../base/path.js";
 import { OK, type Outcome, ok, type Problem, tryEach, tryMap } from "../base/result.js";
 import { namesOf } from "../base/units.js";
+import type { OpenFiles } from "../changes/data/listing.js";
+import { NOTHING_OPEN } from "../changes/guard/compare.js";
 import { likenessAt } from "../changes/guard/evidence.js";
 import { type IsSpare, sweep } from "../changes/guard/mirror.js";
 import { GuardsPutBack } from "../changes/guard/put-back.js";
@@ -31,7 +33,7 @@ const changesContent = ({ action, now }: JudgedStep): boolean =>
   now !== "drifted" && (action === "move" || action === "exchange" || action === "set-aside");
 
 /** Whether COMMAND may have run, and no seal has made its work final. */
-function isUnsealedInstall(
+export function isUnsealedInstall(
   { store }: State,
   { name, sequence, marker }: Transaction,
   manifest: Manifest,
@@ -49,12 +51,16 @@ function hasMirror(sites: Sites, manifest: Manifest): Outcome<boolean> {
   return found.ok ? ok(found.value.some(Boolean)) : found;
 }
 
-/** Null if the guards need nothing. Once they have been put back, whatever differs is left. */
+/**
+ * Null if the guards need nothing. Once they have been put back, whatever differs is left. `open` is for the look that is acted
+ * on, when the product has stopped.
+ */
 export function stepsForGuards(
   state: State,
   transaction: Transaction,
   manifest: Manifest,
   sites: Sites,
+  open: OpenFiles | null,
 ): Outcome<readonly TreeBack[] | null> {
   const { context, store } = state;
   const areBack = transaction.marker.remains.guardsBack === true;
@@ -63,7 +69,12 @@ export function stepsForGuards(
   if (!due.ok || !due.value) return due.ok ? ok(null) : due;
   const inventory = store.inventory(transaction);
   if (!inventory.ok) return inventory;
-  const trees = compareAll(sites, manifest, inventory.value);
+  const trees = compareAll(
+    sites,
+    manifest,
+    inventory.value,
+    open === null ? NOTHING_OPEN : (stat) => open.of(stat).length > 0,
+  );
   if (!trees.ok) return trees;
   if (areBack)
     return ok(
@@ -145,7 +156,12 @@ export function disturbedBy(
   const found = trees === null ? [] : [...own, ...bystandersOf(context.root, manifest, trees, own)];
   // On a full disk it cannot be written, and only a crash in this very restore would miss it.
   if (noted.length === 0 && found.length > 0) writer.note(manifest, DISTURBED_NOTE, [...new Set(found)]);
-  return new Set([...noted, ...found]);
+  // Whatever the installer has started of the product may be writing its data.
+  const writing =
+    manifest.pauses && manifest.data.length > 0 && trees !== null
+      ? namesOf(manifest.incumbents.filter(({ bound }) => bound))
+      : [];
+  return new Set([...noted, ...found, ...writing]);
 }
 
 export function announceGuards({ context: { report } }: State, trees: readonly TreeBack[], preview: boolean): void {

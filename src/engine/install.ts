@@ -1,5 +1,7 @@
 /** After a good install, and before its seal: what stays in force goes back, and what the installer left is recorded. */
 
+import type { FoundData } from "../../journal/data.js";
+import { pathsOfData } from "../../journal/data.js";
 import type { Cover, InMirror, InstallRecord, OnlyCopy } from "../../journal/guard.js";
 import { INSTALL } from "../../journal/layout.js";
 import { isParked, type Manifest } from "../../journal/manifest.js";
@@ -15,9 +17,11 @@ import { leftAt } from "../changes/guard/left.js";
 import { mirroredAt } from "../changes/guard/mirror.js";
 import { GuardsPutBack } from "../changes/guard/put-back.js";
 import { Sites } from "../changes/sites.js";
+import type { Facts } from "../disk/fingerprint.js";
 import { placeNamedBy } from "../jobs/places.js";
 import type { Replaced } from "../systemd/previous-version.js";
 import type { State } from "./access.js";
+import { keepDataWhole, startsDuring, writtenDuring } from "./data-forward.js";
 import { type ComparedTree, compareAll, judgeDifferences, lostCopies } from "./guard-steps.js";
 import type { Owner } from "./owner.js";
 import { workOn } from "./perform.js";
@@ -76,10 +80,22 @@ function replacedBy({ guards, incumbents }: Manifest, paths: ReadonlySet<RootedP
   };
 }
 
+/** All that was parked or guarded. */
+function filesBefore({ entries }: Manifest, trees: readonly ComparedTree[]): Map<RootedPath, Facts> {
+  const parked = entries
+    .filter(isParked)
+    .flatMap((entry) => [
+      entry,
+      ...(entry.members ?? []).map((one) => ({ ...one, path: `${entry.path}/${one.path}` as RootedPath })),
+    ]);
+  return new Map(
+    [...trees.flatMap(({ inventory }) => inventory.tree.files), ...parked].map((file) => [file.path, file]),
+  );
+}
+
 class Intake {
   readonly copies: OnlyCopy[] = [];
   readonly withheld: InMirror[] = [];
-  readonly remarks = new Remarks();
   readonly #keptUnits: ReadonlySet<string | null>;
 
   /**
@@ -89,6 +105,7 @@ class Intake {
   constructor(
     private readonly owner: Owner,
     private readonly sites: Sites,
+    private readonly remarks: Remarks,
     private readonly last: Digests,
     private readonly editsWin: boolean,
     private readonly isThere: boolean,
@@ -159,6 +176,9 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   const { root } = owner.context;
   const { manifest } = intent;
   using sites = new Sites(root, intent);
+  const [starts, remarks] = [startsDuring(owner.context, manifest), new Remarks()];
+  const dataCopies = keepDataWhole(state, workOn(owner, sites), starts, remarks);
+  if (!dataCopies.ok) return dataCopies;
   const inventory = manifest.guards.length === 0 ? ok(null) : state.store.inventory(manifest);
   if (!inventory.ok) return inventory;
   const trees = inventory.value === null ? ok([]) : compareAll(sites, manifest, inventory.value);
@@ -178,17 +198,44 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
       (isUnitFile(one) || isCronFile(one.path)),
   );
   const written = [...changes, ...rewritten, ...manifest.entries.filter((entry) => isParked(entry))];
-  const offered = leftAt(root, written);
+  const data: FoundData[] = manifest.data
+    .filter(({ why }) => why === "open" || why === "written")
+    .map(({ path, why }) => ({ path, why }));
+  const [known, isWritten] = [
+    new Set(pathsOfData(manifest.data)),
+    writtenDuring(manifest, filesBefore(manifest, trees.value), starts),
+  ];
+  const offered = leftAt(
+    root,
+    written,
+    (path, stat) =>
+      known.has(path) || (manifest.run && isWritten(path, stat) && data.push({ path, why: "written" }) > 0),
+  );
   if (!offered.ok) return offered;
 
   const present = [...last.keys()].filter((path) => trees.value.some((tree) => tree.inventory.at(path) !== null));
-  const intake = new Intake(owner, sites, last, editsWin, 2 * present.length >= last.size, earlier.value?.run === true);
+  const intake = new Intake(
+    owner,
+    sites,
+    remarks,
+    last,
+    editsWin,
+    2 * present.length >= last.size,
+    earlier.value?.run === true,
+  );
   const taken = tryEach(trees.value, (tree) => intake.take(tree));
   if (!taken.ok) return taken;
   const paths = new Set(written.map(({ path }) => path));
   const carried = (earlier.value?.left ?? []).filter(({ path }) => coveredBy(paths, path) === undefined);
-  const { copies, withheld, remarks } = intake;
-  const record: InstallRecord = { id: manifest.id, left: [...carried, ...offered.value], copies, withheld };
+  const { copies, withheld } = intake;
+  const record: InstallRecord = {
+    id: manifest.id,
+    left: [...carried, ...offered.value],
+    copies,
+    withheld,
+    data,
+    dataCopies: dataCopies.value,
+  };
   const recorded =
     manifest.run || offered.value.length > 0
       ? owner.writer.record(manifest, INSTALL, record, "an install's record")

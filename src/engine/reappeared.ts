@@ -1,5 +1,6 @@
 /** For `verify --strict`: what was retired, and is back or live. A replacement at the same path or name is not. */
 
+import { pathsOfData } from "../../journal/data.js";
 import { type Entry, isParked, type Manifest } from "../../journal/manifest.js";
 import type { Sighting } from "../../recovery/decision.js";
 import { groupBy } from "../base/group.js";
@@ -33,7 +34,8 @@ function servesReplacement(
 function installedAmong(state: State, { name }: Manifest, entries: readonly Entry[]): Outcome<Set<RootedPath>> {
   const record = entries.length === 0 ? ok(null) : lastInstall(state, name);
   if (!record.ok || record.value === null) return record.ok ? ok(new Set()) : record;
-  const now = leftAt(state.context.root, entries);
+  const data = new Set(pathsOfData(record.value.data));
+  const now = leftAt(state.context.root, entries, (path) => data.has(path));
   if (!now.ok) return now;
   const [left, paths] = [
     new Map(record.value.left.map(({ path, sha256 }) => [path, sha256])),

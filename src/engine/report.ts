@@ -92,6 +92,7 @@ export class Report extends Remarks {
   plannedUnits: readonly ReportedUnit[] = [];
   plannedHandovers: Succeeded = { handovers: [], units: [], forPackage: false };
   plannedGuards: readonly Guard[] = [];
+
   /** The successors that had no OLD, and are on because this install has brought them. */
   readonly brought = new Set<string>();
   scanned: ScanReport | null = null;

@@ -1,5 +1,6 @@
 /** Puts a transaction's changes back. A restore, a rollback, a recovery and a salvage are this one driver, which knows its reason. */
 
+import type { DataCopy } from "../../journal/data.js";
 import type { Manifest } from "../../journal/manifest.js";
 import { type Permit, type Remains, remainsOf } from "../../journal/marker.js";
 import type { Transaction } from "../../journal/store.js";
@@ -7,6 +8,7 @@ import { type Blocked, type Situation, type Step, situationOf } from "../../reco
 import { after } from "../../recovery/phases.js";
 import { fail, firstOf, OK, type Outcome, ok, type Problem, tryEach, unfinished, type WayOut } from "../base/result.js";
 import type { Recorded } from "../base/units.js";
+import { OpenFiles } from "../changes/data/listing.js";
 import type { Work } from "../changes/kind.js";
 import { masksHeldAgainst } from "../changes/mask/held.js";
 import type { Sites } from "../changes/sites.js";
@@ -15,6 +17,7 @@ import type { Interruption } from "../systemd/services.js";
 import { UNINTERRUPTED } from "../systemd/services.js";
 import type { State } from "./access.js";
 import { Audit } from "./audit.js";
+import { endInstallersWriters, finishData, previewData, rewindData, unsealedData } from "./data-back.js";
 import { deleteCopies } from "./guarding.js";
 import {
   announceGuards,
@@ -84,8 +87,9 @@ function guardsBack(
   state: State,
   { transaction, manifest, sites, permits, wayOut }: Restoring,
   hasBegun: boolean,
+  open: OpenFiles | null = null,
 ): Outcome<readonly TreeBack[] | null> {
-  const trees = stepsForGuards(state, transaction, manifest, sites);
+  const trees = stepsForGuards(state, transaction, manifest, sites, open);
   const isBlocked = trees.ok ? !permits.includes("partial") : trees.error.is === "not-mounted";
   const causes = !isBlocked ? [] : trees.ok ? lostAmong(sites, trees.value) : [trees.error];
   const [first, ...rest] = causes.map(
@@ -203,13 +207,16 @@ function undoInstall(
   state: State,
   owner: Owner,
   how: Restoring,
+  data: readonly DataCopy[],
 ): Outcome<{ transaction: Transaction; lost: Problem[]; keptAside: Iterable<string> }> {
-  const trees = guardsBack(state, how, true);
-  if (!trees.ok) return trees;
   const work = workOn(owner, how.sites);
+  const calm = endInstallersWriters(owner.context, how.manifest);
+  const unwound = !calm.ok ? calm : how.transaction.marker.remains.guardsBack ? ok([]) : rewindData(state, work, data);
+  const trees = unwound.ok ? guardsBack(state, how, true, new OpenFiles(work.host.writers)) : unwound;
+  if (!unwound.ok || !trees.ok) return trees as Outcome<never>;
   const transaction = putGuardsBack(state, owner, work, how.transaction, trees.value ?? []);
   const { name } = how.manifest;
-  const lost = lostAmong(how.sites, trees.value).map(
+  const lost = [...lostAmong(how.sites, trees.value), ...unwound.value].map(
     (cause): Problem => ({ is: "cause/skipped", cause, name, outOf: null }),
   );
   return transaction.ok ? ok({ transaction: transaction.value, lost, keptAside: work.keptAside }) : transaction;
@@ -226,10 +233,12 @@ function carryOut(state: State, owner: Owner, begun: Restoring, planned: WayBack
   // A successor that stays enabled fails the restore, but holds up no file.
   const takenBack = relinks ? takeSuccessorsBack(owner, sites, manifest) : OK;
   if (!takenBack.ok && takenBack.error.is === "io-error/sync") return takenBack;
+  const data = unsealedData(state, begun.transaction, manifest);
+  if (!data.ok) return data;
   const undone =
     planned.trees === null
       ? ok({ transaction: begun.transaction, lost: [], keptAside: [] })
-      : undoInstall(state, owner, begun);
+      : undoInstall(state, owner, begun, data.value);
   if (!undone.ok) return undone;
   const how = { ...begun, transaction: undone.value.transaction };
   // Either may have removed something that was in the way, or that was to stand in.
@@ -251,7 +260,8 @@ function carryOut(state: State, owner: Owner, begun: Restoring, planned: WayBack
       ? fail({ is: "cause/blocked", cause: step.error, wayOut: how.wayOut(["--replace"], true) })
       : step;
   if (how.distrustsDisk) return services.afterPutBack(recorded, interruption, "restored");
-  if (how.transaction.marker.phase === "retiring") step = deleteCopies(work, manifest);
+  step =
+    how.transaction.marker.phase === "retiring" ? deleteCopies(work, manifest) : finishData(owner, work, data.value);
   const claims = step.ok ? removeClaims(work, "the claims' removal after an undo") : step;
   if (!claims.ok) return claims;
   step = resetEmptied(work);
@@ -290,6 +300,9 @@ export function putBack(state: State, how: Restoring, planned?: readonly Step[])
   if (owner === null) {
     for (const step of steps.value) kindOf(step.entry).announce(step, "preview", report);
     if (!transaction.marker.remains.guardsBack) announceGuards(state, trees.value ?? [], true);
+    const data = unsealedData(state, transaction, how.manifest);
+    const previewed = data.ok ? previewData(context, sites, data.value) : data;
+    if (!previewed.ok) return previewed;
     report.plan(transaction, sites.intent.manifest);
     return firstOf(skippedIn(sites, steps.value, situationOf(from, permits)), report);
   }

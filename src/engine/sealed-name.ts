@@ -24,7 +24,10 @@ function sealedOnes(state: State, name: NotifierName): Outcome<Identity[]> {
 }
 
 /** Null if there is none, or it cannot be read. Then nothing counts as an installer's. */
-export function lastInstall(state: State, name: NotifierName): Outcome<(InstallRecord & Pick<Manifest, "run">) | null> {
+export function lastInstall(
+  state: State,
+  name: NotifierName,
+): Outcome<(InstallRecord & Pick<Manifest, "run"> & { readonly sealedAt: number }) | null> {
   const sealed = sealedOnes(state, name);
   if (!sealed.ok) return sealed;
   for (const identity of sealed.value.reverse()) {
@@ -33,7 +36,10 @@ export function lastInstall(state: State, name: NotifierName): Outcome<(InstallR
     if (record.value === null) continue;
     const manifest = state.store.manifest(identity);
     if (!manifest.ok && !isUnreadable(manifest.error)) return manifest;
-    return ok({ ...record.value, run: manifest.ok && manifest.value.run });
+    const seal = ownSealOf(state, identity);
+    return seal.ok
+      ? ok({ ...record.value, run: manifest.ok && manifest.value.run, sealedAt: seal.value?.time ?? 0 })
+      : seal;
   }
   return ok(null);
 }

@@ -101,16 +101,23 @@ export function survey(asking: Asking, packaging: Packaging, remarks: Remarks): 
   return found;
 }
 
-function withClaims(surveying: Surveying, changes: Changes): Outcome<Survey> {
-  const { homes } = surveying;
+function withClaims(surveying: Surveying, whole: Changes): Outcome<Survey> {
+  const { homes, plan, guarding, earlierTargets = [] } = surveying;
+  const guarded =
+    guarding === undefined ? ok({ ...NO_GUARDS, entries: whole.entries }) : surveyGuards(surveying, guarding, whole);
+  if (!guarded.ok) return guarded;
+  // A target that stays for its data is on record all the same.
+  const { entries } = guarded.value;
+  const taken = new Set(entries === whole.entries ? [] : entries.map(({ path }) => path));
+  const staying =
+    entries === whole.entries ? [] : whole.entries.map(({ path }) => path).filter((path) => !taken.has(path));
+  const changes = { ...whole, entries, otherTargets: [...whole.otherTargets, ...staying] };
   const claims = claimsFor(surveying.root, changes.entries);
   if (!claims.ok) return claims;
   const readers = audiencesOf(surveying.root, claims.value);
   if (!readers.ok) return readers;
   const audiences = [...new Set([...changes.audiences, ...readers.value])];
-  const { plan, guarding, earlierTargets = [] } = surveying;
-  const guarded = guarding === undefined ? ok(NO_GUARDS) : surveyGuards(surveying, guarding, changes);
-  if (!guarded.ok) return guarded;
+
   const notPaths = targetsOf(plan)
     .filter(({ what }) => !isPath(what))
     .map(({ what }) => what);

@@ -13,6 +13,8 @@ import { STANDARD_PATH } from "./shell/scope.js";
 
 export type UnitText = { readonly path: RootedPath; readonly text: string };
 
+export type KeptDirectory = { readonly path: string; readonly isCache: boolean };
+
 export type Behaviour = {
   /** What it runs, and the paths that it cannot do without. */
   readonly jobs: readonly Job[];
@@ -25,6 +27,10 @@ export type Behaviour = {
   readonly stopsWith: readonly UnitName[];
   readonly conflicts: readonly UnitName[];
   readonly isOneshot: boolean;
+  /** The name or number in `User=`. */
+  readonly user: string | undefined;
+  /** Those that systemd keeps for it, from one run to the next. */
+  readonly directories: readonly KeptDirectory[];
 };
 
 type UnitSetting = Assignment & { readonly file: RootedPath };
@@ -53,6 +59,17 @@ function triggersOf(name: UnitName, settings: readonly UnitSetting[]): string[] 
   if (!name.endsWith(".socket")) return [];
   const accepts = /^(?:1|y|yes|t|true|on)$/i.test(valuesOf(settings, "Accept").at(-1) ?? "");
   return [accepts ? `${stem.split("@")[0]}@.service` : (valuesOf(settings, "Service").at(-1) ?? `${stem}.service`)];
+}
+
+const KEPT_BELOW = { StateDirectory: "%S", LogsDirectory: "%L", CacheDirectory: "%C" };
+
+/** A name may be followed by a colon and that of a link to it. */
+function directoriesKeptFor(name: UnitName, scope: Scope, settings: readonly UnitSetting[]): KeptDirectory[] {
+  return Object.entries(KEPT_BELOW).flatMap(([key, top]) =>
+    valuesOf(settings, key)
+      .flatMap((value) => splitValue(value).flat())
+      .map((word) => ({ path: `${expandInScope(top, name, scope)}/${word.split(":")[0]}`, isCache: top === "%C" })),
+  );
 }
 
 function jobsOf(settings: readonly UnitSetting[], user: User | null): Job[] {
@@ -109,5 +126,7 @@ export function behaviourOf(
     stopsWith: names(({ section, key }) => section === "Unit" && STOPS_WITH.has(key)),
     conflicts: names(({ section, key }) => section === "Unit" && key === "Conflicts"),
     isOneshot: valuesOf(settings, "Type").at(-1) === "oneshot",
+    user: valuesOf(settings, "User").at(-1),
+    directories: directoriesKeptFor(name, scope, settings),
   };
 }

@@ -16,13 +16,14 @@ import { EXECUTABLE } from "./cron-runs.js";
 import type { Job } from "./job.js";
 import { Reader } from "./reader.js";
 import { locationsOn, Resolver } from "./resolver.js";
+import type { Behaviour } from "./unit-jobs.js";
 import { behaviourOf } from "./unit-jobs.js";
 
 /** With any of these, a unit sees other files than mothball does. */
 const OWN_VIEW =
   /^\s*(?:Root(?:Directory|Image)|Bind(?:ReadOnly)?Paths|MountImages|Extension(?:Images|Directories))\s*=/m;
 
-export type UnitWork = {
+export type UnitWork = Pick<Behaviour, "user" | "directories"> & {
   /** Null if there is no such unit. */
   readonly installation: Installation | null;
   readonly triggers: readonly UnitName[];
@@ -47,7 +48,7 @@ export class UnitPrograms {
     const texts = installation.value === null ? ok([]) : units.textsOf(installation.value);
     if (!texts.ok) return texts;
     const real = installation.value?.name ?? name;
-    const { jobs, triggers, environmentFiles } = behaviourOf(
+    const { jobs, triggers, environmentFiles, user, directories } = behaviourOf(
       real,
       scopeFor(units.place),
       texts.value,
@@ -58,6 +59,8 @@ export class UnitPrograms {
       installation: installation.value,
       triggers,
       environmentFiles,
+      user,
+      directories,
       jobs: texts.value.some(({ text }) => OWN_VIEW.test(text)) ? [] : jobs,
     });
   }

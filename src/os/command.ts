@@ -7,7 +7,7 @@ import { type RootedPath, rooted } from "../base/path.js";
 import { err, fail, OK, type Outcome, ok, type Result } from "../base/result.js";
 import type { Addon } from "../disk/addon/addon.js";
 import { peekText } from "./peek.js";
-import { childrenOf, endMarked, endOrphans, isCalledByStep, stepVariable } from "./processes/steps.js";
+import { childrenOf, endMarked, endOrphans, endStartedBy, isCalledByStep, stepVariable } from "./processes/steps.js";
 import { hasOwnTable, isAlive, type ProcessId, statusOf } from "./processes/table.js";
 import { spawnAndWait } from "./spawn.js";
 
@@ -41,6 +41,8 @@ export interface Launcher {
   isAlive(command: CommandId, run: TransactionId): boolean;
   /** Ends what the command of a killed `run` has left running, daemons aside. */
   endSteps(run: TransactionId): Outcome<void>;
+  /** Ends those of these processes that the command started. */
+  endDaemons(run: TransactionId, pids: readonly number[]): Outcome<void>;
 }
 
 /** What `execvp` searches when there is no PATH. */
@@ -115,5 +117,6 @@ export function realLauncher(addon: Addon, umask: number, before: () => void): L
     },
     isAlive: (command, run) => command.boot === bootId() && (isAlive(command) || isCalledByStep(run)),
     endSteps: (run) => endMarked(addon, run),
+    endDaemons: (run, pids) => endStartedBy(addon, run, pids),
   };
 }

@@ -27,6 +27,7 @@ export type Plan = {
   readonly keepSchedule: boolean;
   /** Only `run` has a use for these. */
   readonly guards: readonly TargetPath[];
+  readonly data: readonly TargetPath[];
   /** In seconds. Null for the default. */
   readonly settle: number | null;
 };
@@ -41,6 +42,7 @@ export const EMPTY_PLAN: Plan = {
   masks: [],
   successors: [],
   guards: [],
+  data: [],
   settle: null,
 };
 
@@ -48,9 +50,9 @@ export function parseMask(text: string): Outcome<UnitName> {
   return isUnitName(text) ? ok(text) : fail({ is: "usage/unit", flag: "--mask", text: text.slice(0, 200) });
 }
 
-export function parseGuard(text: string): Outcome<TargetPath> {
+export function parseGuard(flag: "--guard" | "--data", text: string): Outcome<TargetPath> {
   const path = parseTargetPath(text);
-  return path.ok ? path : fail({ is: "usage/guard", text: text.slice(0, 200), why: path.error });
+  return path.ok ? path : fail({ is: "usage/guard", flag, text: text.slice(0, 200), why: path.error });
 }
 
 export const isSettle = (seconds: unknown): seconds is number =>
@@ -105,6 +107,7 @@ export function withoutRepeats(plan: Plan): Plan {
     masks: distinct(plan.masks),
     successors: distinct(plan.successors),
     guards: distinct(plan.guards),
+    data: distinct(plan.data),
   };
 }
 
@@ -119,6 +122,7 @@ export function joinPlans(first: Plan, second: Plan): Outcome<Plan> {
     masks: first.masks.concat(second.masks),
     successors: first.successors.concat(second.successors),
     guards: first.guards.concat(second.guards),
+    data: first.data.concat(second.data),
     settle: first.settle ?? second.settle,
   });
   const flaw = flawIn(joined);

@@ -47,6 +47,7 @@ const PLAN_KEYS = [
   "successors",
   "keepSchedule",
   "guards",
+  "data",
   "settle",
   "description",
   "$schema",
@@ -169,6 +170,8 @@ function readDocument(document: Json): Read<Plan> {
   if (!successors.ok) return successors;
   const guards = readList(fields, "guards", readPath);
   if (!guards.ok) return guards;
+  const data = readList(fields, "data", readPath);
+  if (!data.ok) return data;
   const settle = fields.get("settle");
   if (settle !== undefined && !isSettle(settle.value))
     return wrong(settle, `"settle" must be a number of seconds from 0 to ${MAX_SETTLE_SECONDS}, without quotes`);
@@ -184,6 +187,7 @@ function readDocument(document: Json): Read<Plan> {
       masks: masks.value,
       successors: successors.value,
       guards: guards.value,
+      data: data.value,
       settle: isSettle(settle?.value) ? settle.value : null,
     }),
   );

@@ -22,7 +22,7 @@ function entryOf(what: Target["what"], same: readonly Target[]): string | object
  * that an older mothball would refuse are written only if they say something.
  */
 export function planDocument(plan: Plan): object {
-  const { description, targets, lines, cronLines, jobs, masks, successors, keepSchedule, guards, settle } =
+  const { description, targets, lines, cronLines, jobs, masks, successors, keepSchedule, guards, data, settle } =
     withoutRepeats(plan);
   const merged = [...groupBy(targets, ({ what }) => what)];
   const sections = (Object.keys(SECTIONS) as Kind[]).map((kind) => [
@@ -44,6 +44,7 @@ export function planDocument(plan: Plan): object {
     ...(successors.length > 0 && { successors: Object.fromEntries(byOld) }),
     ...(keepSchedule && { keepSchedule }),
     ...(guards.length > 0 && { guards }),
+    ...(data.length > 0 && { data }),
     ...(settle !== null && { settle }),
   };
 }

@@ -21,19 +21,22 @@ function incumbentOf(snapshot: Snapshot, unit: SeenUnit, manager: ManagerId, bou
   return { unit, name: unit.name, manager, active, invocation: isUp(unit) ? unit.invocation : "", bound };
 }
 
-/** `retired` units are not among them. With `pauses`, whatever goes down with one has to come back with it, and so is. */
+/**
+ * `retired` units are not among them. With `pauses`, whatever goes down with one has to come back with it, and so is. With
+ * `hasData`, any that runs may be writing it, and so is stopped for the copy as a successor is.
+ */
 export function incumbentsIn(
   snapshot: Snapshot,
   manager: ManagerId,
   guarded: readonly GuardedUnit[],
   retired: readonly SeenUnit[],
-  pauses: boolean,
+  { pauses, hasData }: { readonly pauses: boolean; readonly hasData: boolean },
 ): SeenIncumbent[] {
   const found = [...snapshot.values()]
     .filter((unit) => !retired.includes(unit))
     .flatMap((unit) => {
       const own = guarded.filter(({ name }) => unit.names.includes(name) || templateOf(unit.name) === name);
-      const bound = own.some((one) => one.bound) && unit.loadState === "loaded";
+      const bound = (own.some((one) => one.bound) || (hasData && canReturn(unit))) && unit.loadState === "loaded";
       return own.length === 0 ? [] : [incumbentOf(snapshot, unit, manager, bound)];
     });
   const paused = found.filter(({ unit, bound }) => pauses && bound && isUp(unit)).map(({ unit }) => unit);

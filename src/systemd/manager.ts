@@ -46,6 +46,8 @@ export interface LiveSystem {
   mayExecute(path: RootedPath): boolean;
   /** Moves this process into a scope of its own. False if it stays where it is. */
   leaveUnit(): boolean;
+  /** A time in microseconds since the boot, in milliseconds since 1970. */
+  timeOf(sinceBoot: number): number;
   sleep(milliseconds: number): void;
   /** Milliseconds on a clock that nobody can set. */
   elapsed(): number;

@@ -186,6 +186,26 @@ export class Services {
     return cause === undefined ? OK : fail({ is: "cause/survived-stop", cause });
   }
 
+  /** When each of these system services was last started, and whether it still runs. A failing systemd knows of none. */
+  startsOf(names: readonly UnitName[]): { readonly at: number; readonly isUp: boolean }[] {
+    const services = this.live.whyNoSystemd() === null ? names.filter((name) => name.endsWith(".service")) : [];
+    const shown = services.length === 0 ? ok([]) : this.live.system.show(services);
+    const started = shown.ok ? shown.value.filter(({ startedAt }) => startedAt > 0) : [];
+    return started.map((unit) => ({ at: this.live.timeOf(unit.startedAt), isUp: isUp(unit) }));
+  }
+
+  /** Stops what an installer has started of the product, so that its data can change under it. The handover starts it again. */
+  stopForData(recorded: Recorded): Outcome<unknown> {
+    const successors = recorded.handovers.flatMap(({ successor: name, activity }) =>
+      activity.map(({ manager }): Incumbent => ({ name, manager, active: true, invocation: "", bound: true })),
+    );
+    const incumbents = [...boundIn(recorded), ...successors];
+    return this.#takeDown(
+      { ...recorded, units: [], unitStates: [], parked: [], handovers: [], incumbents, pauses: true },
+      "before-move",
+    );
+  }
+
   /** With the files parked. It may be repeated, and much later. */
   endOldNotifier(recorded: Recorded, moment: "retired" | "before-seal", sealFollows = false): Outcome<void> {
     const managers = this.#managers;

@@ -49,7 +49,11 @@ export type Inquiry = Taken & {
   readonly ifRunning: IfRunning;
   readonly settleMs: number;
   /** Null unless it is for a `run`. */
-  readonly guarded: { readonly units: readonly GuardedUnit[]; readonly pauses: boolean } | null;
+  readonly guarded: {
+    readonly units: readonly GuardedUnit[];
+    readonly pauses: boolean;
+    readonly hasData: boolean;
+  } | null;
   readonly preview: boolean;
   /** The system's daemons whose program is parked. It reads every unit, so it is asked only if a process is to be ended. */
   readonly hostsOfParked: () => readonly UnitName[];
@@ -178,7 +182,7 @@ function look(
       manager,
       own,
       ours.map(({ unit }) => unit),
-      guarded?.pauses === true,
+      guarded ?? { pauses: false, hasData: false },
     );
     // Retiring an init script has never needed its stop to work.
     const stopping = [

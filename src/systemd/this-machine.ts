@@ -107,6 +107,7 @@ export function thisMachine(addon: Addon, root: Root): LiveSystem {
     self: itself(),
     mayExecute: (path) => firstExecutable(path) !== undefined,
     leaveUnit: () => leaveUnit(addon),
+    timeOf: (sinceBoot) => Date.now() - (Number(process.hrtime.bigint() / 1000n) - sinceBoot) / 1000,
     sleep,
     elapsed,
   };

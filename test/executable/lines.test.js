@@ -78,7 +78,7 @@ test("the records hold no text of the file or the plan", (t) => {
   const tree = { "/etc/env": "PASSWORD=swordfish\nTOKEN=hunter2\n" };
   const { root } = retired(t, [{ path: "/etc/env", equals: "TOKEN=hunter2" }], tree);
   const manifest = readFileSync(root.record("manifest.json"), "utf8");
-  assert.match(manifest, /^\{"schemaVersion":3,/);
+  assert.match(manifest, /^\{"schemaVersion":4,/);
   assert.doesNotMatch(manifest, /swordfish|hunter2/);
 });
 

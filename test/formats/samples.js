@@ -139,6 +139,23 @@ const WITH_EVERY_KIND = {
   },
 };
 
+const WITH_SUCCESSOR = {
+  ...WITH_EVERY_KIND,
+  original: () => WITH_EVERY_KIND.original().plant(SUCCESSOR).settle().boot(),
+  samples: {
+    ...WITH_EVERY_KIND.samples,
+    "handover-killed": {
+      steps: [until(/wants\/new\.timer$/, RUN)],
+      expected: ["retired", 3, "restored", true],
+      handsOver: true,
+    },
+    "restored-units-down": {
+      steps: [whole(RETIRE_2), (machine) => Object.assign(machine, { onManager: failingStart }), whole("restore old")],
+      expected: ["restored", 3, "restored", true],
+    },
+  },
+};
+
 export const FORMATS = {
   1: {
     original: () => Machine.with(TREE),
@@ -147,26 +164,8 @@ export const FORMATS = {
     samples: everyState(`maintscript old ${TARGETS} -- upgrade 1 2`, /\.mothball-\w+\/old\.timer$/),
   },
   2: WITH_EVERY_KIND,
-  3: {
-    ...WITH_EVERY_KIND,
-    original: () => WITH_EVERY_KIND.original().plant(SUCCESSOR).settle().boot(),
-    samples: {
-      ...WITH_EVERY_KIND.samples,
-      "handover-killed": {
-        steps: [until(/wants\/new\.timer$/, RUN)],
-        expected: ["retired", 3, "restored", true],
-        handsOver: true,
-      },
-      "restored-units-down": {
-        steps: [
-          whole(RETIRE_2),
-          (machine) => Object.assign(machine, { onManager: failingStart }),
-          whole("restore old"),
-        ],
-        expected: ["restored", 3, "restored", true],
-      },
-    },
-  },
+  3: WITH_SUCCESSOR,
+  4: WITH_SUCCESSOR,
 };
 
 function textOf(machine) {

@@ -174,6 +174,7 @@ export class Machine {
       hold: (words) => ({ ok: true, value: hold(words) }),
       check: (line) => (this.programs[line](this) === 0 ? OK : { ok: false, error: "exited with status 1" }),
       isAlive: () => this.alive === true,
+      endDaemons: () => OK,
       endSteps: () => OK,
     };
   }

@@ -110,6 +110,7 @@ export class SimulatedSystemd {
       self: { argv: ["mothball"], executable },
       mayExecute: () => true,
       leaveUnit: () => false,
+      timeOf: (sinceBoot) => sinceBoot / 1000,
       sleep: (milliseconds) => session.pass(milliseconds),
       elapsed: () => this.clock,
     };

@@ -5,7 +5,7 @@ import { mkdirSync, readdirSync, statSync } from "node:fs";
 import { attempt, digest, mountOverlay } from "./scratch.js";
 
 const CACHE = `/var/tmp/mothball-test-cache-${process.getuid()}`;
-const PACKAGES = "systemd,systemd-sysv,dbus,dbus-user-session,libpam-systemd,libstdc++6,strace,cron,procps";
+const PACKAGES = "systemd,systemd-sysv,dbus,dbus-user-session,libpam-systemd,libstdc++6,strace,cron,procps,sqlite3";
 
 /** Debian 12 has systemd 252, and Debian 13 has 257. */
 export const RELEASES = ["bookworm", "trixie"];

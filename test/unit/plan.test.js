@@ -196,6 +196,7 @@ test("the JSON Schema has the reader's sections, and its patterns accept what th
       "successors",
       "keepSchedule",
       "guards",
+      "data",
       "settle",
     ].sort(),
   );
@@ -222,6 +223,7 @@ test("a plan gives its homes, lines, masks and successors, and is written back t
     cronLines: true,
     masks: ["apticron.timer"],
     guards: ["/etc/new", "~/.config/new"],
+    data: [],
     settle: 2.5,
     jobs: [],
     keepSchedule: false,
@@ -268,6 +270,7 @@ test("a bad or contradictory --mask or --successor is refused, with the cause", 
 
 test("a plan gives its jobs and its lists of successors, and is written back the same", () => {
   const fields = {
+    data: ["/var/lib/new"],
     jobs: ["/opt/task clean"],
     successors: { "cron:/opt/task --at=1": ["a.timer", "b.timer"] },
     keepSchedule: true,

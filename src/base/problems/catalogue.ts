@@ -7,6 +7,7 @@
  */
 
 import type { CommandProblems } from "./commands.js";
+import type { DataProblems } from "./data.js";
 import type { DiskProblems } from "./disk.js";
 import type { EngineProblems } from "./engine.js";
 import type { GuardProblems } from "./guards.js";
@@ -27,5 +28,6 @@ export type Catalogue = LinesProblems &
   ReferenceProblems &
   EngineProblems &
   GuardProblems &
+  DataProblems &
   CommandProblems &
   MaintscriptProblems;

@@ -5,7 +5,7 @@ import type { Protection } from "./survey.js";
 type Paths = { paths: readonly string[] };
 
 export type GuardProblems = {
-  "usage/guard": { text: string; why: string };
+  "usage/guard": { flag: string; text: string; why: string };
   "protected-path/guard": AtPath & { why: Protection };
   "unsupported-type/guard": AtPath;
   "limit-exceeded/guard": AtPath;
@@ -13,7 +13,7 @@ export type GuardProblems = {
   "not-guarded": AtPath & { cause: Problem };
   "put-back": Paths & { preview: boolean };
   /** With no holder, it is in the places, and may be the administrator's work or has no copy. */
-  "still-differs": AtPath & { heldBy: "package" | "other-name" | "mount" | "claim" | null };
+  "still-differs": AtPath & { heldBy: "package" | "other-name" | "mount" | "claim" | "writer" | null };
   "still-differs/packaged": Paths;
   "occupant-parked/installer": AtPath & { id: string; hasEarlier: boolean };
   "occupant-parked/copies": AtPath & { id: string };

@@ -46,6 +46,8 @@ export type Difference = Pick<GuardSighting, "now"> & {
   readonly stat: Stat | null;
   /** It is on another file system, or is a system directory that has become something else. */
   readonly isFixed: boolean;
+  /** Somebody has it open for writing. */
+  readonly isOpen: boolean;
 };
 
 export type Comparison = {
@@ -55,10 +57,19 @@ export type Comparison = {
   readonly reread: ReadonlySet<RootedPath>;
 };
 
+/** For a look that leads to no move, and so need not know. */
+export const NOTHING_OPEN = (): boolean => false;
+
 const hasOtherFlags = (was: GuardedFile | null, { flags }: Stat): boolean => (was?.flags ?? flags) !== flags;
 
 /** `home` describes the file system of the claim. */
-export function compareGuarded(root: Root, reach: GuardedReach, inventory: Inventory, home: Stat): Outcome<Comparison> {
+export function compareGuarded(
+  root: Root,
+  reach: GuardedReach,
+  inventory: Inventory,
+  home: Stat,
+  isOpen: (stat: Stat) => boolean,
+): Outcome<Comparison> {
   const [differences, reread] = [[] as Difference[], new Set<RootedPath>()];
 
   function add(path: RootedPath, own: Guard | null, stat: Stat | null, now: Difference["now"]): Outcome<void> {
@@ -68,7 +79,7 @@ export function compareGuarded(root: Root, reach: GuardedReach, inventory: Inven
     // A way that held no copy is missed by no guard, and one that is new matters only to a guard of the product's own.
     if (guard === null || (isWay && now !== "made" && (was === null ? !isWhole(guard) : !was.copied))) return OK;
     const isFixed = stat !== null && now !== "made" && (isElsewhere(stat, home) || (isWay && isSharedDirectory(path)));
-    differences.push({ path, guard, was, stat, now, isFixed });
+    differences.push({ path, guard, was, stat, now, isFixed, isOpen: stat !== null && isOpen(stat) });
     return OK;
   }
 
@@ -78,7 +89,11 @@ export function compareGuarded(root: Root, reach: GuardedReach, inventory: Inven
     using directory = opened.value;
     const [was, count] = [inventory.at(directory.path), differences.length];
     const walked = walk(directory, guard, depth + 1);
-    if (!walked.ok || was === null) return walked.ok ? add(directory.path, guard, stat, "made") : walked;
+    if (!walked.ok) return walked;
+    // A new directory of the product's goes as a whole, unless a file in it has to stay.
+    const isOne = was === null && isWhole(guard) && !differences.slice(count).some((one) => one.isOpen);
+    if (isOne) differences.length = count;
+    if (was === null) return add(directory.path, guard, stat, isOne ? "different" : "made");
     if (!isWhole(guard) || !was.copied) return OK;
     // Putting a member back will change its time.
     const likeness =
@@ -98,7 +113,8 @@ export function compareGuarded(root: Root, reach: GuardedReach, inventory: Inven
     const stat = found.value;
     if (stat === null) return was === null ? OK : add(path, guard, null, "absent");
     if (guard !== null && isElsewhere(stat, home)) return add(path, guard, stat, "different");
-    const isEntered = was === null ? !isWhole(guard) && depth <= MAX_TREE_DEPTH : was.type === "directory";
+    const isEntered =
+      was === null ? (!isWhole(guard) || isOpen !== NOTHING_OPEN) && depth <= MAX_TREE_DEPTH : was.type === "directory";
     if (stat.type === "directory" && isEntered) return enter(parent, name, guard, stat, depth);
     const likeness = was === null ? ok("different" as const) : likenessAt(was, parent, name, stat);
     if (!likeness.ok) return likeness;

@@ -26,7 +26,7 @@ import { isWhole } from "./reach.js";
 const RACY_SECONDS = 2;
 
 /** Field by field, because spreading gives each of 100,000 files a slow shape of its own. */
-function recordOf(
+export function recordOf(
   path: RootedPath,
   stat: Stat,
   copied: boolean,

@@ -1,19 +1,29 @@
 /** Exactly what a `run` would guard, and whether that can be done. It writes nothing, so a preview is the same code. */
 
 import type { Claim } from "../../../journal/claim.js";
+import type { DataPath, FoundData } from "../../../journal/data.js";
+import { pathsOfData } from "../../../journal/data.js";
+import { isUserId } from "../../../journal/formats/shape.js";
 import type { Guard } from "../../../journal/guard.js";
 import { STATE_PATH } from "../../../journal/layout.js";
+import type { Entry } from "../../../journal/manifest.js";
 import { isPlace, sparesPackages } from "../../../recovery/guard.js";
 import { groupBy } from "../../base/group.js";
 import { MAX_SINGLE_SYNCS } from "../../base/limits.js";
 import { coveredBy, isResolvedPath, join, nameOf, parentOf, ROOT, type RootedPath } from "../../base/path.js";
-import { codeOf, fail, OK, type Outcome, ok, tryMap } from "../../base/result.js";
+import { codeOf, fail, OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
 import type { GuardedUnit, Predecessor } from "../../base/units.js";
+import { namesOf } from "../../base/units.js";
 import type { Stat } from "../../disk/disk.js";
 import { fileIdOf } from "../../disk/disk.js";
+import { THAWED } from "../../disk/flags.js";
 import { isClosed, type Root } from "../../disk/root.js";
 import { Bystanders } from "../../jobs/bystanders.js";
 import { reasonAgainst } from "../../survey/protected.js";
+import { accountsIn } from "../../units/accounts.js";
+import type { DataSurvey } from "../data/survey.js";
+import { surveyData } from "../data/survey.js";
+import { aroundData } from "../park/around-data.js";
 import type { Changes, Surveying } from "../survey.js";
 import { type Foothold, Footholds } from "./claims.js";
 import { type ListedFile, listGuarded } from "./listing.js";
@@ -22,17 +32,25 @@ import { type GuardRequest, type WantedGuard, WantedGuards } from "./wanted.js";
 
 export type GuardSurvey = {
   readonly guards: readonly Guard[];
+  readonly data: readonly DataPath[];
+  readonly accounts: readonly number[];
+  /** The retirement's, without the data. */
+  readonly entries: readonly Entry[];
   readonly claims: readonly Claim[];
   readonly units: readonly GuardedUnit[];
   readonly predecessors: readonly Predecessor[];
-  /** A directory of the product's is among them. */
+  /** A directory of the product's is among them, or there is data. */
   readonly pauses: boolean;
+  readonly hasData: boolean;
   /** The copies will be synced with their whole file system. */
   readonly isLarge: boolean;
 };
 
-export const NO_GUARDS: GuardSurvey = {
+export const NO_GUARDS: Omit<GuardSurvey, "entries"> = {
   guards: [],
+  data: [],
+  accounts: [],
+  hasData: false,
   claims: [],
   units: [],
   predecessors: [],
@@ -43,8 +61,14 @@ export const NO_GUARDS: GuardSurvey = {
 type Placed = { readonly guard: Guard; readonly foothold: Foothold };
 
 /** The paths that the other kinds of change look after. A shared file is guarded as they leave it. */
-export function exemptIn({ entries }: Pick<Changes, "entries">): Set<RootedPath> {
-  return new Set(entries.filter(({ kind }) => kind !== "lines").map(({ path }) => path));
+export function exemptIn({
+  entries,
+  data,
+}: {
+  readonly entries: readonly Entry[];
+  readonly data: readonly FoundData[];
+}): Set<RootedPath> {
+  return new Set([...entries.filter(({ kind }) => kind !== "lines").map(({ path }) => path), ...pathsOfData(data)]);
 }
 
 function statAt(root: Root, path: RootedPath): Outcome<Stat | null> {
@@ -103,43 +127,123 @@ function claimAt(root: Root, { path, nearest, stat }: Foothold): Outcome<Claim> 
   return mountPoint.ok ? ok({ directory: path, mountPoint: mountPoint.value, mode, uid, gid }) : mountPoint;
 }
 
+type OnOneDisk = { readonly foothold: Foothold; readonly files: readonly ListedFile[] };
+
+/** The targets and what was named, for each claim. The rest is small, and which of it is copied depends on the packages. */
+function listOwn(root: Root, placed: readonly Placed[], exempt: ReadonlySet<RootedPath>): Outcome<OnOneDisk[]> {
+  return tryMap(groupBy(placed, ({ guard }) => guard.claim).values(), (group) => {
+    const { foothold } = group[0] as Placed;
+    const own = group
+      .map(({ guard }) => guard)
+      .filter(({ cover, path }) => !sparesPackages(cover) && coveredBy(exempt, path) === undefined);
+    const listing = listGuarded(root, new GuardedReach(own, exempt), foothold.stat);
+    return listing.ok ? ok({ foothold, files: listing.value.files }) : listing;
+  });
+}
+
+function uidsOf(root: Root, users: ReadonlySet<string>): Outcome<number[]> {
+  const accounts = [...users].some((user) => !/^\d+$/.test(user)) ? accountsIn(root) : ok([]);
+  if (!accounts.ok) return accounts;
+  const uids = [...users].map((user) => accounts.value.find(({ name }) => name === user)?.uid ?? Number(user));
+  return ok([...new Set(uids)].filter(isUserId));
+}
+
+/** Data that is out of the installer's way does without a copy that there is no room for. */
+function withRoom(root: Root, own: readonly OnOneDisk[], { sets, uncopied }: DataSurvey): Outcome<DataSurvey> {
+  const crowded: DataSurvey["uncopied"][number][] = [];
+  const checked = tryEach(groupBy([...own, ...sets], ({ foothold }) => foothold.path).values(), (all) => {
+    const spare = sets.filter((set) => all.includes(set) && !set.isNeeded);
+    const roomFor = (some: readonly OnOneDisk[]): Outcome<void> =>
+      some[0] === undefined
+        ? OK
+        : checkRoom(
+            root,
+            some[0].foothold,
+            some.flatMap(({ files }) => files),
+          );
+    const room = roomFor(all);
+    if (room.ok || room.error.is !== "no-room" || spare.length === 0) return room;
+    const { error } = room;
+    crowded.push(...spare.map(({ path, why }) => ({ path, why, cause: { ...error, path } })));
+    return roomFor(all.filter((one) => !spare.some((set) => set === one)));
+  });
+  const copied = sets.filter((set) => !crowded.some(({ path }) => path === set.path));
+  return checked.ok ? ok({ sets: copied, uncopied: [...uncopied, ...crowded] }) : checked;
+}
+
 export function surveyGuards(surveying: Surveying, request: GuardRequest, changes: Changes): Outcome<GuardSurvey> {
-  const { root } = surveying;
+  const { root, warnings } = surveying;
   const wanted = new WantedGuards(surveying, request, changes);
   const gathered = wanted.gather();
   if (!gathered.ok) return gathered;
-  const [footholds, exempt] = [new Footholds(root), exemptIn(changes)];
+  const footholds = new Footholds(root);
   const located = tryMap(wanted.guards, (one) => place(root, footholds, one));
   if (!located.ok) return located;
-  const taken = located.value
-    .filter((one) => one !== null)
-    .filter(({ guard }) => coveredBy(exempt, guard.path) === undefined);
-  const placed = [
-    ...new Map(taken.map((one) => [`${one.guard.cover} ${one.guard.unit} ${one.guard.path}`, one])).values(),
-  ];
+  const distinct = new Map(
+    located.value
+      .filter((one) => one !== null)
+      .map((one) => [`${one.guard.cover} ${one.guard.unit} ${one.guard.path}`, one]),
+  );
+  // What is to be parked is listed too, since it may hold data.
+  const listed = listOwn(root, [...distinct.values()], new Set(pathsOfData(wanted.data)));
+  const accounts = listed.ok ? uidsOf(root, wanted.users) : listed;
+  if (!listed.ok || !accounts.ok) return accounts as Outcome<never>;
 
-  const [claims, files] = [[] as Claim[], [] as (readonly ListedFile[])[]];
-  for (const group of groupBy(placed, ({ guard }) => guard.claim).values()) {
-    const { foothold } = group[0] as Placed;
-    // The rest is small, and which of it is copied depends on the packages.
-    const own = group.map(({ guard }) => guard).filter(({ cover }) => !sparesPackages(cover));
-    const listing = listGuarded(root, new GuardedReach(own, exempt), foothold.stat);
-    if (!listing.ok) return listing;
-    const room = checkRoom(root, foothold, listing.value.files);
-    const claim = room.ok ? claimAt(root, foothold) : room;
-    if (!claim.ok) return claim;
-    claims.push(claim.value);
-    files.push(listing.value.files);
-  }
   // A daemon that runs from what was named is part of the product, whether or not its unit was named.
-  const product = files.flat().filter(({ path, guard }) => guard?.path === path && guard.cover !== "kept");
+  const all = listed.value.flatMap(({ files }) => files);
+  const parked = exemptIn({ entries: changes.entries, data: [] });
+  const product = all.filter(
+    ({ path, guard }) => guard?.path === path && guard.cover !== "kept" && coveredBy(parked, path) === undefined,
+  );
   const daemons = new Bystanders(root).daemonsRunning(product.map(({ path }) => path));
+  const units = [...wanted.units, ...daemons.map((name): GuardedUnit => ({ name, audience: "system", bound: false }))];
+
+  const owner = {
+    declared: wanted.data,
+    files: all,
+    units: namesOf(units),
+    accounts: accounts.value,
+    isLive: request.isLive,
+  };
+  const found = surveyData(root, footholds, request, owner);
+  if (!found.ok) return found;
+  const staying = found.value.sets.map(({ path, files }) => ({
+    path,
+    flags: files.find((one) => one.path === path)?.stat.flags ?? THAWED,
+  }));
+  const entries = aroundData(changes.entries, staying);
+  const exempt = exemptIn({ entries, data: [...found.value.sets, ...found.value.uncopied] });
+  const isGuarded = ({ path }: { readonly path: RootedPath }): boolean => coveredBy(exempt, path) === undefined;
+  const placed = [...distinct.values()].filter(({ guard }) => isGuarded(guard));
+  const own = listed.value
+    .filter(({ foothold }) => placed.some(({ guard }) => guard.claim === foothold.path))
+    .map(({ foothold, files }) => ({ foothold, files: files.filter(isGuarded) }));
+  const data = withRoom(root, own, found.value);
+  if (!data.ok) return data;
+  const { sets, uncopied } = data.value;
+  for (const { path, cause } of uncopied) warnings.warn({ is: "not-guarded/data", path, cause });
+  const claims = tryMap(
+    new Map([...own, ...sets].map(({ foothold }) => [foothold.path, foothold])).values(),
+    (foothold) => claimAt(root, foothold),
+  );
+  if (!claims.ok) return claims;
+  const hasData = sets.some(({ files }) => files.length > 0);
+  const sizes = [...own.map(({ files }) => files.length), sets.reduce((sum, { files }) => sum + files.length, 0)];
   return ok({
     guards: placed.map(({ guard }) => guard),
-    claims,
-    units: [...wanted.units, ...daemons.map((name): GuardedUnit => ({ name, audience: "system", bound: false }))],
+    data: [
+      ...sets.map(({ path, why, foothold }) => ({ path, why, claim: foothold.path })),
+      ...uncopied.map(({ path, why }) => ({ path, why, claim: null })),
+    ],
+    accounts: accounts.value,
+    entries,
+    claims: claims.value,
+    units,
     predecessors: wanted.predecessors,
-    pauses: files.some((some) => some.some(({ stat, guard }) => stat.type === "directory" && guard?.unit === null)),
-    isLarge: files.some((some) => some.length > MAX_SINGLE_SYNCS),
+    pauses:
+      hasData ||
+      own.some(({ files }) => files.some(({ stat, guard }) => stat.type === "directory" && guard?.unit === null)),
+    hasData,
+    isLarge: sizes.some((size) => size > MAX_SINGLE_SYNCS),
   });
 }

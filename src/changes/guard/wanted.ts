@@ -1,8 +1,9 @@
 /** The paths that a `run` would guard, as the plan and the units spell them, and the units that those belong to. */
 
+import type { FoundData, Sign } from "../../../journal/data.js";
 import type { Cover, Guard } from "../../../journal/guard.js";
 import { isUnitDirectory, isUnitName, templateOf, type UnitName } from "../../base/names.js";
-import { isInside, nameOf, parentOf, parsePath, type RootedPath } from "../../base/path.js";
+import { isInside, isResolvedPath, nameOf, parentOf, parsePath, type RootedPath } from "../../base/path.js";
 import { OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
 import { type GuardedUnit, NO_LEGACY, type Predecessor } from "../../base/units.js";
 import { isClosed } from "../../disk/root.js";
@@ -13,10 +14,11 @@ import type { Home, Match } from "../../survey/homes.js";
 import { targetsOf } from "../../survey/targets.js";
 import { ALL_USERS, homeScope, type Scope, SYSTEM, scopeOf } from "../../units/directories.js";
 import { InstalledUnits } from "../../units/installation.js";
+import type { DataRequest } from "../data/survey.js";
 import type { Changes, Surveying } from "../survey.js";
 import { placesToGuard } from "./places.js";
 
-export type GuardRequest = {
+export type GuardRequest = DataRequest & {
   /** Whole, with what an earlier retirement has taken. */
   readonly plan: Plan;
   readonly upgrade: boolean;
@@ -31,6 +33,10 @@ export type WantedGuard = Omit<Guard, "claim">;
 export class WantedGuards {
   readonly guards: WantedGuard[] = [];
   readonly units: GuardedUnit[] = [];
+  /** What the plan and the units call data. */
+  readonly data: FoundData[] = [];
+  /** The names or numbers of the users that the services run as. */
+  readonly users = new Set<string>();
   /** In an upgrade, each successor follows itself, so that it stays as the administrator has it. */
   readonly predecessors: Predecessor[] = [];
   readonly #homes = new Set<Home>();
@@ -48,6 +54,16 @@ export class WantedGuards {
   #add(text: string, cover: Cover, unit: UnitName | null, optional: boolean): void {
     const path = parsePath(text);
     if (path.ok) this.guards.push({ path: path.value, cover, unit, optional });
+  }
+
+  /** A link is followed, as `DynamicUser=` makes one. In a home it may not lead out. */
+  #addData(text: string, why: Sign, home: RootedPath | null): Outcome<void> {
+    const path = parsePath(text);
+    const followed = path.ok && !text.includes("%") ? this.surveying.root.follow(path.value) : null;
+    if (!followed?.ok) return why === "named" ? (followed ?? OK) : OK;
+    const end = followed.value.hops.at(-1);
+    if (isResolvedPath(end) && (home === null || isInside(end, home))) this.data.push({ path: end, why });
+    return OK;
   }
 
   #unitsIn(scope: Scope): Outcome<InstalledUnits> {
@@ -75,6 +91,9 @@ export class WantedGuards {
           for (const suffix of ["", ".d"]) this.#add(`${directory}/${one}${suffix}`, its, own, optional);
     if (installation?.file) this.#add(installation.file, "unit", own, optional);
     for (const path of this.#programs.pathsOf(work.value)) this.#add(path, "program", own, optional);
+    for (const { path, isCache } of work.value.directories) this.#addData(path, isCache ? "cache" : "unit", scope.home);
+    if (installation !== null && own.endsWith(".service") && scope.audience !== "users")
+      this.users.add(scope.audience === "system" ? (work.value.user ?? "0") : String(scope.audience));
     this.units.push({ name: own, audience: scope.audience, bound: is === "successor" || cover === "kept" });
     return ok(triggers);
   }
@@ -191,6 +210,10 @@ export class WantedGuards {
         isUnitName(what)
           ? this.#unitTarget(what)
           : this.#eachMatch(what as TargetPath, (match, hops) => this.#pathTarget(match, hops)),
+      );
+    if (step.ok)
+      step = tryEach(plan.data, (data) =>
+        this.#eachMatch(data, ({ path, home }) => this.#addData(path, "named", home?.path ?? null)),
       );
     if (step.ok) step = tryEach(plan.lines, ({ path }) => this.#eachMatch(path, () => OK));
     const isUsers = (name: UnitName): boolean =>

@@ -10,18 +10,18 @@ import {
   isIdentical,
   type ParkSighting,
 } from "../../../recovery/park-evidence.js";
-import { type FileName, nameOf, parentOf, type RootedPath } from "../../base/path.js";
+import { type FileName, isResolvedPath, nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import { errnoOf, fail, type Outcome, ok, tryMap } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
-import { fingerprint } from "../../disk/fingerprint.js";
+import { fingerprint, outline } from "../../disk/fingerprint.js";
 import { isClosed } from "../../disk/root.js";
 import { deleteListed, syncListed } from "../../disk/tree.js";
-import type { WriteRoot } from "../../disk/write-root.js";
 import { claimInside } from "../claim-search.js";
 import type { ChangeKind, Depth, Left, Work } from "../kind.js";
 import { rebuildClaim } from "../rebuild.js";
 import { setAside } from "../set-aside.js";
 import type { ClaimedSite, Site, Sites } from "../sites.js";
+import { carryData, stayingIn, writingIn } from "./around-data.js";
 import { dropStaleLink, moveHome, rebuildLink } from "./moves.js";
 import { surveyParking } from "./survey.js";
 
@@ -38,7 +38,8 @@ function lookFor(
   const { type, size, mode, uid, gid } = stat.value;
   if (type !== "link" && (type !== entry.type || (type === "file" && size !== entry.size))) return ok("opaque");
   if (type !== "link" && depth === "glance") return ok({ ...entry, mode, uid, gid });
-  const found = fingerprint(directory, name, stat.value);
+  const staying = entry.staying && stayingIn(entry);
+  const found = fingerprint(directory, name, stat.value, staying && ((path) => ok(!staying.has(path))));
   return found.ok || found.error.is === "io-error" ? found : ok("opaque");
 }
 
@@ -79,15 +80,55 @@ function observe(entry: ParkEntry, site: Site, claim: ClaimState, depth: Depth, 
   });
 }
 
+/** The data's writers wait, since its path leads nowhere for a moment. */
+function moveIntoClaim(work: Work, { parent, claim }: ClaimedSite, entry: ParkEntry): Outcome<unknown> {
+  const [name, parked] = [nameOf(entry.path), nameInClaim(entry)];
+  if (entry.staying === undefined) return work.root.move(parent, name, claim, parked);
+  using _paused = work.host.writers.pause(writingIn(work, parent, entry).pids);
+  const moved = work.root.move(parent, name, claim, parked);
+  const doubled = moved.ok ? carryData(work.root, entry, [claim, parked], [parent, name]) : moved;
+  return doubled.ok && doubled.value !== null ? fail({ is: "entry-changed", path: doubled.value }) : doubled;
+}
+
 /** The check comes after the move: inside the claim, nobody else can swap what was checked. */
-function park(root: WriteRoot, { parent, claim }: ClaimedSite, entry: ParkEntry): Left<never> {
-  const moved = root.move(parent, nameOf(entry.path), claim, nameInClaim(entry));
+function park(work: Work, site: ClaimedSite, entry: ParkEntry): Left<never> {
+  const moved = moveIntoClaim(work, site, entry);
   // overlayfs will not rename a directory of a lower layer.
   if (!moved.ok && errnoOf(moved.error) === "EXDEV" && entry.type === "directory") return ok("resurvey");
   if (!moved.ok) return errnoOf(moved.error) === "ENOENT" ? fail({ is: "entry-changed", path: entry.path }) : moved;
-  const found = lookFor(entry, claim, nameInClaim(entry));
+  const found = lookFor(entry, site.claim, nameInClaim(entry));
   if (!found.ok) return found;
   return isIdentical(entry, found.value) ? ok("none") : fail({ is: "entry-changed", path: entry.path });
+}
+
+function moveOccupantAside(work: Work, { parent, claim }: ClaimedSite, { path }: ParkEntry): Outcome<RootedPath> {
+  const aside = setAside(work, parent, nameOf(path), claim);
+  if (aside.ok)
+    work.warnings.warn({ is: "occupant-parked", id: work.sites.intent.manifest.id, path: aside.value, from: path });
+  return aside;
+}
+
+/**
+ * The data goes into the parked directory, and comes home with it. A file that somebody has opened since follows from the
+ * occupant, so that nobody writes into a claim. It is one action, so that the writers wait only once.
+ */
+function putBackAroundData(work: Work, site: ClaimedSite, entry: ParkEntry): Left<"delete"> {
+  const { root } = work;
+  const [{ parent, claim }, name] = [site, nameOf(entry.path)];
+  const { pids, late } = writingIn(work, parent, entry);
+  using _paused = work.host.writers.pause(pids);
+  const carried = carryData(root, entry, [parent, name], [claim, nameInClaim(entry)]);
+  const stat = carried.ok ? parent.stat(name) : carried;
+  if (!stat.ok) return stat;
+  const rest = entry.staying && stat.value && outline(parent, name, stat.value);
+  const isHollow = rest?.ok && rest.value.members?.every(({ type }) => type === "directory");
+  const aside =
+    rest?.ok && isHollow ? deleteListed(root, parent, name, rest.value) : moveOccupantAside(work, site, entry);
+  const synced = aside.ok ? root.sync("what stood around data", claim, parent) : aside;
+  const moved = synced.ok ? moveHome(root, site, entry) : synced;
+  if (!moved.ok || !aside.ok || !isResolvedPath(aside.value)) return moved;
+  const followed = carryData(root, entry, [claim, nameOf(aside.value)], [parent, name], late);
+  return followed.ok ? moved : followed;
 }
 
 const STAGE_OF = {
@@ -108,17 +149,17 @@ function perform(work: Work, entry: ParkEntry, action: keyof typeof STAGE_OF): L
   const site = STAGE_OF[action] === "prepare" ? rebuildClaim(work, parentOf(path)) : sites.claimed(parentOf(path));
   if (!site.ok) return site;
   const then = (done: Outcome<unknown>, next: ParkAction | "none"): Left<ParkAction> => (done.ok ? ok(next) : done);
+  const unlessOccupied = (moved: Left<"delete">): Left<ParkAction> =>
+    !moved.ok && errnoOf(moved.error) === "EEXIST" ? fail({ is: "path-occupied", path }) : moved;
+  if (entry.type === "directory" && sites.intent.manifest.run && (action === "replace" || action === "supersede"))
+    return unlessOccupied(putBackAroundData(work, site.value, entry));
   switch (action) {
     case "park":
-      return park(root, site.value, entry);
+      return park(work, site.value, entry);
     case "rebuild":
       return then(rebuildLink(root, site.value, entry), "move");
-    case "replace": {
-      const aside = setAside(work, site.value.parent, nameOf(path), site.value.claim);
-      if (aside.ok)
-        work.warnings.warn({ is: "occupant-parked", id: sites.intent.manifest.id, path: aside.value, from: path });
-      return then(aside, "move");
-    }
+    case "replace":
+      return then(moveOccupantAside(work, site.value, entry), "move");
     case "supersede":
       return then(dropStaleLink(work, site.value, entry), "move");
     case "replace-and-rebuild":
@@ -126,10 +167,8 @@ function perform(work: Work, entry: ParkEntry, action: keyof typeof STAGE_OF): L
       const rebuilt = rebuildLink(root, site.value, entry);
       return rebuilt.ok ? perform(work, entry, action === "replace-and-rebuild" ? "replace" : "supersede") : rebuilt;
     }
-    case "move": {
-      const moved = moveHome(root, site.value, entry);
-      return !moved.ok && errnoOf(moved.error) === "EEXIST" ? fail({ is: "path-occupied", path }) : moved;
-    }
+    case "move":
+      return unlessOccupied(moveHome(root, site.value, entry));
     case "drop":
       // An occupant that stands in for the parked copy may have been written a moment ago.
       return then(syncListed(root, site.value.parent, nameOf(path), entry), "delete");
@@ -147,7 +186,7 @@ export const PARK: ChangeKind<ParkSighting, ParkAction> = {
   perform,
   announce({ entry: { path, type }, sighting: { parked, home, drifted }, action }, occasion, warnings) {
     if (occasion === "verify") {
-      if (home !== "absent")
+      if (home !== "absent" && !(home === "stale" && type === "directory"))
         warnings.warn({
           is: home === "identical" || home === "drifted" ? "back-in-place" : "replacement-present",
           path,
@@ -167,7 +206,7 @@ export const PARK: ChangeKind<ParkSighting, ParkAction> = {
     ) {
       if (action !== "skip") warnings.warn({ is: "parked-altered/forced", path });
     } else if (drifted || (parked === "absent" && home === "drifted")) warnings.warn({ is: "metadata-changed", path });
-    if (action.startsWith("supersede")) warnings.note({ is: "link-rebuilt/stale", path });
+    if (action.startsWith("supersede") && type === "link") warnings.note({ is: "link-rebuilt/stale", path });
     if (occasion === "preview" && action.startsWith("replace")) warnings.warn({ is: "occupant-parked/preview", path });
   },
   namesInClaim: (entry) => [nameInClaim(entry)],

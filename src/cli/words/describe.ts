@@ -3,6 +3,7 @@
 import type { Catalogue } from "../../base/problems/catalogue.js";
 import { codeOf, type Problem } from "../../base/result.js";
 import { commandWords } from "./commands.js";
+import { dataWords } from "./data.js";
 import { diskWords } from "./disk.js";
 import { engineWords } from "./engine.js";
 import { guardWords } from "./guards.js";
@@ -21,6 +22,7 @@ const WORDS: Wording<Catalogue> = {
   ...maintscriptWords,
   ...engineWords,
   ...guardWords,
+  ...dataWords,
   ...surveyWords,
   ...successionWords,
   ...referenceWords,

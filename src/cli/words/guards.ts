@@ -9,21 +9,26 @@ const HOLDERS = {
   "other-name": "another name was at work there meanwhile",
   mount: "it is a mount point, or a system directory",
   claim: "it holds a claim of mothball's",
+  writer: "a process has it open for writing",
 };
 
 const OWN_FILES = "Guard only the product's own files and directories";
 
-function listed(paths: readonly string[]): string {
+export function listed(paths: readonly string[]): string {
   const more = paths.length - MAX_PATHS_SHOWN;
   return paths.slice(0, MAX_PATHS_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
-const detailsOf = (paths: readonly string[]): object => ({ paths: paths.slice(0, MAX_LISTED), count: paths.length });
-const discarding = (message: string, id: string): Words =>
+export const detailsOf = (paths: readonly string[]): object => ({
+  paths: paths.slice(0, MAX_LISTED),
+  count: paths.length,
+});
+export const discarding = (message: string, id: string): Words =>
   say(message, "When that is not needed", ["discard", `uid:${id}`, "--force"]);
 
 export const guardWords: Wording<GuardProblems> = {
-  "usage/guard": ({ text, why }) => say(`--guard takes a path, and "${text}" ${why}.`, undefined, ["run", "--help"]),
+  "usage/guard": ({ flag, text, why }) =>
+    say(`${flag} takes a path, and "${text}" ${why}.`, undefined, ["run", "--help"]),
   "protected-path/guard": ({ path, why }) => say(`${path} cannot be guarded: ${PROTECTIONS[why]}.`, OWN_FILES),
   "unsupported-type/guard": ({ path }) =>
     say(

@@ -86,3 +86,13 @@ export function endMarked(addon: Addon, id: TransactionId): Outcome<void> {
     (pid, signal) => signalIf(addon, pid, signal, () => isMarked(id, pid)),
   );
 }
+
+/** A daemon has left the session, but still has the variable. */
+export function endStartedBy(addon: Addon, id: TransactionId, pids: readonly number[]): Outcome<void> {
+  const spared = [process.pid, ...ancestorsOfProcess(process.pid)];
+  const isMeant = (pid: number): boolean => !spared.includes(pid) && variableOf(pid, stepVariable(id)) !== undefined;
+  return endAll(
+    () => [...new Set(pids)].filter(isMeant),
+    (pid, signal) => signalIf(addon, pid, signal, () => isMeant(pid)),
+  );
+}

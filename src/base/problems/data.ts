@@ -1,0 +1,20 @@
+import type { Problem } from "../result.js";
+import type { AtPath } from "./disk.js";
+import type { Protection } from "./survey.js";
+
+/** `at` is where that state of the data at `path` is kept. Times are in milliseconds since 1970. */
+type KeptState = AtPath & { id: string; at: string };
+type KeptCopy = KeptState & { takenAt: number; mayBeTorn: boolean };
+
+export type DataProblems = {
+  data: { sets: readonly { path: string; why: "named" | "unit" | "cache" | "open" | "database" | "written" }[] };
+  "data-rewound": KeptState & { from: number; to: number };
+  "data-rewound/preview": AtPath & { from: number };
+  "data-returned": AtPath;
+  "data-kept": KeptCopy;
+  "data-kept/shared": KeptCopy;
+  "data-kept/aside": AtPath & { id: string; paths: readonly string[] };
+  "data-kept/store": AtPath & { id: string };
+  "not-guarded/data": AtPath & { cause: Problem };
+  "protected-path/data": AtPath & { why: Protection };
+};
