@@ -6,6 +6,12 @@
 import type { Cover } from "../journal/guard.js";
 import type { Obstacle } from "./decision.js";
 
+/**
+ * Who else has a say over a path. A `mount` cannot be moved, and a `claim` inside it must not be. A `writer` has it open. With
+ * `others`, nothing shows that the change is the product's.
+ */
+export type Holder = "package" | "other-name" | "mount" | "claim" | "writer" | "others";
+
 export type GuardSighting = {
   readonly cover: Cover;
   readonly optional: boolean;
@@ -15,8 +21,10 @@ export type GuardSighting = {
   readonly now: "absent" | "drifted" | "different" | "made";
   /** `stale` has the content, but could not be given the metadata. */
   readonly copy: "intact" | "stale" | "altered" | "absent";
-  /** Who else has a say over the path. A `mount` cannot be moved, and a `claim` inside it must not be. A `writer` has it open. */
-  readonly heldBy: "package" | "other-name" | "mount" | "claim" | "writer" | null;
+
+  readonly heldBy: Holder | null;
+  /** Both the product and somebody else have changed it. */
+  readonly isMixed: boolean;
 };
 
 export type GuardAction =
@@ -25,15 +33,14 @@ export type GuardAction =
   /** Exchange the two, which leaves the installer's version among the copies. */
   | "exchange"
   | "set-aside"
+  /** Exchange it for a version that has the others' changes, and not the product's. */
+  | "merge"
   | "remove-if-empty"
   /** Give a directory its metadata again. */
   | "mend"
   /** It stays as it is, and is reported. */
   | "leave"
   | "none";
-
-/** Without `places`, time may have passed, and what differs in the places may be the administrator's work. */
-export type GuardOccasion = { readonly places: boolean };
 
 export const isPlace = (cover: Cover): boolean => cover === "place" || cover === "shared";
 
@@ -43,13 +50,19 @@ export const isVolatile = (path: string): boolean => path === "/run" || path.sta
 /** What was named is put back whoever owns it. Anywhere else, what a package owns stays. */
 export const sparesPackages = (cover: Cover): boolean => cover === "unit" || cover === "program" || isPlace(cover);
 
-export function decideGuard(
-  { cover, optional, was, now, copy, heldBy }: GuardSighting,
-  { places }: GuardOccasion,
-): { readonly action: GuardAction } | { readonly obstacle: Obstacle } {
-  const stays = heldBy !== null || was === "uncopied" || (isPlace(cover) && !places);
+export function decideGuard({
+  cover,
+  optional,
+  was,
+  now,
+  copy,
+  heldBy,
+  isMixed,
+}: GuardSighting): { readonly action: GuardAction } | { readonly obstacle: Obstacle } {
+  const stays = heldBy !== null || was === "uncopied";
   if (stays) return { action: now === "drifted" || now === "made" ? "none" : "leave" };
   if (now === "made") return { action: "remove-if-empty" };
+  if (isMixed) return { action: "merge" };
   if (was === "nothing") return { action: "set-aside" };
   if (now === "drifted") return { action: was === "directory" ? "mend" : copy === "intact" ? "exchange" : "none" };
   if (copy === "intact" || copy === "stale") return { action: now === "absent" ? "move" : "exchange" };
@@ -67,7 +80,7 @@ export type InstalledFile = {
   readonly isDropIn: boolean;
   readonly before: string | null;
   readonly lastInstalled: string | null;
-  /** What the installer has done there. */
+  /** What has been done there. */
   readonly change: "written" | "deleted" | "touched";
 };
 

@@ -11,6 +11,7 @@ const SOURCES = [
   "src/disk/addon/process.c",
   "src/disk/addon/command.c",
   "src/disk/addon/writers.c",
+  "src/disk/addon/witness.c",
   "src/disk/addon/module.c",
 ];
 const WARNINGS = ["-Wall", "-Wextra", "-Wshadow", "-Wconversion", "-Wformat=2", "-Werror"];

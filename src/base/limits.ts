@@ -115,3 +115,6 @@ export const QUIET_MS = 250;
 
 /** An install by hand has written its last file this long after its last program. */
 export const INSTALL_BY_HAND_MS = 5000;
+
+/** Well within the marks that fanotify allows on the smallest machine. */
+export const MAX_WATCHED_DIRECTORIES = 2000;

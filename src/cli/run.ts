@@ -10,6 +10,7 @@ import { byOf } from "../engine/apply.js";
 import { Report } from "../engine/report.js";
 import type { Launcher } from "../os/command.js";
 import type { Host } from "../os/host.js";
+import { NO_TESTIMONY } from "../os/witness.js";
 import type { LiveSystem } from "../systemd/manager.js";
 import { Services } from "../systemd/services.js";
 import type { Caller } from "./action.js";
@@ -67,6 +68,7 @@ function execute(invocation: Invocation, world: World, rootPath: string, report:
       services: new Services(root, world.liveSystem(root), report),
       forPackage: false,
       ownRun: null,
+      testimony: NO_TESTIMONY,
     });
     report.locateClaims(root);
     return done;

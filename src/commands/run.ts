@@ -14,12 +14,15 @@ import type { Keeper } from "../engine/apply.js";
 import { warnOfDecay } from "../engine/audit-report.js";
 import { clearUp } from "../engine/clear-up.js";
 import type { Context } from "../engine/context.js";
+import { showGuards } from "../engine/guarding.js";
 import type { Owner } from "../engine/owner.js";
 import { installRescue, isRecoveredAtBoot, removeRescues } from "../engine/rescue.js";
 import { restore } from "../engine/restore-reasons.js";
 import { holdTransaction } from "../engine/run-lock.js";
 import { type Standing, standingOf } from "../engine/selection.js";
 import type { HeldCommand } from "../os/command.js";
+import type { Testimony, Witness } from "../os/witness.js";
+import { NO_TESTIMONY } from "../os/witness.js";
 import { type RetireRequest, retireCommand, type Wanted } from "./retire.js";
 import type { Sealing } from "./seal.js";
 import { sealName } from "./seal.js";
@@ -35,6 +38,7 @@ export type RunRequest = Pick<RetireRequest, keyof Wanted | "whenSealed"> & {
 class Run implements Keeper, Disposable {
   #lock: Handle | null = null;
   #command: HeldCommand | null = null;
+  #witness: Witness | null = null;
   #stepsEnded: Outcome<void> | undefined;
   transaction: Transaction | null = null;
   trouble: Problem | null = null;
@@ -67,11 +71,18 @@ class Run implements Keeper, Disposable {
     const locked = holdTransaction(owner.store, transaction);
     if (locked.ok) this.#lock = locked.value;
     const { words, outputToErrors } = this.request;
+    this.#witness = this.context.launcher.witness();
+    if (this.#witness !== null) showGuards(owner, transaction, this.#witness);
     const held = locked.ok ? this.context.launcher.hold(words, outputToErrors, transaction.id) : locked;
     if (held.ok) this.#command = held.value;
     const noted =
       held.ok && held.value.id !== null ? owner.writer.note(transaction, commandNoteName(held.value.id)) : held;
     if (!noted.ok) this.trouble = noted.error;
+  }
+
+  get testimony(): Testimony {
+    const pid = this.#command?.id?.pid;
+    return (pid !== undefined && this.#witness?.testimonyAbout(pid)) || NO_TESTIMONY;
   }
 
   /** It may be asked twice: a step could hold the lock, and a handover can fail after a COMMAND that did not. */
@@ -94,6 +105,7 @@ class Run implements Keeper, Disposable {
   [Symbol.dispose](): void {
     this.context.services.watchers.stopAll();
     this.#lock?.[Symbol.dispose]();
+    this.#witness?.[Symbol.dispose]();
   }
 }
 
@@ -166,7 +178,7 @@ export function runCommand(context: Context, request: RunRequest): Outcome<void>
   if (!retired.ok) run.trouble = causeOf(retired.error);
   const ran = transaction === null ? retired : run.execute();
   return withState(
-    { ...context, ownRun: transaction?.id ?? null, waitSeconds: Number.POSITIVE_INFINITY },
+    { ...context, ownRun: transaction?.id ?? null, testimony: run.testimony, waitSeconds: Number.POSITIVE_INFINITY },
     "own",
     (state) => {
       const concluded = transaction === null ? ran : conclude(state, run, transaction, ran);

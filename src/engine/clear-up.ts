@@ -1,10 +1,11 @@
 /** After the seal of a `run`: the copies that are not needed go, and so does what earlier upgrades left. It can be repeated. */
 
 import { SCRATCH } from "../../journal/claim.js";
-import type { InMirror } from "../../journal/guard.js";
+import type { InMirror, InstallRecord } from "../../journal/guard.js";
 import { type Identity, INVENTORY } from "../../journal/layout.js";
 import { isPureUpgrade } from "../../journal/manifest.js";
 import { type Intent, isUnreadable, type Transaction } from "../../journal/store.js";
+import type { RootedPath } from "../base/path.js";
 import { OK, type Outcome, ok, tryEach } from "../base/result.js";
 import { deleteFromClaim } from "../changes/delete-from-claim.js";
 import { sweep } from "../changes/guard/mirror.js";
@@ -32,8 +33,11 @@ function dropAllBut({ root }: Owner, sites: Sites, staying: readonly InMirror[])
   });
 }
 
-/** The versions that it withheld have been superseded. If it then holds nothing, and retired nothing, it is forgotten. */
-function supersede(state: State, owner: Owner, identity: Identity): Outcome<unknown> {
+/**
+ * A version that it withheld goes once a later install has written that path too. Until then it could be somebody's edit. If the
+ * transaction then holds nothing, and retired nothing, it is forgotten.
+ */
+function supersede(state: State, owner: Owner, identity: Identity, later: InstallRecord | null): Outcome<unknown> {
   const { store, context } = state;
   const marker = store.markerOf(identity.id, identity);
   if (!marker.ok || marker.value.pending || marker.value.phase === "abandoned") return marker;
@@ -41,8 +45,15 @@ function supersede(state: State, owner: Owner, identity: Identity): Outcome<unkn
   if (!intent.ok || !intent.value.manifest.run) return intent;
   using sites = new Sites(context.root, intent.value);
   const install = marker.value.phase === "retired" ? store.install(identity) : ok(null);
-  const dropped =
-    install.ok && install.value?.withheld.length ? dropAllBut(owner, sites, install.value.copies) : install;
+  const record = install.ok ? install.value : null;
+  const digestIn = (one: InstallRecord | null, path: RootedPath): string | undefined =>
+    one?.left.find((file) => file.path === path)?.sha256;
+  const staying = (record?.withheld ?? []).filter(
+    ({ path }) =>
+      later === null ||
+      (digestIn(later, path) === digestIn(record, path) && !later.withheld.some((one) => one.path === path)),
+  );
+  const dropped = record?.withheld.length ? dropAllBut(owner, sites, [...record.copies, ...staying]) : install;
   if (!dropped.ok || !isPureUpgrade(intent.value.manifest)) return dropped;
   const [states, seal] = [claimStates(sites), ownSealOf(state, identity)];
   if (!states.ok || !seal.ok) return states.ok ? seal : states;
@@ -66,7 +77,7 @@ export function clearUp(state: State, owner: Owner, transaction: Transaction, in
   step = tryEach(
     all.value.filter(({ sequence }) => sequence < manifest.sequence),
     (identity) => {
-      const done = supersede(state, owner, identity);
+      const done = supersede(state, owner, identity, record);
       return !done.ok && isUnreadable(done.error) ? OK : done;
     },
   );

@@ -4,6 +4,7 @@ import type { TransactionId } from "../base/names.js";
 import type { Root } from "../disk/root.js";
 import type { Launcher } from "../os/command.js";
 import type { Environment, Host } from "../os/host.js";
+import type { Testimony } from "../os/witness.js";
 import type { Services } from "../systemd/services.js";
 import type { Access } from "./access.js";
 import type { Report } from "./report.js";
@@ -33,6 +34,8 @@ export type Context = {
   readonly forPackage: boolean;
   /** The `run` that this very process has seen through, so that whatever has changed since is its installer's work. */
   readonly ownRun: TransactionId | null;
+  /** Who was seen to change a path during that `run`. */
+  readonly testimony: Testimony;
   readonly dryRun: boolean;
   readonly waitSeconds: number;
 };

@@ -9,10 +9,11 @@ import { sha256 } from "../base/digest.js";
 import { groupBy } from "../base/group.js";
 import { MAX_CONFIG_BYTES } from "../base/limits.js";
 import type { TransactionId } from "../base/names.js";
-import { ancestorsOf, type FileName, fileName, type RootedPath } from "../base/path.js";
+import { ancestorsOf, type FileName, fileName, parentOf, type RootedPath } from "../base/path.js";
 import { codeOf, fail, OK, type Outcome, ok, tryEach, tryMap } from "../base/result.js";
+import { makeDirectoryLike } from "../changes/rebuild.js";
 import type { Directory } from "../disk/directory.js";
-import type { Mtime } from "../disk/disk.js";
+import type { Mtime, Stat } from "../disk/disk.js";
 import { unless } from "../disk/handle.js";
 import { lacksNoReplace, type Permissions, type WriteRoot } from "../disk/write-root.js";
 import { type GiftPlan, lastRunAt } from "../succession/gifts.js";
@@ -35,6 +36,32 @@ function moveIn(root: WriteRoot, parent: Directory, from: FileName, to: FileName
   return synced.ok ? root.remove(parent, from) : synced;
 }
 
+/** A file that comes into a more open directory than it was in is itself closed to whoever could not reach it there. */
+function modeIn(directory: Stat, { mode, gid }: Permissions, folder: Permissions | undefined): number {
+  if (folder === undefined || folder.mode & 0o001) return mode;
+  const isAsClosed =
+    !(directory.mode & 0o001) && (!(directory.mode & 0o010) || (folder.mode & 0o010 && directory.gid === folder.gid));
+  return isAsClosed ? mode : mode & (folder.mode & 0o010 && gid === folder.gid ? 0o770 : 0o700);
+}
+
+/** Its own directory is made like the one that it comes from, if that was closed to others. Its owner stays the place's. */
+function makeDirectoriesFor(
+  owner: Owner,
+  id: TransactionId,
+  at: LinkPlace & { readonly path: RootedPath },
+  folder?: Permissions,
+): Outcome<unknown> {
+  if (folder === undefined || folder.mode & 0o001) return makeDirectoriesAbove(owner, id, at, [at]);
+  const made = makeDirectoriesAbove(owner, id, at, [{ path: parentOf(at.path) }]);
+  if (!made.ok) return made;
+  return within(owner, at, parentOf(at.path), (parent, name, user) => {
+    const stat = parent.stat(name);
+    return stat.ok && stat.value === null
+      ? makeDirectoryLike(owner.root, id, parent, name, { ...folder, uid: user?.uid ?? 0 })
+      : stat;
+  });
+}
+
 function write(
   owner: Owner,
   id: TransactionId,
@@ -43,16 +70,19 @@ function write(
   mtime?: Mtime,
 ): Outcome<unknown> {
   const [{ root }, draft] = [owner, draftOf(id)];
-  const made = makeDirectoriesAbove(owner, id, at, [at]);
+  const made = makeDirectoriesFor(owner, id, at, content.folder);
   if (!made.ok) return made;
   return within(owner, at, at.path, (parent, name, user) => {
+    const around = parent.describe();
+    if (!around.ok) return around;
     const cleared = root.remove(parent, draft);
     const created = cleared.ok ? root.create(parent, draft, content.bytes) : cleared;
     if (!created.ok) return created;
     using file = created.value;
     const permissions: Permissions | null = content.permissions ?? (user && { ...user, mode: 0o644 });
     let step = permissions === null ? OK : root.setOwner(file, null, permissions);
-    if (step.ok) step = root.setMode(file, permissions?.mode ?? 0o644);
+    if (step.ok)
+      step = root.setMode(file, permissions === null ? 0o644 : modeIn(around.value, permissions, content.folder));
     if (step.ok && mtime !== undefined) step = root.setMtime(file, null, mtime);
     if (step.ok) step = root.sync("a file of the handover's", file);
     return step.ok ? moveIn(root, parent, draft, name) : step;

@@ -14,12 +14,8 @@ import { Owners } from "../packages/owners.js";
 import { stateOfPackages } from "../packages/packaged.js";
 import type { State } from "./access.js";
 import type { Holding } from "./guard-steps.js";
-import { isRunAlive } from "./run-lock.js";
 
-/** `everywhere`: another `run` has had the places in hand too, and nobody can tell whose a change there is. */
-type OthersWork = { readonly paths: Set<RootedPath>; everywhere: boolean };
-
-function addWorkOf(state: State, ours: Manifest, identity: Identity, work: OthersWork): Outcome<unknown> {
+function addWorkOf(state: State, ours: Manifest, identity: Identity, paths: Set<RootedPath>): Outcome<unknown> {
   const { store } = state;
   const since = ours.retiredAt ?? 0;
   const marker = store.markerOf(identity.id, identity);
@@ -30,22 +26,20 @@ function addWorkOf(state: State, ours: Manifest, identity: Identity, work: Other
   if (!pending && identity.sequence < ours.sequence && time <= since && (seal.value?.time ?? 0) <= since) return OK;
   const [manifest, handovers, install] = [store.manifest(identity), store.handovers(identity), store.install(identity)];
   if (!manifest.ok || !handovers.ok || !install.ok) return !manifest.ok ? manifest : handovers.ok ? install : handovers;
-  const { entries, guards, run } = manifest.value;
+  const { entries, guards } = manifest.value;
   const isUndone = seal.value === null && !pending;
   const links = handovers.value
     .flatMap((one) => (one.ok ? one.value.changes : []))
     .flatMap(({ add, remove }) => [...add, ...remove]);
   const installed = isUndone ? [] : [...guards.filter(({ cover }) => !isPlace(cover)), ...(install.value?.left ?? [])];
-  for (const { path } of [...entries, ...links, ...installed]) work.paths.add(path);
-  const alive = run && pending ? isRunAlive(state, identity) : ok(false);
-  work.everywhere ||= (alive.ok && alive.value) || (run && isUndone && identity.sequence < ours.sequence);
-  return alive;
+  for (const { path } of [...entries, ...links, ...installed]) paths.add(path);
+  return OK;
 }
 
-function workOfOthers(state: State, ours: Manifest): Outcome<OthersWork> {
+function workOfOthers(state: State, ours: Manifest): Outcome<Set<RootedPath>> {
   const identities = state.store.identities();
   if (!identities.ok) return identities;
-  const work: OthersWork = { paths: new Set(), everywhere: false };
+  const work = new Set<RootedPath>();
   const added = tryEach(
     identities.value.filter(({ name }) => name !== ours.name),
     (identity) => {
@@ -82,10 +76,8 @@ export function holdingOf(
   return ok((difference) => {
     const { path, guard, was } = difference;
     if (!sparesPackages(guard.cover)) return null;
-    const isOthers = deciding(root, possessionOf(difference)).some(
-      (one) => coveredBy(others.value.paths, one) !== undefined,
-    );
-    if (isPlace(guard.cover) && (isOthers || others.value.everywhere)) return "other-name";
+    const isOthers = deciding(root, possessionOf(difference)).some((one) => coveredBy(others.value, one) !== undefined);
+    if (isPlace(guard.cover) && isOthers) return "other-name";
     if (packaged.has(path) && (guard.cover !== "shared" || was === null)) return "package";
     return guard.cover === "shared" && havePackagesChanged && isConfiguration(path) ? "package" : null;
   });

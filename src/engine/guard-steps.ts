@@ -3,7 +3,7 @@
 import type { InventoryRecord } from "../../journal/guard.js";
 import type { Manifest } from "../../journal/manifest.js";
 import type { Obstacle } from "../../recovery/decision.js";
-import { decideGuard, type GuardOccasion, type GuardSighting, isPlace, isVolatile } from "../../recovery/guard.js";
+import { decideGuard, type GuardSighting, isPlace, isVolatile } from "../../recovery/guard.js";
 import { groupByParent } from "../base/group.js";
 import type { RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap } from "../base/result.js";
@@ -16,6 +16,7 @@ import { exemptIn } from "../changes/guard/survey.js";
 import type { Sites } from "../changes/sites.js";
 import type { Stat } from "../disk/disk.js";
 import { claimStates } from "./observe.js";
+import type { Authorship } from "./whose-changes.js";
 
 export type ComparedTree = Comparison & { readonly claim: RootedPath; readonly inventory: Inventory };
 
@@ -73,8 +74,8 @@ export function judgeDifferences(
   sites: Sites,
   { claim, inventory }: ComparedTree,
   differences: readonly Difference[],
-  occasion: GuardOccasion,
   holding: Holding = () => null,
+  authorOf: Authorship = () => ({ is: "product's" }),
 ): Outcome<JudgedStep[]> {
   const site = sites.at(claim);
   if (!site.ok) return site;
@@ -88,8 +89,10 @@ export function judgeDifferences(
       const needsCopy = was?.copied === true && !(now === "drifted" && was.type === "directory");
       const copy = needsCopy ? stateOfCopy(inventory, mirrored, was) : ok("absent" as const);
       if (!copy.ok) return copy;
-      const heldBy = holderOf(sites, difference, holding);
-      if (!heldBy.ok) return heldBy;
+      const holder = holderOf(sites, difference, holding);
+      if (!holder.ok) return holder;
+      const author = authorOf(difference);
+      const heldBy = holder.value ?? (author.is === "others'" ? "others" : null);
       const before =
         was === null ? "nothing" : !was.copied ? "uncopied" : was.type === "directory" ? "directory" : "other";
       const sighting = {
@@ -98,11 +101,12 @@ export function judgeDifferences(
         was: before,
         now,
         copy: copy.value,
-        heldBy: heldBy.value,
+        heldBy,
+        isMixed: author.is === "mixed",
       } as const;
-      const row = decideGuard(sighting, occasion);
+      const row = decideGuard(sighting);
       const step = "action" in row ? { ...row, obstacle: null } : { ...row, action: "leave" as const };
-      steps.set(difference, { ...difference, ...step, heldBy: heldBy.value });
+      steps.set(difference, { ...difference, ...step, heldBy, ...(author.is === "mixed" && { merged: author.text }) });
       return OK;
     });
   });

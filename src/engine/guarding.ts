@@ -3,10 +3,14 @@
 import { DATA_STORE } from "../../journal/data.js";
 import type { GuardedTree } from "../../journal/guard.js";
 import { MIRROR } from "../../journal/guard.js";
+import type { Identity } from "../../journal/layout.js";
 import { DATA, INVENTORY } from "../../journal/layout.js";
 import type { Manifest } from "../../journal/manifest.js";
+import { sparesPackages } from "../../recovery/guard.js";
 import { groupBy } from "../base/group.js";
+import { MAX_WATCHED_DIRECTORIES } from "../base/limits.js";
 import type { RootedPath } from "../base/path.js";
+import { coveredBy } from "../base/path.js";
 import { OK, type Outcome, ok, tryEach, tryMap } from "../base/result.js";
 import { copyData } from "../changes/data/copy.js";
 import { copyGuarded } from "../changes/guard/copy.js";
@@ -17,6 +21,7 @@ import { GuardedReach } from "../changes/guard/reach.js";
 import { exemptIn } from "../changes/guard/survey.js";
 import type { Work } from "../changes/kind.js";
 import type { Sites } from "../changes/sites.js";
+import type { Witness } from "../os/witness.js";
 import type { Owners } from "../packages/owners.js";
 import { stateOfPackages } from "../packages/packaged.js";
 import type { Owner } from "./owner.js";
@@ -69,6 +74,23 @@ export function makeCopies(owner: Owner, sites: Sites, owners: Owners): Outcome<
   if (!trees.ok) return trees;
   const inventory = { id: manifest.id, packages: stateOfPackages(root), trees: trees.value };
   return owner.writer.record(manifest, INVENTORY, inventory, "an inventory");
+}
+
+/** Shows a witness the directories that hold guarded files. If they are too many, the product's own go without. */
+export function showGuards({ context, store }: Owner, identity: Identity, witness: Witness): void {
+  const inventory = store.inventory(identity);
+  const manifest = store.manifest(identity);
+  if (!inventory.ok || !manifest.ok) return;
+  const own = new Set(manifest.value.guards.filter(({ cover }) => !sparesPackages(cover)).map(({ path }) => path));
+  const all = inventory.value.trees.flatMap(({ files }) =>
+    files.filter(({ type }) => type === "directory").map(({ path }) => path),
+  );
+  const shared = all.filter((path) => coveredBy(own, path) === undefined);
+  for (const path of (all.length > MAX_WATCHED_DIRECTORIES ? shared : all).slice(0, MAX_WATCHED_DIRECTORIES)) {
+    const opened = context.root.openResolved(path);
+    using directory = opened.ok ? opened.value : null;
+    if (directory !== null) witness.watch(directory);
+  }
 }
 
 export function makeDataCopies(owner: Owner, sites: Sites, isLarge: boolean): Outcome<void> {

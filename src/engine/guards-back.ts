@@ -26,11 +26,16 @@ import { holdingOf } from "./guard-holders.js";
 import { type ComparedTree, compareAll, type JudgedStep, judgeDifferences, lostCopies } from "./guard-steps.js";
 import { guardedClaims } from "./guarding.js";
 import type { Owner } from "./owner.js";
+import { lastInstall } from "./sealed-name.js";
+import { authorshipOf } from "./whose-changes.js";
 
 export type TreeBack = ComparedTree & { readonly steps: readonly JudgedStep[] };
 
 const changesContent = ({ action, now }: JudgedStep): boolean =>
   now !== "drifted" && (action === "move" || action === "exchange" || action === "set-aside");
+
+/** It does not become what its copy is. */
+const isLeft = ({ action }: JudgedStep): boolean => action === "leave" || action === "merge";
 
 /** Whether COMMAND may have run, and no seal has made its work final. */
 export function isUnsealedInstall(
@@ -62,7 +67,7 @@ export function stepsForGuards(
   sites: Sites,
   open: OpenFiles | null,
 ): Outcome<readonly TreeBack[] | null> {
-  const { context, store } = state;
+  const { store } = state;
   const areBack = transaction.marker.remains.guardsBack === true;
   let due = isUnsealedInstall(state, transaction, manifest);
   if (due.ok && due.value && areBack) due = hasMirror(sites, manifest);
@@ -90,9 +95,16 @@ export function stepsForGuards(
     trees.value.flatMap(({ differences }) => differences),
   );
   if (!holding.ok) return holding;
-  const places = context.ownRun === manifest.id || context.services.watchers.isPromptFor(manifest.id);
+  const last = lastInstall(state, manifest.name);
+  if (!last.ok) return last;
+  const authorOf = authorshipOf(
+    sites,
+    trees.value,
+    new Set(last.value?.left.map(({ path }) => path)),
+    state.context.testimony,
+  );
   return tryMap(trees.value, (tree) => {
-    const steps = judgeDifferences(sites, tree, tree.differences, { places }, holding.value);
+    const steps = judgeDifferences(sites, tree, tree.differences, holding.value, authorOf);
     return steps.ok ? ok({ ...tree, steps: steps.value }) : steps;
   });
 }
@@ -169,8 +181,15 @@ export function announceGuards({ context: { report } }: State, trees: readonly T
     steps.filter(({ action, obstacle }) => action === "leave" && obstacle === null),
   );
   const isPackages = ({ heldBy, was }: JudgedStep): boolean => heldBy === "package" || was?.copied === false;
-  const [paths, packaged] = [goingIn(trees), left.filter(isPackages).map(({ path }) => path)];
-  if (paths.length > 0) report.warn({ is: "put-back", paths, preview });
+  const packaged = left.filter(isPackages).map(({ path }) => path);
+  const all = trees.flatMap(({ steps }) => steps);
+  // What is outside the product's own paths comes first, since a long list is cut short.
+  const undone = all
+    .filter(changesContent)
+    .sort((a, b) => Number(isPlace(b.guard.cover)) - Number(isPlace(a.guard.cover)));
+  if (undone.length > 0) report.warn({ is: "put-back", paths: undone.map(({ path }) => path), preview });
+  for (const { path } of all.filter(({ action }) => action === "merge"))
+    report.warn({ is: "put-back/lines", path, preview });
   if (packaged.length > 0) report.note({ is: "still-differs/packaged", paths: packaged });
   for (const { path, heldBy } of left.filter((one) => !isPackages(one)))
     report.warn({ is: "still-differs", path, heldBy });
@@ -180,7 +199,7 @@ export function announceGuards({ context: { report } }: State, trees: readonly T
 function spareIn({ inventory, steps, reread }: TreeBack): IsSpare {
   const pathsOf = (some: readonly JudgedStep[]): Set<RootedPath> => new Set(some.map(({ path }) => path));
   const [left, differing] = [
-    pathsOf(steps.filter(({ action }) => action === "leave")),
+    pathsOf(steps.filter(isLeft)),
     pathsOf(steps.filter(({ was, now }) => was?.type !== "directory" || now !== "drifted")),
   ];
   return (path, directory, name) => {
@@ -206,7 +225,7 @@ function tidy(work: Work, tree: TreeBack): Outcome<unknown> {
   const gone = sweep(root, claim, spareIn(tree));
   const aside = gone.ok && !gone.value ? setAside(work, claim, MIRROR, claim) : gone;
   if (!aside.ok) return aside;
-  const hasEarlier = tree.steps.some(({ action, was }) => action === "leave" && was?.copied);
+  const hasEarlier = tree.steps.some((step) => isLeft(step) && step.was?.copied);
   if (typeof aside.value === "string")
     warnings.warn({ is: "occupant-parked/installer", id: sites.intent.manifest.id, path: aside.value, hasEarlier });
   return root.sync("a mirror that is given up", claim);
@@ -216,7 +235,7 @@ function takeSteps(work: Work, { claim, inventory, steps, reread }: TreeBack, is
   const site = rebuildClaim(work, claim);
   if (!site.ok) return site;
   const putBack = new GuardsPutBack(work, site.value.claim, inventory);
-  const left = new Set(steps.filter(({ action }) => action === "leave").map(({ path }) => path));
+  const left = new Set(steps.filter(isLeft).map(({ path }) => path));
   let step = isFirsthand ? OK : putBack.sync("a killed owner's moves of guarded files", steps);
   if (step.ok) step = putBack.take(steps, (path) => coveredBy(left, path) === undefined);
   return step.ok ? putBack.sync("the guarded paths, put back", steps, [...reread]) : step;

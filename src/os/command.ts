@@ -10,6 +10,8 @@ import { peekText } from "./peek.js";
 import { childrenOf, endMarked, endOrphans, endStartedBy, isCalledByStep, stepVariable } from "./processes/steps.js";
 import { hasOwnTable, isAlive, type ProcessId, statusOf } from "./processes/table.js";
 import { spawnAndWait } from "./spawn.js";
+import type { Witness } from "./witness.js";
+import { kernelWitness } from "./witness.js";
 
 /** Together these tell a process from any other, in this boot or a later one. */
 export type CommandId = ProcessId & { readonly boot: string };
@@ -34,6 +36,8 @@ export type Need = { readonly what: "program" | "directory"; readonly path: Root
 export interface Launcher {
   /** Null unless a shell would find the program, and could run it. */
   needsOf(program: string, rootPath: string): readonly Need[] | null;
+  /** Null where the kernel will not tell. */
+  witness(): Witness | null;
   hold(words: readonly string[], outputToErrors: boolean, run: TransactionId): Outcome<HeldCommand>;
   /** Has `sh` run a line once, where the caller is and with the caller's environment. The error completes "The check …". */
   check(line: string, deadlineMs: number): Result<void, string>;
@@ -87,6 +91,7 @@ export function realLauncher(addon: Addon, umask: number, before: () => void): L
         ? null
         : [...needIn(rootPath, "program", found), ...needIn(rootPath, "directory", ".")];
     },
+    witness: () => kernelWitness(addon),
     hold(words, outputToErrors, run) {
       const inherited = childrenOf(addon);
       if (hasOwnTable()) process.env[stepVariable(run)] = String(statusOf(process.pid)?.session);

@@ -59,8 +59,10 @@ function contentAt(root: Root, given: RootedPath, { audience, home }: LinkPlace)
     if (type !== "file" || (home !== null && audience !== 0 && uid !== audience))
       return fail({ is: "io-error", errno: "EACCES", action: "copy", path: given });
     if (size > MAX_CONFIG_BYTES) return fail({ is: "limit-exceeded/file", path, limit: MAX_CONFIG_BYTES });
-    const bytes = file.readUpTo(size);
-    return bytes.ok ? ok({ bytes: bytes.value, permissions: { uid, gid, mode: mode & 0o777 } }) : bytes;
+    const [bytes, around] = [file.readUpTo(size), parent.describe()];
+    if (!bytes.ok || !around.ok) return (bytes.ok ? around : bytes) as Outcome<never>;
+    const folder = { uid: around.value.uid, gid: around.value.gid, mode: around.value.mode & 0o777 };
+    return ok({ bytes: bytes.value, permissions: { uid, gid, mode: mode & 0o777 }, folder });
   });
 }
 

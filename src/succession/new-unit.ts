@@ -18,7 +18,12 @@ import { expandInScope } from "../units/specifiers.js";
 import { type Assignment, parseUnitFile } from "../units/unit-file.js";
 
 /** Without `permissions` it is readable by all, and its directory's owner's. */
-export type Content = { readonly bytes: Buffer; readonly permissions: Permissions | null };
+export type Content = {
+  readonly bytes: Buffer;
+  readonly permissions: Permissions | null;
+  /** Those of the directory that it comes from, which may be all that keeps a secret in it. */
+  readonly folder?: Permissions;
+};
 
 export type Gift = Content & Omit<GivenFile, "directories">;
 

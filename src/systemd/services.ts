@@ -4,6 +4,7 @@ import { successorsOf } from "../../recovery/successors.js";
 import type { Circumstances } from "../../recovery/unit-records.js";
 import type { SeenUnit } from "../../recovery/unit-snapshot.js";
 import { isUp } from "../../recovery/unit-snapshot.js";
+import type { Goal } from "../../recovery/units.js";
 import {
   type Aim,
   canReloadAtSeal,
@@ -11,6 +12,7 @@ import {
   goalOf,
   isNotifiers,
   isStarting,
+  isStopping,
   type Moment,
 } from "../../recovery/units.js";
 import type { UnitName } from "../base/names.js";
@@ -46,6 +48,8 @@ export type Interruption = {
   readonly followers: readonly StoppedUnit[];
   readonly replacing: FoundProcesses;
   readonly disturbed: ReadonlySet<UnitName>;
+  /** Null unless it is the rollback of a `run`, which says what it has done to units. */
+  readonly stopped: readonly UnitName[] | null;
 };
 
 /** What the rollback of a `run` changes besides the parked paths. `paths` is null for any other restore. */
@@ -56,6 +60,7 @@ export const UNINTERRUPTED: Interruption = {
   followers: [],
   replacing: { found: [], unsearched: 0 },
   disturbed: new Set(),
+  stopped: null,
 };
 
 export type Handing = Pick<Scene, "isCalledOff"> & {
@@ -96,6 +101,15 @@ function checkStillUp({ manager, records }: Scene, { goal, snapshot }: Sight): O
   return ended === undefined
     ? OK
     : fail({ is: "successor-failed/unit", unit: ended.name, trouble: "did not stay up during the check" });
+}
+
+/** The units that were running, and that a goal takes down. */
+function stoppedFor(goal: Goal): UnitName[] {
+  return namesOf(
+    [...goal.values()]
+      .filter(({ unit, want, follows }) => isUp(unit) && (isStopping(want) || follows))
+      .map(({ unit }) => unit),
+  );
 }
 
 /** What policy-rc.d is asked about. */
@@ -321,12 +335,14 @@ export class Services {
     { disturbed, paths }: InstallersWork,
   ): Interruption {
     const followers: StoppedUnit[] = [];
+    const stopped: UnitName[] = [];
     this.#managers.forgetUsers();
     const round = this.#restoring(recorded, { skipped, disturbed });
     this.#managers.each(recorded, round, (scene) => {
       const goal = new Map<UnitName, Aim>();
       const reconciled = reconcile(scene, "before-restore", goal);
       if (reconciled.ok) this.#managers.warn(...reconciled.value.warnings);
+      stopped.push(...stoppedFor(goal));
       for (const { unit } of [...goal.values()].filter(({ role }) => role === "follower that returns"))
         followers.push({ name: unit.name, manager: scene.manager.id, wasWell: false, onStart: "nothing" });
       return OK;
@@ -337,24 +353,36 @@ export class Services {
       ended: [],
     };
     for (const { pid, command } of ended) this.#managers.warnings.note({ is: "process-ended/installer", pid, command });
-    return { skipped, followers, replacing, disturbed };
+    return { skipped, followers, replacing, disturbed, stopped: paths === null ? null : stopped };
   }
 
   /** It fails while a replacement may still run. Otherwise it gives what stands in the way of the units that ran before. */
   afterPutBack(
     recorded: Recorded,
-    { followers, replacing, ...changes }: Interruption,
+    { followers, replacing, stopped, ...changes }: Interruption,
     moment: "restored" | "resumed",
   ): Outcome<Problem[]> {
     const managers = this.#managers;
     const unstarted: Problem[] = [];
+    const [down, started] = [new Set(stopped), [] as UnitName[]];
     const done = managers.each(
       { ...recorded, running: [...followers, ...recorded.running] },
       this.#restoring(recorded, changes),
       (scene) => {
         const reconciled = reconcile(scene, moment);
         if (!reconciled.ok) return reconciled;
-        const { obstacles, warnings } = reconciled.value;
+        const { obstacles, warnings, goal, snapshot } = reconciled.value;
+        for (const name of stoppedFor(goal)) down.add(name);
+        started.push(
+          ...namesOf(
+            [...goal.values()]
+              .filter(
+                ({ unit, want }) =>
+                  isStarting(want) && snapshot.get(unit.name)?.invocation !== (isUp(unit) ? unit.invocation : ""),
+              )
+              .map(({ unit }) => unit),
+          ),
+        );
         managers.warn(...warnings);
         const standing = obstacles.find(({ is }) => is === "stop-failed" || is === "stop-failed/unit");
         if (standing !== undefined) return fail(standing);
@@ -363,6 +391,9 @@ export class Services {
         return OK;
       },
     );
+    const ended = [...down].filter((name) => !started.includes(name));
+    if (stopped !== null && ended.length + started.length > 0)
+      managers.warn({ is: "put-back/units", stopped: ended, started });
     const { processes } = this.live;
     // These may be anybody's, so they are only reported.
     for (const problem of stillRunning({

@@ -171,6 +171,7 @@ export class Machine {
     });
     return {
       needsOf: (name) => (name in this.programs ? [] : null),
+      witness: () => null,
       hold: (words) => ({ ok: true, value: hold(words) }),
       check: (line) => (this.programs[line](this) === 0 ? OK : { ok: false, error: "exited with status 1" }),
       isAlive: () => this.alive === true,

@@ -74,6 +74,9 @@ const SIGNATURES = {
   awaitChild: "number number",
   openProcess: "number",
   openFiles: "",
+  watchForks: "",
+  watchFiles: "",
+  watchDirectory: "fd fd",
   pauseProcess: "number ends",
   signalProcess: "fd number",
 };

@@ -12,13 +12,19 @@ export type GuardProblems = {
   "no-room": AtPath & { needed: number; free: number };
   "not-guarded": AtPath & { cause: Problem };
   "put-back": Paths & { preview: boolean };
-  /** With no holder, it is in the places, and may be the administrator's work or has no copy. */
-  "still-differs": AtPath & { heldBy: "package" | "other-name" | "mount" | "claim" | "writer" | null };
+  "put-back/lines": AtPath & { preview: boolean };
+  "put-back/units": { stopped: readonly string[]; started: readonly string[] };
+  /** With no holder, it has no copy. */
+  "still-differs": AtPath & { heldBy: "package" | "other-name" | "mount" | "claim" | "writer" | "others" | null };
   "still-differs/packaged": Paths;
   "occupant-parked/installer": AtPath & { id: string; hasEarlier: boolean };
   "occupant-parked/copies": AtPath & { id: string };
   "modified-kept/withheld": AtPath & { at: string; isEdit: boolean };
   "modified-kept/deleted": AtPath;
+  "modified-kept/edited": AtPath & { name: string };
+  "modified-kept/old": AtPath & { at: string; successor: string };
+  "still-running/old": AtPath & { successor: string };
+  "not-inherited/settings": AtPath & { at: string; name: string; keys: readonly string[] };
   "only-copy/replaced": Paths & { name: string };
   "only-copy/guarded": AtPath & { at: string; id: string; name: string };
   "process-ended/installer": { pid: number; command: string };

@@ -1,7 +1,7 @@
 /** The places where things are started, which every `run` guards. One that is not there counts too. */
 
 import type { Cover } from "../../../journal/guard.js";
-import { isFileName, join, type RootedPath, rooted } from "../../base/path.js";
+import { type RootedPath, rooted } from "../../base/path.js";
 import type { Root } from "../../disk/root.js";
 import { PLACES, type Place } from "../../jobs/places.js";
 import { Reader } from "../../jobs/reader.js";
@@ -16,12 +16,11 @@ const RUNLEVELS = [..."0123456S"].flatMap((level) => [`/etc/rc${level}.d`, `/etc
 /** What `systemctl --runtime` writes. The other runtime directories are filled by generators, and by systemd itself. */
 const RUNTIME_UNITS = ["/run/systemd/system", "/run/systemd/system.control"].map(rooted);
 
-/** It has a file for each user, named after that user. */
-const isSpool = ({ syntax, files }: Place): boolean =>
-  syntax === "user-crontab" || (syntax === "incron" && files === "shared");
-
 /** An `at` job is gone once it has run, and would run again if it came back. */
 const isLasting = ({ is }: Place): boolean => is !== "an at job";
+
+/** Debian keeps them in cron's spool, where Red Hat has the crontabs themselves. */
+export const AT_JOBS: readonly RootedPath[] = ["/var/spool/cron/atjobs", "/var/spool/cron/atspool"].map(rooted);
 
 export function placesToGuard(root: Root, homes: readonly Home[], isLive: boolean): GuardedPlace[] {
   const listed = new Reader(root);
@@ -29,16 +28,13 @@ export function placesToGuard(root: Root, homes: readonly Home[], isLive: boolea
     reader: { has: () => true, names: (path: RootedPath) => listed.names(path) },
     homes: homes.map(({ uid, path }) => ({ uid, home: path })),
   };
-  const users = ["root", ...homes.map(({ user }) => user)].filter(isFileName);
   const hooks = PLACES.filter(isLasting).flatMap((place) =>
-    spotsOf(machine, place).flatMap(({ path, user }) =>
-      (isSpool(place) ? users.map((name) => join(path, name)) : [path]).map(
-        (one): GuardedPlace => ({
-          path: one,
-          cover: place.files === "shared" ? "shared" : "place",
-          optional: user !== null,
-        }),
-      ),
+    spotsOf(machine, place).map(
+      ({ path, user }): GuardedPlace => ({
+        path,
+        cover: place.files === "shared" ? "shared" : "place",
+        optional: user !== null,
+      }),
     ),
   );
   const directories = (paths: readonly RootedPath[], optional: boolean): GuardedPlace[] =>

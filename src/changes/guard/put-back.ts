@@ -1,8 +1,10 @@
 /** Takes the steps of recovery/guard.ts. None deletes a file, and none needs room for one. */
 
+import { SCRATCH } from "../../../journal/claim.js";
 import type { GuardedFile } from "../../../journal/guard.js";
 import { ANCHORS, MIRROR } from "../../../journal/guard.js";
 import type { GuardAction } from "../../../recovery/guard.js";
+import { bytesOf } from "../../base/bytes.js";
 import { groupByParent } from "../../base/group.js";
 import { MAX_SINGLE_SYNCS } from "../../base/limits.js";
 import { type FileName, nameOf, parentOf, ROOT, type RootedPath } from "../../base/path.js";
@@ -21,7 +23,8 @@ import type { Difference, Inventory } from "./compare.js";
 import { likenessAt } from "./evidence.js";
 import { makeMirrored, openMirrored } from "./mirror.js";
 
-export type GuardStep = Difference & { readonly action: GuardAction };
+/** `merged` is the text for a `merge`. */
+export type GuardStep = Difference & { readonly action: GuardAction; readonly merged?: string };
 
 export class GuardsPutBack {
   constructor(
@@ -76,6 +79,25 @@ export class GuardsPutBack {
     step = unless(setAside(this.work, home, name, this.claim), ["ENOENT"], undefined);
     if (step.ok) step = root.sync("an installer's version that makes way", this.claim, home);
     return step.ok ? root.move(mirrored, name, home) : step;
+  }
+
+  /** It is made as an occupant, so that what the exchange brings into the claim is kept. Its time is new, for cron. */
+  #merge(home: Directory, { path, merged = "" }: GuardStep): Outcome<unknown> {
+    const { root, host } = this.work;
+    const opened = home.open(nameOf(path), "read");
+    if (!opened.ok) return unless(opened, ["ENOENT"], undefined);
+    using present = opened.value;
+    const [stat, attributes] = [present.describe(), attributesOf(present)];
+    if (!stat.ok || !attributes.ok) return stat.ok ? attributes : stat;
+    const cleared = root.remove(this.claim, SCRATCH);
+    const created = cleared.ok ? root.create(this.claim, SCRATCH, bytesOf(merged)) : cleared;
+    if (!created.ok) return created;
+    using file = created.value;
+    const mtime = [Math.max(Math.floor(host.now() / 1000), stat.value.mtime[0] + 1), 0] as const;
+    let step = setMetadata(root, file, { ...stat.value, mtime }, attributes.value);
+    if (step.ok) step = root.sync("a shared file without the product's changes", file);
+    const aside = step.ok ? setAside(this.work, this.claim, SCRATCH, this.claim) : step;
+    return aside.ok ? root.exchange(this.claim, nameOf(aside.value), home, nameOf(path)) : aside;
   }
 
   #mend({ path, was }: Difference): Outcome<unknown> {
@@ -140,10 +162,11 @@ export class GuardsPutBack {
     const frozen = acting.filter(({ stat }) => stat !== null && stat.flags !== THAWED).map(({ path }) => path);
     let step = tryEach([...homes, ...frozen], (path) => this.#setFlags(path, THAWED));
     if (step.ok)
-      step = tryEach(groupByParent(those("move", "exchange", "set-aside")), ([directory, inside]) =>
+      step = tryEach(groupByParent(those("move", "exchange", "set-aside", "merge")), ([directory, inside]) =>
         this.#inDirectory(directory, (home, mirrored) =>
           tryEach(inside, (one) => {
             host.progress("Restoring", done++, steps.length, 0);
+            if (one.action === "merge") return this.#merge(home, one);
             return one.action === "set-aside" || mirrored === null
               ? this.#setAside(home, mirrored, nameOf(one.path))
               : this.#bringBack(home, mirrored, one);

@@ -27,6 +27,7 @@ import { aroundData } from "../park/around-data.js";
 import type { Changes, Surveying } from "../survey.js";
 import { type Foothold, Footholds } from "./claims.js";
 import { type ListedFile, listGuarded } from "./listing.js";
+import { AT_JOBS } from "./places.js";
 import { GuardedReach } from "./reach.js";
 import { type GuardRequest, type WantedGuard, WantedGuards } from "./wanted.js";
 
@@ -68,7 +69,11 @@ export function exemptIn({
   readonly entries: readonly Entry[];
   readonly data: readonly FoundData[];
 }): Set<RootedPath> {
-  return new Set([...entries.filter(({ kind }) => kind !== "lines").map(({ path }) => path), ...pathsOfData(data)]);
+  return new Set([
+    ...entries.filter(({ kind }) => kind !== "lines").map(({ path }) => path),
+    ...pathsOfData(data),
+    ...AT_JOBS,
+  ]);
 }
 
 function statAt(root: Root, path: RootedPath): Outcome<Stat | null> {

@@ -216,6 +216,8 @@ export class WantedGuards {
         this.#eachMatch(data, ({ path, home }) => this.#addData(path, "named", home?.path ?? null)),
       );
     if (step.ok) step = tryEach(plan.lines, ({ path }) => this.#eachMatch(path, () => OK));
+    for (const { path } of this.changes.entries.filter(({ kind }) => kind === "lines"))
+      this.#add(path, "shared", null, false);
     const isUsers = (name: UnitName): boolean =>
       plan.successors.some((one) => one.new === name && one.old.startsWith("~")) ||
       this.changes.predecessors.some(({ successor, audience }) => successor === name && audience !== "system");

@@ -10,13 +10,14 @@ const HOLDERS = {
   mount: "it is a mount point, or a system directory",
   claim: "it holds a claim of mothball's",
   writer: "a process has it open for writing",
+  others: "nothing shows that this was the installer's work",
 };
 
 const OWN_FILES = "Guard only the product's own files and directories";
 
-export function listed(paths: readonly string[]): string {
-  const more = paths.length - MAX_PATHS_SHOWN;
-  return paths.slice(0, MAX_PATHS_SHOWN).join(", ") + (more > 0 ? ` and ${more} more` : "");
+export function listed(paths: readonly string[], most = MAX_PATHS_SHOWN): string {
+  const more = paths.length - most;
+  return paths.slice(0, most).join(", ") + (more > 0 ? ` and ${more} more` : "");
 }
 
 export const detailsOf = (paths: readonly string[]): object => ({
@@ -49,8 +50,19 @@ export const guardWords: Wording<GuardProblems> = {
   }),
   "not-guarded": ({ path, cause }, describe) => `${path} is not guarded. ${describe(cause).message}`,
   "put-back": ({ paths, preview }) => ({
-    message: `${preview ? "Would be put" : "Put"} back as before the install: ${listed(paths)}.`,
+    message: `${preview ? "Would be put" : "Put"} back as before the install: ${listed(paths, MAX_LISTED)}.`,
     details: detailsOf(paths),
+  }),
+  "put-back/lines": ({ path, preview }) => ({
+    message: `The product's lines in ${path} ${preview ? "would be" : "are"} as before the install. The other changes there stay.`,
+    details: detailsOf([path]),
+  }),
+  "put-back/units": ({ stopped, started }) => ({
+    message: [
+      ...(stopped.length > 0 ? [`Stopped: ${listed(stopped, MAX_LISTED)}.`] : []),
+      ...(started.length > 0 ? [`Started again: ${listed(started, MAX_LISTED)}.`] : []),
+    ].join(" "),
+    details: { ...detailsOf([]), stopped, started },
   }),
   "still-differs": ({ path, heldBy }) =>
     heldBy === null
@@ -79,12 +91,34 @@ export const guardWords: Wording<GuardProblems> = {
       `The installer deleted ${path}, which had been added or edited by hand. It has been put back.`,
       "To let it go, add --if-modified retire to the mothball run command",
     ),
+  "modified-kept/edited": ({ path, name }) =>
+    say(`${path} has been edited during the install, and stays so.`, "To see it as it was", ["cat", name, path]),
+  "modified-kept/old": ({ path, at, successor }) =>
+    say(
+      `The installer wrote ${path} again, which would run beside its successor ${successor}. It has been moved to ${at}.`,
+      "To let it stay, add --if-modified retire to the mothball run command",
+    ),
+  "still-running/old": ({ path, successor }) => ({
+    ...say(
+      `${path} is there again, and will run beside its successor ${successor}.`,
+      "If it does the same work, remove it",
+    ),
+    details: { unit: successor },
+  }),
+  "not-inherited/settings": ({ path, at, name, keys }) => ({
+    ...say(
+      `The installer has replaced ${path}, which had other settings: ${listed(keys)}. The old file is at ${at}.`,
+      "If any was your own edit, put it into a drop-in. To see them",
+      ["cat", name, path],
+    ),
+    details: { keptAt: at },
+  }),
   "only-copy/replaced": ({ name, paths }) => ({
-    ...say(`The install replaced what no earlier one had written, so copies stay of: ${listed(paths)}.`, "To see one", [
-      "cat",
-      name,
-      paths[0] ?? "",
-    ]),
+    ...say(
+      `What no earlier install had written has been replaced, so copies stay of: ${listed(paths)}.`,
+      "To see one",
+      ["cat", name, paths[0] ?? ""],
+    ),
     details: detailsOf(paths),
   }),
   "only-copy/guarded": ({ path, at }) => `${path}, as it was before an install, is kept at ${at}.`,

@@ -49,6 +49,9 @@ export interface Addon {
   memoryFile(): number;
   spawn(strings: Uint8Array, settings: Int32Array, uid: number, gid: number): number;
   awaitChild(pid: number, milliseconds: number): number;
+  watchForks(): number;
+  watchFiles(): number;
+  watchDirectory(watch: number, directory: number): string | number;
   openFiles(): string | number;
   pauseProcess(pid: number, ends: Int32Array): number;
   openProcess(pid: number): number;

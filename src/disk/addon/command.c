@@ -20,11 +20,17 @@ static int gate = -1;
 /* Not fstat, which is a symbol only from glibc 2.33 on. */
 static bool describe(int fd, struct statx *s) { return statx(fd, "", AT_EMPTY_PATH, STATX_TYPE | STATX_INO, s) == 0; }
 
-/* Node marks what it inherited close-on-exec. Its own are event descriptors, and pipes that it has both ends of. Ours follow no link. */
+/*
+ * Node marks what it inherited close-on-exec. Its own are event descriptors, and pipes that it has both ends of. Ours follow no
+ * link, or are the witness's socket.
+ */
 static bool was_inherited(int fd) {
   struct statx s, other;
   int flags = fcntl(fd, F_GETFL);
   if (flags < 0 || flags & (O_NOFOLLOW | O_DIRECTORY) || !describe(fd, &s) || !(s.stx_mode & S_IFMT)) return false;
+  int family = 0;
+  socklen_t length = sizeof family;
+  if (getsockopt(fd, SOL_SOCKET, SO_DOMAIN, &family, &length) == 0 && family == AF_NETLINK) return false;
   for (int peer = 3; S_ISFIFO(s.stx_mode) && peer < INHERITED; peer++) {
     bool same = describe(peer, &other) && other.stx_dev_major == s.stx_dev_major &&
                 other.stx_dev_minor == s.stx_dev_minor && other.stx_ino == s.stx_ino;

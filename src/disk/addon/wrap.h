@@ -122,3 +122,4 @@ bool define_files(napi_env env, napi_value exports);
 bool define_process(napi_env env, napi_value exports);
 bool define_command(napi_env env, napi_value exports);
 bool define_writers(napi_env env, napi_value exports);
+bool define_witness(napi_env env, napi_value exports);
