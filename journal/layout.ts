@@ -34,7 +34,7 @@ export function draftName(name: FileName): FileName {
 
 /** A record, its draft, or a note. */
 export function isRecordName(name: FileName): boolean {
-  return /^(?:(?:manifest|inventory|data|install|packages|disturbed|(?:journal|handover)-\d{6})\.json(?:\.new)?|command(?:\.\w+){3})$/.test(
+  return /^(?:(?:manifest|inventory|data|install|packages|disturbed|ran-on|(?:journal|handover)-\d{6})\.json(?:\.new)?|command(?:\.\w+){3})$/.test(
     name,
   );
 }

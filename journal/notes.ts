@@ -28,3 +28,6 @@ export function parseCommandNote(name: FileName): CommandId | null {
   const match = /^command\.([0-9a-f]+)\.(\d{1,9})\.(\d{1,15})$/.exec(name);
   return match && { boot: match[1] ?? "", pid: Number(match[2]), started: Number(match[3]) };
 }
+
+/** An empty file: a boot has gone on without undoing this `run`. */
+export const RAN_ON_NOTE = fileName("ran-on.json");

@@ -168,6 +168,11 @@ export class Store {
     return note?.ok ? note.value : [];
   }
 
+  hasNote(identity: Identity, name: FileName): boolean {
+    const names = this.shelves.transactions?.list(layout.transactionName(identity));
+    return names?.ok === true && names.value.includes(name);
+  }
+
   packagesNote(identity: Identity): readonly PackageNote[] {
     return this.#note(identity, PACKAGES_NOTE, isPackagesNote);
   }

@@ -118,3 +118,9 @@ export const INSTALL_BY_HAND_MS = 5000;
 
 /** Well within the marks that fanotify allows on the smallest machine. */
 export const MAX_WATCHED_DIRECTORIES = 2000;
+
+/** A machine that has been on an unsettled install for this long may have come to rely on it. */
+export const RUNS_ON_AFTER_MS = 10 * 60_000;
+
+/** How often a watcher that waits for a file system asks whether there is still a point in that. */
+export const MOUNT_LOOK_MS = 30_000;

@@ -12,7 +12,7 @@ import type { Context } from "../engine/context.js";
 import { onlyCopiesIn } from "../engine/copies.js";
 import { assess, discard } from "../engine/discard.js";
 import { kindOf } from "../engine/kinds.js";
-import { recoverPending, settledAmong } from "../engine/recover.js";
+import { recoverPending, settledAmong, UNRELATED } from "../engine/recover.js";
 import { type Standing, standingOf } from "../engine/selection.js";
 
 type Space = { heldBytes: number; freedBytes: number };
@@ -75,7 +75,7 @@ export function gcCommand(context: Context, olderThan: number): Outcome<void> {
   return withState({ ...context, waitSeconds: 0 }, "own", (state) => {
     const space: Space = { heldBytes: 0, freedBytes: 0 };
     report.extras.space = space;
-    const recovery = recoverPending(state);
+    const recovery = recoverPending(state, () => UNRELATED);
     if (!recovery.ok) return recovery;
     const settled = settledAmong(state, null);
     if (!settled.ok) return settled;

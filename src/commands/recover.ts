@@ -12,6 +12,8 @@ import { unless } from "../disk/handle.js";
 import { type State, withState } from "../engine/access.js";
 import type { Context } from "../engine/context.js";
 import { shieldExposedClaims } from "../engine/exposed-claims.js";
+import { afterFailureAtBoot, awaitMount, mountAwaitedBy } from "../engine/ran-on.js";
+import type { RecoveryWish } from "../engine/recover.js";
 import { checkNoRun, pendingIn, recoverPending, type Stuck } from "../engine/recover.js";
 import { isRunAliveIn } from "../engine/run-lock.js";
 
@@ -87,15 +89,12 @@ function markerDamage(state: State): Outcome<Stuck[]> {
 }
 
 /** Waits until a `run` and its COMMAND have ended. It looks without the lock, which COMMAND may need. */
-function outlive(context: Context, id: TransactionId): Outcome<void> {
-  const found = withState(context, "read", ({ store }) => store.identities());
-  if (!found.ok) return found;
-  const identity = found.value.find((known) => known.id === id);
-  const opened = identity === undefined ? ok(null) : context.root.openDirectory(transactionPath(identity));
+function outlive(context: Context, identity: Identity): Outcome<void> {
+  const opened = context.root.openDirectory(transactionPath(identity));
   if (!opened.ok) return opened;
   using directory = opened.value;
   for (; directory !== null; context.host.sleep(WATCH_POLL_MS)) {
-    const alive = unless(isRunAliveIn(directory, context.launcher, id), ["ENOENT"], false);
+    const alive = unless(isRunAliveIn(directory, context.launcher, identity.id), ["ENOENT"], false);
     if (!alive.ok || !alive.value) return alive.ok ? OK : alive;
   }
   return OK;
@@ -103,8 +102,20 @@ function outlive(context: Context, id: TransactionId): Outcome<void> {
 
 export function watchCommand(given: Context, id: TransactionId, request: RecoverRequest): Outcome<void> {
   const context = { ...given, waitSeconds: Number.POSITIVE_INFINITY };
-  const ended = outlive(context, id);
-  return ended.ok ? recoverCommand(context, request) : ended;
+  const found = withState(context, "read", ({ store }) => store.identities());
+  if (!found.ok) return found;
+  const identity = found.value.find((known) => known.id === id);
+  if (identity === undefined) return recoverCommand(context, request);
+  let ready = outlive(context, identity);
+  for (const awaited = new Set<RootedPath>(); ready.ok; ) {
+    const done = recoverCommand(context, request);
+    const mountPoint = done.ok ? null : mountAwaitedBy(done.error);
+    if (done.ok && context.services.watchers.callerFor(id) === "watcher") context.services.watchers.clearBootUnits(id);
+    if (mountPoint === null || awaited.has(mountPoint)) return done;
+    awaited.add(mountPoint);
+    ready = awaitMount(context, identity, mountPoint);
+  }
+  return ready;
 }
 
 export function recoverCommand(context: Context, request: RecoverRequest): Outcome<void> {
@@ -112,8 +123,15 @@ export function recoverCommand(context: Context, request: RecoverRequest): Outco
   return withState(context, "own", (state) => {
     const abandoned = request.abandon === null ? OK : abandon(state, request.abandon);
     if (!abandoned.ok) return abandoned;
-    const recovery = recoverPending(state, () => request.permits, context.dryRun ? request.abandon : null);
+    const callers = new Map<TransactionId, "boot" | "watcher" | null>();
+    const wishFor = ({ id }: Identity): RecoveryWish => {
+      callers.set(id, context.services.watchers.callerFor(id));
+      return { interest: callers.get(id) === null ? "asked" : "unrelated", permits: request.permits };
+    };
+    const recovery = recoverPending(state, wishFor, context.dryRun ? request.abandon : null);
     if (!recovery.ok) return recovery;
+    for (const { id, identity, failure } of recovery.value.stuck)
+      if (identity !== null && callers.get(id) === "boot") afterFailureAtBoot(state, identity, failure);
     const exposed = shieldExposedClaims(state, true);
     const damaged = markerDamage(state);
     if (!damaged.ok) return damaged;

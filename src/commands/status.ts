@@ -28,6 +28,7 @@ import { inspectCopies } from "../engine/copies.js";
 import { shieldExposedClaims } from "../engine/exposed-claims.js";
 import { announceFindings, decide } from "../engine/observe.js";
 import { blockedBy } from "../engine/obstacles.js";
+import { checkMayUndo } from "../engine/ran-on.js";
 import { reappearedOf } from "../engine/reappeared.js";
 import { recoverPending, settledAmong } from "../engine/recover.js";
 import { Report } from "../engine/report.js";
@@ -136,7 +137,7 @@ function dateOf({ store, context }: State, identity: Identity): void {
 /** The command named is the one that a preview of recovery says will work. */
 function inspectPending(state: State, selector: Selector | null): Outcome<Problem[]> {
   const context = { ...state.context, report: new Report(), dryRun: true };
-  const recovery = recoverPending({ ...state, context });
+  const recovery = recoverPending({ ...state, context }, () => ({ interest: "asked", permits: [] }));
   if (!recovery.ok) return recovery;
   const failures: Problem[] = [];
   for (const { id, identity, course } of recovery.value.pending.filter(({ identity }) => selects(selector, identity))) {
@@ -159,12 +160,15 @@ function inspectPending(state: State, selector: Selector | null): Outcome<Proble
       state.context.report.warn({ is: "not-mounted/for-good", id });
     // What `--partial` leaves out is for the recovery itself to report.
     const isSkip = failure?.is === "cause/unfinished" && failure.cause.is === "cause/skipped";
+    const held =
+      marker.ok && identity !== null ? checkMayUndo(state, { ...identity, marker: marker.value }, "unrelated") : OK;
     failures.push(
-      (isSkip ? null : failure) ?? {
-        is: marker.ok && marker.value.remains.unitsDown ? "interrupted/units-down" : "interrupted",
-        id,
-        name,
-      },
+      (isSkip ? null : failure) ??
+        (held.ok ? null : held.error) ?? {
+          is: marker.ok && marker.value.remains.unitsDown ? "interrupted/units-down" : "interrupted",
+          id,
+          name,
+        },
     );
   }
   return ok(failures);

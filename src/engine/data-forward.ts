@@ -8,6 +8,7 @@ import type { GoodInstall } from "../../recovery/data.js";
 import { afterSuccess, holdsAllOfCopy } from "../../recovery/data.js";
 import { sparesPackages } from "../../recovery/guard.js";
 import { earliest } from "../base/group.js";
+import type { UnitName } from "../base/names.js";
 import { once } from "../base/once.js";
 import type { RootedPath } from "../base/path.js";
 import { coveredBy, nameOf, parentOf } from "../base/path.js";
@@ -42,13 +43,15 @@ export type Starts = {
   readonly hasRun: boolean;
 };
 
+export const servicesOf = ({ incumbents, handovers }: Manifest): UnitName[] => [
+  ...namesOf(incumbents),
+  ...handovers.map(({ successor }) => successor),
+];
+
 /** It asks systemd, so only when the answer is needed. */
 export function startsDuring({ services }: Context, manifest: Manifest): () => Starts {
   return once(() => {
-    const starts = services.startsOf([
-      ...namesOf(manifest.incumbents),
-      ...manifest.handovers.map(({ successor }) => successor),
-    ]);
+    const starts = services.startsOf(servicesOf(manifest));
     const restartedAt = earliest(starts.filter(({ at }) => at > (manifest.retiredAt ?? 0)));
     return { restartedAt, hasRun: restartedAt !== null || starts.some(({ isUp }) => isUp) };
   });

@@ -108,7 +108,7 @@ export class Intake {
     if (!staysInForce(file, editsWin) || file.cover === "kept") return file.cover === "kept";
     if (
       isOthers(difference) ||
-      this.installs.writerOf(path) === "others" ||
+      this.installs.writerOf(path)?.last === "others" ||
       (stat !== null && this.#isEdit(claim, difference))
     ) {
       this.edited.add(path);

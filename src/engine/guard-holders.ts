@@ -1,6 +1,5 @@
 /** Who else has a say over a guarded path that has changed: a package, or another name that was at work meanwhile. */
 
-import type { InventoryRecord } from "../../journal/guard.js";
 import type { Identity } from "../../journal/layout.js";
 import type { Manifest } from "../../journal/manifest.js";
 import { isUnreadable } from "../../journal/store.js";
@@ -9,9 +8,7 @@ import { coveredBy, type RootedPath } from "../base/path.js";
 import { OK, type Outcome, ok, tryEach } from "../base/result.js";
 import type { Difference } from "../changes/guard/compare.js";
 import { deciding, type Possession, sparedForPackages } from "../changes/guard/packaged.js";
-import { placeNamedBy } from "../jobs/places.js";
 import { Owners } from "../packages/owners.js";
-import { stateOfPackages } from "../packages/packaged.js";
 import type { State } from "./access.js";
 import type { Holding } from "./guard-steps.js";
 
@@ -50,15 +47,10 @@ function workOfOthers(state: State, ours: Manifest): Outcome<Set<RootedPath>> {
   return added.ok ? ok(work) : added;
 }
 
-/** Packages write these for their daemons and modules. Undone, one could refuse every login. */
-function isConfiguration(path: RootedPath): boolean {
-  return !/crontab$|^script$|^program$/.test(placeNamedBy(path)?.syntax ?? "");
-}
-
 export function holdingOf(
   state: State,
   manifest: Manifest,
-  inventory: InventoryRecord,
+
   all: readonly Difference[],
 ): Outcome<Holding> {
   const { root } = state.context;
@@ -72,13 +64,12 @@ export function holdingOf(
     type: stat?.type,
   });
   const packaged = sparedForPackages(new Owners(state.context), doubtful.map(possessionOf));
-  const havePackagesChanged = stateOfPackages(root) !== inventory.packages;
+
   return ok((difference) => {
     const { path, guard, was } = difference;
     if (!sparesPackages(guard.cover)) return null;
     const isOthers = deciding(root, possessionOf(difference)).some((one) => coveredBy(others.value, one) !== undefined);
     if (isPlace(guard.cover) && isOthers) return "other-name";
-    if (packaged.has(path) && (guard.cover !== "shared" || was === null)) return "package";
-    return guard.cover === "shared" && havePackagesChanged && isConfiguration(path) ? "package" : null;
+    return packaged.has(path) && (guard.cover !== "shared" || was === null) ? "package" : null;
   });
 }

@@ -21,13 +21,14 @@ import { setAside } from "../changes/set-aside.js";
 import type { Sites } from "../changes/sites.js";
 import type { Root } from "../disk/root.js";
 import { Bystanders } from "../jobs/bystanders.js";
+import { stateOfPackages } from "../packages/packaged.js";
 import type { State } from "./access.js";
 import { holdingOf } from "./guard-holders.js";
 import { type ComparedTree, compareAll, type JudgedStep, judgeDifferences, lostCopies } from "./guard-steps.js";
 import { guardedClaims } from "./guarding.js";
 import type { Owner } from "./owner.js";
 import { lastInstall } from "./sealed-name.js";
-import { authorshipOf } from "./whose-changes.js";
+import { authorshipOf, isCommandsAlone, isConfiguration } from "./whose-changes.js";
 
 export type TreeBack = ComparedTree & { readonly steps: readonly JudgedStep[] };
 
@@ -91,18 +92,15 @@ export function stepsForGuards(
   const holding = holdingOf(
     state,
     manifest,
-    inventory.value,
     trees.value.flatMap(({ differences }) => differences),
   );
   if (!holding.ok) return holding;
   const last = lastInstall(state, manifest.name);
   if (!last.ok) return last;
-  const authorOf = authorshipOf(
-    sites,
-    trees.value,
-    new Set(last.value?.left.map(({ path }) => path)),
-    state.context.testimony,
-  );
+  const { root, testimony } = state.context;
+  const isCommands = (path: RootedPath): boolean =>
+    isCommandsAlone(testimony, path) && !(isConfiguration(path) && stateOfPackages(root) !== inventory.value.packages);
+  const authorOf = authorshipOf(sites, trees.value, new Set(last.value?.left.map(({ path }) => path)), isCommands);
   return tryMap(trees.value, (tree) => {
     const steps = judgeDifferences(sites, tree, tree.differences, holding.value, authorOf);
     return steps.ok ? ok({ ...tree, steps: steps.value }) : steps;

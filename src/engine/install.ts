@@ -29,7 +29,7 @@ import { workOn } from "./perform.js";
 import { warnOfLostSettings, withholdOlds } from "./replaced-olds.js";
 import { Remarks } from "./report.js";
 import { lastInstall } from "./sealed-name.js";
-import { authorshipOf } from "./whose-changes.js";
+import { authorshipOf, isCommandsAlone } from "./whose-changes.js";
 
 export type Installed = {
   /** The incumbents whose files have changed. */
@@ -91,7 +91,7 @@ function takeStockOf(
   const left = leftAt(root, written, (path, stat) => {
     const isNewData = !known.has(path) && manifest.run && isServices(path, stat);
     if (isNewData) data.push({ path, why: "written" });
-    return isNewData || known.has(path) || testimony(path) === "others";
+    return isNewData || known.has(path) || testimony(path)?.last === "others";
   });
   return left.ok ? ok({ left: left.value, data }) : left;
 }
@@ -114,7 +114,9 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   if (!earlier.ok) return earlier;
   const last = new Map(earlier.value?.left.map(({ path, sha256 }) => [path, sha256]));
 
-  const authorOf = authorshipOf(sites, trees.value, new Set(last.keys()), context.testimony);
+  const authorOf = authorshipOf(sites, trees.value, new Set(last.keys()), (path) =>
+    isCommandsAlone(context.testimony, path),
+  );
   const isOthers = (difference: Difference): boolean => authorOf(difference).is === "others'";
   const differences = trees.value.flatMap((tree) => tree.differences).filter((one) => !isOthers(one));
   const changes = differences.filter(isOfContent);
@@ -150,7 +152,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   if (!taken.ok) return taken;
   const { copies, withheld, edited } = intake;
   const paths = new Set(
-    written.map(({ path }) => path).filter((path) => !edited.has(path) && context.testimony(path) !== "others"),
+    written.map(({ path }) => path).filter((path) => !edited.has(path) && context.testimony(path)?.last !== "others"),
   );
   const left = [
     ...(earlier.value?.left ?? []).filter(({ path }) => coveredBy(paths, path) === undefined),

@@ -11,6 +11,8 @@ import { finishRetire } from "./apply.js";
 import { clearUp } from "./clear-up.js";
 import { assess, discard } from "./discard.js";
 import { shieldExposedClaims } from "./exposed-claims.js";
+import type { Interest } from "./ran-on.js";
+import { checkMayUndo } from "./ran-on.js";
 import { removeRescues } from "./rescue.js";
 import { resumeRestore } from "./restore.js";
 import { restore } from "./restore-reasons.js";
@@ -85,7 +87,7 @@ function follow(
   course: Course | RunCourse,
   marker: Marker,
   identity: Identity | null,
-  permits: readonly Permit[],
+  { interest, permits }: RecoveryWish,
 ): Outcome<unknown> {
   const { store, owner, context } = state;
   const { phase } = marker;
@@ -94,7 +96,8 @@ function follow(
   if (course === "leave-alone") return ok(context.report.note({ is: "run-in-progress", ...identity }));
   const transaction = { ...identity, marker };
   context.report.list(identity, phase);
-  const synced = owner?.writer.syncMarker(identity) ?? OK;
+  const due = checkMayUndo(state, transaction, interest);
+  const synced = due.ok ? (owner?.writer.syncMarker(identity) ?? OK) : due;
   if (!synced.ok) return synced;
   switch (course) {
     case "undo-run": {
@@ -137,10 +140,14 @@ export type Recovery = {
   readonly stuck: readonly Stuck[];
 };
 
-/** One stuck transaction does not hold up the others. `permitsFor` gives the flags that apply to each. */
+export type RecoveryWish = { readonly interest: Interest; readonly permits: readonly Permit[] };
+
+export const UNRELATED: RecoveryWish = { interest: "unrelated", permits: [] };
+
+/** One stuck transaction does not hold up the others. `wishFor` says what the command has to do with each. */
 export function recoverPending(
   state: State,
-  permitsFor: (identity: Identity) => readonly Permit[] = () => [],
+  wishFor: (identity: Identity) => RecoveryWish,
   except: TransactionId | null = null,
 ): Outcome<Recovery> {
   const { report } = state.context;
@@ -154,14 +161,20 @@ export function recoverPending(
     const chosen = marker.ok ? courseOf(state, marker.value, identity) : marker;
     const course = chosen.ok ? chosen.value : null;
     pending.push({ id, identity, course });
-    const permits = identity === null ? [] : permitsFor(identity);
-    const done = marker.ok && chosen.ok ? follow(state, chosen.value, marker.value, identity, permits) : chosen;
+    const wish = identity === null || course === "leave-alone" ? UNRELATED : wishFor(identity);
+    const done = marker.ok && chosen.ok ? follow(state, chosen.value, marker.value, identity, wish) : chosen;
     if (done.ok && course !== null && course !== "leave-alone") {
       report.noteChange();
       report.note({ is: "recovered", id, name, course });
     } else if (!done.ok) {
       if (isUnreadable(done.error)) report.list({ id, name }, "damaged");
-      stuck.push({ id, identity, course, failure: isUnreadable(done.error) ? done.error : unfinished(done.error) });
+      stuck.push({
+        id,
+        identity,
+        course,
+        failure:
+          isUnreadable(done.error) || done.error.is === "interrupted/ran-on" ? done.error : unfinished(done.error),
+      });
     }
   }
   const cleared = state.owner === null ? OK : removeRescues(state.owner);
@@ -188,7 +201,9 @@ export function afterRecovery(
   const { report, dryRun } = state.context;
   const free = checkNoRun(state, selector);
   if (!free.ok) return free;
-  const recovery = recoverPending(state, (identity) => (selects(selector, identity) ? permits : []));
+  const recovery = recoverPending(state, (identity) =>
+    selects(selector, identity) ? { interest: mayRestore ? "asked" : "named", permits } : UNRELATED,
+  );
   if (!recovery.ok) return recovery;
   shieldExposedClaims(state, false);
   const { pending, stuck } = recovery.value;

@@ -93,7 +93,7 @@ class ChangeAuthors {
     private readonly sites: Sites,
     private readonly trees: readonly ComparedTree[],
     installed: ReadonlySet<RootedPath>,
-    private readonly writerOf: Testimony,
+    private readonly isCommands: (path: RootedPath) => boolean,
   ) {
     const { manifest } = sites.intent;
     this.#names = namesOfProduct(
@@ -159,7 +159,7 @@ class ChangeAuthors {
     known: ReadonlyMap<RootedPath, EditVerdict>,
   ): EditVerdict {
     const { path, guard, was, now } = difference;
-    if (this.writerOf(path) === "command") return PRODUCTS;
+    if (this.isCommands(path)) return PRODUCTS;
     if (now === "made")
       return this.#names.isCalledSo(path) || [...known].some(([one, { is }]) => is !== "others'" && isInside(one, path))
         ? PRODUCTS
@@ -190,13 +190,24 @@ class ChangeAuthors {
   }
 }
 
+export function isCommandsAlone(testimony: Testimony, path: RootedPath): boolean {
+  const seen = testimony(path);
+  return seen?.last === "command" && seen.isAlone;
+}
+
+/** A package that COMMAND installs writes these for its daemons and modules, and stays. Undone, one could refuse every login. */
+export function isConfiguration(path: RootedPath): boolean {
+  const place = placeNamedBy(path);
+  return place?.files === "shared" && !isCrontab(place.syntax) && !isScript(place.syntax);
+}
+
 /** `installed` is what the last install left. Outside the places every change is the installer's. */
 export function authorshipOf(
   sites: Sites,
   trees: readonly ComparedTree[],
   installed: ReadonlySet<RootedPath>,
-  writerOf: Testimony,
+  isCommands: (path: RootedPath) => boolean,
 ): Authorship {
-  const verdicts = once(() => new ChangeAuthors(sites, trees, installed, writerOf).judgeAll());
+  const verdicts = once(() => new ChangeAuthors(sites, trees, installed, isCommands).judgeAll());
   return ({ path, guard }) => (isPlace(guard.cover) ? (verdicts().get(path) ?? OTHERS) : PRODUCTS);
 }

@@ -9,8 +9,8 @@ import { coveredBy, isFileName, join, ROOT } from "../base/path.js";
 import type { Addon } from "../disk/addon/addon.js";
 import type { Directory } from "../disk/directory.js";
 
-/** Null if nobody was seen to change it. */
-export type Testimony = (path: RootedPath) => "command" | "others" | "both" | null;
+/** Who changed a path last, and whether the other side has changed it too. Null if nobody was seen to. */
+export type Testimony = (path: RootedPath) => { readonly last: "command" | "others"; readonly isAlone: boolean } | null;
 
 export const NO_TESTIMONY: Testimony = () => null;
 
@@ -33,7 +33,7 @@ class KernelWitness implements Witness {
   readonly #directories = new Map<string, RootedPath>();
   /** An ID that was given out twice has no parent. */
   readonly #parents = new Map<number, number | null>();
-  readonly #writers = new Map<RootedPath, Set<number>>();
+  readonly #writers = new Map<RootedPath, number[]>();
   /** What is in a new directory is taken for the work of whoever made it. */
   readonly #made = new Set<RootedPath>();
   readonly #buffer = Buffer.alloc(1 << 16);
@@ -72,7 +72,10 @@ class KernelWitness implements Witness {
     if (directory === undefined || !isFileName(name)) return;
     const path = join(directory, name);
     if (mask & OF_DIRECTORY && mask & ARRIVAL) this.#made.add(path);
-    this.#writers.set(path, (this.#writers.get(path) ?? new Set()).add(pid));
+    this.#writers
+      .set(path, this.#writers.get(path) ?? [])
+      .get(path)
+      ?.push(pid);
   }
 
   /** The changes first, so that the fork of each of their processes is there to be read. */
@@ -92,10 +95,11 @@ class KernelWitness implements Witness {
     };
     return (path) => {
       this.#catchUp();
-      const writers = [...(this.#writers.get(path) ?? this.#writers.get(coveredBy(this.#made, path) ?? ROOT) ?? [])];
+      const writers = this.#writers.get(path) ?? this.#writers.get(coveredBy(this.#made, path) ?? ROOT) ?? [];
       // In another namespace the connector says nothing, or speaks of other IDs.
       if (this.#hasMissed || writers.length === 0 || this.#parents.get(command) !== process.pid) return null;
-      return writers.every(isCommands) ? "command" : writers.some(isCommands) ? "both" : "others";
+      const sides = writers.map(isCommands);
+      return { last: sides.at(-1) ? "command" : "others", isAlone: new Set(sides).size === 1 };
     };
   }
 

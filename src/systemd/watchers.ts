@@ -4,26 +4,47 @@ import { isUp } from "../../recovery/unit-snapshot.js";
 import { QUERY_DEADLINE_MS } from "../base/limits.js";
 import type { TransactionId, UnitName } from "../base/names.js";
 import type { Outcome } from "../base/result.js";
-import { WATCHER_PREFIX } from "../base/units.js";
+import { BOOT_UNIT, namesOf, RESCUE_PREFIX, WATCHER_PREFIX } from "../base/units.js";
 import type { LiveSystem } from "./manager.js";
 
 const watcherOf = (id: TransactionId): UnitName => `${WATCHER_PREFIX}${id}.service` as UnitName;
+
+const bootUnitsOf = (id: TransactionId): UnitName[] => [BOOT_UNIT, `${RESCUE_PREFIX}${id}.service` as UnitName];
 
 export class Watchers {
   readonly #started: UnitName[] = [];
 
   constructor(private readonly live: LiveSystem) {}
 
-  start(id: TransactionId): Outcome<unknown> {
+  /** Starts one that outlives this process. */
+  leave(id: TransactionId): Outcome<unknown> {
     const { system, self } = this.live;
-    const started = system.launch(watcherOf(id), `Undo the mothball run ${id} if it is killed`, [
+    return system.launch(watcherOf(id), `Undo the mothball run ${id} if it is killed`, [
       ...self.argv,
       "recover",
       "--watch",
       id,
     ]);
+  }
+
+  start(id: TransactionId): Outcome<unknown> {
+    const started = this.leave(id);
     if (started.ok) this.#started.push(watcherOf(id));
     return started;
+  }
+
+  /** Which of the units that recover by themselves this process is, if any. */
+  callerFor(id: TransactionId): "boot" | "watcher" | null {
+    const shown = this.live.whyNoSystemd() === null ? this.live.system.show([...bootUnitsOf(id), watcherOf(id)]) : null;
+    const own = shown?.ok ? shown.value.find(({ isCaller }) => isCaller) : undefined;
+    return own === undefined ? null : own.name === watcherOf(id) ? "watcher" : "boot";
+  }
+
+  /** Once a watcher has done what they could not. */
+  clearBootUnits(id: TransactionId): void {
+    const shown = this.live.system.show(bootUnitsOf(id));
+    const failed = shown.ok ? shown.value.filter(({ activeState }) => activeState === "failed") : [];
+    if (failed.length > 0) this.live.system.resetFailed(namesOf(failed));
   }
 
   /** One that cannot be stopped ends by itself, with this process. */

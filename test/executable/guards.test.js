@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { existsSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { start, until } from "../support/concurrent.js";
 import { testWith } from "../support/needs.js";
 import { everything, picture, visible } from "../support/picture.js";
 import { codesOf, SAMPLE, scratchRoot, sh, statesOf } from "../support/scratch.js";
@@ -166,56 +167,59 @@ test("a link that is guarded stands for what it leads to", (t) => {
 
 const PLACES = {
   "/etc/crontab": "# mine\n",
-  "/etc/cron.d/mine": "# mine\n",
+  "/etc/cron.d/mine": "@daily root /etc/acme/job\n",
   "/etc/profile.d": null,
   "/var/spool/cron/crontabs/ann": "# ann's\n",
   "/etc/acme/config": "one",
 };
-const IN_PLACES = `echo x >>etc/crontab; rm etc/cron.d/mine; ${writing("/etc/profile.d/new.sh", "x")} ${writing("/var/spool/cron/crontabs/root", "x")} ${writing(`${UNITS}/x.service.d/new.conf`, "x")}`;
+const JOB = "/etc/acme/job";
+const IN_PLACES = `echo ${JOB} >>etc/crontab; rm etc/cron.d/mine; ${writing("/etc/profile.d/new.sh", JOB)} ${writing("/var/spool/cron/crontabs/root", JOB)} ${writing(`${UNITS}/x.service.d/new.conf`, `ExecStart=${JOB}`)}`;
 
-test("the places come back, but not another user's crontab", (t) => {
+test("what names the product in the places comes back, in any user's crontab too", (t) => {
   const root = scratchRoot(t, PLACES);
   const before = picture(root);
-  run(root, 1, ["--guard", "/etc/acme"], `${IN_PLACES} exit 1`);
+  run(root, 1, ["--guard", "/etc/acme"], `${IN_PLACES} echo ${JOB} >var/spool/cron/crontabs/ann; exit 1`);
   assert.deepEqual(visible(root), before);
-  run(root, 1, ["--guard", "/etc/acme"], "echo edit >var/spool/cron/crontabs/ann; exit 1");
-  assert.equal(textAt(root, "/var/spool/cron/crontabs/ann"), "edit\n");
 });
 
-test("a recovery by hand puts back what was named, and only lists what differs in the places", (t) => {
-  const root = scratchRoot(t, PLACES);
+test("a recovery by hand puts back the product's changes, and lists what else differs in the places", (t) => {
+  const root = scratchRoot(t, { ...PLACES, "/etc/cron.d/theirs": "# theirs\n" });
   root.text(
     ["run", "acme", "--guard", "/etc/acme", "--", "sh", "-c", `${IN_PLACES} echo two >etc/acme/config; kill -9 $PPID`],
     { cwd: root.path },
   );
+  sh("sh", "-c", `cd ${root.path}; echo later >>etc/crontab; rm etc/cron.d/theirs; echo later >etc/profile.d/later.sh`);
   const listed = (report) =>
     report.warnings.flatMap(({ code, path }) => (code === "still-differs" ? [path] : [])).sort();
   const [preview, report] = [root.ok("recover", "--dry-run"), root.ok("recover")];
-  assert.deepEqual(listed(report), [
-    "/etc/cron.d/mine",
-    "/etc/crontab",
-    "/etc/profile.d/new.sh",
-    `${UNITS}/x.service.d/new.conf`,
-    "/var/spool/cron/crontabs/root",
-  ]);
+  assert.deepEqual(listed(report), ["/etc/cron.d/theirs", "/etc/profile.d/later.sh"]);
   assert.deepEqual(
-    [listed(preview), textAt(root, "/etc/acme/config"), textAt(root, "/etc/crontab")],
-    [listed(report), "one", "# mine\nx\n"],
+    [
+      listed(preview),
+      textAt(root, "/etc/acme/config"),
+      textAt(root, "/etc/crontab"),
+      readdirSync(root.at("/etc/profile.d")),
+    ],
+    [listed(report), "one", "# mine\nlater\n", ["later.sh"]],
   );
-  assert.ok(keptIn(root).some((path) => path.endsWith("/etc/cron.d/mine")));
+  assert.ok(keptIn(root).some((path) => path.endsWith("/etc/cron.d/theirs")));
 });
 
-test("a daemon's configuration stays if the installer changed packages, and a crontab does not", (t) => {
-  const root = scratchRoot(t, { "/etc/crontab": "one", "/etc/pam.d/common-auth": "one", "/var/lib/dpkg/status": "" });
-  const change = "printf two | tee etc/crontab >etc/pam.d/common-auth;";
-  for (const [more, expected] of [
-    ["", "one"],
-    ["touch -d tomorrow var/lib/dpkg/status;", "two"],
-  ]) {
-    run(root, 1, ["--guard", "/etc/acme"], `${change} ${more} exit 1`);
-    assert.deepEqual([textAt(root, "/etc/crontab"), textAt(root, "/etc/pam.d/common-auth")], ["one", expected]);
-  }
-});
+testWith(
+  ["witness"],
+  "a daemon's configuration stays if the installer changed packages, and a crontab does not",
+  (t) => {
+    const root = scratchRoot(t, { "/etc/crontab": "one", "/etc/pam.d/common-auth": "one", "/var/lib/dpkg/status": "" });
+    const change = "printf two | tee etc/crontab >etc/pam.d/common-auth;";
+    for (const [more, expected] of [
+      ["", "one"],
+      ["touch -d tomorrow var/lib/dpkg/status;", "two"],
+    ]) {
+      run(root, 1, ["--guard", "/etc/acme"], `${change} ${more} exit 1`);
+      assert.deepEqual([textAt(root, "/etc/crontab"), textAt(root, "/etc/pam.d/common-auth")], ["one", expected]);
+    }
+  },
+);
 
 test("what another name retires or installs meanwhile is not undone", (t) => {
   const root = scratchRoot(t, { ...SAMPLE, ...PLACES });
@@ -286,6 +290,8 @@ test("a preview says what would be guarded, from the options and from a plan", (
       `unit ${UNIT}`,
       "program /opt/acme/acmed",
       "shared /etc/crontab",
+      "shared /var/spool/cron/crontabs",
+      "shared /var/spool/cron",
     ],
   );
   assert.match(root.text(args).stdout, /would guard\n {2}named +\/etc\/acme\n/);
@@ -532,3 +538,75 @@ test("the check is tried again until it passes, by sh, where the caller is", (t)
   );
   assert.equal(textAt(root, "/tries"), "\n\na 'b\n");
 });
+
+test("a drop-in from a closed directory is as closed under its successor", (t) => {
+  for (const [installed, expected] of [
+    [{}, [0o700, 0o644]],
+    [{ [`${UNITS}/new.service.d/own.conf`]: "" }, [0o755, 0o600]],
+  ]) {
+    const root = scratchRoot(t, {
+      [UNIT]: unitOf(1),
+      [`${UNIT}.d/token.conf`]: "[Service]\nEnvironment=TOKEN=1\n",
+      ...installed,
+    });
+    sh("chmod", "700", root.at(`${UNIT}.d`));
+    run(root, 0, ["--successor", "acme.service=new.service"], writing(`${UNITS}/new.service`, unitOf(2)));
+    const modes = ["", "/token.conf"].map((name) => statSync(root.at(`${UNITS}/new.service.d${name}`)).mode & 0o777);
+    assert.deepEqual(modes, expected);
+  }
+});
+
+test("the first install over a unit says which settings have gone, and where the old file is", (t) => {
+  for (const options of [LINE, ["--successor", "none.service=acme.service"]]) {
+    const edited = unitOf(0).replace("[Install]", "Environment=TOKEN=secret\n[Install]");
+    const root = scratchRoot(t, { [UNIT]: edited });
+    const { message, keptAt, next } = warningOf(run(root, 0, options, version(1)), "not-inherited");
+    assert.match(message, /other settings: Environment=\. /);
+    assert.deepEqual([textAt(root, keptAt), root.follow({ next }).content], [edited, edited]);
+    assert.equal(warningOf(run(root, 0, options, version(2)), "not-inherited"), undefined);
+  }
+});
+
+/** Runs an installer that waits, and shell text beside it that is no child of it. */
+async function withColleague(t, root, options, installer, colleague, status) {
+  const script = `${installer} echo up >&2; read line; exit ${status}`;
+  const running = start(t, root.argv(["--json", "run", "acme", ...options, "--", "sh", "-c", script]), {
+    cwd: root.path,
+  });
+  await until(() => running.output.stderr);
+  sh("sh", "-ec", `cd ${root.path}; ${colleague}`);
+  running.child.stdin.end();
+  const ended = await running.ended;
+  assert.equal(ended.status, status, ended.stdout);
+  return JSON.parse(ended.stdout);
+}
+
+testWith(["witness"], "what the kernel saw COMMAND do is undone whatever it names, and nothing else", async (t) => {
+  const root = scratchRoot(t, PLACES);
+  const installer = `${IN_PLACES} (sh -c 'echo edit >var/spool/cron/crontabs/ann');`;
+  const report = await withColleague(
+    t,
+    root,
+    ["--guard", "/etc/acme"],
+    installer.replaceAll(JOB, "x"),
+    "echo x >etc/cron.d/theirs",
+    1,
+  );
+  sh("rm", root.at("/etc/cron.d/theirs"));
+  assert.deepEqual(
+    [Object.keys(visible(root)), textAt(root, "/var/spool/cron/crontabs/ann"), warningOf(report, "still-differs").path],
+    [Object.keys(picture(scratchRoot(t, PLACES))), "# ann's\n", "/etc/cron.d/theirs"],
+  );
+});
+
+testWith(
+  ["witness"],
+  "an edit that the kernel saw somebody else make during a good install is theirs from then on",
+  async (t) => {
+    const root = scratchRoot(t);
+    run(root, 0, LINE, version(1));
+    await withColleague(t, root, LINE, version(2), `printf mine | tee .${UNIT} >etc/acme/config`, 0);
+    run(root, 0, LINE, version(3));
+    assert.deepEqual([textAt(root, UNIT), root.ok("cat", "acme", "/etc/acme/config").content], ["mine", "mine"]);
+  },
+);

@@ -47,7 +47,10 @@ const CHANGES = {
   files: (machine) => write(write(machine, UNIT, unitOf(2)), CONFIG, "two"),
   tree: (machine) =>
     machine.remove("/opt/acme").plant({ "/etc/acme/added": "two" }).alter("/etc/acme", { mode: 0o700 }),
-  places: (machine) => write(machine, CRONTAB, "# mine\n# two\n").plant({ [`${ETC}/acme.service.d/two.conf`]: "two" }),
+  places: (machine) =>
+    write(machine, CRONTAB, "# mine\n@daily root /opt/acme/program\n").plant({
+      [`${ETC}/acme.service.d/two.conf`]: "two",
+    }),
   purge: (machine) => machine.remove(`${UNIT}.d`),
   /** The same bytes and metadata in a new file, which a power cut may empty. */
   rewrite: (machine) => machine.remove("/opt/acme/program").plant({ "/opt/acme/program": "one" }),

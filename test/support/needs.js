@@ -1,6 +1,6 @@
 /** What a test needs of the machine. Without it the test is skipped with the reason, or fails where all must run. */
 import { spawnSync } from "node:child_process";
-import { existsSync, mkdtempSync, readFileSync, rmdirSync } from "node:fs";
+import { existsSync, mkdtempSync, readFileSync, readlinkSync, rmdirSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
@@ -28,6 +28,12 @@ const PROBES = {
   sanitizers: () =>
     spawnSync(process.env.CC || "cc", ["-print-file-name=libasan.so"], { encoding: "utf8" }).stdout?.startsWith("/") ||
     "needs gcc's libasan",
+  witness: () =>
+    (process.getuid() === 0 &&
+      readlinkSync("/proc/self/ns/pid") === "pid:[4026531836]" &&
+      existsSync("/proc/sys/fs/fanotify") &&
+      existsSync("/proc/net/connector")) ||
+    "needs root outside a container, with fanotify and the process connector",
   registry: () => Boolean(process.env.MOTHBALL_REQUIRE_ALL) || "needs npm's registry; set MOTHBALL_REQUIRE_ALL=1",
   executable: () =>
     !process.env.MOTHBALL_NO_EXECUTABLE || `needs the executable: ${process.env.MOTHBALL_NO_EXECUTABLE}`,

@@ -42,7 +42,7 @@ onEachSystemd("an install", {
     running(box, "brief");
     box.root.plant({
       "/srv/v2.conf": "[Service]\nExecStart=\nExecStart=/bin/sleep 2d\n",
-      "/srv/passing.service": daemon(3) + WANTED,
+      "/srv/passing.service": `[Unit]\nWants=brief.service\n${daemon(3)}${WANTED}`,
     });
     const installer = `install -D /srv/v2.conf ${RUNTIME}/brief.service.d/v2.conf; cp /srv/passing.service ${RUNTIME}
       systemctl enable --runtime --now passing; systemctl set-property --runtime brief TasksMax=77; exit 1`;
@@ -214,32 +214,6 @@ onEachSystemd("an install", {
     assert.deepEqual(
       [standingOf(box, "held"), box.attempt(`test -L ${UNITS}/multi-user.target.wants/held.service`).status],
       ["masked inactive", 0],
-    );
-  },
-
-  "other units, cron files and crontab lines are as they were, and what the installer started has stopped"(box) {
-    for (const name of ["two", "rival", "bystander"]) running(box, name);
-    box.install({
-      "idle.service": daemon(3) + WANTED,
-      "/srv/extra.service": daemon(4) + WANTED,
-      "/var/spool/cron/crontabs/root": "# mine\n",
-      "/etc/cron.d": null,
-    });
-    const bystander = box.sh("systemctl show -P InvocationID bystander");
-    const installer = `cp /srv/extra.service ${UNITS}/; echo "# seen" >>${UNITS}/bystander.service; systemctl enable --now extra idle; systemctl disable --now rival
-      echo "@daily root true" >/etc/cron.d/extra; echo "@daily true" >>/var/spool/cron/crontabs/root; exit 1`;
-    box.mothball(1, `run two two.service ${installing(installer)}`);
-    assert.deepEqual(
-      ["two", "extra", "idle", "rival"].map((unit) => standingOf(box, unit)),
-      ["enabled active", "absent inactive", "disabled inactive", "enabled active"],
-    );
-    assert.deepEqual(
-      [
-        box.sh("cat /var/spool/cron/crontabs/root; ls /etc/cron.d | grep extra || :"),
-        box.sh("systemctl show -P InvocationID bystander"),
-        box.failed(),
-      ],
-      ["# mine", bystander, ""],
     );
   },
 

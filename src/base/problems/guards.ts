@@ -29,6 +29,8 @@ export type GuardProblems = {
   "only-copy/guarded": AtPath & { at: string; id: string; name: string };
   "process-ended/installer": { pid: number; command: string };
   "successor-failed/check": { line: string; how: string };
+  "interrupted/ran-on": { id: string; name: string };
+  "not-mounted/awaited": object;
   "signalled/settle": object;
   "nothing-to-do/check": object;
   "target-absent/successor": { unit: string };

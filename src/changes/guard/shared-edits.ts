@@ -11,7 +11,7 @@ export type EditVerdict =
   /** Both have changed it. `text` has only the others' changes. */
   | { readonly is: "mixed"; readonly text: string };
 
-const linesIn = (text: string): string[] => text.match(/(?:.*\\\n)*.*\n|.+$/g) ?? [];
+const linesIn = (text: string): string[] => text.match(/(?:\\\n|[^\n])*\n|[^\n]+$/g) ?? [];
 
 /** Whole lines, and for a shell whole statements, which join to the text. */
 function partsIn(text: string, grain: Grain): string[] {

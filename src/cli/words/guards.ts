@@ -128,6 +128,13 @@ export const guardWords: Wording<GuardProblems> = {
     ...say(`The check "${line}" has not passed: it ${how}.`, "Mend the successor or the check, and seal again"),
     exit: EXIT.failed,
   }),
+  "interrupted/ran-on": ({ id, name }) =>
+    say(
+      `An install of ${name} (uid:${id}) was cut short and has not been undone. The machine has run on since, so the choice is yours.`,
+      `To keep things as they are, use recover --abandon ${id}. To go back to the version before, with newer data kept aside`,
+      ["recover"],
+    ),
+  "not-mounted/awaited": () => "The recovery goes on by itself once the file system is mounted.",
   "signalled/settle": () => say("A signal ended the wait for the successor to stay up.", "Run it again"),
   "nothing-to-do/check": () => "The check is not run, since no successor is to be running.",
   "target-absent/successor": ({ unit }) => `The successor ${unit} is not installed, and had nothing to take over from.`,
