@@ -5,12 +5,15 @@ import { booted } from "./bench/booted.js";
 import { gc, growth } from "./bench/growth.js";
 import { guard } from "./bench/guard.js";
 import { work } from "./bench/measure.js";
+import { openFiles } from "./bench/open-files.js";
 import { profile } from "./bench/profile.js";
 import { history, large, many, small } from "./bench/scratch.js";
 import { buildExecutable } from "./compile.js";
 import { fail, tool } from "./project.js";
 
-const PARTS = new Map(Object.entries({ booted, small, profile, history, many, large, guard, growth, gc }));
+const PARTS = new Map(
+  Object.entries({ booted, small, profile, history, many, large, guard, "open-files": openFiles, growth, gc }),
+);
 
 const chosen = (process.argv.length > 2 ? process.argv.slice(2) : [...PARTS.keys()]).map(
   (name) => PARTS.get(name) ?? fail(`the parts of the benchmark are ${[...PARTS.keys()].join(", ")}.`),

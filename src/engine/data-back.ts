@@ -5,7 +5,6 @@
 
 import type { DataCopy } from "../../journal/data.js";
 import { DATA_STORE } from "../../journal/data.js";
-import { DATA } from "../../journal/layout.js";
 import type { Manifest } from "../../journal/manifest.js";
 import type { Transaction } from "../../journal/store.js";
 import type { DataAction } from "../../recovery/data.js";
@@ -22,7 +21,7 @@ import { copiedOf, lookAtData } from "../changes/data/compare.js";
 import { listData, membersIn, OpenFiles, stampOfSet } from "../changes/data/listing.js";
 import { mendData } from "../changes/data/mend.js";
 import { makeHome, returnData } from "../changes/data/return.js";
-import { isCopyIntact, moveIn, moveOut } from "../changes/data/rewind.js";
+import { isCopyIntact, moveIn, moveOut, syncWay } from "../changes/data/rewind.js";
 import type { StoredSet } from "../changes/data/store.js";
 import { advance, closeSet, closeStore, eachStore, has, placeOf } from "../changes/data/store.js";
 import type { Work } from "../changes/kind.js";
@@ -33,6 +32,7 @@ import type { WriteRoot } from "../disk/write-root.js";
 import type { State } from "./access.js";
 import type { Context } from "./context.js";
 import { announceKept, noteData } from "./data-report.js";
+import { forgetData } from "./guarding.js";
 import { isUnsealedInstall } from "./guards-back.js";
 import type { Owner } from "./owner.js";
 
@@ -113,7 +113,12 @@ export function rewindData({ context }: State, { root, sites }: Work, sets: read
     // A killed owner's last step may be only in the cache.
     const synced = context.ownRun === null ? root.sync("a killed owner's steps with data", all[0]?.store ?? null) : OK;
     const judged = synced.ok ? lookAtWaiting(all) : synced;
-    const decided = judged.ok ? decideAll(context, sites.intent.manifest.id, judged.value) : judged;
+    if (!judged.ok) return judged;
+    const reached = tryEach(
+      judged.value.filter(({ look }) => look.change !== "none" || look.isLost),
+      ({ stored }) => syncWay(root, stored),
+    );
+    const decided = reached.ok ? decideAll(context, sites.intent.manifest.id, judged.value) : reached;
     if (!decided.ok) return decided;
     const begun = tryEach(
       decided.value.filter(([, action]) => action === "rewind" || action === "refill"),
@@ -170,7 +175,7 @@ export function finishData(owner: Owner, work: Work, sets: readonly DataCopy[]):
     work.keptAside.add(join(claim.path, DATA_STORE));
     return step.ok ? closeStore(work.root, claim) : step;
   });
-  return finished.ok ? owner.writer.dropRecord(manifest, DATA) : finished;
+  return finished.ok ? forgetData(owner, work.sites, finished.value) : finished;
 }
 
 /** For a preview. The product may still be running, so a set that it has open counts as it would once that has stopped. */

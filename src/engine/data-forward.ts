@@ -1,7 +1,6 @@
 /** What a good install does about data: before the handover it has its data whole, and after the seal the copies go. */
 
 import type { GuardedFile } from "../../journal/guard.js";
-import { DATA } from "../../journal/layout.js";
 import type { Manifest } from "../../journal/manifest.js";
 import { isUnreadable } from "../../journal/store.js";
 import type { GoodInstall } from "../../recovery/data.js";
@@ -32,6 +31,7 @@ import type { Facts } from "../disk/fingerprint.js";
 import type { State } from "./access.js";
 import type { Context } from "./context.js";
 import { announceKept, noteData } from "./data-report.js";
+import { forgetData } from "./guarding.js";
 import type { Owner } from "./owner.js";
 import { workOn } from "./perform.js";
 import { recordedIn } from "./recorded.js";
@@ -166,7 +166,7 @@ export function dropDataCopies(owner: Owner, sites: Sites, staying: readonly Roo
     if (step.ok) step = tryEach(all, (stored) => announceKept(work, stored, "success"));
     return step.ok ? closeStore(work.root, claim) : step;
   });
-  return closed.ok ? owner.writer.dropRecord(manifest, DATA) : closed;
+  return closed.ok ? forgetData(owner, sites, closed.value) : closed;
 }
 
 /**

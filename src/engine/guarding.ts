@@ -1,5 +1,6 @@
 /** Before the commit of a `run`: the copies of what it guards, and their inventory. */
 
+import type { DataCopy } from "../../journal/data.js";
 import { DATA_STORE } from "../../journal/data.js";
 import type { GuardedTree } from "../../journal/guard.js";
 import { MIRROR } from "../../journal/guard.js";
@@ -98,6 +99,12 @@ export function makeDataCopies(owner: Owner, sites: Sites, isLarge: boolean): Ou
   const sets = copyData(workOn(owner, sites), manifest.data, isLarge);
   if (!sets.ok || sets.value.length === 0) return sets.ok ? OK : sets;
   return owner.writer.record(manifest, DATA, { id: manifest.id, sets: sets.value }, "the record of data");
+}
+
+/** Once every store is closed. The `missing` sets' was closed by an earlier owner, and perhaps only in the cache. */
+export function forgetData({ root, writer }: Owner, sites: Sites, missing: readonly DataCopy[]): Outcome<void> {
+  const synced = missing.length === 0 ? OK : sites.syncAll(root, "a killed owner's removal of a store");
+  return synced.ok ? writer.dropRecord(sites.intent.manifest, DATA) : synced;
 }
 
 /** Before the commit COMMAND has not run, so every copy is only that. */

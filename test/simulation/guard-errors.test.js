@@ -93,7 +93,7 @@ for (const [number, [name, story]] of Object.entries(STORIES).entries()) {
     t.diagnostic(`${faults} faults`);
   });
 
-  if (story[2] === 1 && !story[3])
+  if (story[2] === 1 && !story[3]?.needsRoom)
     test(`${name} is undone on a disk that its installer has filled`, () => {
       const checker = new GuardChecker(story);
       const machine = checker.start.fork();

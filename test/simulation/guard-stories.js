@@ -13,6 +13,8 @@ export const [UNIT, CONFIG, CRONTAB, EXECUTABLE] = [
 ];
 export const LINE = "run acme --guard /etc/acme --guard /opt/acme --successor none.service=acme.service --";
 
+export const DATA = "/opt/acme/data";
+
 export const unitOf = (version, more = "ExecStart=/bin/sleep\n") =>
   `# ${version}\n[Service]\n${more}[Install]\nWantedBy=multi-user.target\n`;
 
@@ -55,6 +57,10 @@ const CHANGES = {
   /** The same bytes and metadata in a new file, which a power cut may empty. */
   rewrite: (machine) => machine.remove("/opt/acme/program").plant({ "/opt/acme/program": "one" }),
   thaw: (machine) => write(machine.alter(CONFIG, { flags: 0 }), CONFIG, "two").alter("/etc/acme", { flags: IMMUTABLE }),
+  rows: (machine) => write(write(machine.remove(`${DATA}/upload`), `${DATA}/db`, "two"), `${DATA}/db-wal`, "two"),
+  wipe: (machine) => machine.remove("/opt/acme").plant({ "/opt/acme/program": "two" }),
+  program: (machine) => write(machine, "/opt/acme/program", "two"),
+
   late: (machine) => write(machine, UNIT, unitOf(2, "ExecStart=/bin/false\nX-DiesAfter=2000\n")),
 };
 
@@ -97,7 +103,27 @@ const withDropIns = () =>
     .plant({ [`${UNIT}.d/mine.conf`]: "mine" })
     .settle();
 
-/** Each is how it begins, the installer, the exit status, and whether its rollback needs room. */
+/** The service has its database open. */
+export function withData(machine = installed({ countsLinks: true })) {
+  const files = { db: { text: "one", heldBy: "acme.service" }, "db-wal": "one", upload: "one" };
+  machine.plant({ [DATA]: { directory: true, uid: 7, mtime: [2000, 0] } });
+  return machine
+    .plant(Object.fromEntries(Object.entries(files).map(([name, file]) => [`${DATA}/${name}`, file])))
+    .settle();
+}
+
+export const byHand = () =>
+  withData(
+    CHANGES.first(bare({ countsLinks: true }))
+      .alter("/opt/acme/program", { mode: 0o755, data: "#!one" })
+      .plant({ [`${ETC}/multi-user.target.wants/acme.service`]: { link: UNIT } })
+      .settle()
+      .boot(),
+  );
+
+export const MIGRATING = { line: LINE.replace("--guard /opt/acme", "/opt/acme") };
+
+/** Each is how it begins, the installer, the exit status, and perhaps another `line`, or that its rollback `needsRoom`. */
 export const STORIES = {
   "a first install that fails": [bare, "first-syncs-and-fails", 1],
   "an upgrade": [installed, "files", 0],
@@ -115,8 +141,13 @@ export const STORIES = {
     () => installed().link(CONFIG, "/etc/outside").settle(),
     "files-fails",
     1,
-    "needs room",
+    { needsRoom: true },
   ],
+  "a failed upgrade that wrote the data": [withData, "rows-syncs-and-fails", 1],
+  "a failed upgrade that deleted the data": [withData, "wipe-fails", 1],
+  "an upgrade that deletes the data": [withData, "wipe", 0],
+  "a migration around data": [byHand, "program", 0, MIGRATING],
+  "a failed migration that wrote the data": [byHand, "rows-syncs-and-fails", 1, MIGRATING],
   "an upgrade over edits": [edited, "files", 0],
   "an upgrade that deletes the drop-ins": [withDropIns, "purge", 0],
   "an upgrade that supersedes another": [() => installed().must(`${LINE} true`).settle(), "files", 0],
@@ -137,8 +168,8 @@ export class GuardChecker {
   states = 0;
   #seen = new Map();
 
-  constructor([begin, program, status], hook = null) {
-    Object.assign(this, { start: begin(), command: `${LINE} ${program}`, status, hook });
+  constructor([begin, program, status, { line = LINE } = {}], hook = null) {
+    Object.assign(this, { start: begin(), command: `${line} ${program}`, status, hook });
     const end = this.start.fork();
     assert.equal(end.run(this.command).status, status);
     this.pictures = { previous: visible(this.start), new: visible(end) };

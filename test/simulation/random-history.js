@@ -8,6 +8,7 @@ import { createHash } from "node:crypto";
 import { seeded } from "../support/random.js";
 import { playAdministered } from "./administered-history.js";
 import { killPoints } from "./checker.js";
+import { playData } from "./data-history.js";
 import { isWriting, KILLED, Machine } from "./machine.js";
 import { playUnits } from "./unit-history.js";
 
@@ -186,6 +187,7 @@ export function playHistory(seed) {
     const counts = { ...play(random), administered: 0 };
     for (let left = ADMINISTERED_PER_SEED; left > 0; left--) counts.administered += playAdministered(random);
     playUnits(random);
+    playData(random);
     return counts;
   } catch (error) {
     error.message = `seed ${seed} (repeat it with: npm run soak -- --seed ${seed})\n${error.message}`;

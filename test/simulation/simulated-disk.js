@@ -26,7 +26,10 @@ export class SimulatedDisk {
   descriptors = new Map();
   #next = 3;
 
-  /** `quirks.noReplace === false` is NFS. A directory whose inode has `lower` set is in a lower layer of overlayfs. */
+  /**
+   * `quirks.noReplace === false` is NFS, and `quirks.countsLinks` is slow. A directory whose inode has `lower` set is in a lower
+   * layer of overlayfs.
+   */
   constructor(storage, quirks = {}) {
     this.storage = storage;
     this.quirks = quirks;
@@ -119,7 +122,10 @@ export class SimulatedDisk {
       gid,
       size,
       mtime,
-      links: inode.links ?? 1,
+      links:
+        this.quirks.countsLinks && type === "file"
+          ? this.storage.walk().filter(([, one]) => one === inode).length
+          : (inode.links ?? 1),
       allocated: size,
       // Nothing here keeps it, so it is always too recent to be relied on.
       ctime: [2 ** 40, 0],
@@ -127,7 +133,7 @@ export class SimulatedDisk {
       inode: BigInt(this.#number(fd, name)),
       mount,
       flags: inode.flags ?? 0,
-      born: inode.born ?? 0,
+      born: this.#number(fd, name),
     });
   }
 

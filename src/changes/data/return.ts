@@ -75,15 +75,11 @@ class Returning {
     return made.ok ? root.move(claim, SCRATCH, home, name) : made;
   }
 
-  /** Once a database has been written, a log from before would take it back in time. */
-  #isCurrent(database: GuardedFile, now: Stat, companion: Stat | null): boolean {
-    if (companion === null) return false;
+  /** SQLite deletes a companion once the database has all of it. After later writes, its return would take the database back in time. */
+  #isCurrent(database: GuardedFile, now: Stat, path: RootedPath, companion: Stat): boolean {
     const written = millisecondsOf(now.mtime);
-    return (
-      written === millisecondsOf(database.mtime) ||
-      millisecondsOf(companion.mtime) > written ||
-      this.open.of(companion).length > 0
-    );
+    const isLogOfNow = !path.endsWith("-journal") && millisecondsOf(companion.mtime) >= written;
+    return written === millisecondsOf(database.mtime) || isLogOfNow || this.open.of(companion).length > 0;
   }
 
   #companion(home: Directory, path: RootedPath, database: GuardedFile, anchor: Stat | null): Outcome<unknown> {
@@ -99,7 +95,9 @@ class Returning {
     const cleared = present.value === null || isOwn ? OK : keepAside(root, this.stored, home, nameOf(path), path);
     if (!cleared.ok || was === null || isOwn) return cleared;
     if (anchor === null) return this.#fromCopy(home, was);
-    return this.#isCurrent(database, anchor, own.value) ? this.#fromAnchor(home, was) : OK;
+    if (own.value === null) return OK;
+    if (this.#isCurrent(database, anchor, path, own.value)) return this.#fromAnchor(home, was);
+    return withAnchors(this.stored.store, (anchors) => keepAside(root, this.stored, anchors, anchorName(path), path));
   }
 
   #file(home: Directory, was: GuardedFile): Outcome<unknown> {
@@ -117,7 +115,7 @@ class Returning {
     const anchor = isSameFile ? null : found.value;
     const companions = was.type === "file" ? companionsOf(path) : [];
     let step: Outcome<unknown> = present.value === null ? OK : keepAside(root, this.stored, home, nameOf(path), path);
-    if (step.ok && present.value !== null) step = root.sync("a file that makes way for data", this.stored.store, home);
+
     if (step.ok) step = tryEach(companions, (one) => this.#companion(home, one, was, anchor));
     if (step.ok && companions.some((one) => this.#inventory.at(one)))
       step = root.sync("a database's companions, before it", home);

@@ -7,7 +7,7 @@ import { RESERVED_PREFIX } from "../../../journal/claim.js";
 import { companionsOf, databaseOf, pathsOfData, storeName } from "../../../journal/data.js";
 import type { GuardedFile } from "../../../journal/guard.js";
 import type { FileName, RootedPath } from "../../base/path.js";
-import { nameOf, parentOf } from "../../base/path.js";
+import { ancestorsOf, nameOf, parentOf, ROOT } from "../../base/path.js";
 import type { Outcome } from "../../base/result.js";
 import { OK, ok, tryEach, tryMap } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
@@ -26,6 +26,15 @@ const isCompanion = (path: RootedPath): boolean => databaseOf(path) !== null;
 
 function openHome({ root }: StoredSet, path: RootedPath): Outcome<Directory | null> {
   return unless(root.openResolved(path), ["ENOENT", "ENOTDIR", "ELOOP"], null);
+}
+
+/** The installer may have made a directory on the way anew, and never synced. A power cut would then take whatever is moved into it. */
+export function syncWay(root: WriteRoot, stored: StoredSet): Outcome<void> {
+  return tryEach([ROOT, ...ancestorsOf(stored.set.path)], (path) => {
+    const opened = openHome(stored, path);
+    using directory = opened.ok ? opened.value : null;
+    return directory === null ? opened : root.syncIfWritable("the way to data", directory);
+  });
 }
 
 function moveAll(root: WriteRoot, from: Directory, names: readonly FileName[], newer: Directory): Outcome<void> {

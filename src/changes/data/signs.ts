@@ -30,6 +30,8 @@ export type Clues = {
   /** Those that some writer reads too, as a store does and a log does not. */
   readonly stores: ReadonlySet<FileId>;
   readonly accounts: ReadonlySet<number>;
+  /** What the units run. */
+  readonly programs: ReadonlySet<RootedPath>;
   readonly last: LastInstall | null;
   /** When the service that runs now was started. */
   readonly runningSince: () => number | null;
@@ -74,6 +76,7 @@ class ProductTree {
 
   /** Its mode alone says little, since many a product has had a `chmod -R 755`. */
   #isExecutable({ path, stat }: ListedFile): boolean {
+    if (this.clues.programs.has(path)) return true;
     const start = Buffer.alloc(4);
     return (
       stat.type === "file" &&
@@ -132,7 +135,8 @@ class ProductTree {
     let set = database !== null && this.#files.has(database) ? database : path;
     for (const above of ancestorsOf(path)) {
       if (!this.#files.has(above) || (above === top.path && !mayBeTop)) break;
-      if (this.#holdsProgram(above) || (why !== "open" && this.#installedIn().has(above))) break;
+      if (this.#holdsProgram(above) || ((why !== "open" || above === top.path) && this.#installedIn().has(above)))
+        break;
       set = above;
     }
     return set;

@@ -106,7 +106,8 @@ export function keepAside(
     const plain = `${stem}.${count}.${nameOf(path)}`;
     const aside = isFileName(plain) ? plain : fileName(`${stem}.${count}`);
     const moved = thawing(root, from, name, () => root.move(from, name, store, aside));
-    if (moved.ok || errnoOf(moved.error) !== "EEXIST") return unless(moved, ["ENOENT"], undefined);
+    if (moved.ok) return root.sync("a file of data that is kept aside", store, from);
+    if (errnoOf(moved.error) !== "EEXIST") return unless(moved, ["ENOENT"], undefined);
   }
 }
 
@@ -149,7 +150,7 @@ export function closeStore(root: WriteRoot, claim: Directory): Outcome<void> {
   const opened = claim.openDirectory(DATA_STORE);
   if (!opened.ok) return opened;
   using store = opened.value;
-  const kept = root.sync("what is kept of data, before its anchors go", store);
+  const kept = withAnchors(store, (anchors) => root.sync("what a killed owner kept of the anchors", store, anchors));
   const deleted = kept.ok ? deleteFromClaim(root, store, ANCHORS) : kept;
   const gone = deleted.ok ? root.removeIfEmpty(claim, DATA_STORE) : deleted;
   return gone.ok ? root.sync("what stays of data", gone.value ? claim : store) : gone;

@@ -39,6 +39,7 @@ export type DataOwner = {
   readonly files: readonly ListedFile[];
   readonly units: readonly UnitName[];
   readonly accounts: readonly number[];
+  readonly programs: readonly RootedPath[];
   /** Its processes see the same paths as mothball does. */
   readonly isLive: boolean;
 };
@@ -121,6 +122,7 @@ class DataFinder {
       open: new Set(open.map(({ id }) => id)),
       stores: new Set(open.filter(({ onlyWrites }) => !onlyWrites).map(({ id }) => id)),
       accounts: new Set(accounts),
+      programs: new Set(this.owner.programs),
       last: this.request.last,
       runningSince: () => this.request.runningSince(units),
     };

@@ -21,9 +21,11 @@ export function openMirrored(claim: Directory | null, path: RootedPath): Outcome
   return unless(claim?.descend([MIRROR, ...componentsOf(path)]) ?? ok(null), ["ENOENT", "ENOTDIR", "ELOOP"], null);
 }
 
-/** Opens a directory inside a claim, and makes it first if need be. */
+/** Opens a directory, and makes it first if need be. */
 export function enterMade(root: WriteRoot, parent: Directory, name: FileName): Outcome<Directory> {
-  const made = unless(root.makeDirectory(parent, name), ["EEXIST"], undefined);
+  const opened = parent.openDirectory(name);
+  if (opened.ok || errnoOf(opened.error) !== "ENOENT") return opened;
+  const made = root.makeDirectory(parent, name);
   return made.ok ? parent.openDirectory(name) : made;
 }
 

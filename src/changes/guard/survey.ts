@@ -208,6 +208,7 @@ export function surveyGuards(surveying: Surveying, request: GuardRequest, change
     files: all,
     units: namesOf(units),
     accounts: accounts.value,
+    programs: wanted.guards.filter(({ cover }) => cover === "program").map(({ path }) => path),
     isLive: request.isLive,
   };
   const found = surveyData(root, footholds, request, owner);

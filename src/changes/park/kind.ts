@@ -86,7 +86,8 @@ function moveIntoClaim(work: Work, { parent, claim }: ClaimedSite, entry: ParkEn
   if (entry.staying === undefined) return work.root.move(parent, name, claim, parked);
   using _paused = work.host.writers.pause(writingIn(work, parent, entry).pids);
   const moved = work.root.move(parent, name, claim, parked);
-  const doubled = moved.ok ? carryData(work.root, entry, [claim, parked], [parent, name]) : moved;
+  const synced = moved.ok ? work.root.sync("a parked directory, before its path is made again", claim, parent) : moved;
+  const doubled = synced.ok ? carryData(work.root, entry, [claim, parked], [parent, name]) : synced;
   return doubled.ok && doubled.value !== null ? fail({ is: "entry-changed", path: doubled.value }) : doubled;
 }
 
