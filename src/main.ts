@@ -15,7 +15,7 @@ import { EXIT } from "./cli/words/wording.js";
 import type { Addon } from "./disk/addon/addon.js";
 import { loadAddon } from "./disk/addon/load.js";
 import { nativeDisk } from "./disk/native-disk.js";
-import { Report } from "./engine/report.js";
+import { Report } from "./engine/state/report.js";
 import { commandLine } from "./os/arguments.js";
 import { realLauncher } from "./os/command.js";
 import { programWord } from "./os/program-word.js";

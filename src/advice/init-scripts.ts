@@ -3,9 +3,9 @@
 import type { UnitName } from "../base/names.js";
 import { parentOf, type RootedPath } from "../base/path.js";
 import type { Warnings } from "../base/result.js";
-import type { Departing } from "../jobs/departure.js";
 import type { Machine } from "../jobs/machine.js";
-import type { UnitSet } from "../jobs/unit-sets.js";
+import type { Departing } from "../jobs/removal.js";
+import type { UnitSet } from "../jobs/units/unit-sets.js";
 import { isInitScript, RUNLEVEL_DIRECTORIES, runlevelLinks, startsAtBoot } from "../units/runlevels.js";
 
 /** The script that systemd makes a service from when no file provides one of this name. */

@@ -4,10 +4,10 @@
  */
 import type { Warnings } from "../base/result.js";
 import type { Root } from "../disk/root.js";
-import { Departing, type Departure } from "../jobs/departure.js";
-import { jobsOf, readHooks } from "../jobs/hooks.js";
+import { jobsOf, readHooks } from "../jobs/hooks/hooks.js";
+import { PLACES } from "../jobs/hooks/places.js";
 import { machineOf } from "../jobs/machine.js";
-import { PLACES } from "../jobs/places.js";
+import { Departing, type Departure } from "../jobs/removal.js";
 import type { Environment } from "../os/host.js";
 
 export type Installer = "apt" | "dpkg";

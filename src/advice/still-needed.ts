@@ -7,19 +7,19 @@ import type { RootedPath } from "../base/path.js";
 import type { Remedy, Staying } from "../base/problems/references.js";
 import type { Problem, Warnings } from "../base/result.js";
 import type { Audience } from "../base/units.js";
-import { isKeyOf } from "../jobs/apt.js";
 import { ROOT_PAYS } from "../jobs/budget.js";
-import { isCrontab } from "../jobs/crontab.js";
-import type { Departing } from "../jobs/departure.js";
-import { type Hook, jobsOf, payerOf, readHooks } from "../jobs/hooks.js";
+import { isCrontab } from "../jobs/cron/crontab.js";
+import { isKeyOf } from "../jobs/hooks/apt.js";
+import { type Hook, jobsOf, payerOf, readHooks } from "../jobs/hooks/hooks.js";
+import { givesUpLines, PLACES } from "../jobs/hooks/places.js";
+import { isScript } from "../jobs/hooks/syntax.js";
 import { type Job, otherWorkOf, reasonToLeave, servesOnly } from "../jobs/job.js";
 import { MAX_JOBS_PER_FILE } from "../jobs/limits.js";
 import type { Machine } from "../jobs/machine.js";
-import { namesRetired } from "../jobs/needles.js";
-import { givesUpLines, PLACES } from "../jobs/places.js";
-import { isScript } from "../jobs/syntax.js";
-import type { Behaviour } from "../jobs/unit-jobs.js";
-import type { UnitSet } from "../jobs/unit-sets.js";
+import { namesRetired } from "../jobs/name-filter.js";
+import type { Departing } from "../jobs/removal.js";
+import type { Behaviour } from "../jobs/units/unit-jobs.js";
+import type { UnitSet } from "../jobs/units/unit-sets.js";
 
 /** A retired path that a job uses, or a retired unit that it names. */
 type Dependency = { readonly path: string; readonly unit: UnitName | null };

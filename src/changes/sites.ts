@@ -15,7 +15,7 @@ import type { Stat } from "../disk/disk.js";
 import { isMissing, isUntrusted, type Root } from "../disk/root.js";
 import type { WriteRoot } from "../disk/write-root.js";
 import type { HeldMasks } from "./mask/held.js";
-import { needsShield } from "./shield.js";
+import { needsShield } from "./quadlet-names.js";
 
 /** The directories belong to `Sites`, and are valid until it is next asked for a site. */
 export type Site = {

@@ -8,7 +8,7 @@ import type { Progress } from "../base/progress.js";
 import type { Problem, Warnings } from "../base/result.js";
 import type { Predecessor, RetiredUnit } from "../base/units.js";
 import type { Root } from "../disk/root.js";
-import type { WouldRun } from "../jobs/would-run.js";
+import type { WouldRun } from "../jobs/hooks/would-run.js";
 import type { Plan } from "../plan/plan.js";
 import type { Home, Homes } from "../survey/homes.js";
 import type { GuardRequest } from "./guard/wanted.js";

@@ -1,5 +1,5 @@
 import { type Outcome, ok, type Problem } from "../base/result.js";
-import type { Context } from "../engine/context.js";
+import type { Context } from "../engine/state/context.js";
 import type { Environment } from "../os/host.js";
 import type { Plan } from "../plan/plan.js";
 

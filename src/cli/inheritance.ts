@@ -4,7 +4,7 @@ import { isPureUpgrade } from "../../journal/manifest.js";
 import { type NewUnit, ranIn, successorsOf } from "../../recovery/successors.js";
 import { isTrigger, isUnitName, suffixOf, type UnitName } from "../base/names.js";
 import type { Handover, OldDropIn, Why } from "../base/units.js";
-import type { Listed, Report } from "../engine/report.js";
+import type { Listed, Report } from "../engine/state/report.js";
 import { oldScheduleOf } from "../succession/new-unit.js";
 import { printable } from "./quote.js";
 

@@ -3,8 +3,8 @@
 import { claimName } from "../../journal/claim.js";
 import type { Entry } from "../../journal/manifest.js";
 import { join } from "../base/path.js";
-import { keepsOriginal, parkedAt } from "../engine/parked-at.js";
-import type { Listed, Shown } from "../engine/report.js";
+import { keepsOriginal, parkedAt } from "../engine/state/parked-at.js";
+import type { Listed, Shown } from "../engine/state/report.js";
 
 const HOLDING: readonly Shown[] = ["retired", "sealed", "abandoned", "damaged"];
 

@@ -1,6 +1,6 @@
 import type { By } from "../../journal/manifest.js";
 import { MAX_FILE_NAME_BYTES } from "../base/limits.js";
-import type { Milestone } from "../engine/context.js";
+import type { Milestone } from "../engine/state/context.js";
 import { printable } from "./quote.js";
 
 /** Facility `user`, level `notice`. */

@@ -3,7 +3,7 @@ import { isNotifierName, isTransactionId, type NotifierName, type TransactionId 
 import { type Outcome, ok, tryMap } from "../base/result.js";
 import { MILLISECONDS } from "../base/text.js";
 import { isCronTarget } from "../base/units.js";
-import type { Selector } from "../engine/selection.js";
+import type { Selector } from "../engine/state/selection.js";
 import { isSettle, type Plan, parseWhat } from "../plan/plan.js";
 import { unpinned } from "../plan/target.js";
 import { type Invocation, usage } from "./parse.js";

@@ -1,5 +1,5 @@
 import { unitsOf } from "../base/units.js";
-import type { Listed, Report } from "../engine/report.js";
+import type { Listed, Report } from "../engine/state/report.js";
 import { inheritancesOf } from "./inheritance.js";
 import { isOver, isoTime, parkedAtOf, retiredAt } from "./listing.js";
 import { nextStep } from "./next-step.js";

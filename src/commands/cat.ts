@@ -10,15 +10,15 @@ import { isUnitDirectory, isUnitName, type TransactionId, type UnitName } from "
 import { join, lastPart, parentOf, type RootedPath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, tryMap } from "../base/result.js";
 import { mirroredAt } from "../changes/guard/mirror.js";
-import { claimAt } from "../changes/shield.js";
+import { claimAt } from "../changes/quadlet-names.js";
 import { ContentHasher } from "../disk/content.js";
 import type { Facts } from "../disk/fingerprint.js";
 import type { Handle } from "../disk/handle.js";
 import type { Root } from "../disk/root.js";
-import { type State, withState } from "../engine/access.js";
-import type { Context } from "../engine/context.js";
-import { keepsOriginal, parkedAt } from "../engine/parked-at.js";
-import { type Selector, selected, selectorText } from "../engine/selection.js";
+import { type State, withState } from "../engine/state/access.js";
+import type { Context } from "../engine/state/context.js";
+import { keepsOriginal, parkedAt } from "../engine/state/parked-at.js";
+import { type Selector, selected, selectorText } from "../engine/state/selection.js";
 
 /** A parked regular file, as its manifest has it. Unless it is `expected`, it may have been restored or discarded. */
 type ParkedFile = {

@@ -2,13 +2,13 @@ import { remainsOf } from "../../journal/marker.js";
 import { PHASES } from "../../recovery/phases.js";
 import { totalSize } from "../base/group.js";
 import { codeOf, fail, firstOf, type Outcome, ok, type Problem } from "../base/result.js";
-import { type State, withState } from "../engine/access.js";
-import { Audit } from "../engine/audit.js";
-import { reportDisplaced, reportUnlisted } from "../engine/audit-report.js";
-import type { Context } from "../engine/context.js";
-import { type Assessment, assess, discard, onlyCopiesOf } from "../engine/discard.js";
-import { afterRecovery } from "../engine/recover.js";
-import { type Selector, selected, selectorText, similarTo, standingOf } from "../engine/selection.js";
+import { Audit } from "../engine/audit/audit.js";
+import { reportDisplaced, reportUnlisted } from "../engine/audit/audit-report.js";
+import { type Assessment, assess, discard, onlyCopiesOf } from "../engine/audit/discard.js";
+import { afterRecovery } from "../engine/restore/recover.js";
+import { type State, withState } from "../engine/state/access.js";
+import type { Context } from "../engine/state/context.js";
+import { type Selector, selected, selectorText, similarTo, standingOf } from "../engine/state/selection.js";
 
 export function discardIn(state: State, selector: Selector, force: boolean): Outcome<void> {
   const { report } = state.context;

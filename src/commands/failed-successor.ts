@@ -5,11 +5,11 @@ import { isUnitName, type NotifierName } from "../base/names.js";
 import { coveredBy } from "../base/path.js";
 import { codeOf, type Outcome, ok } from "../base/result.js";
 import type { Handover } from "../base/units.js";
-import type { State } from "../engine/access.js";
-import { takenBy } from "../engine/recorded.js";
-import { Report } from "../engine/report.js";
-import { restore } from "../engine/restore-reasons.js";
-import { newestRetirement, type Standing } from "../engine/selection.js";
+import { restore } from "../engine/restore/restore-reasons.js";
+import type { State } from "../engine/state/access.js";
+import { takenBy } from "../engine/state/recorded.js";
+import { Report } from "../engine/state/report.js";
+import { newestRetirement, type Standing } from "../engine/state/selection.js";
 import { type Fallback, sealAnyway } from "./seal.js";
 
 /** Nothing is in the way of what is parked, and the package has neither removed nor overwritten a file of OLD that was not. */

@@ -6,14 +6,14 @@ import type { Intent } from "../../journal/store.js";
 import { totalSize } from "../base/group.js";
 import { MAX_LISTED } from "../base/limits.js";
 import { firstOf, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
-import { type State, withState } from "../engine/access.js";
-import { reportLeftovers } from "../engine/audit-report.js";
-import type { Context } from "../engine/context.js";
-import { onlyCopiesIn } from "../engine/copies.js";
-import { assess, discard } from "../engine/discard.js";
-import { kindOf } from "../engine/kinds.js";
-import { recoverPending, settledAmong, UNRELATED } from "../engine/recover.js";
-import { type Standing, standingOf } from "../engine/selection.js";
+import { reportLeftovers } from "../engine/audit/audit-report.js";
+import { onlyCopiesIn } from "../engine/audit/copies.js";
+import { assess, discard } from "../engine/audit/discard.js";
+import { recoverPending, settledAmong, UNRELATED } from "../engine/restore/recover.js";
+import { type State, withState } from "../engine/state/access.js";
+import type { Context } from "../engine/state/context.js";
+import { kindOf } from "../engine/state/kinds.js";
+import { type Standing, standingOf } from "../engine/state/selection.js";
 
 type Space = { heldBytes: number; freedBytes: number };
 

@@ -1,10 +1,10 @@
 import { isUnreadable } from "../../journal/store.js";
 import { OK, type Outcome, ok, tryMap } from "../base/result.js";
-import { type State, withState } from "../engine/access.js";
-import type { Context } from "../engine/context.js";
-import { reclaim } from "../engine/reclaim.js";
-import { afterRecovery, checkNoRun, pendingIn } from "../engine/recover.js";
-import { type Selector, selected, selectorText } from "../engine/selection.js";
+import { reclaim } from "../engine/restore/reclaim.js";
+import { afterRecovery, checkNoRun, pendingIn } from "../engine/restore/recover.js";
+import { type State, withState } from "../engine/state/access.js";
+import type { Context } from "../engine/state/context.js";
+import { type Selector, selected, selectorText } from "../engine/state/selection.js";
 
 /** Takes back the selected transactions' claims, wherever an administrator's work has left them. Gives how many. */
 export function reclaimIn(state: State, selector: Selector): Outcome<number> {

@@ -7,15 +7,15 @@ import { WATCH_POLL_MS } from "../base/limits.js";
 import type { TransactionId } from "../base/names.js";
 import { parentOf, type RootedPath } from "../base/path.js";
 import { errnoOf, fail, firstOf, OK, type Outcome, ok, unfinished } from "../base/result.js";
-import { claimAt } from "../changes/shield.js";
+import { claimAt } from "../changes/quadlet-names.js";
 import { unless } from "../disk/handle.js";
-import { type State, withState } from "../engine/access.js";
-import type { Context } from "../engine/context.js";
-import { shieldExposedClaims } from "../engine/exposed-claims.js";
-import { afterFailureAtBoot, awaitMount, mountAwaitedBy } from "../engine/ran-on.js";
-import type { RecoveryWish } from "../engine/recover.js";
-import { checkNoRun, pendingIn, recoverPending, type Stuck } from "../engine/recover.js";
-import { isRunAliveIn } from "../engine/run-lock.js";
+import { shieldExposedClaims } from "../engine/audit/exposed-claims.js";
+import { afterFailureAtBoot, awaitMount, mountAwaitedBy } from "../engine/restore/ran-on.js";
+import type { RecoveryWish } from "../engine/restore/recover.js";
+import { checkNoRun, pendingIn, recoverPending, type Stuck } from "../engine/restore/recover.js";
+import { type State, withState } from "../engine/state/access.js";
+import type { Context } from "../engine/state/context.js";
+import { isRunAliveIn } from "../engine/state/run-lock.js";
 
 export type RecoverRequest = { readonly permits: readonly Permit[]; readonly abandon: TransactionId | null };
 

@@ -2,14 +2,21 @@ import type { Identity } from "../../journal/layout.js";
 import { type Permit, type Phase, remainsOf } from "../../journal/marker.js";
 import { PHASES } from "../../recovery/phases.js";
 import { OK, type Outcome, ok } from "../base/result.js";
-import { type State, withState } from "../engine/access.js";
-import { reportLeftovers } from "../engine/audit-report.js";
-import type { Context } from "../engine/context.js";
-import { checkNotHeld } from "../engine/held-by-run.js";
-import { warnOfPackages } from "../engine/package-changes.js";
-import { afterRecovery } from "../engine/recover.js";
-import { restore, salvage } from "../engine/restore-reasons.js";
-import { newestRetirement, type Selector, selected, selectorText, similarTo, standingOf } from "../engine/selection.js";
+import { reportLeftovers } from "../engine/audit/audit-report.js";
+import { warnOfPackages } from "../engine/restore/package-changes.js";
+import { afterRecovery } from "../engine/restore/recover.js";
+import { restore, salvage } from "../engine/restore/restore-reasons.js";
+import { checkNotHeld } from "../engine/retire/held-by-run.js";
+import { type State, withState } from "../engine/state/access.js";
+import type { Context } from "../engine/state/context.js";
+import {
+  newestRetirement,
+  type Selector,
+  selected,
+  selectorText,
+  similarTo,
+  standingOf,
+} from "../engine/state/selection.js";
 import { reclaimIn } from "./reclaim.js";
 
 export type RestoreRequest = {

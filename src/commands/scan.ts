@@ -1,6 +1,6 @@
 import { listUnowned, scan } from "../advice/scan/scan.js";
 import { fail, OK, type Outcome } from "../base/result.js";
-import type { Context } from "../engine/context.js";
+import type { Context } from "../engine/state/context.js";
 import { EMPTY_PLAN, joinPlans, type Plan } from "../plan/plan.js";
 import { planDocument } from "../plan/write-plan.js";
 

@@ -4,15 +4,15 @@ import type { NotifierName } from "../base/names.js";
 import { rooted } from "../base/path.js";
 import { codeOf, expect, fail, OK, type Outcome, ok, type Problem, tryEach, unfinished } from "../base/result.js";
 import { isClosed } from "../disk/root.js";
-import { type State, withState } from "../engine/access.js";
-import type { Context } from "../engine/context.js";
-import { guardedClaims } from "../engine/guarding.js";
-import { changesNothing, handOver, planHandOver } from "../engine/hand-over.js";
-import { type Installed, takeInInstall } from "../engine/install.js";
-import type { Owner } from "../engine/owner.js";
-import { recordedIn } from "../engine/recorded.js";
-import { afterRecovery } from "../engine/recover.js";
-import { isOpen, newestRetirement, type Selector, type Standing, selected } from "../engine/selection.js";
+import { changesNothing, handOver, planHandOver } from "../engine/handover/hand-over.js";
+import { type Installed, takeInInstall } from "../engine/install/record-install.js";
+import { guardedClaims } from "../engine/install/take-copies.js";
+import { afterRecovery } from "../engine/restore/recover.js";
+import { type State, withState } from "../engine/state/access.js";
+import type { Context } from "../engine/state/context.js";
+import type { Owner } from "../engine/state/owner.js";
+import { recordedIn } from "../engine/state/recorded.js";
+import { isOpen, newestRetirement, type Selector, type Standing, selected } from "../engine/state/selection.js";
 
 /** Where installers put things. */
 const INSTALL_PLACES = ["/", "/etc", "/usr", "/usr/local", "/opt", "/var", "/var/lib"];

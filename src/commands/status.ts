@@ -20,19 +20,26 @@ import {
   type WayOut,
 } from "../base/result.js";
 import type { Depth } from "../changes/kind.js";
-import { type State, withState } from "../engine/access.js";
-import { Audit } from "../engine/audit.js";
-import { reportLeftovers, reportUnlisted } from "../engine/audit-report.js";
-import type { Context } from "../engine/context.js";
-import { inspectCopies } from "../engine/copies.js";
-import { shieldExposedClaims } from "../engine/exposed-claims.js";
-import { announceFindings, decide } from "../engine/observe.js";
-import { blockedBy } from "../engine/obstacles.js";
-import { checkMayUndo } from "../engine/ran-on.js";
-import { reappearedOf } from "../engine/reappeared.js";
-import { recoverPending, settledAmong } from "../engine/recover.js";
-import { Report } from "../engine/report.js";
-import { type Selector, type Standing, selectorText, selects, similarTo, standingOf } from "../engine/selection.js";
+import { Audit } from "../engine/audit/audit.js";
+import { reportLeftovers, reportUnlisted } from "../engine/audit/audit-report.js";
+import { inspectCopies } from "../engine/audit/copies.js";
+import { shieldExposedClaims } from "../engine/audit/exposed-claims.js";
+import { reappearedOf } from "../engine/audit/reappeared.js";
+import { blockedBy } from "../engine/restore/obstacles.js";
+import { checkMayUndo } from "../engine/restore/ran-on.js";
+import { recoverPending, settledAmong } from "../engine/restore/recover.js";
+import { type State, withState } from "../engine/state/access.js";
+import type { Context } from "../engine/state/context.js";
+import { announceFindings, decide } from "../engine/state/observe.js";
+import { Report } from "../engine/state/report.js";
+import {
+  type Selector,
+  type Standing,
+  selectorText,
+  selects,
+  similarTo,
+  standingOf,
+} from "../engine/state/selection.js";
 import { noteWhereabouts } from "./recover.js";
 
 /** `strict` also hashes, and fails if something retired is back. */

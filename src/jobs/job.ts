@@ -2,7 +2,7 @@
 
 import { MAX_UNWRAPPING } from "../base/limits.js";
 import type { RootedPath } from "../base/path.js";
-import { type Act, actsOf, onlyServes } from "./acts.js";
+import { type Act, actsOf, onlyServes } from "./effects.js";
 import { doubtful, type Form, formOfJob } from "./shell/form.js";
 import { type GuessedCommand, parseShell, pathsIn } from "./shell/guessed-commands.js";
 import { ASSIGNMENT, launchedBy } from "./shell/launchers.js";

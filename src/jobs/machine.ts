@@ -3,9 +3,9 @@
 import { ROOT, type RootedPath, rooted } from "../base/path.js";
 import type { Root } from "../disk/root.js";
 import { accountsIn } from "../units/accounts.js";
-import type { Departing } from "./departure.js";
 import type { User } from "./job.js";
 import { Reader } from "./reader.js";
+import type { Departing } from "./removal.js";
 import { Resolver } from "./resolver.js";
 
 export type Machine = {

@@ -4,7 +4,7 @@ import { isUnitName, type UnitName } from "../base/names.js";
 import { type Err, err, OK, ok, type Result, tryMap } from "../base/result.js";
 import { suggestion } from "../base/suggest.js";
 import type { CronTarget } from "../base/units.js";
-import { parseCronTarget } from "../jobs/cron-commands.js";
+import { parseCronTarget } from "../jobs/cron/commands.js";
 import type { Json, Mistake } from "./json.js";
 import { parseTargetPath, type TargetPath } from "./target.js";
 

@@ -4,7 +4,7 @@ import { MAX_SETTLE_SECONDS } from "../base/limits.js";
 import { isTemplate, isUnitName, type UnitName } from "../base/names.js";
 import { fail, type Outcome, ok } from "../base/result.js";
 import { type CronTarget, isCronTarget } from "../base/units.js";
-import { parseCronTarget } from "../jobs/cron-commands.js";
+import { parseCronTarget } from "../jobs/cron/commands.js";
 import { parseTarget, parseTargetPath, type Target, type TargetPath } from "./target.js";
 
 /** Each text is one line, and not blank. Only `contains` may have blanks at an end. */

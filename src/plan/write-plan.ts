@@ -1,7 +1,7 @@
 import type { Kind } from "../../journal/manifest.js";
 import { groupBy } from "../base/group.js";
 import { isUnitName } from "../base/names.js";
-import { CRON_PREFIX } from "../jobs/cron-commands.js";
+import { CRON_PREFIX } from "../jobs/cron/commands.js";
 import { type Plan, withoutRepeats } from "./plan.js";
 import { PLAN_VERSION, SECTIONS } from "./read-plan.js";
 import type { Target } from "./target.js";

@@ -6,8 +6,8 @@ import type { UnitName } from "../base/names.js";
 import { coveredBy, type RootedPath } from "../base/path.js";
 import type { CronTarget } from "../base/units.js";
 import type { Changes, Surveying } from "../changes/survey.js";
-import { isCommonTool } from "../jobs/acts.js";
-import { CronCommands, callOf, commandText, targetOfCall } from "../jobs/cron-commands.js";
+import { CronCommands, callOf, commandText, targetOfCall } from "../jobs/cron/commands.js";
+import { isCommonTool } from "../jobs/effects.js";
 import type { Job } from "../jobs/job.js";
 import type { OldUnits } from "./old-unit.js";
 

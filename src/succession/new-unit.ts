@@ -10,7 +10,7 @@ import { fail, OK, type Outcome, ok, tryEach, type Warnings } from "../base/resu
 import type { OldDropIn, Schedule } from "../base/units.js";
 import type { Root } from "../disk/root.js";
 import type { Permissions } from "../disk/write-root.js";
-import { UnitPrograms } from "../jobs/unit-programs.js";
+import { UnitPrograms } from "../jobs/units/unit-programs.js";
 import { dropInFor, isPersistent, isSameSchedule, joinSchedules, scheduleOfTimer } from "../schedules/schedule.js";
 import { scopeFor } from "../units/directories.js";
 import { dropInDirectoriesOf, type InstalledUnits } from "../units/installation.js";

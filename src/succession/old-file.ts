@@ -10,7 +10,7 @@ import { type Outcome, ok, tryMap } from "../base/result.js";
 import type { Predecessor } from "../base/units.js";
 import type { Changes, Surveying } from "../changes/survey.js";
 import type { Root } from "../disk/root.js";
-import { serviceOf } from "../jobs/departure.js";
+import { serviceOf } from "../jobs/removal.js";
 import { type Conffile, conffilesAmong } from "../packages/conffiles.js";
 import type { Plan } from "../plan/plan.js";
 import { isInitScript } from "../units/runlevels.js";

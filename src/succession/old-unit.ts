@@ -8,7 +8,7 @@ import type { OldDropIn, Predecessor } from "../base/units.js";
 import type { Changes, Surveying } from "../changes/survey.js";
 import { isClosed } from "../disk/root.js";
 import { pathsIn } from "../jobs/shell/guessed-commands.js";
-import { UnitPrograms } from "../jobs/unit-programs.js";
+import { UnitPrograms } from "../jobs/units/unit-programs.js";
 import { helperHasMasked, helperKnows } from "../packages/helper-records.js";
 import { isPersistent, scheduleOfTimer } from "../schedules/schedule.js";
 import { linkDirectoryOf, scopeFor } from "../units/directories.js";

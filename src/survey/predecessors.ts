@@ -6,9 +6,9 @@ import { coveredBy, isResolvedPath, join, type RootedPath, rooted } from "../bas
 import { fail, OK, type Outcome, ok, type Warnings } from "../base/result.js";
 import { type Audience, NO_LEGACY, type Predecessor, type RetiredUnit } from "../base/units.js";
 import type { Root } from "../disk/root.js";
-import { serviceOf } from "../jobs/departure.js";
-import { placeNamedBy } from "../jobs/places.js";
-import type { WouldRun } from "../jobs/would-run.js";
+import { placeNamedBy } from "../jobs/hooks/places.js";
+import type { WouldRun } from "../jobs/hooks/would-run.js";
+import { serviceOf } from "../jobs/removal.js";
 import { helperHasMasked, helperKnows } from "../packages/helper-records.js";
 import { isHomePath } from "../plan/target.js";
 import { ALL_USERS, type Scope, SYSTEM } from "../units/directories.js";

@@ -2,7 +2,7 @@
 
 import { isUnitName } from "../base/names.js";
 import { type CronTarget, isCronTarget } from "../base/units.js";
-import { placeNamedBy } from "../jobs/places.js";
+import { placeNamedBy } from "../jobs/hooks/places.js";
 import type { Plan, Successor } from "../plan/plan.js";
 import { type Target, unpinned } from "../plan/target.js";
 

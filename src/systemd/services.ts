@@ -37,7 +37,7 @@ import type { LiveSystem } from "./manager.js";
 import { isReliedOn, Managers, mayStillRun, type Round } from "./managers.js";
 import { endPreviousVersion, type Replaced } from "./previous-version.js";
 import { observe, reconcile, type Scene } from "./reconcile.js";
-import { type Inquiry, takeStock } from "./stock.js";
+import { type Inquiry, takeStock } from "./survey-units.js";
 import { groupsIn, type Sight, stillRunning } from "./survivors.js";
 import { Watchers } from "./watchers.js";
 

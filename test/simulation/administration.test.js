@@ -22,15 +22,17 @@ const FAULTS = {
   ],
   "a chmod makes a claim foreign, and a partial restore forgets it": [
     ["src/changes/sites", "if (mode & 18)", "if ((mode & 511) !== 448)"],
-    ["src/engine/displaced-claims", "foreign && parent !== null ? parent.stat", "false ? parent.stat"],
+    ["src/engine/audit/displaced-claims", "foreign && parent !== null ? parent.stat", "false ? parent.stat"],
   ],
   "recovery takes any file at a path for the original": [
     ["recovery/park", /forcedBack = [^;]*;/, 'forcedBack = situation.from === "interrupted" && home === "different";'],
   ],
   "nothing notices a file in place of a link's directory": [
-    ["src/engine/observe", "writes && sighting.unreachable", "false"],
+    ["src/engine/state/observe", "writes && sighting.unreachable", "false"],
   ],
-  "a moved claim is not looked for": [["src/engine/displaced-claims", "search ? claimsNear", "false ? claimsNear"]],
+  "a moved claim is not looked for": [
+    ["src/engine/audit/displaced-claims", "search ? claimsNear", "false ? claimsNear"],
+  ],
   "a restored transaction has nothing more to restore": [
     ["src/commands/restore", "isMeant ? salvage", "false ? salvage"],
   ],

@@ -17,7 +17,7 @@ test(`random notifiers, successors, installers and faults break no rule in ${HIS
 const FAULTS = {
   "a loop runs on beside its successor": ["src/commands/seal", /services\.endOldNotifier\(.*"before-seal"\)/, "OK"],
   "a successor that nothing starts is handed over to": [
-    "src/engine/hand-over",
+    "src/engine/handover/hand-over",
     'own.is === "static" && starter.value === null',
     "false",
   ],
@@ -38,30 +38,34 @@ const FAULTS = {
   ],
   "a unit that refuses a start by hand stays down": ["src/systemd/reconcile", "manager.pullIn(", "manager.start("],
   "the restore of an abandoned retirement leaves its successor": [
-    "src/engine/restore",
+    "src/engine/restore/restore",
     ' || marker.phase === "abandoned"',
     "",
   ],
   "a rollback starts another transaction's units": [
-    "src/engine/restore",
+    "src/engine/restore/restore",
     "const recorded = runningSideOf(begun);",
     "const recorded = services.first ??= runningSideOf(begun);",
   ],
   "a restore disables what Also= names": [
-    "src/engine/take-back",
+    "src/engine/handover/take-back",
     "listed ?? assumedBefore(manifest, links, group)",
     "[]",
   ],
-  "a salvage forgets that the originals were back": ["src/engine/restore", "...transaction.marker.remains,", ""],
+  "a salvage forgets that the originals were back": [
+    "src/engine/restore/restore",
+    "...transaction.marker.remains,",
+    "",
+  ],
   "an alias stays enabled": ["src/units/installation", "real.value ?? given", "given"],
   "a successor with only Also= stays enabled": ["recovery/links", " || family[0]?.linkNames.length === 0", ""],
   "a rollback starts a connection's instance": [
-    "src/systemd/stock",
+    "src/systemd/survey-units",
     ".filter((unit) => !servesConnection(snapshot, unit))",
     "",
   ],
-  "a timer that counts from its job never fires again": ["src/systemd/stock", '"stalls"', '"nothing"'],
-  "a repeated job goes unsaid": ["src/systemd/stock", '"fires"', '"nothing"'],
+  "a timer that counts from its job never fires again": ["src/systemd/survey-units", '"stalls"', '"nothing"'],
+  "a repeated job goes unsaid": ["src/systemd/survey-units", '"fires"', '"nothing"'],
 };
 
 for (const [fault, edit] of Object.entries(FAULTS)) {

@@ -1,6 +1,6 @@
-import { cronLinesOf, jobsOfRetired } from "#src/jobs/cron-lines";
-import { Departing } from "#src/jobs/departure";
+import { cronLinesOf, jobsOfRetired } from "#src/jobs/cron/lines";
 import { machineOf } from "#src/jobs/machine";
+import { Departing } from "#src/jobs/removal";
 
 /** What `--cron-lines` would take. */
 export function cronLinesOfRetired(root, departure) {

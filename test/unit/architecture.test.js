@@ -84,7 +84,7 @@ test("every code is in use, and the manual has every code, command and flag", ()
 
 test("only the owner's access makes a root that writes, and nothing asks what class a thing is", () => {
   const having = (pattern) => files.filter((file) => pattern.test(read(file)));
-  assert.deepEqual(having(/new (?:WriteRoot|Owner)\(/), ["src/engine/access.ts"]);
+  assert.deepEqual(having(/new (?:WriteRoot|Owner)\(/), ["src/engine/state/access.ts"]);
   assert.deepEqual(having(/instanceof (?!Error|Map)/), []);
 });
 

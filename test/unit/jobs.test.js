@@ -2,10 +2,10 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { PLACES } from "#src/jobs/hooks/places";
+import { WouldRun } from "#src/jobs/hooks/would-run";
 import { JobEnvironment } from "#src/jobs/job";
-import { PLACES } from "#src/jobs/places";
 import { parseShell } from "#src/jobs/shell/guessed-commands";
-import { WouldRun } from "#src/jobs/would-run";
 import { at } from "../../scripts/project.js";
 import { countedRoot } from "../support/counted-root.js";
 import { cronLinesOfRetired } from "../support/cron-lines.js";

@@ -1,10 +1,10 @@
 /** Selecting, cutting and merging lines, by example and over seeded random files and edits. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { absenteesOf } from "#src/changes/lines/absentees";
-import { SECTIONS } from "#src/changes/lines/dialects";
-import { merges } from "#src/changes/lines/merge";
-import { Choice, cut, marksOf, recognise, select } from "#src/changes/lines/select";
+import { SECTIONS } from "#src/changes/lines/merge/dialects";
+import { merges } from "#src/changes/lines/merge/merge";
+import { absenteesOf } from "#src/changes/lines/select/absentees";
+import { Choice, cut, marksOf, recognise, select } from "#src/changes/lines/select/select";
 import { encode, Lines, readLines } from "#src/changes/lines/text";
 import { seeded } from "../support/random.js";
 

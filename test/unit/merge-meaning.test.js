@@ -1,10 +1,10 @@
 /** A merge returns a line only to a place where it means what it meant, and doubles no job. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { dialectOf } from "#src/changes/lines/dialects";
-import { merges } from "#src/changes/lines/merge";
-import { Parts } from "#src/changes/lines/parts";
-import { Choice, select } from "#src/changes/lines/select";
+import { dialectOf } from "#src/changes/lines/merge/dialects";
+import { merges } from "#src/changes/lines/merge/merge";
+import { Parts } from "#src/changes/lines/select/parts";
+import { Choice, select } from "#src/changes/lines/select/select";
 import { readLines } from "#src/changes/lines/text";
 import { testWith } from "../support/needs.js";
 import { seeded } from "../support/random.js";

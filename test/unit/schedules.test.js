@@ -1,8 +1,8 @@
 /** Cron's times as calendars, and whether a job gets to its work under systemd. */
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { WouldRun } from "#src/jobs/hooks/would-run";
 import { underSystemd } from "#src/jobs/shell/under-systemd";
-import { WouldRun } from "#src/jobs/would-run";
 import { calendarText, parseCalendar } from "#src/schedules/calendar";
 import { cronTimesOf } from "#src/schedules/cron-times";
 import { isSameSchedule, scheduleOfCalendars, scheduleOfPeriod, scheduleOfTimer } from "#src/schedules/schedule";

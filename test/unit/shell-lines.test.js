@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { scan } from "#src/advice/scan/scan";
-import { Choice, cut, select } from "#src/changes/lines/select";
+import { Choice, cut, select } from "#src/changes/lines/select/select";
 import { readLines } from "#src/changes/lines/text";
 import { parseStatements } from "#src/jobs/shell/grammar";
 import { countedRoot } from "../support/counted-root.js";

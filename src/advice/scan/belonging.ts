@@ -1,13 +1,13 @@
 /** Whether a job, or a whole hook, is part of the notifier whose programs and units are known so far. */
 
 import { templateOf, type UnitName } from "../../base/names.js";
-import { type Act, isCommonTool } from "../../jobs/acts.js";
-import { isKeyOf } from "../../jobs/apt.js";
-import { isCrontab } from "../../jobs/crontab.js";
+import { isCrontab } from "../../jobs/cron/crontab.js";
+import { type Act, isCommonTool } from "../../jobs/effects.js";
+import { isKeyOf } from "../../jobs/hooks/apt.js";
+import { isScript } from "../../jobs/hooks/syntax.js";
 import { type IsOurs, type Job, otherWorkOf } from "../../jobs/job.js";
 import { isLauncher } from "../../jobs/shell/launchers.js";
 import { SYSTEM_PROGRAMS } from "../../jobs/shell/tools.js";
-import { isScript } from "../../jobs/syntax.js";
 import type { ProgramSearch } from "./programs.js";
 import type { ReadHook, Surroundings } from "./surroundings.js";
 

@@ -2,12 +2,12 @@
 
 import { isTrigger } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
-import { type Act, isCommonTool, onlyServes } from "../../jobs/acts.js";
+import { type Act, isCommonTool, onlyServes } from "../../jobs/effects.js";
+import { isNotifiersOwn } from "../../jobs/hooks/places.js";
+import { isScript } from "../../jobs/hooks/syntax.js";
 import type { Job } from "../../jobs/job.js";
-import { isNotifiersOwn } from "../../jobs/places.js";
 import { isLauncher } from "../../jobs/shell/launchers.js";
-import { isScript } from "../../jobs/syntax.js";
-import type { UnitSet } from "../../jobs/unit-sets.js";
+import type { UnitSet } from "../../jobs/units/unit-sets.js";
 import { isSharedDirectory } from "../../survey/shared-directories.js";
 import type { UnitItem } from "../../units/listing.js";
 import { isRunlevelLink } from "../init-scripts.js";

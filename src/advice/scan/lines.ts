@@ -1,10 +1,10 @@
 /** The selectors that take a notifier's jobs out of a file that stays, and leave the rest of it meaning what it did. */
 
 import { groupBy } from "../../base/group.js";
-import { isCrontab } from "../../jobs/crontab.js";
+import { isCrontab } from "../../jobs/cron/crontab.js";
+import { givesUpLines } from "../../jobs/hooks/places.js";
 import type { Job } from "../../jobs/job.js";
 import { physicalLines } from "../../jobs/logical-lines.js";
-import { givesUpLines } from "../../jobs/places.js";
 import type { IncludedLine } from "./footprint.js";
 import type { ReadHook } from "./surroundings.js";
 

@@ -1,12 +1,12 @@
 /** The programs of a footprint: those named, and those that its units and hooks run and nobody else needs. */
 
 import { coveredBy, type RootedPath } from "../../base/path.js";
-import { isCommonTool } from "../../jobs/acts.js";
+import { isCommonTool } from "../../jobs/effects.js";
+import { isScript } from "../../jobs/hooks/syntax.js";
 import type { Job } from "../../jobs/job.js";
 import { isLauncher } from "../../jobs/shell/launchers.js";
 import { SYSTEM_PROGRAMS } from "../../jobs/shell/tools.js";
-import { isScript } from "../../jobs/syntax.js";
-import type { Unit } from "../../jobs/unit-sets.js";
+import type { Unit } from "../../jobs/units/unit-sets.js";
 import { initScriptOf } from "../init-scripts.js";
 import type { Footprint } from "./footprint.js";
 import type { ReadHook, Surroundings } from "./surroundings.js";

@@ -2,9 +2,9 @@
 
 import { isUnitName, templateOf, type UnitName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
-import { serviceOf } from "../../jobs/departure.js";
+import { isNotifiersOwn } from "../../jobs/hooks/places.js";
 import { type Job, reasonToLeave } from "../../jobs/job.js";
-import { isNotifiersOwn } from "../../jobs/places.js";
+import { serviceOf } from "../../jobs/removal.js";
 import type { Ownership } from "../../packages/owners.js";
 import { isInitScript } from "../../units/runlevels.js";
 import { isRunlevelLink } from "../init-scripts.js";

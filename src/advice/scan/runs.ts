@@ -3,11 +3,11 @@
 import { groupBy } from "../../base/group.js";
 import { nameOf, type RootedPath } from "../../base/path.js";
 import type { CronTarget } from "../../base/units.js";
-import { CRON_PREFIX, CronCommands, callOf, targetOfCall } from "../../jobs/cron-commands.js";
-import type { CronRun } from "../../jobs/cron-runs.js";
+import { CRON_PREFIX, CronCommands, callOf, targetOfCall } from "../../jobs/cron/commands.js";
+import type { CronRun } from "../../jobs/cron/runs.js";
+import { WouldRun } from "../../jobs/hooks/would-run.js";
 import type { Job } from "../../jobs/job.js";
-import type { Unit } from "../../jobs/unit-sets.js";
-import { WouldRun } from "../../jobs/would-run.js";
+import type { Unit } from "../../jobs/units/unit-sets.js";
 import type { Finding, Notifier, ScannedRun } from "../../plan/scan-report.js";
 import { scheduleOfTimer } from "../../schedules/schedule.js";
 import { linkDirectoryOf } from "../../units/directories.js";

@@ -5,7 +5,7 @@ import { coveredBy, type RootedPath } from "../../base/path.js";
 import type { Progress } from "../../base/progress.js";
 import { err, OK, type Outcome, ok, tryMap, type Warnings } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
-import { WouldRun } from "../../jobs/would-run.js";
+import { WouldRun } from "../../jobs/hooks/would-run.js";
 import { EMPTY_PLAN, type Plan } from "../../plan/plan.js";
 import type { Finding, Notifier } from "../../plan/scan-report.js";
 import { NO_PINS, type Target } from "../../plan/target.js";

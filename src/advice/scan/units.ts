@@ -2,7 +2,7 @@
 
 import { isTrigger, isUnitDirectory, templateOf, type UnitName } from "../../base/names.js";
 import { isInside, nameOf, parentOf, type RootedPath } from "../../base/path.js";
-import type { Unit, UnitSet } from "../../jobs/unit-sets.js";
+import type { Unit, UnitSet } from "../../jobs/units/unit-sets.js";
 import { findLinks } from "../../units/links.js";
 import type { UnitItem } from "../../units/listing.js";
 import type { Footprint } from "./footprint.js";

@@ -12,7 +12,7 @@ import type { Directory } from "../../disk/directory.js";
 import type { FileId, Mtime, Stat } from "../../disk/disk.js";
 import { fileIdOf } from "../../disk/disk.js";
 import type { Root } from "../../disk/root.js";
-import { EXECUTABLE } from "../../jobs/cron-runs.js";
+import { EXECUTABLE } from "../../jobs/cron/runs.js";
 import { isCompiled } from "../../jobs/reader.js";
 import type { ListedFile } from "../guard/listing.js";
 import { isDatabase } from "./sqlite.js";

@@ -3,9 +3,9 @@
 import type { Cover } from "../../../journal/guard.js";
 import { type RootedPath, rooted } from "../../base/path.js";
 import type { Root } from "../../disk/root.js";
-import { PLACES, type Place } from "../../jobs/places.js";
+import { spotsOf } from "../../jobs/hooks/place-paths.js";
+import { PLACES, type Place } from "../../jobs/hooks/places.js";
 import { Reader } from "../../jobs/reader.js";
-import { spotsOf } from "../../jobs/spots.js";
 import type { Home } from "../../survey/homes.js";
 import { ALL_USERS, homeScope, SYSTEM } from "../../units/directories.js";
 

@@ -18,7 +18,7 @@ import type { Stat } from "../../disk/disk.js";
 import { fileIdOf } from "../../disk/disk.js";
 import { THAWED } from "../../disk/flags.js";
 import { isClosed, type Root } from "../../disk/root.js";
-import { Bystanders } from "../../jobs/bystanders.js";
+import { Bystanders } from "../../jobs/units/other-units.js";
 import { reasonAgainst } from "../../survey/protected.js";
 import { accountsIn } from "../../units/accounts.js";
 import type { DataSurvey } from "../data/survey.js";

@@ -7,7 +7,7 @@ import { isInside, isResolvedPath, nameOf, parentOf, parsePath, type RootedPath 
 import { OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
 import { type GuardedUnit, NO_LEGACY, type Predecessor } from "../../base/units.js";
 import { isClosed } from "../../disk/root.js";
-import { UnitPrograms } from "../../jobs/unit-programs.js";
+import { UnitPrograms } from "../../jobs/units/unit-programs.js";
 import type { Plan } from "../../plan/plan.js";
 import type { TargetPath } from "../../plan/target.js";
 import type { Home, Match } from "../../survey/homes.js";

@@ -13,13 +13,13 @@ import { codeOf, fail, type Outcome, ok } from "../../base/result.js";
 import { isClosed } from "../../disk/root.js";
 import type { ChangeKind, Depth, Work } from "../kind.js";
 import type { ClaimedSite, Site, Sites } from "../sites.js";
-import { exchange } from "./exchange.js";
-import { countBack, look } from "./observe.js";
-import { PutBack } from "./put-back.js";
-import { cut } from "./select.js";
-import { surveyLines } from "./survey.js";
+import { cut } from "./select/select.js";
+import { surveyLines } from "./select/survey.js";
+import { exchange } from "./swap/exchange.js";
+import { countBack, look } from "./swap/observe.js";
+import { PutBack } from "./swap/put-back.js";
+import { buildVersion, readVersion, samePermissions, versionOf } from "./swap/version.js";
 import { readLines } from "./text.js";
-import { buildVersion, readVersion, samePermissions, versionOf } from "./version.js";
 
 /** Whatever a failure leaves under the swap's name, the rollback reads and undoes. */
 function cutLines({ root, host }: Work, site: ClaimedSite, entry: LinesEntry): Outcome<void> {

@@ -1,0 +1,75 @@
+/** What the commands that look and delete know of guards: which there are, and the copies that have outlived a seal. */
+
+import type { Guard, InMirror, OnlyCopy } from "../../../journal/guard.js";
+import type { Identity } from "../../../journal/layout.js";
+import { isPlace } from "../../../recovery/guard.js";
+import { totalSize } from "../../base/group.js";
+import { coveredBy, parentOf } from "../../base/path.js";
+import { type Outcome, ok, type Problem, tryMap } from "../../base/result.js";
+import { contentAt } from "../../changes/guard/evidence.js";
+import { mirroredAt } from "../../changes/guard/mirror.js";
+import { sparedForPackages } from "../../changes/guard/packaged.js";
+import type { Sites } from "../../changes/sites.js";
+import type { Stat } from "../../disk/disk.js";
+import { Owners } from "../../packages/owners.js";
+import type { State } from "../state/access.js";
+import type { Context } from "../state/context.js";
+
+/** For a preview: what was asked for, and of the rest what is there and no package's. */
+export function guardsToShow({ root, rootPath }: Context, guards: readonly Guard[]): Guard[] {
+  const present = guards.flatMap((guard) => {
+    const stat = root.withParent(guard.path, (parent, name) => parent.stat(name));
+    return stat.ok && stat.value !== null ? [{ ...guard, type: stat.value.type }] : [];
+  });
+  const packaged = sparedForPackages(
+    new Owners({ root, rootPath }),
+    present.filter(({ cover }) => !isPlace(cover)),
+  );
+  const there = new Set(present.map(({ path }) => path).filter((path) => !packaged.has(path)));
+  const asked = guards.filter(({ cover, optional }) => (cover === "named" || cover === "target") && !optional);
+  const shown = new Map(
+    [...guards.filter(({ path }) => there.has(path)).reverse(), ...asked].map((guard) => [guard.path, guard]),
+  );
+  const own = new Set([...shown.values()].filter(({ cover }) => !isPlace(cover)).map(({ path }) => path));
+  return guards.filter(
+    (guard) => shown.get(guard.path) === guard && coveredBy(own, parentOf(guard.path)) === undefined,
+  );
+}
+
+/** Those of a sealed `run`. */
+export function onlyCopiesIn({ store }: State, identity: Identity): Outcome<readonly OnlyCopy[]> {
+  const record = store.install(identity);
+  return record.ok ? ok(record.value?.copies ?? []) : record;
+}
+
+/** Says where each stays. Gives their bytes, and what is wrong with them. */
+export function inspectCopies(
+  state: State,
+  sites: Sites,
+  hashes: boolean,
+): Outcome<{ bytes: number; damage: Problem[] }> {
+  const { root, report } = state.context;
+  const { id, name, run } = sites.intent.manifest;
+  const record = run ? state.store.install(sites.intent.manifest) : ok(null);
+  if (!record.ok) return record;
+  const { copies = [], withheld = [] } = record.value ?? {};
+  const statOf = (at: InMirror): Outcome<Stat | null> =>
+    root.withParent(mirroredAt(sites, at), (parent, own) => parent.stat(own));
+  for (const one of withheld) {
+    const stat = statOf(one);
+    if (!stat.ok) return stat;
+    if (stat.value !== null)
+      report.note({ is: "modified-kept/withheld", path: one.path, at: mirroredAt(sites, one), isEdit: false });
+  }
+  const damage = tryMap(copies, (copy): Outcome<Problem[]> => {
+    const [{ path }, parked, stat] = [copy, mirroredAt(sites, copy), statOf(copy)];
+    if (!stat.ok || stat.value === null) return stat.ok ? ok([{ is: "parked-missing", path, parked }]) : stat;
+    const digest = hashes ? root.withParent(parked, contentAt) : ok(copy.sha256);
+    if (!digest.ok) return digest;
+    if (digest.value !== copy.sha256 || stat.value.size !== copy.size)
+      return ok([{ is: "parked-altered", path, parked }]);
+    report.note({ is: "only-copy/guarded", path, at: parked, id, name });
+    return ok([]);
+  });
+  return damage.ok ? ok({ bytes: totalSize(copies), damage: damage.value.flat() }) : damage;
+}

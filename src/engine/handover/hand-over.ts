@@ -1,0 +1,311 @@
+/** Giving each NEW the state that its OLD had: first its files and links, which are journaled, and then what runs. */
+
+import type { HandoverRecord, LinkChange, LinkPlace } from "../../../journal/handover.js";
+import type { Manifest } from "../../../journal/manifest.js";
+import { isUnreadable, type Store } from "../../../journal/store.js";
+import { type Family, toHandOver } from "../../../recovery/links.js";
+import { type NewUnit, successorsOf } from "../../../recovery/successors.js";
+import { isStarting } from "../../../recovery/units.js";
+import { groupBy } from "../../base/group.js";
+import { isUnitName, type UnitName } from "../../base/names.js";
+import type { RootedPath } from "../../base/path.js";
+import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap, unfinished } from "../../base/result.js";
+import { type Handover, hostsOf, type LinkListing, type Predecessor, type UnitLink } from "../../base/units.js";
+import { mirroredAt } from "../../changes/guard/mirror.js";
+import { claimAt } from "../../changes/quadlet-names.js";
+import type { Root } from "../../disk/root.js";
+import { Owners } from "../../packages/owners.js";
+import { packagedAmong } from "../../packages/packaged.js";
+import { type GiftPlan, planGifts } from "../../succession/inherited-files.js";
+import { isReliedOn } from "../../systemd/managers.js";
+import type { Handing, HandOverAttempt } from "../../systemd/services.js";
+import { linkDirectoryOf } from "../../units/directories.js";
+import { InstalledUnits } from "../../units/installation.js";
+import { wasUnlinked } from "../install/sealed-name.js";
+import { guardedClaims } from "../install/take-copies.js";
+import type { State } from "../state/access.js";
+import type { Context } from "../state/context.js";
+import type { Owner } from "../state/owner.js";
+import { recordedIn } from "../state/recorded.js";
+import { checkTriggered, passCheck } from "./check-successor.js";
+import { missingAbove, relink, removeDirectoriesOf, syncLinks } from "./relink.js";
+import { give, recordOfGifts, takeGiftsBack } from "./write-inherited.js";
+
+export const FOR_ALL_USERS: LinkPlace = { audience: "users", home: null };
+
+export function byPlace<T extends LinkPlace>(all: readonly T[]): [T, ...T[]][] {
+  return [...groupBy(all, linkDirectoryOf).values()] as [T, ...T[]][];
+}
+
+export function linksBeforeIn({ linksBefore }: Manifest, place: LinkPlace): readonly UnitLink[] | null {
+  return linksBefore.find(({ directory }) => directory === linkDirectoryOf(place))?.links ?? null;
+}
+
+/** The manifest alone says how the successors' links were, so a damaged record holds nothing up. */
+export function readableHandovers(store: Store, manifest: Manifest): Outcome<HandoverRecord[]> {
+  const records = store.handovers(manifest);
+  if (!records.ok) return records;
+  return tryMap(
+    records.value.filter((record) => record.ok || !isUnreadable(record.error)),
+    (record) => record,
+  );
+}
+
+export type SuccessorsBefore = {
+  readonly handovers: Omit<Handover, "activity">[];
+  readonly linksBefore: LinkListing[];
+};
+
+/** How the successors stand before a retirement. A home that cannot be read is left unlisted; anywhere else that fails. */
+export function surveySuccessors(root: Root, predecessors: readonly Predecessor[]): Outcome<SuccessorsBefore> {
+  const found: SuccessorsBefore = { handovers: [], linksBefore: [] };
+  const groups: [LinkPlace, readonly Predecessor[]][] = byPlace(predecessors).map((group) => [group[0], group]);
+  // An installer enables a user unit for all users, whoever had the old one.
+  if (predecessors.some(({ home }) => home !== null) && !predecessors.some(({ audience }) => audience === "users"))
+    groups.push([FOR_ALL_USERS, []]);
+  for (const [place, group] of groups) {
+    const units = InstalledUnits.read(root, place);
+    const stands = tryMap(group, (predecessor): Outcome<SuccessorsBefore["handovers"][number]> => {
+      const unit = units.ok ? units.value.installationOf(predecessor.successor) : units;
+      if (!units.ok || !unit.ok)
+        return place.home === null && !unit.ok ? unit : ok({ ...predecessor, earlier: "enabled" });
+      if (unit.value === null) return ok({ ...predecessor, earlier: "absent" });
+      const isOn =
+        units.value.isEnabled(unit.value.name) ||
+        (place.home !== null && units.value.isEnabled(unit.value.name, linkDirectoryOf(FOR_ALL_USERS)));
+      return ok({ ...predecessor, earlier: isOn ? "enabled" : "disabled" });
+    });
+    if (!stands.ok) return stands;
+    if (!units.ok && place.home === null) return units;
+    found.handovers.push(...stands.value);
+    if (units.ok) found.linksBefore.push({ directory: linkDirectoryOf(place), links: units.value.links });
+  }
+  return ok(found);
+}
+
+/** `handovers` have each NEW by its own name. One that is left alone counts as having had no OLD. */
+type LinkPlan = { readonly changes: readonly LinkChange[]; readonly handovers: readonly Handover[] };
+
+export type HandOverPlan = LinkPlan & { readonly gifts: GiftPlan; readonly earlier: readonly HandoverRecord[] };
+
+const leftAlone = ({ handovers }: NewUnit): Handover[] => handovers.map((one) => ({ ...one, standing: "absent" }));
+
+/** Null for a successor that is left alone. */
+function familyToHandTo(
+  units: InstalledUnits,
+  { name: unit, old, standing, home }: NewUnit,
+  remarks: Problem[],
+): Outcome<Family | null> {
+  const family = units.familyOf(unit);
+  if (!family.ok) return fail({ is: "successor-failed", unit, cause: family.error });
+  const [own] = family.value;
+  if (own === undefined) return fail({ is: "successor-failed/missing", unit });
+  const starter = own.is === "static" ? units.starterOf(own) : ok(null);
+  if (!starter.ok) return starter;
+  if (starter.value?.is === "trigger") {
+    remarks.push({ is: "successor-static", unit, old, trigger: starter.value.by });
+    return ok(null);
+  }
+  if (standing === "enabled" && own.is === "masked")
+    return fail({ is: "successor-failed/unit", unit, trouble: "is masked" });
+  if (standing === "enabled" && own.is === "static" && starter.value === null)
+    return fail({
+      is: "successor-failed/unit",
+      unit,
+      trouble: "has no [Install] section and nothing starts it, so it cannot be enabled",
+    });
+  if (standing === "kept") remarks.push({ is: "successor-held", unit, old });
+  if (standing !== "enabled" && home !== null && units.isEnabled(own.name, linkDirectoryOf(FOR_ALL_USERS)))
+    remarks.push({
+      is: "successor-failed/unit",
+      unit,
+      trouble: `is enabled for all users, and so stays on in ${home}`,
+    });
+  return family;
+}
+
+function planPlace(
+  { root, services }: Context,
+  manifest: Manifest,
+  group: readonly [NewUnit, ...NewUnit[]],
+  remarks: Problem[],
+): Outcome<LinkPlan> {
+  const read = InstalledUnits.read(root, group[0]);
+  if (!read.ok) return fail({ is: "successor-failed", unit: group[0].name, cause: read.error });
+  const units = read.value;
+  const [on, off, handovers]: [Family[], Family[], Handover[]] = [[], [], []];
+  const successors = new Set<UnitName>(manifest.handovers.map(({ successor }) => successor));
+  for (const successor of group) {
+    const family = familyToHandTo(units, successor, remarks);
+    if (!family.ok) return family;
+    const isLive = successor.standing === "enabled" && services.live.whyNoSystemd() === null;
+    const works = isLive ? checkTriggered(root, units, successor) : OK;
+    if (!works.ok) return works;
+    const name = family.value?.[0]?.name;
+    if (family.value !== null) (successor.standing === "enabled" ? on : off).push(family.value);
+    if (name !== undefined) successors.add(name);
+    handovers.push(
+      ...(name === undefined ? leftAlone(successor) : successor.handovers.map((one) => ({ ...one, successor: name }))),
+    );
+  }
+  // An OLD whose package stays may have been enabled again by the install, and would start beside NEW at the next boot.
+  const olds = group
+    .flatMap((one) => one.handovers)
+    .filter(({ standing }) => standing !== "kept")
+    .map(({ old }) => old);
+  const families = tryMap(olds.filter(isUnitName), (old) => units.familyOf(old));
+  if (!families.ok) return families;
+  off.push(...families.value.filter(([old]) => old !== undefined && !successors.has(old.name)));
+  const state = { directory: units.directory, links: units.links, before: linksBeforeIn(manifest, units.place) };
+  const relinking = toHandOver(state, new Set(units.paths), on, off);
+  if (!relinking.ok)
+    return fail({
+      is: "successor-failed/unit",
+      unit: relinking.error.unit,
+      trouble: `cannot be enabled, since its alias ${relinking.error.path} is taken`,
+    });
+  const directories = missingAbove(root, relinking.value.add);
+  return directories.ok
+    ? ok({ changes: [{ ...units.place, ...relinking.value, directories: directories.value }], handovers })
+    : directories;
+}
+
+/** With no OLD, a successor that the install has brought is switched on, unless a package is there to decide that. */
+function adoptIfBrought(state: State, manifest: Manifest, successor: NewUnit): Outcome<NewUnit> {
+  const { root, rootPath, report } = state.context;
+  if (successor.standing !== "absent" || successor.earlier !== "absent") return ok(successor);
+  const units = InstalledUnits.read(root, successor);
+  const found = units.ok ? units.value.installationOf(successor.name) : units;
+  if (!found.ok) return found;
+  if (found.value === null) report.note({ is: "target-absent/successor", unit: successor.name });
+  const file = found.value?.is === "installable" ? found.value.file : null;
+  if (file === null || packagedAmong(new Owners({ root, rootPath }), [file]).size > 0) return ok(successor);
+  const wasOff = wasUnlinked(state, manifest, `${linkDirectoryOf(successor)}/${successor.name}`, file);
+  if (!wasOff.ok) return wasOff;
+  if (!wasOff.value) report.brought.add(successor.name);
+  const standing = wasOff.value ? "disabled" : "enabled";
+  const handovers = successor.handovers.map((one): Handover => ({ ...one, standing, activity: [] }));
+  return ok({ ...successor, standing, handovers });
+}
+
+/** Changes nothing. It fails if a successor that counts cannot take over. */
+export function planHandOver(state: State, manifest: Manifest): Outcome<HandOverPlan> {
+  const { context, store } = state;
+  const { root, report } = context;
+  const adopted = tryMap(successorsOf(manifest), (one) =>
+    manifest.run ? adoptIfBrought(state, manifest, one) : ok(one),
+  );
+  if (!adopted.ok) return adopted;
+  const successors = adopted.value;
+  const changes: LinkChange[] = [];
+  const handovers = successors.filter(({ standing }) => standing === "absent").flatMap(leftAlone);
+  const remarks: Problem[] = [];
+  for (const group of byPlace(successors.filter(({ standing }) => standing !== "absent"))) {
+    const planned = planPlace(context, manifest, group, remarks);
+    if (!planned.ok && isReliedOn(manifest, group[0].audience)) return planned;
+    if (!planned.ok) remarks.push(planned.error);
+    changes.push(...(planned.ok ? planned.value.changes : []));
+    handovers.push(...(planned.ok ? planned.value.handovers : group.flatMap(leftAlone)));
+  }
+  // Links for all users that this very handover removes keep nothing on.
+  const freed = changes.flatMap(({ audience, remove }) => (audience === "users" ? remove : []));
+  for (const remark of remarks)
+    if (remark.is !== "successor-failed/unit" || !freed.some(({ path }) => path.endsWith(`/${remark.unit}`)))
+      report.warn(remark);
+  const earlier = readableHandovers(store, manifest);
+  if (!earlier.ok) return earlier;
+  const claimPath = (directory: RootedPath): RootedPath => claimAt(root, manifest.id, directory);
+  const gifts = planGifts({
+    root,
+    warnings: report,
+    manifest,
+    handovers,
+    changes,
+    stamps: earlier.value.flatMap(({ stamps }) => stamps),
+    copiesOf: (path) => guardedClaims(manifest).map((claim) => mirroredAt({ claimPath }, { claim, path })),
+  });
+  if (gifts.ok) return ok({ changes, handovers, gifts: gifts.value, earlier: earlier.value });
+  return fail({ is: "successor-failed", unit: successors[0]?.name ?? "", cause: gifts.error });
+}
+
+export function changesNothing({ changes, gifts }: HandOverPlan): boolean {
+  return (
+    gifts.files.length + gifts.stamps.length === 0 &&
+    changes.every(({ add, remove }) => add.length + remove.length === 0)
+  );
+}
+
+function undoChange(owner: Owner, { id }: Manifest, change: LinkChange): Outcome<void> {
+  let step = relink(owner, id, { ...change, add: change.remove, remove: change.add });
+  if (step.ok) step = removeDirectoriesOf(owner, change);
+  return step.ok ? syncLinks(owner, "a failed handover's links", change) : step;
+}
+
+export type Proving = Handing & { readonly check: string | null };
+
+/** A check could never pass while the administrator has every successor switched off. */
+function prove(
+  { context }: Owner,
+  { handovers }: HandOverPlan,
+  attempt: HandOverAttempt,
+  check: string | null,
+): Outcome<void> {
+  if (!attempt.done.ok || check === null) return attempt.done;
+  const wants = [...attempt.found.values()].flatMap((goal) => [...goal.values()].map(({ want }) => want));
+  const isOn = wants.length > 0 ? wants.some(isStarting) : handovers.some(({ standing }) => standing === "enabled");
+  if (!isOn && handovers.some(({ standing }) => standing !== "absent"))
+    return ok(context.report.note({ is: "nothing-to-do/check" }));
+  const passed = passCheck(context, check);
+  return passed.ok ? attempt.confirm() : passed;
+}
+
+/** The hosts of ended processes whose program the replacement has put back. */
+function providedFor(root: Root, { processesToEnd }: Manifest): UnitName[] {
+  return hostsOf(
+    processesToEnd.filter(({ host, path }) => {
+      const followed = host === null ? null : root.follow(path);
+      return followed?.ok && followed.value.end !== null;
+    }),
+  );
+}
+
+/** If it fails, every NEW is as it was, or else the failure is `unfinished`. After a `run`, the restore sees to what runs. */
+export function handOver(
+  owner: Owner,
+  manifest: Manifest,
+  plan: HandOverPlan,
+  { check, changed, ...handing }: Proving,
+): Outcome<void> {
+  const { root, services, report } = owner.context;
+  const { id, name } = manifest;
+  const changes = plan.changes.filter(({ add, remove }) => add.length + remove.length > 0);
+  const gifts = recordOfGifts(owner, plan.gifts);
+  if (!gifts.ok) return gifts;
+  const journaled = changesNothing(plan) ? OK : owner.writer.recordHandover(manifest, { id, changes, ...gifts.value });
+  if (!journaled.ok) return journaled;
+  // No power cut may leave a successor enabled, and without its settings.
+  const given = give(owner, manifest, plan.gifts, gifts.value, plan.earlier);
+  const linked = tryEach(given.ok ? changes : [], (change) => {
+    const done = relink(owner, id, change);
+    return done.ok || isReliedOn(manifest, change.audience) ? done : ok(report.warn(done.error));
+  });
+  let synced = given.ok ? linked : given;
+  if (synced.ok) synced = tryEach(plan.changes, (change) => syncLinks(owner, "a successor's links", change));
+  const recorded = { ...recordedIn(manifest), handovers: plan.handovers };
+  const disturbed = new Set([...changed, ...plan.gifts.units, ...providedFor(root, manifest)]);
+  const attempt = synced.ok
+    ? services.handOver(recorded, { ...handing, changed: disturbed })
+    : { done: synced, found: new Map(), confirm: () => OK };
+  const proved = prove(owner, plan, attempt, check);
+  if (proved.ok || manifest.run) return proved;
+
+  const cause = proved.error;
+  const unlinked = tryEach(changes, (change) => undoChange(owner, manifest, change));
+  const ungiven = takeGiftsBack(owner, manifest, [gifts.value]);
+  const reverted = services.revertHandOver(recorded, attempt);
+  // After a failed sync no later one is believed.
+  if (unlinked.ok && ungiven.ok && reverted.ok && cause.is !== "io-error/sync") return proved;
+  for (const step of [unlinked, ungiven, reverted]) if (!step.ok) report.warn(step.error);
+  report.noteChange();
+  return fail(unfinished(cause, ["seal", name]));
+}

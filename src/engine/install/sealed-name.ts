@@ -1,0 +1,135 @@
+/** What a sealed NAME has on record: the targets that it was asked for, and what its last install left. */
+
+import type { InstallRecord } from "../../../journal/guard.js";
+import type { Identity } from "../../../journal/layout.js";
+import type { Manifest } from "../../../journal/manifest.js";
+import { isUnreadable } from "../../../journal/store.js";
+import type { NotifierName } from "../../base/names.js";
+import type { RootedPath } from "../../base/path.js";
+import { type Outcome, ok, tryMap } from "../../base/result.js";
+import { EMPTY_PLAN, type Plan, type Successor } from "../../plan/plan.js";
+import { Homes } from "../../survey/homes.js";
+import { cronTargetsOf, succeedingLines, targetsOf } from "../../survey/targets.js";
+import { isCovered, keysIn, requestsIn } from "../retire/repeat.js";
+import type { State } from "../state/access.js";
+import { Remarks } from "../state/report.js";
+import { ownSealOf, selected } from "../state/selection.js";
+
+/** The transactions that a seal has made final, oldest first. */
+function sealedOnes(state: State, name: NotifierName): Outcome<Identity[]> {
+  const identities = selected(state, { name });
+  if (!identities.ok) return identities;
+  const seals = tryMap(identities.value, (identity) => ownSealOf(state, identity));
+  return seals.ok ? ok(identities.value.filter((_, at) => seals.value[at] !== null)) : seals;
+}
+
+/** Null if there is none, or it cannot be read. Then nothing counts as an installer's. */
+export function lastInstall(
+  state: State,
+  name: NotifierName,
+): Outcome<(InstallRecord & Pick<Manifest, "run"> & { readonly sealedAt: number }) | null> {
+  const sealed = sealedOnes(state, name);
+  if (!sealed.ok) return sealed;
+  for (const identity of sealed.value.reverse()) {
+    const record = state.store.install(identity);
+    if (!record.ok) return isUnreadable(record.error) ? ok(null) : record;
+    if (record.value === null) continue;
+    const manifest = state.store.manifest(identity);
+    if (!manifest.ok && !isUnreadable(manifest.error)) return manifest;
+    const seal = ownSealOf(state, identity);
+    return seal.ok
+      ? ok({ ...record.value, run: manifest.ok && manifest.value.run, sealedAt: seal.value?.time ?? 0 })
+      : seal;
+  }
+  return ok(null);
+}
+
+/** Whether the last install had linked this unit file in, and it was still there before this one: `disable` removes that link too. */
+export function wasUnlinked(state: State, manifest: Manifest, link: string, file: RootedPath): Outcome<boolean> {
+  const last = link === file ? ok(null) : lastInstall(state, manifest.name);
+  if (!last.ok || !last.value?.left.some(({ path }) => path === link)) return last.ok ? ok(false) : last;
+  const inventory = state.store.inventory(manifest);
+  if (!inventory.ok) return inventory;
+  return ok(inventory.value.trees.some(({ files }) => files.some(({ path }) => path === file)));
+}
+
+export type OnRecord = {
+  /** The part of the plan that no sealed retirement was asked for. */
+  readonly further: Plan;
+  /** Those of the earlier retirements, and of the rest of the plan. */
+  readonly targets: readonly string[];
+  /** What the last of them kept in service. */
+  readonly kept: ReadonlySet<RootedPath>;
+};
+
+export function isEmptyPlan({ targets, lines, jobs, masks, successors }: Plan): boolean {
+  return targets.length + lines.length + jobs.length + masks.length + successors.length === 0;
+}
+
+/** The OLDs that NAME itself has installed, and that this version replaces, as when a unit is renamed or a cron file becomes a timer. */
+function supersededIn({ successors }: Plan, manifests: readonly Manifest[]): Set<string> {
+  const earlier = manifests.flatMap(({ handovers }) => handovers);
+  const [olds, news] = [new Set<string>(earlier.map(({ old }) => old)), new Set(earlier.map((one) => one.successor))];
+  const inService = new Set<string>(manifests.findLast(({ run }) => run)?.handovers.map((one) => one.successor));
+  const staying = new Set<string>(successors.map((one) => one.new));
+  const isNewPair = (one: Successor): boolean => inService.has(one.old) || !(olds.has(one.old) || news.has(one.new));
+  return new Set(successors.filter((one) => !staying.has(one.old) && isNewPair(one)).map(({ old }) => old));
+}
+
+function furtherIn(
+  { context: { root } }: State,
+  plan: Plan,
+  keys: ReadonlySet<string>,
+  superseded: ReadonlySet<string>,
+): Outcome<Plan> {
+  const known = { root, homes: new Homes(root, new Remarks()), keys };
+  const all = targetsOf(plan);
+  const covered = tryMap(all, ({ what }) => isCovered(known, what));
+  if (!covered.ok) return covered;
+  const targets = all.filter(({ what }, at) => !covered.value[at] || superseded.has(what));
+  const isNew = (part: Partial<Plan>): boolean =>
+    requestsIn({ ...EMPTY_PLAN, ...part }).some(({ key }) => !keys.has(key));
+  const lines = plan.lines.filter((line) => isNew({ lines: [line] }) || superseded.has(line.path));
+  const cronLines = plan.cronLines && targets.length > 0;
+  const jobs = cronTargetsOf(plan).filter((job) => !keys.has(job) || superseded.has(job));
+  const [olds, inLines] = [
+    new Set<string>([...targets.map(({ what }) => what), ...lines.map(({ path }) => path), ...jobs]),
+    new Set<Successor>(succeedingLines(plan)),
+  ];
+  const successors = plan.successors.filter((one) => olds.has(one.old) || (cronLines && inLines.has(one)));
+  return ok({
+    ...plan,
+    targets,
+    lines,
+    cronLines,
+    jobs,
+    successors,
+    masks: plan.masks.filter((unit) => isNew({ masks: [unit] })),
+  });
+}
+
+/** With no record, or one that cannot be read, nobody can tell what is new, and so nothing is. */
+export function onRecord(state: State, name: NotifierName, plan: Plan, installs: boolean): Outcome<OnRecord> {
+  const sealed = sealedOnes(state, name);
+  if (!sealed.ok) return sealed;
+  const read = tryMap(sealed.value, (identity) => state.store.manifest(identity));
+  if (!read.ok && !isUnreadable(read.error)) return read;
+  const manifests: readonly Manifest[] = read.ok ? read.value : [];
+  const keys = new Set(manifests.flatMap(keysIn));
+  const superseded = installs ? supersededIn(plan, manifests) : new Set<string>();
+  const further = manifests.length === 0 ? ok(EMPTY_PLAN) : furtherIn(state, plan, keys, superseded);
+  if (!further.ok) return further;
+  const fresh = new Set(further.value.targets.map(({ what }) => what));
+  const rest = [
+    ...targetsOf(plan)
+      .map(({ what }) => what)
+      .filter((what) => !fresh.has(what)),
+    ...requestsIn(plan).map(({ key }) => key),
+  ];
+  const kept = manifests.findLast(({ run }) => run)?.guards.filter(({ cover }) => cover === "kept") ?? [];
+  return ok({
+    further: further.value,
+    targets: [...new Set([...keys, ...rest])],
+    kept: new Set(kept.map(({ path }) => path)),
+  });
+}

@@ -1,0 +1,97 @@
+/** Opening the state directory. This is the only place that turns the disk into something that writes. */
+
+import { RESERVED_PREFIX } from "../../../journal/claim.js";
+import { LOCK, SHELVES, type Shelves } from "../../../journal/layout.js";
+import { Store } from "../../../journal/store.js";
+import { fileName } from "../../base/path.js";
+import { fail, OK, type Outcome, ok } from "../../base/result.js";
+import type { Listings } from "../../changes/claim-search.js";
+import type { Directory } from "../../disk/directory.js";
+import type { Disk } from "../../disk/disk.js";
+import { unless } from "../../disk/handle.js";
+import type { Root } from "../../disk/root.js";
+import { lacksNoReplace, WriteRoot } from "../../disk/write-root.js";
+import type { Context } from "./context.js";
+import { takeLock } from "./lock.js";
+import { Owner } from "./owner.js";
+import { findStateDirectory, layoutOf, makeStateDirectory } from "./state-directory.js";
+
+/** The records, which nobody else is changing. Without an owner they can only be looked at. */
+export type State = {
+  readonly context: Context;
+  readonly store: Store;
+  readonly owner: Owner | null;
+  /** For a command that searches on behalf of one transaction after another. */
+  readonly listings: Listings;
+};
+
+/** `own` makes nothing where nothing was ever recorded. In a preview, every wish is to `read`. */
+type Wish = "read" | "own" | "create";
+
+export class Access {
+  readonly #root: WriteRoot;
+
+  constructor(disk: Disk) {
+    this.#root = new WriteRoot(disk);
+  }
+
+  /** Renames a name that cannot exist: the kernel checks the flag before the name. */
+  hasNoReplace({ top }: Root): boolean {
+    const absent = fileName(`${RESERVED_PREFIX}doctor`);
+    const present = top.stat(absent);
+    const tried = present.ok && present.value === null ? this.#root.rename(top, absent, top) : OK;
+    return tried.ok || !lacksNoReplace(tried.error);
+  }
+
+  /** Holds the lock while `use` runs. */
+  with<T>(context: Context, wish: Wish, use: (state: State) => Outcome<T>): Outcome<T> {
+    const owning = wish !== "read" && !context.dryRun;
+    const listings: Listings = new Map();
+    const found = findStateDirectory(context.root);
+    if (!found.ok) return found;
+    using state = found.value;
+    const layout = layoutOf(state);
+    if (!layout.ok) return layout;
+    if (layout.value === "none" && !(owning && wish === "create"))
+      return use({ context, store: new Store({}), owner: null, listings });
+    const made = owning && layout.value !== "whole" ? makeStateDirectory(context.root, this.#root) : OK;
+    if (!made.ok) return made;
+    if (state === null) return this.with(context, wish, use);
+    // A reader may not make a missing lock file, and without one there is no owner to wait for.
+    const present = owning ? ok(true) : state.stat(LOCK);
+    if (!present.ok) return present;
+    const locked = present.value === null ? ok(null) : takeLock(context, state, owning);
+    if (!locked.ok) return locked;
+    using _lock = locked.value;
+    return withShelves(state, (shelves) => {
+      const store = new Store({ ...shelves, top: state });
+      const { pending, transactions, seals } = shelves;
+      if (!owning) return use({ context, store, owner: null, listings });
+      if (!pending || !transactions || !seals) return fail({ is: "entry-changed", path: state.path });
+      return use({
+        context,
+        store,
+        owner: new Owner(context, store, { top: state, pending, transactions, seals }, this.#root),
+        listings,
+      });
+    });
+  }
+}
+
+function withShelves<T>(state: Directory, use: (shelves: Partial<Shelves>) => Outcome<T>): Outcome<T> {
+  const shelves: { [Name in keyof Shelves]?: Directory } & Record<string, Directory> = {};
+  try {
+    for (const name of SHELVES) {
+      const shelf = unless(state.openDirectory(name), ["ENOENT"], null);
+      if (!shelf.ok) return shelf;
+      if (shelf.value !== null) shelves[name as string] = shelf.value;
+    }
+    return use(shelves);
+  } finally {
+    for (const shelf of Object.values(shelves)) shelf[Symbol.dispose]();
+  }
+}
+
+export function withState<T>(context: Context, wish: Wish, use: (state: State) => Outcome<T>): Outcome<T> {
+  return context.access.with(context, wish, use);
+}

@@ -1,0 +1,292 @@
+/** The look at the running system before a retirement writes anything: what to record, and what will go on running. */
+
+import {
+  holdsCaller,
+  isGenerated,
+  isInService,
+  isUp,
+  relativesOf,
+  type SeenUnit,
+  servesConnection,
+} from "../../recovery/unit-snapshot.js";
+import { type Aim, canReturn, goalOf, isNotifiers } from "../../recovery/units.js";
+import { isTemplate, templateOf, type UnitName } from "../base/names.js";
+import { fileName } from "../base/path.js";
+import { fail, OK, type Outcome, ok, type Problem } from "../base/result.js";
+import type { Census, GuardedUnit } from "../base/units.js";
+import {
+  type Audience,
+  type Handover,
+  hears,
+  hostOf,
+  hostsOf,
+  type IfRunning,
+  type ManagerId,
+  namesOf,
+  type RecordedProcess,
+  type RetiredUnit,
+  type ServiceRecord,
+  type StoppedUnit,
+  type Taken,
+  type UnitState,
+} from "../base/units.js";
+import { type FoundProcess, mayEnd } from "../os/processes/processes.js";
+import { isInGroup } from "../os/processes/table.js";
+import { incumbentsIn, type SeenIncumbent } from "./current-units.js";
+import { derivedUnits } from "./derived-units.js";
+import { type Managers, mayStillRun } from "./managers.js";
+import { observe } from "./reconcile.js";
+import { groupsIn, type Sight, stillRunning } from "./survivors.js";
+
+export type Inquiry = Taken & {
+  /** Unit names as given, also skipped ones. Empty where NAME is sealed: a running one is then the replacement. */
+  readonly named: readonly UnitName[];
+  readonly handovers: readonly Omit<Handover, "activity">[];
+  /** A target began with `~/`, so no user's manager may hold up the rest. */
+  readonly everyHome: boolean;
+  /** There is nothing to retire, and not because an edited notifier is kept. */
+  readonly findsNothing: boolean;
+  readonly ifRunning: IfRunning;
+  readonly settleMs: number;
+  /** Null unless it is for a `run`. */
+  readonly guarded: {
+    readonly units: readonly GuardedUnit[];
+    readonly pauses: boolean;
+    readonly hasData: boolean;
+  } | null;
+  readonly preview: boolean;
+  /** The system's daemons whose program is parked. It reads every unit, so it is asked only if a process is to be ended. */
+  readonly hostsOfParked: () => readonly UnitName[];
+};
+
+type Stock = Sight & {
+  readonly manager: ManagerId;
+  readonly ours: readonly Aim[];
+  readonly incumbents: readonly SeenIncumbent[];
+  readonly censuses: readonly Census[];
+};
+
+const NO_RECORD = {
+  running: [],
+  unitStates: [],
+  processesToEnd: [],
+  handovers: [],
+  incumbents: [],
+  pauses: false,
+  censuses: [],
+  claim: fileName(".mothball-"),
+  retiredAt: null,
+};
+
+function stoppedIn({ manager, ours, goal, snapshot, incumbents }: Stock): StoppedUnit[] {
+  const followers = [...goal.values()].filter(({ follows }) => follows).map(({ unit }) => unit);
+  // Other timers, paths and sockets fail when the unit that they start is gone.
+  const triggers = ours.flatMap(({ unit }) => relativesOf(snapshot, unit, "TriggeredBy"));
+  const all = new Set([
+    ...ours.map(({ unit }) => unit).filter(isInService),
+    ...[...followers, ...triggers].filter(canReturn),
+    ...incumbents.map(({ unit }) => unit).filter(isInService),
+  ]);
+  return [...all]
+    .filter((unit) => !servesConnection(snapshot, unit))
+    .map(({ name, activeState, loadState, timer }) => ({
+      name,
+      manager,
+      wasWell: activeState !== "activating" && loadState === "loaded",
+      onStart: timer?.fromBoot && timer.hasFired ? "fires" : timer?.fromJob && !timer.elapsed ? "stalls" : "nothing",
+    }));
+}
+
+/** A template's state says that no other instance was running. */
+function statesIn({ manager, ours, snapshot }: Stock, units: readonly RetiredUnit[]): UnitState[] {
+  const present = ours
+    .map(({ unit }) => unit)
+    .filter((unit) => unit.loadState !== "not-found" || unit.activeState !== "inactive" || unit.controlGroup !== "");
+  const templates = namesOf(units.filter(({ audience, files }) => hears(manager, audience) && files.length > 0)).filter(
+    isTemplate,
+  );
+  return [
+    ...present.map((unit) => ({
+      name: unit.name,
+      manager,
+      enabled: unit.fileState === "enabled",
+      active: isInService(unit) && !servesConnection(snapshot, unit),
+      invocation: isUp(unit) ? unit.invocation : "",
+      generated: isGenerated(unit),
+    })),
+    ...templates.map((name) => ({ name, manager, enabled: false, active: false, invocation: "", generated: false })),
+  ];
+}
+
+function withActivity(handover: Inquiry["handovers"][number], stocks: readonly Stock[]): Handover {
+  const { old, successor, audience } = handover;
+  const isOld = ({ names, source }: SeenUnit): boolean => source === old || names.some((name) => name === old);
+  const activity = stocks
+    .filter(({ manager }) => hears(manager, audience))
+    .map(({ manager, snapshot, ours, incumbents }) => ({
+      manager,
+      old:
+        ours.some(({ unit }) => isInService(unit) && isOld(unit)) ||
+        incumbents.some(({ unit, active }) => active && isOld(unit)),
+      failed: ours.some(({ unit }) => unit.activeState === "failed" && isOld(unit)),
+      successor: [...snapshot.values()].some((unit) => isInService(unit) && unit.names.includes(successor)),
+    }));
+  return { ...handover, activity };
+}
+
+/** Running units that were named, but whose files stay. */
+function namedButStaying({ manager, snapshot, goal }: Stock, skipped: ReadonlySet<UnitName>): Problem[] {
+  return [...snapshot.values()]
+    .filter((unit) => isUp(unit) && !goal.has(unit.name))
+    .filter(({ names }) => names.some((name) => skipped.has(name) || skipped.has(templateOf(name))))
+    .map(({ name, fragment }) => ({ is: "still-running/staying", unit: name, manager, path: fragment }));
+}
+
+const isPackaged = (problem: Problem): boolean =>
+  problem.is === "still-running/staying" && problem.manager === "system" && /^(?:\/usr)?\/lib\//.test(problem.path);
+
+/** Asks each manager that it concerns. With `mayAct` false, services are left alone. */
+function look(
+  managers: Managers,
+  inquiry: Inquiry,
+  skipped: ReadonlySet<UnitName>,
+): Outcome<{ stocks: Stock[]; mayAct: boolean }> {
+  const { parked, handovers, guarded } = inquiry;
+  const derived =
+    parked.length > 0 && managers.live.whyNoSystemd() === null ? derivedUnits(managers.root, parked) : ok([]);
+  if (!derived.ok) return derived;
+  const units = [...inquiry.units, ...derived.value];
+  const acting = [...inquiry.audiences, ...derived.value.map(({ audience }) => audience)];
+  const everyone: Audience[] = skipped.size > 0 ? ["system", "users"] : [];
+  const audiences = [
+    ...acting,
+    ...[...units, ...handovers, ...(guarded?.units ?? [])].map(({ audience }) => audience),
+    ...everyone,
+    ...(guarded === null ? [] : ["system" as const]),
+  ];
+  const bound = guarded?.units.filter((unit) => unit.bound) ?? [];
+  const leave =
+    audiences.length === 0 ? "none" : managers.leaveTo("stop", namesOf([...units, ...bound]), acting.length > 0);
+  const round = { audiences: leave === "none" ? [] : audiences, excuse: mayStillRun, stopsForbidden: leave !== "act" };
+  const stocks: Stock[] = [];
+  const asked = managers.each({ ...inquiry, ...NO_RECORD, units }, round, (scene) => {
+    const manager = scene.manager.id;
+    const successors = handovers.filter(({ audience }) => hears(manager, audience)).map(({ successor }) => successor);
+    const own = leave === "act" ? (guarded?.units.filter(({ audience }) => hears(manager, audience)) ?? []) : [];
+    const snapshot = observe(scene, [...scene.records.ownNames, ...skipped, ...successors, ...namesOf(own)]);
+    if (!snapshot.ok) return snapshot;
+    const goal = goalOf(scene.records, "before-move", snapshot.value);
+    const ours = [...goal.values()].filter(isNotifiers);
+    const incumbents = incumbentsIn(
+      snapshot.value,
+      manager,
+      own,
+      ours.map(({ unit }) => unit),
+      guarded ?? { pauses: false, hasData: false },
+    );
+    // Retiring an init script has never needed its stop to work.
+    const stopping = [
+      ...ours.filter(({ role }) => leave === "act" && role !== "generated"),
+      ...incumbents.filter((one) => one.bound),
+    ];
+    const caller = stopping.find(({ unit }) => holdsCaller(snapshot.value, unit));
+    if (caller !== undefined && !(guarded !== null && inquiry.preview))
+      return fail({ is: "inside-unit", unit: caller.unit.name });
+    const census = guarded !== null && leave === "act" ? scene.manager.census() : ok(null);
+    if (!census.ok) return census;
+    stocks.push({
+      manager,
+      goal,
+      snapshot: snapshot.value,
+      ours,
+      incumbents,
+      censuses: census.value === null ? [] : [census.value],
+    });
+    return OK;
+  });
+  if (!asked.ok && asked.error.is === "inside-unit") return asked;
+  // With nothing to stop, the question was only for a warning, and a failing systemd holds up no file.
+  if (!asked.ok && acting.length + handovers.length + bound.length === 0 && inquiry.ifRunning !== "refuse")
+    managers.warn(mayStillRun("system", asked.error));
+  else if (!asked.ok) return asked;
+  return ok({ stocks, mayAct: leave === "act" });
+}
+
+/** A failing systemd holds up no file, so then no process has a host. */
+function toEnd({ live }: Managers, { hostsOfParked }: Inquiry, doomed: readonly FoundProcess[]): RecordedProcess[] {
+  const shown = doomed.length > 0 && live.whyNoSystemd() === null ? live.system.show(hostsOfParked()) : null;
+  const hosts = shown?.ok ? shown.value.filter(isInService) : [];
+  return doomed.flatMap((one) => {
+    const host = hosts.find(({ controlGroup }) => isInGroup(one.pid, controlGroup))?.name ?? null;
+    return "path" in one ? [{ pid: one.pid, started: one.started, path: one.path, host }] : [];
+  });
+}
+
+export function takeStock(managers: Managers, asked: Inquiry): Outcome<ServiceRecord> {
+  const { ifRunning, preview, everyHome, parked } = asked;
+  // With no transaction nothing is stopped, not even a unit that has lost its file.
+  const isIdle = parked.length + asked.handovers.length === 0 && asked.units.every(({ files }) => files.length === 0);
+  const inquiry = isIdle ? { ...asked, units: [], audiences: [] } : asked;
+  const taken = new Set(namesOf(inquiry.units.filter(({ files }) => files.length > 0)));
+  const skipped = new Set(inquiry.named.filter((name) => !taken.has(name)));
+  let looked = look(managers, inquiry, skipped);
+  if (!looked.ok && looked.error.is === "inside-unit" && asked.guarded !== null && managers.live.leaveUnit())
+    looked = look(managers, inquiry, skipped);
+  if (!looked.ok) return looked;
+  const { stocks, mayAct } = looked.value;
+
+  const ends = ifRunning !== "warn" && ifRunning !== "refuse";
+  const followers = stocks.flatMap(({ goal }) =>
+    [...goal.values()].filter(({ follows }) => follows).map(({ unit }) => unit),
+  );
+  const { covered, stopped } = groupsIn(stocks);
+  // A real run that only warns does so after the move, when it knows rather than expects.
+  const processes = preview || ifRunning !== "warn" ? managers.live.processes : null;
+  const loose = processes?.find({ parked, claim: null, proven: [], covered: [...covered, ...followers], stopped }) ?? {
+    found: [],
+    unsearched: 0,
+  };
+  const doomed = ends ? loose.found.filter(mayEnd) : [];
+  const staying = stocks.flatMap((stock) => namedButStaying(stock, skipped));
+  const spared = stocks.flatMap(({ manager, ours }) =>
+    ours
+      .filter(
+        ({ unit, want, spared }) =>
+          isUp(unit) && (spared !== undefined || (want === "asked" && unit.refusesStop && !ends)),
+      )
+      .map(({ unit }): Problem => ({ is: "still-running/unit", unit: unit.name, manager })),
+  );
+  const surviving = [
+    ...staying,
+    ...spared,
+    ...stillRunning({ ...loose, found: loose.found.filter((one) => !ends || !mayEnd(one)) }),
+  ];
+  const cause =
+    ifRunning === "refuse"
+      ? surviving[0]
+      : ifRunning === "end" && inquiry.findsNothing
+        ? staying.find(isPackaged)
+        : undefined;
+  managers.warn(...(preview || cause !== undefined ? surviving : staying).filter((problem) => problem !== cause));
+  if (cause !== undefined) return fail({ is: "cause/refused-running", cause });
+  const processesToEnd = toEnd(managers, inquiry, doomed);
+  for (const { pid, command } of preview ? doomed : [])
+    managers.warnings.note({ is: "process-ended/preview", pid, command, host: hostOf(processesToEnd, pid) });
+  const hosts = hostsOf(processesToEnd).map(
+    (name): StoppedUnit => ({ name, manager: "system", wasWell: true, onStart: "nothing" }),
+  );
+
+  return ok({
+    // Where services are left alone, nothing is recorded as stopped, so a restore stops nothing.
+    running: [...(mayAct ? stocks.flatMap(stoppedIn) : []), ...hosts],
+    unitStates: stocks.flatMap((stock) => statesIn(stock, inquiry.units)).filter(({ active }) => mayAct || active),
+    everyHome,
+    ifRunning,
+    processesToEnd,
+    handovers: inquiry.handovers.map((one) => withActivity(one, stocks)),
+    incumbents: stocks.flatMap(({ incumbents }) => incumbents.map(({ unit: _, ...incumbent }) => incumbent)),
+    pauses: asked.guarded?.pauses === true,
+    censuses: stocks.flatMap(({ censuses }) => censuses),
+    settleMs: asked.settleMs,
+  });
+}
