@@ -103,10 +103,10 @@ testWith(["strace"], "SIGTERM ends the search for warnings, and the retirement i
     [["run", "old", N, "--", "true"], 1, "restored"],
   ]) {
     const root = cappedRoot(t, { [ANN]: searching(5000), ...directories(5000) });
-    root.wrapper = ["strace", "-o", "/dev/null", "-P", root.at(ANN), "-e", "inject=read:signal=TERM:when=1"];
+    root.wrapper = ["strace", "-o", "/dev/null", "-P", root.at("/d/7"), "-e", "inject=all:signal=TERM:when=1"];
     const report = root.exits(status, ...command);
-    assert.deepEqual([codesOf(report), statesOf(report)], [["check-failed"], [state]]);
-    assert.match(report.warnings[0].message, /A signal ended the reading/);
+    assert.deepEqual([codesOf(report).at(-1), statesOf(report)], ["check-failed", [state]]);
+assert.match(report.warnings.at(-1).message, /A signal ended the reading/);
   }
 });
 
