@@ -24,7 +24,7 @@ export type JournalRecord = {
 export const RESERVED_PREFIX = ".mothball-";
 export const CLAIM_MODE = 0o700;
 
-/** Inside a claim: a link or a directory twin while it is being built. It never holds the only copy of anything. */
+/** Inside a claim: a link or a linked copy of a directory while it is being built. It never holds the only copy of anything. */
 export const SCRATCH = fileName(`${RESERVED_PREFIX}scratch`);
 
 export function claimName(id: TransactionId): FileName {
@@ -32,7 +32,7 @@ export function claimName(id: TransactionId): FileName {
 }
 
 /** A claim's other name. Quadlet's generator descends into hidden directories, but not into one that ends so. */
-export function shieldedName(id: TransactionId): FileName {
+export function quadletSafeName(id: TransactionId): FileName {
   return fileName(`${RESERVED_PREFIX}${id}.d`);
 }
 

@@ -8,12 +8,12 @@ import { RESERVED_PREFIX } from "./claim.js";
 import type { FoundData } from "./data.js";
 
 /** Why a path is guarded, strongest first. Of several guards at or above a path, the strongest counts. */
-export const COVERS = ["kept", "named", "target", "unit", "program", "shared", "place"] as const;
-export type Cover = (typeof COVERS)[number];
+export const GUARD_REASONS = ["kept", "named", "target", "unit", "program", "shared", "place"] as const;
+export type GuardReason = (typeof GUARD_REASONS)[number];
 
 export type Guard = {
   readonly path: RootedPath;
-  readonly cover: Cover;
+  readonly reason: GuardReason;
   /** The directory whose claim has the copy. It is on the same file system, but out of the installer's way. */
   readonly claim: RootedPath;
   /** The unit that it is a file of. */
@@ -41,7 +41,7 @@ export type GuardedFile = Facts & {
   /** It has names besides those that were copied with it. */
   readonly isLinkedOutside?: true;
   /** An earlier name of the same file. */
-  readonly twinOf: RootedPath | null;
+  readonly sameFileAs: RootedPath | null;
 };
 
 /** One claim's part, parents first. Nothing is known of what is `skipped`. */
@@ -70,7 +70,7 @@ export type InstallRecord = {
   /** The copies that stay. */
   readonly copies: readonly OnlyCopy[];
   /** The installer's versions of what stayed in force. */
-  readonly withheld: readonly InMirror[];
+  readonly notApplied: readonly InMirror[];
   /** What is known to be data, and might not show it at the next install. */
   readonly data: readonly FoundData[];
   /** The sets whose copies stay. */

@@ -33,7 +33,7 @@ export type GivenStamp = LinkPlace & {
   readonly before: Mtime | null;
 };
 
-export type Gifts = { readonly files: readonly GivenFile[]; readonly stamps: readonly GivenStamp[] };
+export type InheritedRecord = { readonly files: readonly GivenFile[]; readonly stamps: readonly GivenStamp[] };
 
 /** Each try at a seal that has something to change adds one. */
-export type HandoverRecord = Gifts & { readonly id: TransactionId; readonly changes: readonly LinkChange[] };
+export type HandoverRecord = InheritedRecord & { readonly id: TransactionId; readonly changes: readonly LinkChange[] };

@@ -4,11 +4,11 @@ import { isNotifierName, type NotifierName, type TransactionId } from "../src/ba
 import { type FileName, fileName, type RootedPath, rooted } from "../src/base/path.js";
 import type { Directory } from "../src/disk/directory.js";
 
-export type Shelves = Readonly<Record<"pending" | "transactions" | "seals", Directory>>;
+export type StateFolders = Readonly<Record<"pending" | "transactions" | "seals", Directory>>;
 
 export const STATE_PATH = rooted("/var/lib/mothball");
 export const LOCK = fileName("lock");
-export const SHELVES = ["pending", "transactions", "seals"] as (keyof Shelves & FileName)[];
+export const STATE_FOLDERS = ["pending", "transactions", "seals"] as (keyof StateFolders & FileName)[];
 export const PENDING_PATH = rooted(`${STATE_PATH}/pending`);
 export const MANIFEST = fileName("manifest.json");
 export const INVENTORY = fileName("inventory.json");

@@ -61,6 +61,6 @@ export function swapAmong(entry: LinesEntry, names: readonly FileName[]): Swap |
 }
 
 /** In a claim: someone's version of the file that stands in for the original, which their write has changed. */
-export function rivalName(entry: LinesEntry): FileName {
+export function concurrentName(entry: LinesEntry): FileName {
   return fileName(prefixOf("rival", entry));
 }

@@ -13,7 +13,7 @@ export type Phase = (typeof WORKING)[number] | RestingPhase;
 export type Permit = (typeof PERMITS)[number];
 
 /** What a transaction leaves behind, each with its flag. */
-const REMAINS = {
+const OUTSTANDING = {
   claims: "claims-stay",
   /** An entry did not come back. */
   lost: "entries-lost",
@@ -25,14 +25,14 @@ const REMAINS = {
   guardsBack: "guards-back",
 } as const;
 
-export type Remains = Readonly<Partial<Record<keyof typeof REMAINS, boolean>>>;
+export type Outstanding = Readonly<Partial<Record<keyof typeof OUTSTANDING, boolean>>>;
 
 export type Marker = {
   readonly file: FileName;
   readonly id: TransactionId;
   readonly phase: Phase;
   readonly permits: readonly Permit[];
-  readonly remains: Remains;
+  readonly outstanding: Outstanding;
   /** When the phase began, in milliseconds since 1970. Never used for order. */
   readonly time: number;
   /** Whether it is in `pending/` rather than beside the manifest. */
@@ -43,7 +43,7 @@ export const ID_LENGTH = 16;
 
 const markerIn = (phases: readonly Phase[]): RegExp =>
   new RegExp(
-    `^([0-9a-f]{16})\\.(${phases.join("|")})((?:\\+(?:${[...PERMITS, ...Object.values(REMAINS)].join("|")}))*)\\.(0|[1-9]\\d{0,14})$`,
+    `^([0-9a-f]{16})\\.(${phases.join("|")})((?:\\+(?:${[...PERMITS, ...Object.values(OUTSTANDING)].join("|")}))*)\\.(0|[1-9]\\d{0,14})$`,
   );
 const MARKER = markerIn([...WORKING, ...RESTING]);
 const RESTING_MARKER = markerIn(RESTING);
@@ -56,10 +56,10 @@ export function isRestingMarker(name: FileName): boolean {
   return RESTING_MARKER.test(name);
 }
 
-const REMAINING = Object.keys(REMAINS) as (keyof Remains)[];
+const REMAINING = Object.keys(OUTSTANDING) as (keyof Outstanding)[];
 
-export function flagsOf({ permits, remains }: Pick<Marker, "permits" | "remains">): string[] {
-  return [...permits, ...REMAINING.filter((key) => remains[key]).map((key) => REMAINS[key])];
+export function flagsOf({ permits, outstanding }: Pick<Marker, "permits" | "outstanding">): string[] {
+  return [...permits, ...REMAINING.filter((key) => outstanding[key]).map((key) => OUTSTANDING[key])];
 }
 
 /** A new one, in `pending/`. */
@@ -68,18 +68,18 @@ export function newMarker(
   phase: Phase,
   time: number,
   permits: readonly Permit[] = [],
-  remains: Remains = {},
+  outstanding: Outstanding = {},
 ): Marker {
-  const file = fileName(`${id}.${[phase, ...flagsOf({ permits, remains })].join("+")}.${time}`);
-  return { file, id, phase, permits, remains, time, pending: true };
+  const file = fileName(`${id}.${[phase, ...flagsOf({ permits, outstanding })].join("+")}.${time}`);
+  return { file, id, phase, permits, outstanding, time, pending: true };
 }
 
 /** Formats 1 and 2 spelt what remains with the permits' words, in the phases that have no use for those. */
 function meaningOf(flag: string, phase: Phase): string {
   const earlier: Readonly<Record<string, string>> = isResting(phase)
-    ? { replace: REMAINS.claims, partial: REMAINS.lost, force: REMAINS.wasBack }
+    ? { replace: OUTSTANDING.claims, partial: OUTSTANDING.lost, force: OUTSTANDING.wasBack }
     : phase === "discarding"
-      ? { replace: REMAINS.wasBack, partial: REMAINS.lost }
+      ? { replace: OUTSTANDING.wasBack, partial: OUTSTANDING.lost }
       : {};
   return earlier[flag] ?? flag;
 }
@@ -90,8 +90,8 @@ export function parseMarker(file: FileName, pending: boolean): Marker | null {
   const phase = match[2] as Phase;
   const flags = (match[3] ?? "").split("+").map((flag) => meaningOf(flag, phase));
   const permits = PERMITS.filter((permit) => flags.includes(permit));
-  const remains = Object.fromEntries(REMAINING.map((key) => [key, flags.includes(REMAINS[key])]));
-  return { file, id: match[1] as TransactionId, phase, permits, remains, time: Number(match[4]), pending };
+  const outstanding = Object.fromEntries(REMAINING.map((key) => [key, flags.includes(OUTSTANDING[key])]));
+  return { file, id: match[1] as TransactionId, phase, permits, outstanding, time: Number(match[4]), pending };
 }
 
 /** The ID that a file in `pending/` is about, even if the rest of its name makes no sense. */
@@ -101,10 +101,10 @@ export function idOfMarkerFile(name: FileName): TransactionId | null {
 }
 
 /** With what its phase implies. */
-export function remainsOf({ phase, remains }: Marker): Required<Omit<Remains, "unitsDown" | "guardsBack">> {
+export function outstandingOf({ phase, outstanding }: Marker): Required<Omit<Outstanding, "unitsDown" | "guardsBack">> {
   return {
-    claims: remains.claims === true,
-    lost: remains.lost === true || phase === "abandoned",
-    wasBack: remains.wasBack === true || phase === "restored" || phase === "rolled-back",
+    claims: outstanding.claims === true,
+    lost: outstanding.lost === true || phase === "abandoned",
+    wasBack: outstanding.wasBack === true || phase === "restored" || phase === "rolled-back",
   };
 }

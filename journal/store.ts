@@ -12,12 +12,12 @@ import type { Claim } from "./claim.js";
 import type { DataRecord } from "./data.js";
 import { asIs, type Decoder, decodeEnvelope } from "./envelope.js";
 import { isHandoverRecord, isJournalRecord } from "./formats/current.js";
-import { readInstall, readManifest } from "./formats/earlier.js";
-import { isDataRecord, isInventoryRecord } from "./formats/guards.js";
+import { readInstall, readInventory, readManifest } from "./formats/earlier.js";
+import { isDataRecord } from "./formats/guards.js";
 import type { Shape } from "./formats/shape.js";
 import type { InstallRecord, InventoryRecord } from "./guard.js";
 import type { HandoverRecord } from "./handover.js";
-import type { Identity, Seal, Shelves } from "./layout.js";
+import type { Identity, Seal, StateFolders } from "./layout.js";
 import * as layout from "./layout.js";
 import type { Manifest } from "./manifest.js";
 import { ID_LENGTH, idOfMarkerFile, isResting, isRestingMarker, type Marker, parseMarker } from "./marker.js";
@@ -48,17 +48,17 @@ export class Store {
   #seals: Map<NotifierName, Seal[]> | null = null;
   #pending: FileName[] | null = null;
 
-  /** A shelf that is missing is empty: some tools do not copy an empty directory. */
-  constructor(private readonly shelves: Partial<Shelves & { readonly top: Directory }>) {}
+  /** A folder that is missing is empty: some tools do not copy an empty directory. */
+  constructor(private readonly folders: Partial<StateFolders & { readonly top: Directory }>) {}
 
-  forget(shelf: keyof Shelves): void {
-    if (shelf === "pending") this.#pending = null;
-    else if (shelf === "seals") this.#seals = null;
+  forget(folder: keyof StateFolders): void {
+    if (folder === "pending") this.#pending = null;
+    else if (folder === "seals") this.#seals = null;
     else this.#identities = null;
   }
 
-  #list<T>(shelf: keyof Shelves, parse: (name: FileName) => T | null): Outcome<T[]> {
-    const names = this.shelves[shelf]?.list() ?? ok([]);
+  #list<T>(folder: keyof StateFolders, parse: (name: FileName) => T | null): Outcome<T[]> {
+    const names = this.folders[folder]?.list() ?? ok([]);
     return names.ok ? ok(names.value.map(parse).filter((item) => item !== null)) : names;
   }
 
@@ -89,7 +89,7 @@ export class Store {
   }
 
   namesAtTop(): Outcome<readonly FileName[]> {
-    return this.shelves.top?.list() ?? ok([]);
+    return this.folders.top?.list() ?? ok([]);
   }
 
   /** The packages that are recorded as holding a name. */
@@ -108,13 +108,13 @@ export class Store {
     return names;
   }
 
-  /** Files on a shelf that do not fit its pattern. */
-  strays(shelf: keyof Shelves): Outcome<Problem[]> {
+  /** Files in a folder that do not fit its pattern. */
+  strays(folder: keyof StateFolders): Outcome<Problem[]> {
     const parse = { pending: idOfMarkerFile, transactions: layout.parseTransactionName, seals: layout.parseSealName }[
-      shelf
+      folder
     ];
-    return this.#list<Problem>(shelf, (name) =>
-      parse(name) === null ? { is: "record-damaged/stray", path: `${layout.STATE_PATH}/${shelf}/${name}` } : null,
+    return this.#list<Problem>(folder, (name) =>
+      parse(name) === null ? { is: "record-damaged/stray", path: `${layout.STATE_PATH}/${folder}/${name}` } : null,
     );
   }
 
@@ -122,7 +122,7 @@ export class Store {
   markerFiles(id: TransactionId, identity: Identity | null): Outcome<MarkerFile[]> {
     const pending = this.pendingNames();
     if (!pending.ok) return pending;
-    const beside = (identity && this.shelves.transactions?.list(layout.transactionName(identity))) ?? ok([]);
+    const beside = (identity && this.folders.transactions?.list(layout.transactionName(identity))) ?? ok([]);
     if (!beside.ok && !isMissing(beside.error)) return beside;
     const files: MarkerFile[] = [];
     for (const name of pending.value) if (name.startsWith(id)) files.push({ name, pending: true });
@@ -145,7 +145,7 @@ export class Store {
   /** The transactions that do not plainly have one resting marker. `recover` asks this of all there have ever been, so it builds nothing. */
   notPlainlyAtRest(): Outcome<Identity[]> {
     return this.#list("transactions", (name) => {
-      const inside = this.shelves.transactions?.list(name);
+      const inside = this.folders.transactions?.list(name);
       const only = inside?.ok ? inside.value.find(isNoRecord) : undefined;
       const isAlone = inside?.ok && only === inside.value.findLast(isNoRecord);
       return isAlone && only !== undefined && isRestingMarker(only) && name.includes(only.slice(0, ID_LENGTH))
@@ -155,7 +155,7 @@ export class Store {
   }
 
   directoryOf(identity: Identity): Outcome<Directory> {
-    return expect(this.shelves.transactions, "a transaction is on its shelf").openDirectory(
+    return expect(this.folders.transactions, "a transaction is in its folder").openDirectory(
       layout.transactionName(identity),
     );
   }
@@ -169,7 +169,7 @@ export class Store {
   }
 
   hasNote(identity: Identity, name: FileName): boolean {
-    const names = this.shelves.transactions?.list(layout.transactionName(identity));
+    const names = this.folders.transactions?.list(layout.transactionName(identity));
     return names?.ok === true && names.value.includes(name);
   }
 
@@ -216,7 +216,7 @@ export class Store {
 
   /** Oldest first. Each may be unreadable by itself. */
   handovers(identity: Identity): Outcome<Outcome<HandoverRecord>[]> {
-    const names = this.shelves.transactions?.list(layout.transactionName(identity)) ?? ok([]);
+    const names = this.folders.transactions?.list(layout.transactionName(identity)) ?? ok([]);
     if (!names.ok) return names;
     return ok(
       names.value
@@ -227,7 +227,7 @@ export class Store {
   }
 
   inventory(identity: Identity): Outcome<InventoryRecord> {
-    return this.#record(identity, layout.INVENTORY, asIs(isInventoryRecord));
+    return this.#record(identity, layout.INVENTORY, readInventory);
   }
 
   #optional<T extends { id: TransactionId }>(

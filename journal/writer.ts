@@ -15,9 +15,17 @@ import type { WriteRoot } from "../src/disk/write-root.js";
 import type { JournalRecord } from "./claim.js";
 import { encodeEnvelope } from "./envelope.js";
 import type { HandoverRecord } from "./handover.js";
-import type { Identity, Shelves } from "./layout.js";
+import type { Identity, StateFolders } from "./layout.js";
 import * as layout from "./layout.js";
-import { flagsOf, type Marker, newMarker, type Permit, type Phase, type Remains, type RestingPhase } from "./marker.js";
+import {
+  flagsOf,
+  type Marker,
+  newMarker,
+  type Outstanding,
+  type Permit,
+  type Phase,
+  type RestingPhase,
+} from "./marker.js";
 import type { Intent, MarkerFile, Store, Transaction } from "./store.js";
 
 /**
@@ -29,19 +37,19 @@ const BETWEEN_RENAMES = "btrfs: a rest between two renames of a marker";
 export class Writer {
   constructor(
     private readonly root: WriteRoot,
-    private readonly shelves: Shelves & { readonly top: Directory },
+    private readonly folders: StateFolders & { readonly top: Directory },
     private readonly store: Store,
     private readonly now: () => number,
   ) {}
 
-  /** A shelf that is about to change. */
-  #shelf(name: keyof Shelves): Directory {
+  /** A folder that is about to change. */
+  #folder(name: keyof StateFolders): Directory {
     this.store.forget(name);
-    return this.shelves[name];
+    return this.folders[name];
   }
 
   #inDirectoryOf<T>(identity: Identity, write: (directory: Directory) => Outcome<T>): Outcome<T> {
-    const opened = this.shelves.transactions.openDirectory(layout.transactionName(identity));
+    const opened = this.folders.transactions.openDirectory(layout.transactionName(identity));
     if (!opened.ok) return opened;
     using directory = opened.value;
     return write(directory);
@@ -68,7 +76,7 @@ export class Writer {
       [layout.journalName(1), encodeEnvelope(record)],
     ] as const;
     if (files.some(([, bytes]) => bytes.length > MAX_RECORD_BYTES)) return fail({ is: "limit-exceeded/manifest" });
-    const [pending, transactions] = [this.#shelf("pending"), this.#shelf("transactions")];
+    const [pending, transactions] = [this.#folder("pending"), this.#folder("transactions")];
     const marker = newMarker(id, "preparing", this.now());
     let step = root.createEmpty(pending, marker.file);
     if (step.ok) step = root.sync("the first marker", pending);
@@ -83,9 +91,9 @@ export class Writer {
 
   /** What someone else put in a transaction's place or directory is not mothball's to delete. */
   #moveAside(identity: Identity): Outcome<void> {
-    const { top } = this.shelves;
+    const { top } = this.folders;
     const moved = this.root.move(
-      this.#shelf("transactions"),
+      this.#folder("transactions"),
       layout.transactionName(identity),
       top,
       fileName(`stray.${identity.id}`),
@@ -96,7 +104,7 @@ export class Writer {
   /** Removes a transaction that never got past `preparing`. Its marker goes last. */
   erase(marker: Marker, identity: Identity | null): Outcome<void> {
     const { root } = this;
-    const [pending, transactions] = [this.#shelf("pending"), this.#shelf("transactions")];
+    const [pending, transactions] = [this.#folder("pending"), this.#folder("transactions")];
     if (identity !== null) {
       const emptied = this.#inDirectoryOf(identity, (directory) => {
         // One that is being forgotten had a marker here, which a killed owner may have moved only in the cache.
@@ -122,11 +130,11 @@ export class Writer {
     transaction: Transaction,
     phase: Phase,
     permits: readonly Permit[] = [],
-    remains: Remains = {},
+    outstanding: Outstanding = {},
   ): Outcome<Transaction> {
     const { root } = this;
-    const pending = this.#shelf("pending");
-    const marker = newMarker(transaction.id, phase, this.now(), permits, remains);
+    const pending = this.#folder("pending");
+    const marker = newMarker(transaction.id, phase, this.now(), permits, outstanding);
     const moveFrom = (beside: Directory | null): Outcome<void> => {
       let step = beside === null ? OK : root.sync(BETWEEN_RENAMES, beside, pending);
       if (step.ok) step = root.move(beside ?? pending, transaction.marker.file, pending, marker.file);
@@ -141,11 +149,11 @@ export class Writer {
    * and its owner were killed before the syncs, a power cut much later could bring back the working
    * phase, under newer transactions.
    */
-  settle(transaction: Transaction, phase: RestingPhase, remains: Remains = {}): Outcome<void> {
+  settle(transaction: Transaction, phase: RestingPhase, outstanding: Outstanding = {}): Outcome<void> {
     const { root } = this;
-    const pending = this.#shelf("pending");
+    const pending = this.#folder("pending");
     const { id, marker } = transaction;
-    const [working, resting] = [marker.file, newMarker(id, phase, this.now(), [], remains)];
+    const [working, resting] = [marker.file, newMarker(id, phase, this.now(), [], outstanding)];
     const name =
       marker.phase === phase && String(flagsOf(marker)) === String(flagsOf(resting)) ? working : resting.file;
     return this.#inDirectoryOf(transaction, (directory) => {
@@ -160,7 +168,7 @@ export class Writer {
   /** A killed owner's last change of phase may be only in the cache. */
   syncMarker(identity: Identity): Outcome<void> {
     return this.#inDirectoryOf(identity, (directory) =>
-      this.root.sync("a killed owner's marker", directory, this.shelves.pending),
+      this.root.sync("a killed owner's marker", directory, this.folders.pending),
     );
   }
 
@@ -191,7 +199,7 @@ export class Writer {
   forget(transaction: Transaction, seal: layout.Seal | null): Outcome<void> {
     const marked = this.advance(transaction, "preparing");
     if (!marked.ok) return marked;
-    const unsealed = seal === null ? OK : this.root.remove(this.#shelf("seals"), layout.sealFileName(seal));
+    const unsealed = seal === null ? OK : this.root.remove(this.#folder("seals"), layout.sealFileName(seal));
     return unsealed.ok ? this.erase(marked.value.marker, transaction) : unsealed;
   }
 
@@ -204,7 +212,7 @@ export class Writer {
 
   seal(name: NotifierName, through: number): Outcome<void> {
     const created = this.root.createEmpty(
-      this.#shelf("seals"),
+      this.#folder("seals"),
       layout.sealFileName({ name, through, time: this.now() }),
     );
     return created.ok ? this.syncSeals("a new seal") : created;
@@ -212,7 +220,7 @@ export class Writer {
 
   /** Records that a package holds a name, or that it does so no longer. */
   setHolder(name: NotifierName, holder: string, holds: boolean): Outcome<void> {
-    const { top } = this.shelves;
+    const { top } = this.folders;
     const file = layout.holderPrefix(name) + holder;
     if (!isFileName(file)) return OK;
     const set = holds ? this.root.createEmpty(top, file) : this.root.remove(top, file);
@@ -220,7 +228,7 @@ export class Writer {
   }
 
   syncSeals(purpose: string): Outcome<void> {
-    return this.root.sync(purpose, this.shelves.seals);
+    return this.root.sync(purpose, this.folders.seals);
   }
 
   /** Replaces whatever markers a transaction has, none or many, with one that says `abandoned`. */
@@ -228,7 +236,7 @@ export class Writer {
     const { root } = this;
     const files = this.store.markerFiles(id, identity);
     if (!files.ok) return files;
-    const pending = this.#shelf("pending");
+    const pending = this.#folder("pending");
     const marker = newMarker(id, "abandoned", this.now());
     // One marker is renamed rather than a new one made, which works on a full disk.
     const reused = identity === null ? undefined : files.value[0];

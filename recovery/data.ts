@@ -5,7 +5,7 @@ import type { DataCopy } from "../journal/data.js";
 /** How a set differs from its copy. One that has `grown` still holds all that it did. */
 export type DataChange = "none" | "grown" | "deleted" | "written";
 
-export type DataSighting = Pick<DataCopy, "why" | "writers"> & {
+export type DataObservation = Pick<DataCopy, "why" | "writers"> & {
   readonly change: DataChange;
   /** What was at its path has gone from there, whether or not something else has come. */
   readonly isLost: boolean;
@@ -30,7 +30,7 @@ export type FailedInstall = {
 
 /** Only what nobody but COMMAND or the new version can have written is rewound. */
 export function afterFailure(
-  { change, isLost, writers }: DataSighting,
+  { change, isLost, writers }: DataObservation,
   { isInUse, isFirsthand }: FailedInstall,
 ): DataAction {
   if (change === "none") return "leave";
@@ -48,7 +48,7 @@ export type GoodInstall = {
 
 /** An installer that clears the product's directory does not mean the data. What it does within the data, it does mean. */
 export function afterSuccess(
-  { why, change, isLost }: DataSighting,
+  { why, change, isLost }: DataObservation,
   { isMoved, isEmptied }: GoodInstall,
 ): "leave" | "return" {
   return change !== "none" && why !== "cache" && (isLost || isEmptied) && !isMoved ? "return" : "leave";

@@ -7,7 +7,7 @@ import type { Permit } from "../journal/marker.js";
 export type ClaimState = "present" | "missing" | "foreign" | "unmounted";
 
 /** Where a change stands on the disk. Each kind adds its own findings. */
-export type Sighting<E extends Entry = Entry> = {
+export type Observation<E extends Entry = Entry> = {
   readonly entry: E;
   readonly claim: ClaimState;
   /** Its directory is gone, and something is in the way of making it again. */
@@ -51,9 +51,9 @@ export type Obstacle =
 /** Every kind has the actions `none`, and `skip`: lost or altered, and `--partial` says to go on without it. */
 export type Row<Action> = { readonly action: Action | "none" | "skip" } | { readonly obstacle: Obstacle };
 
-export type Step<S extends Sighting = Sighting> = {
+export type Step<S extends Observation = Observation> = {
   readonly entry: S["entry"];
-  readonly sighting: S;
+  readonly observation: S;
   readonly action: string;
 };
 export type Blocked = { readonly entry: Entry; readonly obstacle: Obstacle };
@@ -62,18 +62,18 @@ export type Blocked = { readonly entry: Entry; readonly obstacle: Obstacle };
 export type Decision =
   { readonly go: true; readonly steps: readonly Step[] } | { readonly go: false; readonly blocked: readonly Blocked[] };
 
-/** `sightings` are in manifest order. An undo takes them in reverse, so a trigger returns after what it runs. */
-export function decideAll<S extends Sighting>(
-  sightings: readonly S[],
+/** `observations` are in manifest order. An undo takes them in reverse, so a trigger returns after what it runs. */
+export function decideAll<S extends Observation>(
+  observations: readonly S[],
   direction: Direction,
-  decide: (sighting: S, direction: Direction) => Row<string>,
+  decide: (observation: S, direction: Direction) => Row<string>,
 ): Decision {
   const steps: Step[] = [];
   const blocked: Blocked[] = [];
-  for (const sighting of direction.go === "undo" ? sightings.toReversed() : sightings) {
-    const row = decide(sighting, direction);
-    if ("action" in row) steps.push({ entry: sighting.entry, sighting, action: row.action });
-    else blocked.push({ entry: sighting.entry, obstacle: row.obstacle });
+  for (const observation of direction.go === "undo" ? observations.toReversed() : observations) {
+    const row = decide(observation, direction);
+    if ("action" in row) steps.push({ entry: observation.entry, observation, action: row.action });
+    else blocked.push({ entry: observation.entry, obstacle: row.obstacle });
   }
   return blocked.length === 0 ? { go: true, steps } : { go: false, blocked };
 }

@@ -3,7 +3,7 @@
  * no longer differs. So the answer is as right after a crash as before it.
  */
 
-import type { Cover } from "../journal/guard.js";
+import type { GuardReason } from "../journal/guard.js";
 import type { Obstacle } from "./decision.js";
 
 /**
@@ -12,8 +12,8 @@ import type { Obstacle } from "./decision.js";
  */
 export type Holder = "package" | "other-name" | "mount" | "claim" | "writer" | "others";
 
-export type GuardSighting = {
-  readonly cover: Cover;
+export type GuardObservation = {
+  readonly reason: GuardReason;
   readonly optional: boolean;
   /** What was at the path. An `uncopied` thing was a package's, or a directory that held nothing else. */
   readonly was: "nothing" | "directory" | "other" | "uncopied";
@@ -42,23 +42,24 @@ export type GuardAction =
   | "leave"
   | "none";
 
-export const isPlace = (cover: Cover): boolean => cover === "place" || cover === "shared";
+export const isPlace = (reason: GuardReason): boolean => reason === "place" || reason === "shared";
 
 /** A boot empties it, so a copy there is as passing as its original. */
 export const isVolatile = (path: string): boolean => path === "/run" || path.startsWith("/run/");
 
 /** What was named is put back whoever owns it. Anywhere else, what a package owns stays. */
-export const sparesPackages = (cover: Cover): boolean => cover === "unit" || cover === "program" || isPlace(cover);
+export const sparesPackages = (reason: GuardReason): boolean =>
+  reason === "unit" || reason === "program" || isPlace(reason);
 
 export function decideGuard({
-  cover,
+  reason,
   optional,
   was,
   now,
   copy,
   heldBy,
   isMixed,
-}: GuardSighting): { readonly action: GuardAction } | { readonly obstacle: Obstacle } {
+}: GuardObservation): { readonly action: GuardAction } | { readonly obstacle: Obstacle } {
   const stays = heldBy !== null || was === "uncopied";
   if (stays) return { action: now === "drifted" || now === "made" ? "none" : "leave" };
   if (now === "made") return { action: "remove-if-empty" };
@@ -66,14 +67,14 @@ export function decideGuard({
   if (was === "nothing") return { action: "set-aside" };
   if (now === "drifted") return { action: was === "directory" ? "mend" : copy === "intact" ? "exchange" : "none" };
   if (copy === "intact" || copy === "stale") return { action: now === "absent" ? "move" : "exchange" };
-  return isPlace(cover) || optional
+  return isPlace(reason) || optional
     ? { action: "leave" }
     : { obstacle: copy === "absent" ? "parked-missing" : "parked-altered" };
 }
 
 /** A regular file that an install has changed, by its digests. Each is null where there is no such file. */
 export type InstalledFile = {
-  readonly cover: Cover;
+  readonly reason: GuardReason;
   /** A unit file, a drop-in or a cron file. */
   readonly isConffile: boolean;
   /** A drop-in of the product's units, in an upgrade. If no install wrote it, the administrator did. */
@@ -86,10 +87,10 @@ export type InstalledFile = {
 
 /** After a good install: whether what was there before stays in force, and the installer's version is kept aside. */
 export function staysInForce(
-  { cover, isConffile, isDropIn, before, lastInstalled, change }: InstalledFile,
+  { reason, isConffile, isDropIn, before, lastInstalled, change }: InstalledFile,
   editsWin: boolean,
 ): boolean {
-  if (cover === "kept") return true;
+  if (reason === "kept") return true;
   // A deleted unit or cron file has moved or ended, and its return could double the job. A drop-in starts nothing.
   const isContested = change === "written" || (change === "deleted" && isDropIn);
   return editsWin && isConffile && isContested && (lastInstalled !== null || isDropIn) && before !== lastInstalled;

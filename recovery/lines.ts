@@ -5,7 +5,7 @@
 
 import type { LinesEntry, Swap } from "../journal/lines.js";
 import type { Sha256 } from "../src/base/digest.js";
-import { type Direction, lost, type Obstacle, type Row, type Sighting, type Situation } from "./decision.js";
+import { type Direction, lost, type Observation, type Obstacle, type Row, type Situation } from "./decision.js";
 
 /** What is under the name that is exchanged with the path. */
 export type Swapped =
@@ -34,11 +34,11 @@ export type SharedFileState =
   /** No text file, or one that the lines would break. */
   | "unfit";
 
-export type LinesSighting = Sighting<LinesEntry> & {
+export type LinesObservation = Observation<LinesEntry> & {
   readonly parked: "absent" | "intact" | "altered";
   readonly swapped: Swapped;
   /** The claim holds a forked version in place of the original. */
-  readonly rival: boolean;
+  readonly concurrent: boolean;
   readonly home: SharedFileState;
   /** What would be moved is a directory that holds another claim. */
   readonly entangled: boolean;
@@ -58,9 +58,9 @@ export type LinesStep =
   | "unpark"
   /** Exchange again, so that their version is at the path. */
   | "give-back"
-  | "keep-as-rival"
+  | "keep-as-concurrent"
   | "set-swap-aside"
-  | "set-rival-aside"
+  | "set-concurrent-aside"
   | "displace"
   | "move"
   | "exchange"
@@ -81,7 +81,7 @@ export function classifySwap(
   return home === ours ? "overtaken" : "forked";
 }
 
-export function nextStep({ parked, swapped, rival, home }: LinesSighting): LinesStep {
+export function nextStep({ parked, swapped, concurrent, home }: LinesObservation): LinesStep {
   switch (swapped) {
     case "original":
       return "park";
@@ -93,12 +93,12 @@ export function nextStep({ parked, swapped, rival, home }: LinesSighting): Lines
     case "overtaken":
       return "give-back";
     case "forked":
-      return parked === "intact" || rival ? "set-swap-aside" : "keep-as-rival";
+      return parked === "intact" || concurrent ? "set-swap-aside" : "keep-as-concurrent";
     case "nothing":
       break;
   }
   if (parked === "altered") return "unpark";
-  if (parked === "absent" && !rival) return "done";
+  if (parked === "absent" && !concurrent) return "done";
   switch (home) {
     case "absent":
       return "move";
@@ -108,23 +108,23 @@ export function nextStep({ parked, swapped, rival, home }: LinesSighting): Lines
     case "linked":
       return "merge";
     case "whole":
-      return parked === "intact" ? "drop-original" : "set-rival-aside";
+      return parked === "intact" ? "drop-original" : "set-concurrent-aside";
     case "unfit":
       return "displace";
   }
 }
 
 /** Whether the lines have still to come out of the claim. */
-export function holdsLines({ parked, swapped, rival }: LinesSighting): boolean {
-  return swapped !== "spent" && (parked !== "absent" || rival || (swapped !== "nothing" && swapped !== "draft"));
+export function holdsLines({ parked, swapped, concurrent }: LinesObservation): boolean {
+  return swapped !== "spent" && (parked !== "absent" || concurrent || (swapped !== "nothing" && swapped !== "draft"));
 }
 
-export function isOccupied(sighting: LinesSighting): boolean {
-  return holdsLines(sighting) && (sighting.home === "linked" || sighting.home === "unfit");
+export function isOccupied(observation: LinesObservation): boolean {
+  return holdsLines(observation) && (observation.home === "linked" || observation.home === "unfit");
 }
 
 /** With nothing in the claim, only the lines themselves show that they are safe, or that `--force` was putting back an altered file. */
-function isAccountedFor({ claim, home }: LinesSighting, { from, force }: Situation): boolean {
+function isAccountedFor({ claim, home }: LinesObservation, { from, force }: Situation): boolean {
   if (home === "whole" || from === "firsthand") return true;
   return force === true && from === "interrupted" && claim === "present" && home === "edited";
 }
@@ -134,30 +134,30 @@ export function takesAltered({ from, force }: Situation): boolean {
   return force === true || from === "firsthand";
 }
 
-function putBackRow(sighting: LinesSighting, situation: Situation): Row<LinesAction> {
-  const { claim, parked, swapped, home } = sighting;
+function putBackRow(observation: LinesObservation, situation: Situation): Row<LinesAction> {
+  const { claim, parked, swapped, home } = observation;
   if (claim === "unmounted") return { obstacle: "not-mounted" };
   if (claim === "foreign")
     return situation.from !== "at-rest" && home === "whole" ? { action: "none" } : lost("claim-foreign", situation);
   if (parked === "altered" && !takesAltered(situation))
     return home === "whole" ? { action: "none" } : lost("parked-altered", situation);
-  if (sighting.entangled) return lost("path-in-use", situation);
-  if (isOccupied(sighting) && !situation.replace) return { obstacle: "path-occupied" };
-  if (holdsLines(sighting) || swapped !== "nothing") return { action: "put-back" };
-  return isAccountedFor(sighting, situation) ? { action: "none" } : lost("parked-missing", situation);
+  if (observation.entangled) return lost("path-in-use", situation);
+  if (isOccupied(observation) && !situation.replace) return { obstacle: "path-occupied" };
+  if (holdsLines(observation) || swapped !== "nothing") return { action: "put-back" };
+  return isAccountedFor(observation, situation) ? { action: "none" } : lost("parked-missing", situation);
 }
 
-function damageTo({ claim, parked, home }: LinesSighting): Obstacle | null {
+function damageTo({ claim, parked, home }: LinesObservation): Obstacle | null {
   if (claim === "unmounted") return "not-mounted";
   if (claim === "foreign") return "claim-foreign";
   if (parked === "absent") return home === "whole" ? null : "parked-missing";
   return parked === "intact" ? null : "parked-altered";
 }
 
-export function decideLines(sighting: LinesSighting, direction: Direction): Row<LinesAction> {
-  if (direction.go === "undo") return putBackRow(sighting, direction);
-  const obstacle = damageTo(sighting);
+export function decideLines(observation: LinesObservation, direction: Direction): Row<LinesAction> {
+  if (direction.go === "undo") return putBackRow(observation, direction);
+  const obstacle = damageTo(observation);
   const whole = direction.go === "inspect" || direction.whole;
   if (obstacle === "not-mounted" || (whole && obstacle !== null)) return { obstacle };
-  return { action: direction.go === "discard" && sighting.parked === "intact" ? "delete" : "none" };
+  return { action: direction.go === "discard" && observation.parked === "intact" ? "delete" : "none" };
 }

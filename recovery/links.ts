@@ -110,7 +110,7 @@ export type TakingBack = {
   /** The successors, by the names that were given and their own, and all that their `Also=` leads to. */
   readonly names: readonly UnitName[];
   /** Those that have the name of a retired unit. */
-  readonly namesakes: readonly UnitName[];
+  readonly sameNamed: readonly UnitName[];
   /** What the seals have changed. */
   readonly changes: readonly Relinking[];
   /** The paths of the retirement's own entries, and whether each is still parked. */
@@ -121,7 +121,7 @@ export type TakingBack = {
 export function toTakeBack(
   links: readonly UnitLink[],
   before: readonly UnitLink[],
-  { names, namesakes, changes, entries }: TakingBack,
+  { names, sameNamed, changes, entries }: TakingBack,
 ): Relinking {
   const [older, journaled] = [
     new Set(before.map(keyOf)),
@@ -131,7 +131,7 @@ export function toTakeBack(
     const own = new Set(linksOf(all, names));
     // Under the old unit's name, even a link that stands for a file would hide the one that comes back, or be in its way.
     return all.filter(
-      (link) => own.has(link) || journaled.has(keyOf(link)) || namesakes.some((name) => isNamedFor(link, name)),
+      (link) => own.has(link) || journaled.has(keyOf(link)) || sameNamed.some((name) => isNamedFor(link, name)),
     );
   };
   const remove = concerned(links).filter((link) => !older.has(keyOf(link)) || entries.get(link.path) === true);

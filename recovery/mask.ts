@@ -1,14 +1,14 @@
 /** The table for a mask. It holds nothing that could be lost, so only a missing file system is an obstacle. */
 import type { MaskEntry } from "../journal/mask.js";
-import type { Direction, Row, Sighting } from "./decision.js";
+import type { Direction, Observation, Row } from "./decision.js";
 
 /** What has a name. `other` is anything but a link to /dev/null. */
-export type Holder = "nothing" | "mask" | "other";
+export type AtMaskPath = "nothing" | "mask" | "other";
 
-export type MaskSighting = Sighting<MaskEntry> & {
-  readonly home: Holder;
+export type MaskObservation = Observation<MaskEntry> & {
+  readonly home: AtMaskPath;
   /** In the claim, where an unmasking that was cut short leaves it. */
-  readonly outgoing: Holder;
+  readonly outgoing: AtMaskPath;
   /** The name of another transaction that wants the mask too. */
   readonly sharedWith: string | null;
 };
@@ -20,7 +20,7 @@ export type MaskAction =
   | "replace";
 
 export function decideMask(
-  { entry, claim, home, outgoing, sharedWith }: MaskSighting,
+  { entry, claim, home, outgoing, sharedWith }: MaskObservation,
   direction: Direction,
 ): Row<MaskAction> {
   if (claim === "unmounted") return { obstacle: "not-mounted" };

@@ -4,7 +4,7 @@ import type { ParkEntry } from "../journal/manifest.js";
 import { isEnablingDirectory, isUnitDirectory, isUnitName, templateOf } from "../src/base/names.js";
 import { lastPart, nameOf, parentOf } from "../src/base/path.js";
 import type { Facts, Fingerprint } from "../src/disk/fingerprint.js";
-import type { Sighting } from "./decision.js";
+import type { Observation } from "./decision.js";
 
 /** What is in the claim. `remnant` is a directory with members missing, and nothing added or changed. */
 export type ParkedState = "absent" | "intact" | "remnant" | "altered";
@@ -15,7 +15,7 @@ export type ParkedState = "absent" | "intact" | "remnant" | "altered";
  */
 export type PathState = "absent" | "identical" | "drifted" | "equivalent" | "stale" | "different";
 
-export type ParkSighting = Sighting<ParkEntry> & {
+export type ParkObservation = Observation<ParkEntry> & {
   readonly parked: ParkedState;
   readonly home: PathState;
   /** The parked content is intact, but its mode or owner is not as recorded. */

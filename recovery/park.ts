@@ -4,7 +4,7 @@
  */
 
 import { type Direction, lost, type Obstacle, type Row, type Situation } from "./decision.js";
-import type { ParkSighting } from "./park-evidence.js";
+import type { ParkObservation } from "./park-evidence.js";
 
 export type ParkAction =
   | "park"
@@ -23,44 +23,44 @@ export type ParkAction =
   | "keep"
   | "delete";
 
-function occupied(action: ParkAction, { entangled }: ParkSighting, situation: Situation): Row<ParkAction> {
+function occupied(action: ParkAction, { entangled }: ParkObservation, situation: Situation): Row<ParkAction> {
   if (entangled) return lost("path-in-use", situation);
   return situation.replace ? { action } : { obstacle: "path-occupied" };
 }
 
-function whenIntact(sighting: ParkSighting, situation: Situation): Row<ParkAction> {
-  switch (sighting.home) {
+function whenIntact(observation: ParkObservation, situation: Situation): Row<ParkAction> {
+  switch (observation.home) {
     case "absent":
-      return sighting.entangled ? lost("path-in-use", situation) : { action: "move" };
+      return observation.entangled ? lost("path-in-use", situation) : { action: "move" };
     case "identical":
       return { action: "drop" };
     case "equivalent":
-      return { action: sighting.entry.type === "link" ? "drop" : "keep" };
+      return { action: observation.entry.type === "link" ? "drop" : "keep" };
     case "stale":
       return { action: "supersede" };
     case "drifted":
     case "different":
-      return occupied("replace", sighting, situation);
+      return occupied("replace", observation, situation);
   }
 }
 
-function whenAltered(sighting: ParkSighting, situation: Situation): Row<ParkAction> {
-  const { parked, home } = sighting;
-  const isFree = home === "absent" || (home === "stale" && sighting.entry.type === "directory");
+function whenAltered(observation: ParkObservation, situation: Situation): Row<ParkAction> {
+  const { parked, home } = observation;
+  const isFree = home === "absent" || (home === "stale" && observation.entry.type === "directory");
   if (situation.from === "firsthand")
     return isFree ? { action: home === "absent" ? "move" : "supersede" } : { obstacle: "path-occupied" };
-  // A remnant beside a whole twin is a drop that was cut short.
+  // A remnant beside a whole linked copy is a drop that was cut short.
   if (home === "identical") return { action: parked === "remnant" ? "drop" : "keep" };
   if (!situation.force) return lost("parked-altered", situation);
-  return whenIntact({ ...sighting, home: isFree ? home : "different" }, situation);
+  return whenIntact({ ...observation, home: isFree ? home : "different" }, situation);
 }
 
 /** Only its own content at its path shows that an original is safe. Anything else there may have taken its place. */
-function whenAbsent(sighting: ParkSighting, situation: Situation): Row<ParkAction> {
-  const { entry, home } = sighting;
+function whenAbsent(observation: ParkObservation, situation: Situation): Row<ParkAction> {
+  const { entry, home } = observation;
   if (situation.from === "firsthand" || home === "identical" || home === "drifted") return { action: "none" };
   if (entry.type === "link") {
-    if (home === "different") return occupied("replace-and-rebuild", sighting, situation);
+    if (home === "different") return occupied("replace-and-rebuild", observation, situation);
     return { action: home === "absent" ? "rebuild" : home === "stale" ? "supersede-and-rebuild" : "none" };
   }
   // This is what an interrupted `--force` leaves of an altered file. It passes with a warning.
@@ -68,25 +68,26 @@ function whenAbsent(sighting: ParkSighting, situation: Situation): Row<ParkActio
   return forcedBack ? { action: "none" } : lost("parked-missing", situation);
 }
 
-export function putBackRow(sighting: ParkSighting, situation: Situation): Row<ParkAction> {
-  if (sighting.claim === "unmounted") return { obstacle: "not-mounted" };
-  if (sighting.claim === "foreign") {
-    const needless = situation.from !== "at-rest" && (sighting.home === "identical" || sighting.home === "drifted");
+export function putBackRow(observation: ParkObservation, situation: Situation): Row<ParkAction> {
+  if (observation.claim === "unmounted") return { obstacle: "not-mounted" };
+  if (observation.claim === "foreign") {
+    const needless =
+      situation.from !== "at-rest" && (observation.home === "identical" || observation.home === "drifted");
     return needless ? { action: "none" } : lost("claim-foreign", situation);
   }
-  switch (sighting.parked) {
+  switch (observation.parked) {
     case "intact":
-      return whenIntact(sighting, situation);
+      return whenIntact(observation, situation);
     case "remnant":
     case "altered":
-      return whenAltered(sighting, situation);
+      return whenAltered(observation, situation);
     case "absent":
-      return whenAbsent(sighting, situation);
+      return whenAbsent(observation, situation);
   }
 }
 
 /** What is wrong with an entry that should be parked. A missing link is no loss: the manifest holds all of it. */
-function damageTo({ entry, claim, parked, home }: ParkSighting): Obstacle | null {
+function damageTo({ entry, claim, parked, home }: ParkObservation): Obstacle | null {
   if (claim === "unmounted") return "not-mounted";
   if (claim === "foreign") return "claim-foreign";
   if (parked === "absent")
@@ -95,14 +96,14 @@ function damageTo({ entry, claim, parked, home }: ParkSighting): Obstacle | null
 }
 
 /** Deletes only what is still, byte for byte, what the manifest lists. */
-export function discardRow(sighting: ParkSighting, whole: boolean): Row<ParkAction> {
-  const obstacle = damageTo(sighting);
+export function discardRow(observation: ParkObservation, whole: boolean): Row<ParkAction> {
+  const obstacle = damageTo(observation);
   if (obstacle === "not-mounted" || (whole && obstacle !== null)) return { obstacle };
-  return { action: sighting.parked === "intact" || sighting.parked === "remnant" ? "delete" : "none" };
+  return { action: observation.parked === "intact" || observation.parked === "remnant" ? "delete" : "none" };
 }
 
-export function decidePark(sighting: ParkSighting, direction: Direction): Row<ParkAction> {
-  if (direction.go === "undo") return putBackRow(sighting, direction);
-  const row = discardRow(sighting, direction.go === "inspect" || direction.whole);
+export function decidePark(observation: ParkObservation, direction: Direction): Row<ParkAction> {
+  if (direction.go === "undo") return putBackRow(observation, direction);
+  const row = discardRow(observation, direction.go === "inspect" || direction.whole);
   return direction.go === "inspect" && "action" in row ? { action: "none" } : row;
 }

@@ -17,7 +17,7 @@ export type Done = UnitAction & { readonly failure: Problem | null; readonly too
 export type BootStage = "early-boot" | "starting" | "up";
 
 export class History {
-  readonly acts: Done[] = [];
+  readonly actions: Done[] = [];
   readonly #byUnit = new Map<string, { readonly act: Done; readonly before: SeenUnit }>();
 
   constructor(
@@ -29,13 +29,13 @@ export class History {
   ) {}
 
   add(act: Done): void {
-    this.acts.push(act);
+    this.actions.push(act);
     for (const before of act.units)
       this.#byUnit.set(`${act.is === "pull-in" ? "start" : act.is} ${before.name}`, { act, before });
   }
 
   all(is: UnitAction["is"]): Done[] {
-    return this.acts.filter((act) => act.is === is);
+    return this.actions.filter((act) => act.is === is);
   }
 
   last(is: UnitAction["is"], { name }: SeenUnit): { readonly act: Done; readonly before: SeenUnit } | undefined {
@@ -43,7 +43,7 @@ export class History {
   }
 
   get hasStarted(): boolean {
-    return this.acts.some(({ is }) => is === "start" || is === "pull-in");
+    return this.actions.some(({ is }) => is === "start" || is === "pull-in");
   }
 
   /** A start from inside a unit that is itself still starting would wait for its own caller. */

@@ -4,11 +4,11 @@ import { groupBy } from "../src/base/group.js";
 import { isUnitName, stemOf, templateOf, type UnitName } from "../src/base/names.js";
 import { coveredBy, lastPart, type RootedPath } from "../src/base/path.js";
 import {
-  type Census,
+  type ActiveUnits,
+  type CurrentUnit,
   hears,
   hostsOf,
   type IfRunning,
-  type Incumbent,
   type ManagerId,
   namesOf,
   type Recorded,
@@ -34,10 +34,10 @@ export type Circumstances = {
 export class UnitRecords {
   readonly ifRunning: IfRunning;
   readonly successors: ReadonlyMap<UnitName, LocalNewUnit>;
-  readonly incumbents: ReadonlyMap<UnitName, Incumbent>;
+  readonly currentUnits: ReadonlyMap<UnitName, CurrentUnit>;
   readonly pauses: boolean;
   readonly settleMs: number;
-  readonly #census: Census | undefined;
+  readonly #activeUnits: ActiveUnits | undefined;
   readonly #units: ReadonlyMap<UnitName, readonly RetiredUnit[]>;
   readonly #files: ReadonlySet<RootedPath>;
   readonly #states: ReadonlyMap<UnitName, UnitState>;
@@ -64,10 +64,10 @@ export class UnitRecords {
     const handovers = successors.flatMap((one) => one.handovers).filter(({ standing }) => standing !== "kept");
     this.ifRunning = recorded.ifRunning;
     this.successors = byName(successors);
-    this.incumbents = byName(recorded.incumbents.filter((one) => one.manager === manager));
+    this.currentUnits = byName(recorded.currentUnits.filter((one) => one.manager === manager));
     this.pauses = recorded.pauses;
     this.settleMs = recorded.settleMs;
-    this.#census = recorded.censuses.find((one) => one.manager === manager);
+    this.#activeUnits = recorded.activeBefore.find((one) => one.manager === manager);
     this.#units = groupBy(units, ({ name }) => name);
     this.#files = new Set(units.flatMap(({ files }) => files));
     this.#states = byName(recorded.unitStates.filter((state) => state.manager === manager));
@@ -102,8 +102,8 @@ export class UnitRecords {
     return names.map((name) => this.successors.get(name)).find(Boolean);
   }
 
-  incumbentOf({ names }: SeenUnit): Incumbent | undefined {
-    return names.map((name) => this.incumbents.get(name)).find(Boolean);
+  currentUnitOf({ names }: SeenUnit): CurrentUnit | undefined {
+    return names.map((name) => this.currentUnits.get(name)).find(Boolean);
   }
 
   /** It stays, but its program was retired and its process ended. */
@@ -113,7 +113,7 @@ export class UnitRecords {
 
   /** The version in service, which nothing has stopped since the `run` began. */
   runsOn(unit: SeenUnit): boolean {
-    return isUp(unit) && unit.invocation === this.incumbentOf(unit)?.invocation;
+    return isUp(unit) && unit.invocation === this.currentUnitOf(unit)?.invocation;
   }
 
   isDisturbed({ names }: SeenUnit): boolean {
@@ -126,10 +126,10 @@ export class UnitRecords {
    */
   ranBeforeInstall(unit: SeenUnit): boolean | null {
     if (!this.isDisturbed(unit) || this.hasOwnName(unit)) return null;
-    const [incumbent, census] = [this.incumbentOf(unit), this.#census];
-    if (incumbent !== undefined) return incumbent.active;
-    if (census === undefined || (isUp(unit) && unit.startedAt <= census.clock)) return null;
-    return census.active.includes(unit.name);
+    const [currentUnit, activeUnits] = [this.currentUnitOf(unit), this.#activeUnits];
+    if (currentUnit !== undefined) return currentUnit.active;
+    if (activeUnits === undefined || (isUp(unit) && unit.startedAt <= activeUnits.clock)) return null;
+    return activeUnits.active.includes(unit.name);
   }
 
   stoppedAs({ names }: SeenUnit): StoppedUnit | undefined {

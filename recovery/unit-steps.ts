@@ -74,7 +74,7 @@ function stayUpPause(goal: Goal, snapshot: Snapshot, history: History): UnitActi
 
 /** The actions to take before the next look, or how it has ended. Every kind of action has its bound, so it does end. */
 export function next(goal: Goal, snapshot: Snapshot, history: History): readonly UnitAction[] | Finish {
-  const { moment, acts } = history;
+  const { moment } = history;
   const failedStops = judge(goal, snapshot, history, "failed-stops");
   // Before the move, one failure means a rollback, so nothing more is stopped.
   if (moment === "before-move" && failedStops.obstacles.length > 0) return failedStops;
@@ -85,7 +85,7 @@ export function next(goal: Goal, snapshot: Snapshot, history: History): readonly
   const stops = judge(goal, snapshot, history, "stops");
   if (stops.obstacles.length > 0 || moment === "before-move" || moment === "before-restore") return stops;
 
-  const done = new Set(acts.map(({ is }) => is));
+  const done = new Set(history.actions.map(({ is }) => is));
   const { hasStarted } = history;
   const failed = chosen(
     goal,

@@ -61,23 +61,23 @@ const isNewAndOff = ({ sharesName, wasActive }: LocalNewUnit): boolean => !share
 
 /** The version in service, unless a handover says that it is to be off. */
 function staysOn({ unit, records }: Case): boolean {
-  return records.incumbentOf(unit)?.active === true && records.successorOf(unit)?.shouldRun !== false;
+  return records.currentUnitOf(unit)?.active === true && records.successorOf(unit)?.shouldRun !== false;
 }
 
-const isBound = ({ unit, records }: Case): boolean => records.incumbentOf(unit)?.bound === true;
+const isManaged = ({ unit, records }: Case): boolean => records.currentUnitOf(unit)?.managed === true;
 
 /** The install may have done away with it, unless it is a successor. */
 const isStillThere = ({ unit, records }: Case): boolean => unit.hasFile || records.successorOf(unit) !== undefined;
 
 const ROLES = {
-  "incumbent, to be copied": (one) => one.records.pauses && isBound(one),
-  "incumbent, changed": (one) =>
+  "current, to be copied": (one) => one.records.pauses && isManaged(one),
+  "current, changed": (one) =>
     staysOn(one) &&
     one.records.isDisturbed(one.unit) &&
-    ((isBound(one) && isStillThere(one)) || (one.records.runsOn(one.unit) && one.unit.hasFile)),
-  "incumbent, on": (one) => staysOn(one) && isBound(one) && isStillThere(one),
-  "incumbent, off": (one) =>
-    isBound(one) && one.records.successorOf(one.unit) === undefined && one.unit.related.TriggeredBy.length === 0,
+    ((isManaged(one) && isStillThere(one)) || (one.records.runsOn(one.unit) && one.unit.hasFile)),
+  "current, on": (one) => staysOn(one) && isManaged(one) && isStillThere(one),
+  "current, off": (one) =>
+    isManaged(one) && one.records.successorOf(one.unit) === undefined && one.unit.related.TriggeredBy.length === 0,
   "successor, stale": ({ unit, records }) =>
     records.successorOf(unit)?.shouldRun === true && (records.isFirstRun(unit) || records.isDisturbed(unit)),
   "successor, on": ({ unit, records }) => records.successorOf(unit)?.shouldRun === true,
@@ -109,9 +109,9 @@ const ROLES = {
   "guarded, was not": ({ unit, records }) => records.ranBeforeInstall(unit) === false,
   host: ({ unit, records }) => records.isHost(unit) && records.isDisturbed(unit),
   "was running": ({ unit, records }) => records.stoppedAs(unit) !== undefined,
-  "incumbent, cut short": (one) =>
-    one.records.pauses && isBound(one) && one.records.incumbentOf(one.unit)?.invocation !== "",
-  namesake: ({ unit, records }) => records.hasOwnName(unit),
+  "current, cut short": (one) =>
+    one.records.pauses && isManaged(one) && one.records.currentUnitOf(one.unit)?.invocation !== "",
+  "same name": ({ unit, records }) => records.hasOwnName(unit),
 } satisfies Record<string, (one: Case) => boolean>;
 
 export type UnitRole = keyof typeof ROLES | "follower" | "follower that returns";
@@ -122,10 +122,10 @@ const _ = null;
 // biome-ignore format: it is a table
 export const WANTS: Readonly<Record<UnitRole, readonly (Want | null)[]>> = {
   //                          before-move retired    before-seal sealed     before-restore restored   resumed
-  "incumbent, to be copied":  ["down",    _,         _,          _,         _,             _,         _],
-  "incumbent, changed":       [_,         _,         _,          "renewed", _,             _,         _],
-  "incumbent, on":            [_,         _,         _,          "up",      _,             _,         _],
-  "incumbent, off":           [_,         _,         _,          "down",    _,             _,         _],
+  "current, to be copied":    ["down",    _,         _,          _,         _,             _,         _],
+  "current, changed":         [_,         _,         _,          "renewed", _,             _,         _],
+  "current, on":              [_,         _,         _,          "up",      _,             _,         _],
+  "current, off":             [_,         _,         _,          "down",    _,             _,         _],
   "successor, stale":         [_,         _,         _,          "renewed", _,             _,         _],
   "successor, on":            [_,         _,         _,          "up",      _,             _,         _],
   "successor, off":           [_,         _,         _,          "down",    _,             _,         _],
@@ -142,8 +142,8 @@ export const WANTS: Readonly<Record<UnitRole, readonly (Want | null)[]>> = {
   "guarded, was not":         [_,         _,         _,          _,         "ended",       "ended",   _],
   host:                       [_,         _,         _,          "up",      _,             _,         _],
   "was running":              [_,         _,         _,          _,         _,             "up",      "up"],
-  "incumbent, cut short":     [_,         _,         _,          "cleared", _,             "cleared", _],
-  namesake:                   [_,         "cleared", _,          _,         _,             "cleared", _],
+  "current, cut short":       [_,         _,         _,          "cleared", _,             "cleared", _],
+  "same name":                [_,         "cleared", _,          _,         _,             "cleared", _],
   "follower that returns":    [_,         _,         _,          "up",      "awaited",     "up",      _],
   follower:                   ["awaited", "awaited", "awaited",  "awaited", "awaited",     "awaited", "awaited"],
 };

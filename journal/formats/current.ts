@@ -4,10 +4,10 @@ import { isSha256 } from "../../src/base/digest.js";
 import { isNotifierName, isTransactionId, isUnitName } from "../../src/base/names.js";
 import { isResolvedPath } from "../../src/base/path.js";
 import type {
+  ActiveUnits,
   Activity,
-  Census,
+  CurrentUnit,
   Handover,
-  Incumbent,
   LinkListing,
   OldDropIn,
   RecordedProcess,
@@ -94,11 +94,17 @@ export const isManifest = objectOf<Manifest>({
     objectOf<RecordedProcess>({ pid: isCount, started: isCount, path: isResolvedPath, host: orNull(isUnitName) }),
   ),
   handovers: listOf(isHandover),
-  incumbents: listOf(
-    objectOf<Incumbent>({ name: isUnitName, manager: isManager, active: isFlag, invocation: isText, bound: isFlag }),
+  currentUnits: listOf(
+    objectOf<CurrentUnit>({
+      name: isUnitName,
+      manager: isManager,
+      active: isFlag,
+      invocation: isText,
+      managed: isFlag,
+    }),
   ),
   pauses: isFlag,
-  censuses: listOf(objectOf<Census>({ manager: isManager, clock: isCount, active: listOf(isUnitName) })),
+  activeBefore: listOf(objectOf<ActiveUnits>({ manager: isManager, clock: isCount, active: listOf(isUnitName) })),
   settleMs: isCount,
   guards: listOf(isGuard),
   data: listOf(isDataPath),

@@ -3,12 +3,12 @@
 import { DEFAULT_SETTLE_SECONDS } from "../../src/base/limits.js";
 import { isEnablingDirectory } from "../../src/base/names.js";
 import { nameOf, parentOf } from "../../src/base/path.js";
-import { NO_LEGACY, type UnitState } from "../../src/base/units.js";
+import { NO_OLD_SETTINGS, type UnitState } from "../../src/base/units.js";
 import type { Decoder } from "../envelope.js";
 import { asIs } from "../envelope.js";
 import { isParked, type Manifest } from "../manifest.js";
 import { isManifest } from "./current.js";
-import { isInstallRecord } from "./guards.js";
+import { isInstallRecord, isInventoryRecord } from "./guards.js";
 import type { Shape } from "./shape.js";
 
 /** Before format 4 nothing was data. */
@@ -26,9 +26,9 @@ const UNSAID = {
   linksBefore: [],
   upgrade: false,
   guards: [],
-  incumbents: [],
+  currentUnits: [],
   pauses: false,
-  censuses: [],
+  activeBefore: [],
   settleMs: 1000 * DEFAULT_SETTLE_SECONDS,
 };
 
@@ -59,7 +59,7 @@ function fromFormat1Or2(body: unknown, version: number): Manifest | null {
   const running = body.running.map((unit: object) => ({ ...unit, wasWell: true, onStart: "nothing" }));
   const handovers = listIn(body, "handovers").map((one) => ({
     ...one,
-    ...NO_LEGACY,
+    ...NO_OLD_SETTINGS,
     activity: listIn(one, "activity").map((seen) => ({ ...seen, failed: false })),
   }));
   const processesToEnd = listIn(body, "processesToEnd").map((one) => ({ ...one, host: null }));
@@ -70,13 +70,30 @@ function fromFormat1Or2(body: unknown, version: number): Manifest | null {
   return "unitStates" in body ? read : { ...read, unitStates: statesImpliedBy(read) };
 }
 
+/** The keys that format 3 spelt otherwise, at any depth. No key of a record is a user's text. */
+const KEYS_OF_3: Readonly<Record<string, string>> = {
+  incumbents: "currentUnits",
+  bound: "managed",
+  censuses: "activeBefore",
+  cover: "reason",
+  withheld: "notApplied",
+  twinOf: "sameFileAs",
+};
+
+function respelt(value: unknown): unknown {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) return value.map(respelt);
+  return Object.fromEntries(Object.entries(value).map(([key, one]) => [KEYS_OF_3[key] ?? key, respelt(one)]));
+}
+
 /** `unsaid` is what format 3 would have said. */
 function since3<T>(fits: Shape<T>, unsaid: object): Decoder<T> {
-  return (body, version) =>
-    asIs(fits)(version === 3 && typeof body === "object" ? { ...body, ...unsaid } : body, version);
+  return (body, version) => asIs(fits)(version === 3 ? { ...(respelt(body) as object), ...unsaid } : body, version);
 }
 
 export const readManifest: Decoder<Manifest> = (body, version) =>
   (version < 3 ? fromFormat1Or2 : since3(isManifest, NO_DATA))(body, version);
 
 export const readInstall = since3(isInstallRecord, { data: [], dataCopies: [] });
+
+export const readInventory = since3(isInventoryRecord, {});

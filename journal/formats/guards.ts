@@ -6,7 +6,7 @@ import { isResolvedPath } from "../../src/base/path.js";
 import type { DataCopy, DataPath, DataRecord, FoundData } from "../data.js";
 import { SIGNS, WRITERS } from "../data.js";
 import {
-  COVERS,
+  GUARD_REASONS,
   type Guard,
   type GuardedFile,
   type GuardedTree,
@@ -21,7 +21,7 @@ import { isCount, isFlag, isInteger, isText, listOf, objectOf, oneOf, optional, 
 
 export const isGuard = objectOf<Guard>({
   path: isEntryPath,
-  cover: oneOf(...COVERS),
+  reason: oneOf(...GUARD_REASONS),
   claim: isResolvedPath,
   unit: orNull(isUnitName),
   optional: isFlag,
@@ -35,7 +35,7 @@ const isGuardedFile = objectOf<GuardedFile>({
   stamp: orNull(isText),
   flags: optional(isCount),
   isLinkedOutside: optional(oneOf(true)),
-  twinOf: orNull(isEntryPath),
+  sameFileAs: orNull(isEntryPath),
 });
 
 export const isInventoryRecord = objectOf<InventoryRecord>({
@@ -71,7 +71,7 @@ export const isInstallRecord = objectOf<InstallRecord>({
   id: isTransactionId,
   left: listOf(objectOf<LeftFile>({ path: isEntryPath, sha256: isSha256 })),
   copies: listOf(objectOf<OnlyCopy>({ ...IN_MIRROR, sha256: isSha256, size: isCount })),
-  withheld: listOf(objectOf<InMirror>(IN_MIRROR)),
+  notApplied: listOf(objectOf<InMirror>(IN_MIRROR)),
   data: listOf(objectOf<FoundData>(FOUND_DATA)),
   dataCopies: listOf(isEntryPath),
 });

@@ -4,7 +4,7 @@ import type { UnitName } from "../base/names.js";
 import { parentOf, type RootedPath } from "../base/path.js";
 import type { Warnings } from "../base/result.js";
 import type { Machine } from "../jobs/machine.js";
-import type { Departing } from "../jobs/removal.js";
+import type { RemovedPaths } from "../jobs/removal.js";
 import type { UnitSet } from "../jobs/units/unit-sets.js";
 import { isInitScript, RUNLEVEL_DIRECTORIES, runlevelLinks, startsAtBoot } from "../units/runlevels.js";
 
@@ -24,19 +24,19 @@ export function initScriptOf({ reader, resolver, isGone }: Machine, unit: UnitNa
 
 export function warnOfInitScripts(
   machine: Machine,
-  { departure }: Departing,
+  { removal }: RemovedPaths,
   system: UnitSet,
   warnings: Warnings,
 ): void {
   const { reader, isGone } = machine;
   const linksTo = (script: RootedPath): RootedPath[] =>
     (reader.take(runlevelLinks(reader.root, script)) ?? []).filter((link) => !isGone(link));
-  for (const { path } of departure.entries.filter(({ path }) => path.startsWith("/etc/") && isInitScript(path))) {
+  for (const { path } of removal.entries.filter(({ path }) => path.startsWith("/etc/") && isInitScript(path))) {
     const links = linksTo(path);
     if (links.length > 0) warnings.warn({ is: "still-needed/runlevels", path, links });
   }
-  for (const { name, audience, files = [] } of departure.units) {
-    const isReplaced = system.has(name) || departure.masks?.includes(name);
+  for (const { name, audience, files = [] } of removal.units) {
+    const isReplaced = system.has(name) || removal.masks?.includes(name);
     const path = audience !== "system" || files.length === 0 || isReplaced ? undefined : initScriptOf(machine, name);
     if (path !== undefined)
       warnings.warn({ is: "unit-takes-over/init-script", path, unit: name, atBoot: linksTo(path).some(startsAtBoot) });

@@ -7,7 +7,7 @@ import type { Root } from "../disk/root.js";
 import { jobsOf, readHooks } from "../jobs/hooks/hooks.js";
 import { PLACES } from "../jobs/hooks/places.js";
 import { machineOf } from "../jobs/machine.js";
-import { Departing, type Departure } from "../jobs/removal.js";
+import { type Removal, RemovedPaths } from "../jobs/removal.js";
 import type { Environment } from "../os/host.js";
 
 export type Installer = "apt" | "dpkg";
@@ -30,20 +30,20 @@ export function runningInstallers(environment: Environment): Installer[] {
 /** Call it before anything moves: it reads the hooks that are retired too. */
 export function warnOfRunningHooks(
   root: Root,
-  departure: Departure,
+  removal: Removal,
   running: readonly Installer[],
   warnings: Warnings,
 ): void {
   if (running.length === 0) return;
   const machine = machineOf(root);
-  const departing = new Departing(departure);
+  const removed = new RemovedPaths(removal);
   for (const installer of running) {
     const places = PLACES.filter(({ syntax }) => syntax === installer);
     for (const hook of readHooks(machine, places)) {
       for (const { key = "", text, programs, file, line } of jobsOf(machine, hook, () => true)) {
         const command = text.replace(/\s+/g, " ").replace(/; ?\/\/.*/, ";");
         if (!AT_THE_END.test(key) || FORGIVING.some((pattern) => pattern.test(command))) continue;
-        const [path] = programs.flatMap((program) => departing.goneOn(machine.resolver.trail(program)));
+        const [path] = programs.flatMap((program) => removed.goneOn(machine.resolver.trail(program)));
         if (path !== undefined) warnings.warn({ is: "still-needed/running", path, installer, file, line });
       }
     }

@@ -17,7 +17,7 @@ import { type Job, otherWorkOf, reasonToLeave, servesOnly } from "../jobs/job.js
 import { MAX_JOBS_PER_FILE } from "../jobs/limits.js";
 import type { Machine } from "../jobs/machine.js";
 import { namesRetired } from "../jobs/name-filter.js";
-import type { Departing } from "../jobs/removal.js";
+import type { RemovedPaths } from "../jobs/removal.js";
 import type { Behaviour } from "../jobs/units/unit-jobs.js";
 import type { UnitSet } from "../jobs/units/unit-sets.js";
 
@@ -30,11 +30,11 @@ export class StillNeeded {
 
   constructor(
     private readonly machine: Machine,
-    private readonly departing: Departing,
+    private readonly removed: RemovedPaths,
     private readonly sets: readonly UnitSet[],
     private readonly warnings: Warnings,
   ) {
-    const test = once(() => namesRetired(machine.reader, departing));
+    const test = once(() => namesRetired(machine.reader, removed));
     this.#matters = (text) => test()(text);
   }
 
@@ -46,23 +46,23 @@ export class StillNeeded {
   }
 
   #isMasked(name: UnitName, manager: Audience | null): boolean {
-    return manager === "system" && (this.departing.departure.masks?.includes(name) ?? false);
+    return manager === "system" && (this.removed.removal.masks?.includes(name) ?? false);
   }
 
   /** The path to report for a retired unit. Null if it is not retired, or another file will provide it. */
   #lost(name: UnitName, manager: Audience | null, otherwise: string): string | null {
-    const retired = this.departing.unit(name, manager);
+    const retired = this.removed.unit(name, manager);
     if (retired === undefined) return null;
     const set = this.sets.find(({ scope }) => scope.audience === manager) ?? this.sets[1];
     return set?.has(name) && !this.#isMasked(name, manager) ? null : (retired.files?.[0] ?? otherwise);
   }
 
-  #needsOf({ mentions, searchPath, acts, uid, file }: Job): Dependency[] {
-    const paths = mentions.flatMap((word) => this.departing.goneOn(this.machine.resolver.trail(word, searchPath)));
-    const units = acts.flatMap((act) => {
-      if (!("unit" in act)) return [];
-      const path = this.#lost(act.unit, act.ofUser ? uid : "system", file);
-      return path === null ? [] : { path, unit: act.unit };
+  #needsOf({ mentions, searchPath, effects, uid, file }: Job): Dependency[] {
+    const paths = mentions.flatMap((word) => this.removed.goneOn(this.machine.resolver.trail(word, searchPath)));
+    const units = effects.flatMap((effect) => {
+      if (!("unit" in effect)) return [];
+      const path = this.#lost(effect.unit, effect.ofUser ? uid : "system", file);
+      return path === null ? [] : { path, unit: effect.unit };
     });
     return [...paths.map((path) => ({ path, unit: null })), ...units];
   }
@@ -91,12 +91,12 @@ export class StillNeeded {
   #checkUnits(set: UnitSet): void {
     const { audience } = set.scope;
     set.charge();
-    const { succeeded = [] } = this.departing.departure;
+    const { succeeded = [] } = this.removed.removal;
     const isStopped = (name: UnitName): boolean =>
       this.#isMasked(name, audience) || succeeded.some((old) => old.name === name);
     for (const { name, path, target, enables, tier } of set.items) {
       if (target === null || enables || (tier === "vendor" && !this.#matters(target))) continue;
-      const [end] = this.departing.goneOn(this.machine.resolver.trail(path));
+      const [end] = this.removed.goneOn(this.machine.resolver.trail(path));
       if (end !== undefined) this.#say({ is: "still-needed/link", path: end, unit: name });
     }
     for (const unit of set.all(this.#matters)) {
@@ -105,14 +105,14 @@ export class StillNeeded {
     }
     for (const added of set.additions()) {
       const file = set.dropIns.get(added.name)?.[0]?.path;
-      if (file !== undefined && !this.departing.unit(added.name, audience))
+      if (file !== undefined && !this.removed.unit(added.name, audience))
         this.#checkUnit(added.name, added, set, file, null);
     }
   }
 
   #checkHook(hook: Hook): void {
     const { syntax, files, is: kind } = hook.place;
-    const isRetired = this.departing.startedBy(this.machine);
+    const isRetired = this.removed.startedBy(this.machine);
     const needy: { readonly line: number; readonly needs: Dependency[]; readonly why: string | null }[] = [];
     const settings: string[] = [];
     let hasOtherWork = files === "shared";
@@ -126,11 +126,11 @@ export class StillNeeded {
         hasOtherWork = true;
         break;
       }
-      if (syntax === "apt" && job.acts.length === 0) settings.push(job.key ?? "");
+      if (syntax === "apt" && job.effects.length === 0) settings.push(job.key ?? "");
       else if (isCrontab(syntax)) hasOtherWork ||= otherWorkOf(job, isRetired) !== null;
       else
         hasOtherWork ||=
-          !servesOnly(job, isRetired) || !(isScript(syntax) || job.acts.some((act) => isRetired(act, job)));
+          !servesOnly(job, isRetired) || !(isScript(syntax) || job.effects.some((effect) => isRetired(effect, job)));
     }
     const programs = [...new Set(needy.flatMap(({ needs }) => needs.map(({ path }) => path)))];
     hasOtherWork ||= !settings.every((key) => programs.some((program) => isKeyOf(key, program)));

@@ -7,7 +7,7 @@ import type { PackageAdvice } from "../base/problems/references.js";
 import type { Warnings } from "../base/result.js";
 import type { Root } from "../disk/root.js";
 import { machineOf } from "../jobs/machine.js";
-import { Departing, type Departure, departureOf, type Retiring } from "../jobs/removal.js";
+import { type Removal, RemovedPaths, type Retiring, removalOf } from "../jobs/removal.js";
 import { readUnitSets } from "../jobs/units/unit-sets.js";
 import type { Environment } from "../os/host.js";
 import type { Owners, Ownership } from "../packages/owners.js";
@@ -43,7 +43,7 @@ function adviceFor(
   return masks.length + changes.predecessors.length > 0 ? "none" : "remove";
 }
 
-function warnPackaged(harm: Harm, { entries, masks = [] }: Departure, warnings: Warnings): OwningPackage[] {
+function warnPackaged(harm: Harm, { entries, masks = [] }: Removal, warnings: Warnings): OwningPackage[] {
   const owners = harm.owners.of(entries.map(({ path }) => path));
   const links = new Set(entries.filter(({ type }) => type === "link").map(({ path }) => path));
   return [...owners].map(([path, owner]) => {
@@ -56,13 +56,13 @@ function warnPackaged(harm: Harm, { entries, masks = [] }: Departure, warnings: 
   });
 }
 
-function warnOfWhatStays(harm: Harm, departing: Departing, warnings: Warnings): OwningPackage[] {
-  const machine = machineOf(harm.root, departing, harm.signalled);
+function warnOfWhatStays(harm: Harm, removed: RemovedPaths, warnings: Warnings): OwningPackage[] {
+  const machine = machineOf(harm.root, removed, harm.signalled);
   const sets = readUnitSets(machine);
-  new StillNeeded(machine, departing, sets, warnings).check();
+  new StillNeeded(machine, removed, sets, warnings).check();
   sets[0].charge();
-  warnOfInitScripts(machine, departing, sets[0], warnings);
-  const owners = warnPackaged(harm, departing.departure, warnings);
+  warnOfInitScripts(machine, removed, sets[0], warnings);
+  const owners = warnPackaged(harm, removed.removal, warnings);
   for (const { is, problem } of [...machine.reader.gaps, ...harm.owners.reader.gaps]) {
     if (is === "limit") warnings.warn(problem);
     else if (is === "error") warnings.warn({ is: "check-failed/references", cause: problem });
@@ -78,7 +78,7 @@ export function warnOfHarm(
   harm: Harm,
   warnings: Warnings,
 ): (moved: boolean, later: Warnings) => readonly PackageNote[] {
-  const departure = departureOf(harm.changes);
-  warnOfRunningHooks(harm.root, departure, runningInstallers(harm.environment), warnings);
-  return (moved, later) => warnOfWhatStays(harm, new Departing(departure, moved), later);
+  const removal = removalOf(harm.changes);
+  warnOfRunningHooks(harm.root, removal, runningInstallers(harm.environment), warnings);
+  return (moved, later) => warnOfWhatStays(harm, new RemovedPaths(removal, moved), later);
 }

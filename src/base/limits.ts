@@ -56,7 +56,7 @@ export const MAX_HOME_BYTES = 1024 * MIB;
 export const MAX_HOME_NAME_BYTES = 2 * MIB;
 /** Room for half a million accounts. */
 export const MAX_PASSWD_BYTES = 64 * MIB;
-/** A file that lines are taken from is held in memory, with its edited twin. */
+/** A file that lines are taken from is held in memory, with its edited copy. */
 export const MAX_SHARED_FILE_BYTES = 64 * MIB;
 /** How far a claim whose directory has moved is looked for: a few tenths of a second. A whole disk would take minutes. */
 export const MAX_SEARCHED_DIRECTORIES = 5_000;

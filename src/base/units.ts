@@ -74,7 +74,7 @@ export type OldDropIn = {
 };
 
 /** What an OLD leaves to its successor, besides being on or off. */
-export type Legacy = {
+export type OldSettings = {
   readonly why: Why | null;
   readonly dropIns: readonly OldDropIn[];
   readonly schedule: Schedule | null;
@@ -83,10 +83,16 @@ export type Legacy = {
   readonly persistent: boolean;
 };
 
-export const NO_LEGACY: Legacy = { why: null, dropIns: [], schedule: null, keepsSchedule: false, persistent: false };
+export const NO_OLD_SETTINGS: OldSettings = {
+  why: null,
+  dropIns: [],
+  schedule: null,
+  keepsSchedule: false,
+  persistent: false,
+};
 
 /** One `OLD=NEW`, for one audience in which OLD has a file or a link. */
-export type Predecessor = Legacy & {
+export type Predecessor = OldSettings & {
   readonly old: UnitName | RootedPath | CronTarget;
   readonly successor: UnitName;
   readonly audience: Audience;
@@ -126,19 +132,19 @@ export type UnitLink = { readonly path: RootedPath; readonly target: string };
 /** Every link in one of the directories where units are enabled, and in its `.wants` and the like. */
 export type LinkListing = { readonly directory: RootedPath; readonly links: readonly UnitLink[] };
 
-/** A unit whose files a `run` would guard. `bound` is as for an incumbent. */
-export type GuardedUnit = { readonly name: UnitName; readonly audience: Audience; readonly bound: boolean };
+/** A unit whose files a `run` would guard. `managed` is as for a current unit. */
+export type GuardedUnit = { readonly name: UnitName; readonly audience: Audience; readonly managed: boolean };
 
 /** A unit whose files a `run` guards and does not park: the version that is in service, as the run found it. */
-export type Incumbent = RunningUnit & {
+export type CurrentUnit = RunningUnit & {
   readonly active: boolean;
   readonly invocation: string;
   /** The install is to leave it running, as a successor or a kept notifier. Any other is restarted only if it runs on. */
-  readonly bound: boolean;
+  readonly managed: boolean;
 };
 
 /** All that was active in a manager before a `run`. `clock` is the time then, in microseconds since the boot. */
-export type Census = { readonly manager: ManagerId; readonly clock: number; readonly active: readonly UnitName[] };
+export type ActiveUnits = { readonly manager: ManagerId; readonly clock: number; readonly active: readonly UnitName[] };
 
 /** The running side's keys in a manifest. */
 export type ServiceRecord = {
@@ -149,10 +155,10 @@ export type ServiceRecord = {
   readonly ifRunning: IfRunning;
   readonly processesToEnd: readonly RecordedProcess[];
   readonly handovers: readonly Handover[];
-  readonly incumbents: readonly Incumbent[];
-  /** A directory is guarded, so the incumbents are down from before its copy until the handover. */
+  readonly currentUnits: readonly CurrentUnit[];
+  /** A directory is guarded, so the current units are down from before its copy until the handover. */
   readonly pauses: boolean;
-  readonly censuses: readonly Census[];
+  readonly activeBefore: readonly ActiveUnits[];
   /** How long a successor must stay up. */
   readonly settleMs: number;
 };

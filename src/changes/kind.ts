@@ -1,6 +1,6 @@
 /** What a kind of change must answer. The engine asks these questions, and never which kind it has. */
 
-import type { ClaimState, Direction, Row, Sighting, Situation, Step } from "../../recovery/decision.js";
+import type { ClaimState, Direction, Observation, Row, Situation, Step } from "../../recovery/decision.js";
 import type { FileName } from "../base/path.js";
 import type { Outcome, Warnings } from "../base/result.js";
 import type { WriteRoot } from "../disk/write-root.js";
@@ -30,11 +30,11 @@ export type Work = {
 /** What is left of an action for a later stage. After `resurvey`, the retirement rolls back and is surveyed again. */
 export type Left<Action> = Outcome<Action | "none" | "resurvey">;
 
-export interface ChangeKind<S extends Sighting, Action extends string> {
+export interface ChangeKind<S extends Observation, Action extends string> {
   /** Adds what this kind would change to what the kinds before it found. */
   survey(surveying: Surveying, earlier: Changes): Outcome<Changes>;
   observe(entry: S["entry"], site: Site, claim: ClaimState, depth: Depth, sites: Sites): Outcome<S>;
-  decide(sighting: S, direction: Direction): Row<Action>;
+  decide(observation: S, direction: Direction): Row<Action>;
   /** What applies an entry. The survey was its observation. */
   readonly apply: Action;
   /** An action that has no stage changes nothing. */

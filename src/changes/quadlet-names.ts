@@ -3,7 +3,7 @@
  * a name that the generator skips, and such a file is parked under a name that it does not know.
  */
 
-import { claimName, shieldedName } from "../../journal/claim.js";
+import { claimName, quadletSafeName } from "../../journal/claim.js";
 import { type Entry, isParked } from "../../journal/manifest.js";
 import type { TransactionId } from "../base/names.js";
 import { type FileName, isFileName, join, nameOf, type RootedPath } from "../base/path.js";
@@ -12,7 +12,7 @@ import type { Root } from "../disk/root.js";
 const QUADLET_FILE = /\.(?:container|pod|kube|volume|network|image|build|artifact)$/;
 
 /** The generator's directory may be a link to anywhere, so the names count as well as the place. */
-export function needsShield(entry: Entry): boolean {
+export function needsQuadletSafeName(entry: Entry): boolean {
   const members = (isParked(entry) && entry.members) || [];
   return entry.path.includes("/containers/systemd/") || [entry, ...members].some(({ path }) => QUADLET_FILE.test(path));
 }
@@ -25,7 +25,7 @@ export function disguiseOf(path: RootedPath): FileName | undefined {
 
 /** Where a transaction's claim in a directory is, by whichever name it has. */
 export function claimAt(root: Root, id: TransactionId, directory: RootedPath): RootedPath {
-  const shielded = join(directory, shieldedName(id));
-  const stat = root.withParent(shielded, (parent, name) => parent.stat(name));
-  return stat.ok && stat.value !== null ? shielded : join(directory, claimName(id));
+  const quadletSafe = join(directory, quadletSafeName(id));
+  const stat = root.withParent(quadletSafe, (parent, name) => parent.stat(name));
+  return stat.ok && stat.value !== null ? quadletSafe : join(directory, claimName(id));
 }

@@ -4,7 +4,7 @@
  * one at a time, which bounds the descriptors in use.
  */
 
-import { CLAIM_MODE, type Claim, claimName, shieldedName } from "../../journal/claim.js";
+import { CLAIM_MODE, type Claim, claimName, quadletSafeName } from "../../journal/claim.js";
 import type { Intent } from "../../journal/store.js";
 import { groupByParent } from "../base/group.js";
 import { MAX_OPEN_CLAIMS } from "../base/limits.js";
@@ -15,7 +15,7 @@ import type { Stat } from "../disk/disk.js";
 import { isMissing, isUntrusted, type Root } from "../disk/root.js";
 import type { WriteRoot } from "../disk/write-root.js";
 import type { HeldMasks } from "./mask/held.js";
-import { needsShield } from "./quadlet-names.js";
+import { needsQuadletSafeName } from "./quadlet-names.js";
 
 /** The directories belong to `Sites`, and are valid until it is next asked for a site. */
 export type Site = {
@@ -30,12 +30,12 @@ export type Site = {
 export type ClaimedSite = { readonly parent: Directory; readonly claim: Directory };
 
 export class Sites implements Disposable {
-  /** The names that a claim can have: the plain one, and the shielded one. */
+  /** The names that a claim can have: the plain one, and the one that Quadlet skips. */
   readonly claimNames: readonly [FileName, FileName];
   /** For an undo: the masks that other transactions want too. */
   held: HeldMasks = new Map();
-  /** The directories whose entries need a shielded claim. */
-  readonly #shielded: ReadonlySet<RootedPath>;
+  /** The directories whose entries need a claim that Quadlet skips. */
+  readonly #quadletSafe: ReadonlySet<RootedPath>;
   /** The name that each claim has been found under. */
   readonly #found = new Map<RootedPath, FileName>();
   readonly #open = new Map<RootedPath, Site>();
@@ -48,13 +48,13 @@ export class Sites implements Disposable {
     private readonly strict = false,
   ) {
     const { id, entries } = intent.manifest;
-    this.claimNames = [claimName(id), shieldedName(id)];
-    this.#shielded = new Set(groupByParent(entries.filter(needsShield)).keys());
+    this.claimNames = [claimName(id), quadletSafeName(id)];
+    this.#quadletSafe = new Set(groupByParent(entries.filter(needsQuadletSafeName)).keys());
   }
 
   /** The name that a directory's claim has, or is to get. */
   nameIn(directory: RootedPath): FileName {
-    return this.#found.get(directory) ?? this.claimNames[this.#shielded.has(directory) ? 1 : 0];
+    return this.#found.get(directory) ?? this.claimNames[this.#quadletSafe.has(directory) ? 1 : 0];
   }
 
   claimPath(directory: RootedPath): RootedPath {
@@ -86,10 +86,10 @@ export class Sites implements Disposable {
     return ok(site);
   }
 
-  /** It may have the other name: it is older than the shield, or the entry that needed one has gone back. */
+  /** It may have the other name: it is from a release that had only one, or the entry that needed one has gone back. */
   #openClaim(directory: RootedPath, parent: Directory): Outcome<Site> {
     this.#found.delete(directory);
-    const other = this.claimNames[this.#shielded.has(directory) ? 0 : 1];
+    const other = this.claimNames[this.#quadletSafe.has(directory) ? 0 : 1];
     let opened = parent.openDirectory(this.nameIn(directory));
     if (!opened.ok && errnoOf(opened.error) === "ENOENT") {
       opened = parent.openDirectory(other);

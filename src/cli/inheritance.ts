@@ -113,12 +113,12 @@ export function inheritanceLines(one: Inheritance): string[] {
           ? "enabled, but not started"
           : "started, but not enabled";
   const whose = typeof manager === "number" ? ` of user ${manager}` : "";
-  const gifts = [
+  const inherited = [
     ...dropIns.map((path) => `the drop-in ${path}`),
     ...(keepsSchedule ? [`the schedule "${schedule}"`] : []),
     ...(lastRun ? ["the time of the last run"] : []),
   ];
-  return [`  successor ${name}${whose} is ${state}: ${why}`, ...gifts.map((gift) => `    inherits ${gift}`)].map(
+  return [`  successor ${name}${whose} is ${state}: ${why}`, ...inherited.map((what) => `    inherits ${what}`)].map(
     printable,
   );
 }

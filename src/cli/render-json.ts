@@ -37,7 +37,7 @@ function transactionData(listed: Listed, report: Report): object {
     ...(successors.length > 0 && { successors }),
     ...(id === null &&
       report.plannedGuards.length > 0 && {
-        guards: report.plannedGuards.map(({ path, cover }) => ({ path, why: cover })),
+        guards: report.plannedGuards.map(({ path, reason }) => ({ path, why: reason })),
       }),
     entries: entries.map((entry) => {
       const { path, kind, sha256 } = entry;

@@ -43,11 +43,14 @@ function excerptLines({ shown, more }: Excerpt = { shown: [], more: 0 }): string
 }
 
 function guardLines(guards: readonly Guard[], paint: Paint): string[] {
-  const [own, places] = [guards.filter(({ cover }) => !isPlace(cover)), guards.filter(({ cover }) => isPlace(cover))];
+  const [own, places] = [
+    guards.filter(({ reason }) => !isPlace(reason)),
+    guards.filter(({ reason }) => isPlace(reason)),
+  ];
   const rest = `  and ${counted(places.length, "place")} where things are started; --json lists them`;
   return guards.length === 0
     ? []
-    : [paint("cyan", "would guard"), ...columns(own.map(({ cover, path }) => [cover, printable(path)])), rest];
+    : [paint("cyan", "would guard"), ...columns(own.map(({ reason, path }) => [reason, printable(path)])), rest];
 }
 
 const when = (time: number): string => isoTime(time).replace(/T(.{8}).*/, " $1 UTC");

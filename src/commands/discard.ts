@@ -1,4 +1,4 @@
-import { remainsOf } from "../../journal/marker.js";
+import { outstandingOf } from "../../journal/marker.js";
 import { PHASES } from "../../recovery/phases.js";
 import { totalSize } from "../base/group.js";
 import { codeOf, fail, firstOf, type Outcome, ok, type Problem } from "../base/result.js";
@@ -33,7 +33,7 @@ export function discardIn(state: State, selector: Selector, force: boolean): Out
     const { intent, deletions, occupants, unlisted } = assessed.value;
     space.heldBytes += totalSize(unlisted);
     using audit = new Audit(state.context, intent);
-    const wasLost = standing.ok && remainsOf(standing.value.marker).lost;
+    const wasLost = standing.ok && outstandingOf(standing.value.marker).lost;
     const found =
       standing.ok && phase !== "retired" ? reportDisplaced(audit, standing.value, true, state.listings) : ok(false);
     if (!found.ok) return found;

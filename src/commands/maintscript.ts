@@ -5,7 +5,7 @@ import { isUnitName, type NotifierName } from "../base/names.js";
 import { OK, type Outcome, ok, tryEach } from "../base/result.js";
 import type { Handover } from "../base/units.js";
 import { claimAt } from "../changes/quadlet-names.js";
-import { forgetNamesakes, keepSuccessorsOff } from "../engine/handover/debhelper-records.js";
+import { forgetSameNamed, keepSuccessorsOff } from "../engine/handover/debhelper-records.js";
 import { afterRecovery, type Stuck } from "../engine/restore/recover.js";
 import { type State, withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";
@@ -132,7 +132,7 @@ const remove: ScriptStep = (state, script) => {
         ok(report.warn({ is: "restore-skipped/package", path, name, owner })),
       );
   }
-  if (state.owner !== null && caller !== null) forgetNamesakes(state.owner, caller.name, parked.value.manifest);
+  if (state.owner !== null && caller !== null) forgetSameNamed(state.owner, caller.name, parked.value.manifest);
   return handBack(state, name);
 };
 

@@ -9,7 +9,7 @@ import { parentOf, type RootedPath } from "../base/path.js";
 import { errnoOf, fail, firstOf, OK, type Outcome, ok, unfinished } from "../base/result.js";
 import { claimAt } from "../changes/quadlet-names.js";
 import { unless } from "../disk/handle.js";
-import { shieldExposedClaims } from "../engine/audit/exposed-claims.js";
+import { hideClaimsFromQuadlet } from "../engine/audit/exposed-claims.js";
 import { afterFailureAtBoot, awaitMount, mountAwaitedBy } from "../engine/restore/ran-on.js";
 import type { RecoveryWish } from "../engine/restore/recover.js";
 import { checkNoRun, pendingIn, recoverPending, type Stuck } from "../engine/restore/recover.js";
@@ -132,7 +132,7 @@ export function recoverCommand(context: Context, request: RecoverRequest): Outco
     if (!recovery.ok) return recovery;
     for (const { id, identity, failure } of recovery.value.stuck)
       if (identity !== null && callers.get(id) === "boot") afterFailureAtBoot(state, identity, failure);
-    const exposed = shieldExposedClaims(state, true);
+    const exposed = hideClaimsFromQuadlet(state, true);
     const damaged = markerDamage(state);
     if (!damaged.ok) return damaged;
     const strays = state.store.strays("pending");

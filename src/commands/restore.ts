@@ -1,5 +1,5 @@
 import type { Identity } from "../../journal/layout.js";
-import { type Permit, type Phase, remainsOf } from "../../journal/marker.js";
+import { outstandingOf, type Permit, type Phase } from "../../journal/marker.js";
 import { PHASES } from "../../recovery/phases.js";
 import { OK, type Outcome, ok } from "../base/result.js";
 import { reportLeftovers } from "../engine/audit/audit-report.js";
@@ -52,7 +52,7 @@ function restoreLeftovers(
   if (over !== null && intent?.ok) {
     const isMeant =
       (sealed || !over.sealed) && ("id" in selector || !["abandoned", "discarded"].includes(over.marker.phase));
-    const free = isMeant && remainsOf(over.marker).lost ? checkFree(state, over) : OK;
+    const free = isMeant && outstandingOf(over.marker).lost ? checkFree(state, over) : OK;
     if (!free.ok) return free;
     const salvaged = isMeant ? salvage(state, over, intent.value, permits) : ok(false);
     if (!salvaged.ok || salvaged.value) return salvaged.ok ? OK : salvaged;

@@ -121,7 +121,7 @@ function approve(
   const services = context.services.inspect({
     handovers,
     ...takenBy(changes),
-    ...changes.inquiry,
+    ...changes.unitRequest,
     ifRunning,
     settleMs: Math.round(1000 * (surveyed.plan.settle ?? DEFAULT_SETTLE_SECONDS)),
     guarded: keeper === undefined ? null : changes.guarded,

@@ -130,8 +130,8 @@ function seal(
 /** The restore that follows finishes whatever was left unfinished. */
 const causeOf = (problem: Problem): Problem => (problem.is === "cause/unfinished" ? problem.cause : problem);
 
-function versionBefore({ upgrade, entries, handovers, incumbents }: Manifest): "old" | "previous" | "nothing" {
-  if (upgrade || incumbents.some(({ bound }) => bound)) return entries.length > 0 ? "old" : "previous";
+function versionBefore({ upgrade, entries, handovers, currentUnits }: Manifest): "old" | "previous" | "nothing" {
+  if (upgrade || currentUnits.some(({ managed }) => managed)) return entries.length > 0 ? "old" : "previous";
   return entries.length > 0 || handovers.some(({ standing }) => standing !== "absent") ? "old" : "nothing";
 }
 

@@ -62,7 +62,7 @@ function takeOver(
     const intent = store.intent(manifest);
     return intent.ok ? takeInInstall(state, by, intent.value, editsWin) : intent;
   };
-  // What a run withholds may be the successor's own file. Any other seal writes nothing if it cannot go through.
+  // What a run does not apply may be the successor's own file. Any other seal writes nothing if it cannot go through.
   const early = owner !== null && manifest.run ? take(owner) : ok(null);
   const plan = early.ok ? planHandOver(state, manifest) : early;
   if (!early.ok || !plan.ok || owner === null) return plan.ok ? OK : plan;

@@ -1,8 +1,8 @@
 /** `status` and `verify`: the same look at every transaction, one at a glance and one with every byte hashed. */
 
 import { MIRROR } from "../../journal/guard.js";
-import { type Identity, SHELVES } from "../../journal/layout.js";
-import { remainsOf } from "../../journal/marker.js";
+import { type Identity, STATE_FOLDERS } from "../../journal/layout.js";
+import { outstandingOf } from "../../journal/marker.js";
 import { type Intent, isUnreadable } from "../../journal/store.js";
 import { situationOf } from "../../recovery/decision.js";
 import { totalSize } from "../base/group.js";
@@ -23,7 +23,7 @@ import type { Depth } from "../changes/kind.js";
 import { Audit } from "../engine/audit/audit.js";
 import { reportLeftovers, reportUnlisted } from "../engine/audit/audit-report.js";
 import { inspectCopies } from "../engine/audit/copies.js";
-import { shieldExposedClaims } from "../engine/audit/exposed-claims.js";
+import { hideClaimsFromQuadlet } from "../engine/audit/exposed-claims.js";
 import { reappearedOf } from "../engine/audit/reappeared.js";
 import { blockedBy } from "../engine/restore/obstacles.js";
 import { checkMayUndo } from "../engine/restore/ran-on.js";
@@ -63,19 +63,19 @@ function inspectParked(
   const { manifest } = intent;
   report.list(standing, sealed ? "sealed" : "retired", manifest);
   using audit = new Audit(context, intent);
-  const sightings = audit.sightings(depthOf(scrutiny));
-  if (!sightings.ok) return sightings;
+  const observations = audit.observations(depthOf(scrutiny));
+  if (!observations.ok) return observations;
   const contents = audit.contents();
   if (!contents.ok) return contents;
-  const reappeared = scrutiny === "strict" ? reappearedOf(state, manifest, sightings.value) : ok([]);
+  const reappeared = scrutiny === "strict" ? reappearedOf(state, manifest, observations.value) : ok([]);
   if (!reappeared.ok) return reappeared;
   for (const problem of reappeared.value) tally.failures.push(problem);
   // Under `strict`, what is back has just been said.
   const warn = (problem: Problem): void => {
     if (scrutiny !== "strict" || codeOf(problem) !== "back-in-place") report.warn(problem);
   };
-  for (const sighting of scrutiny === "glance" ? [] : sightings.value)
-    announceFindings(sighting, {
+  for (const observation of scrutiny === "glance" ? [] : observations.value)
+    announceFindings(observation, {
       warn,
       note: (problem) => report.note(problem),
     });
@@ -85,7 +85,7 @@ function inspectParked(
     tally.failures.push({ is: "cause/blocked", cause, wayOut: ["discard", `uid:${id}`, "--force"] });
   const unlisted = contents.value.unlisted.filter(({ path }) => nameOf(path) !== MIRROR);
   const extra = copies.value.bytes + reportUnlisted(id, unlisted, report);
-  const decision = decide(sightings.value, { go: "inspect" });
+  const decision = decide(observations.value, { go: "inspect" });
   if (decision.go) {
     tally.heldBytes += extra + totalSize(manifest.entries);
     return OK;
@@ -95,7 +95,7 @@ function inspectParked(
     if (flags.length === 0) return [scrutiny === "glance" ? "status" : "verify", name];
     if (flags.includes("--reclaim")) return ["reclaim", `uid:${id}`];
     if (sealed) return ["recover", "--abandon", id];
-    const isFree = decide(sightings.value, { go: "undo", ...situationOf("at-rest", ["partial"]) }).go;
+    const isFree = decide(observations.value, { go: "undo", ...situationOf("at-rest", ["partial"]) }).go;
     return ["restore", name, "--partial", ...(isFree ? [] : ["--replace"])];
   };
   return fail(blockedBy(audit.sites, decision.blocked, report, wayOutWith, state.listings));
@@ -105,8 +105,8 @@ function inspectParked(
 function inspectDiscarded(state: State, intent: Intent, tally: Tally): Outcome<void> {
   const { context } = state;
   using audit = new Audit(context, intent);
-  const sightings = audit.sightings("hash");
-  const reappeared = sightings.ok ? reappearedOf(state, intent.manifest, sightings.value) : sightings;
+  const observations = audit.observations("hash");
+  const reappeared = observations.ok ? reappearedOf(state, intent.manifest, observations.value) : observations;
   for (const problem of reappeared.ok ? reappeared.value : []) tally.failures.push(problem);
   return reappeared.ok ? OK : reappeared;
 }
@@ -127,7 +127,7 @@ function inspectSettled(state: State, identity: Identity, scrutiny: Scrutiny, ta
   const held = reportLeftovers(context, standing.value, intent.value, state.listings);
   if (!held.ok) return held;
   tally.heldBytes += held.value;
-  const isGone = marker.phase === "discarded" && sealed && !remainsOf(marker).wasBack;
+  const isGone = marker.phase === "discarded" && sealed && !outstandingOf(marker).wasBack;
   return scrutiny === "strict" && isGone ? inspectDiscarded(state, intent.value, tally) : OK;
 }
 
@@ -172,7 +172,7 @@ function inspectPending(state: State, selector: Selector | null): Outcome<Proble
     failures.push(
       (isSkip ? null : failure) ??
         (held.ok ? null : held.error) ?? {
-          is: marker.ok && marker.value.remains.unitsDown ? "interrupted/units-down" : "interrupted",
+          is: marker.ok && marker.value.outstanding.unitsDown ? "interrupted/units-down" : "interrupted",
           id,
           name,
         },
@@ -207,10 +207,10 @@ export function statusCommand(context: Context, selector: Selector | null, scrut
     const interrupted = inspectPending(state, selector);
     if (!interrupted.ok) return interrupted;
     failures.unshift(...interrupted.value);
-    const strays = tryMap(selector === null ? SHELVES : [], (shelf) => state.store.strays(shelf));
+    const strays = tryMap(selector === null ? STATE_FOLDERS : [], (folder) => state.store.strays(folder));
     if (!strays.ok) return strays;
     failures.push(...strays.value.flat());
-    shieldExposedClaims(state, true);
+    hideClaimsFromQuadlet(state, true);
     const noted = noteClosedNames(state, selector);
     if (!noted.ok) return noted;
     report.extras.space = { heldBytes: tally.heldBytes, freedBytes: 0 };

@@ -98,26 +98,26 @@ export function copyMetadata(root: WriteRoot, from: Directory, to: Directory): O
 }
 
 /**
- * Builds a durable twin of the directory `name` beside it: new directories, hard links to the same
- * files. overlayfs refuses to rename a directory of a lower layer, but it will rename the twin.
+ * Builds a durable linked copy of the directory `name` beside it: new directories, hard links to the same
+ * files. overlayfs refuses to rename a directory of a lower layer, but it will rename the copy.
  */
-export function buildTwin(
+export function buildLinkedCopy(
   root: WriteRoot,
   parent: Directory,
   name: FileName,
-  twin: FileName,
+  linkedCopy: FileName,
   listed: Fingerprint,
 ): Outcome<void> {
-  const made = root.makeDirectory(parent, twin);
+  const made = root.makeDirectory(parent, linkedCopy);
   if (!made.ok) return made;
   return eachLevel(parent, name, levelsOf(listed), (from, level) =>
-    eachLevel(parent, twin, [level], (to) => {
+    eachLevel(parent, linkedCopy, [level], (to) => {
       let step = tryEach(level.members, (member) =>
         member.type === "directory" ? root.makeDirectory(to, leaf(member)) : root.link(from, leaf(member), to),
       );
       if (step.ok) step = copyMetadata(root, from, to);
       if (step.ok) step = syncFiles(root, "overlayfs: linking a file copies it to the upper layer", to, level);
-      return step.ok ? root.sync("a twin", to) : step;
+      return step.ok ? root.sync("a linked copy", to) : step;
     }),
   );
 }

@@ -11,7 +11,7 @@ export type UnitAct = {
   readonly ofUser: boolean;
 };
 
-export type Act =
+export type Effect =
   | UnitAct
   | {
       readonly is: "runs" | "sources";
@@ -47,12 +47,12 @@ const ASKING = /^(?:is-\w+(?:-\w+)?|status|show)$/;
 const VALUED_OPTION = /^(?:-[tpsnoHM]|--(?:type|property|signal|job-mode|kill-whom|host|machine))$/;
 
 /** Null if it names no unit of this machine's. */
-function unitActs(tool: string, args: readonly string[]): Act[] | null {
+function unitEffects(tool: string, args: readonly string[]): Effect[] | null {
   const operands = args.filter((word, at) => !word.startsWith("-") && !VALUED_OPTION.test(args[at - 1] ?? ""));
   const [verb = "", ...names] = tool === "systemctl" ? operands : operands.slice(0, 2).reverse();
   if (ASKING.test(verb)) return [];
   if (names.length === 0 || args.some((word) => /^(?:-[HM]|--host|--machine|--root)/.test(word))) return null;
-  return names.map((name): Act => {
+  return names.map((name): Effect => {
     const unit = isUnitName(name) ? name : `${name}.service`;
     const is = STARTING.test(verb) ? "starts" : "controls";
     return isUnitName(unit) ? { is, unit, ofUser: args.includes("--user") } : { is: "unknown" };
@@ -78,7 +78,7 @@ function serves(name: string, { words, joint, head, output }: GuessedCommand): b
 }
 
 /** `locate` makes a relative path absolute. */
-export function actsOf(command: GuessedCommand, locate: (path: string) => string): Act[] {
+export function effectsOf(command: GuessedCommand, locate: (path: string) => string): Effect[] {
   const [program, ...args] = command.words;
   if (program === undefined) return command.output === "file" ? [{ is: "unknown" }] : [];
   const name = systemName(program);
@@ -89,10 +89,12 @@ export function actsOf(command: GuessedCommand, locate: (path: string) => string
   const controlsUnits = /^(?:systemctl|service|invoke-rc\.d|rc-service)$/.test(name);
   const located = program.includes("/") ? locate(program) : program;
   return (
-    (controlsUnits ? unitActs(name, args) : null) ?? [{ is: "runs", program: located, serves: serves(name, command) }]
+    (controlsUnits ? unitEffects(name, args) : null) ?? [
+      { is: "runs", program: located, serves: serves(name, command) },
+    ]
   );
 }
 
-export function onlyServes(act: Act): boolean {
-  return "serves" in act && act.serves;
+export function onlyServes(effect: Effect): boolean {
+  return "serves" in effect && effect.serves;
 }

@@ -2,7 +2,7 @@
 
 import { MAX_UNWRAPPING } from "../base/limits.js";
 import type { RootedPath } from "../base/path.js";
-import { type Act, actsOf, onlyServes } from "./effects.js";
+import { type Effect, effectsOf, onlyServes } from "./effects.js";
 import { doubtful, type Form, formOfJob } from "./shell/form.js";
 import { type GuessedCommand, parseShell, pathsIn } from "./shell/guessed-commands.js";
 import { ASSIGNMENT, launchedBy } from "./shell/launchers.js";
@@ -24,7 +24,7 @@ export type Line = {
 
 export type Job = Line & {
   /** All that it may do. */
-  readonly acts: readonly Act[];
+  readonly effects: readonly Effect[];
   /** What it certainly does, if it does nothing else. */
   readonly form: Form;
   /** Absolute paths and bare names, launchers included. */
@@ -42,7 +42,7 @@ export type User = { readonly uid: number; readonly home: RootedPath };
 const DECLARING = /^(?:export|local|readonly|declare)$/;
 const NOT_ALONE = doubtful("it cannot go without the lines around it");
 
-type JobFacts = { readonly acts: Act[]; readonly programs: string[]; readonly mentions: string[] };
+type JobFacts = { readonly effects: Effect[]; readonly programs: string[]; readonly mentions: string[] };
 
 /** Who runs some jobs, and with which variables. */
 export class JobEnvironment {
@@ -69,14 +69,14 @@ export class JobEnvironment {
     if (program !== undefined) found.programs.push(program.includes("/") ? scope.locate(program) : program);
     const next = launchedBy(words);
     if (next === null) {
-      for (const act of actsOf(command, scope.locate)) {
-        found.acts.push(act);
-        if ("program" in act) found.mentions.push(act.program);
+      for (const effect of effectsOf(command, scope.locate)) {
+        found.effects.push(effect);
+        if ("program" in effect) found.mentions.push(effect.program);
       }
     } else if ("script" in next) {
       found.programs.push(scope.locate(next.script));
-      found.acts.push({ is: "runs", program: scope.locate(next.script), serves: false, isScript: true });
-    } else if (depth === MAX_UNWRAPPING) found.acts.push({ is: "unknown" });
+      found.effects.push({ is: "runs", program: scope.locate(next.script), serves: false, isScript: true });
+    } else if (depth === MAX_UNWRAPPING) found.effects.push({ is: "unknown" });
     else if ("text" in next) for (const inner of parseShell(next.text)) this.#run(inner, found, depth + 1);
     else this.#run({ ...command, assignments: [...next.assignments], words: [...next.words] }, found, depth + 1);
 
@@ -86,14 +86,14 @@ export class JobEnvironment {
 
   /** What the commands set stays set for the next job. */
   job(where: Line, commands: readonly GuessedCommand[], form = NOT_ALONE): Job {
-    const found: JobFacts = { acts: [], programs: [], mentions: [] };
+    const found: JobFacts = { effects: [], programs: [], mentions: [] };
     for (const command of commands) this.#run(command, found, 0);
-    const { acts, programs } = found;
+    const { effects, programs } = found;
     const mentions = [...new Set(programs.concat(found.mentions, pathsIn(where.text)))];
     // Field by field, because spreading gives each of 100,000 jobs a slow shape of its own.
     const { file, line, text, removable, key = "", whole } = where;
     const [{ searchPath }, uid] = [this.scope, this.user?.uid ?? null];
-    return { file, line, text, removable, key, whole, acts, form, programs, mentions, searchPath, uid };
+    return { file, line, text, removable, key, whole, effects, form, programs, mentions, searchPath, uid };
   }
 
   /** For text that gets a shell of its own. */
@@ -104,11 +104,11 @@ export class JobEnvironment {
 
 /** A line that runs nothing, though it may name a file. */
 export function settingOf(where: Line, mentions: readonly string[] = pathsIn(where.text)): Job {
-  return { ...where, acts: [], form: NOT_ALONE, programs: [], mentions, searchPath: "", uid: null };
+  return { ...where, effects: [], form: NOT_ALONE, programs: [], mentions, searchPath: "", uid: null };
 }
 
 /** Whether an act runs one of the notifier's programs, or starts one of its units. */
-export type IsOurs = (act: Act, job: Pick<Job, "file" | "searchPath" | "uid">) => boolean;
+export type IsOurs = (effect: Effect, job: Pick<Job, "file" | "searchPath" | "uid">) => boolean;
 
 /** Why a job may do more than call the notifier. Null if it certainly does not. */
 export function otherWorkOf(job: Job, isOurs: IsOurs): string | null {
@@ -132,5 +132,5 @@ export function reasonToLeave(job: Job, isOurs: IsOurs): string | null {
 
 /** A guess, for a line of a script that one author wrote: it has no work of substance but the notifier's. */
 export function servesOnly(job: Job, isOurs: IsOurs): boolean {
-  return job.acts.every((act) => onlyServes(act) || isOurs(act, job));
+  return job.effects.every((effect) => onlyServes(effect) || isOurs(effect, job));
 }

@@ -6,7 +6,7 @@ export const MAX_CRONTAB_BYTES = 64 * MIB;
 /** A scan keeps every job in memory, at about a kilobyte each. */
 export const MAX_JOBS_PER_FILE = 200_000;
 /** Above this many retired names, every unit and hook is parsed rather than first searched for them. */
-export const MAX_NEEDLES = 64;
+export const MAX_NAMES_SOUGHT = 64;
 /** Above this many paths, indexing the packages' file lists is faster than searching them for each. */
 export const MAX_SEARCHES_WITHOUT_INDEX = 24;
 /** Above this many directories, the lists are kept whole. */

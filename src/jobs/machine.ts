@@ -5,7 +5,7 @@ import type { Root } from "../disk/root.js";
 import { accountsIn } from "../units/accounts.js";
 import type { User } from "./job.js";
 import { Reader } from "./reader.js";
-import type { Departing } from "./removal.js";
+import type { RemovedPaths } from "./removal.js";
 import { Resolver } from "./resolver.js";
 
 export type Machine = {
@@ -19,9 +19,9 @@ export type Machine = {
 };
 
 /** `signalled` is for a caller that holds signals back. */
-export function machineOf(root: Root, departing?: Departing, signalled?: () => boolean): Machine {
-  const reader = new Reader(root, departing?.withoutLines, signalled);
-  const resolver = new Resolver(reader, departing?.remembered);
+export function machineOf(root: Root, removed?: RemovedPaths, signalled?: () => boolean): Machine {
+  const reader = new Reader(root, removed?.withoutLines, signalled);
+  const resolver = new Resolver(reader, removed?.remembered);
   const users = new Map<string, User>([["root", { uid: 0, home: rooted("/root") }]]);
   for (const { name, uid, home } of reader.take(accountsIn(root)) ?? []) users.set(name, { uid, home: home ?? ROOT });
   const homes = new Map<RootedPath, User>();
@@ -31,5 +31,5 @@ export function machineOf(root: Root, departing?: Departing, signalled?: () => b
     if (end === "directory" && resolved !== ROOT && !homes.has(resolved)) homes.set(resolved, { uid, home: resolved });
   }
   const userNamed = (name: string): User | null => users.get(name) ?? null;
-  return { reader, resolver, userNamed, homes: [...homes.values()], isGone: departing?.isGone ?? (() => false) };
+  return { reader, resolver, userNamed, homes: [...homes.values()], isGone: removed?.isGone ?? (() => false) };
 }

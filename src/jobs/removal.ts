@@ -18,24 +18,24 @@ export type ParkedEntry = Node & {
   readonly members?: readonly (Node & { readonly path: string })[] | undefined;
 };
 
-export type DepartingUnit = {
+export type RemovedUnit = {
   readonly name: UnitName;
   readonly audience: Audience;
   readonly files?: readonly RootedPath[];
 };
 
-export type Departure = {
+export type Removal = {
   readonly entries: readonly ParkedEntry[];
-  readonly units: readonly DepartingUnit[];
+  readonly units: readonly RemovedUnit[];
   readonly masks?: readonly UnitName[];
   /** Units that have a successor. */
-  readonly succeeded?: readonly DepartingUnit[];
+  readonly succeeded?: readonly RemovedUnit[];
   readonly lines?: readonly { readonly path: RootedPath; readonly pieces: readonly Piece[] }[];
 };
 
 export type Retiring = Pick<Manifest, "entries" | "units"> & { readonly predecessors: readonly Predecessor[] };
 
-export function departureOf({ entries, units, predecessors }: Retiring): Departure {
+export function removalOf({ entries, units, predecessors }: Retiring): Removal {
   const parked = entries.filter(isParked);
   const others = parked.length === entries.length ? [] : entries;
   return {
@@ -55,27 +55,27 @@ export function serviceOf(script: RootedPath): string {
 }
 
 /** An alias, or an init script, gives a unit a name that leaves with it. */
-function impliedUnits({ path, target }: ParkedEntry): DepartingUnit[] {
+function impliedUnits({ path, target }: ParkedEntry): RemovedUnit[] {
   const isAlias = target !== undefined && target !== "/dev/null" && isUnitDirectory(parentOf(path));
   const name = isInitScript(path) ? serviceOf(path) : isAlias ? nameOf(path) : null;
   return isUnitName(name) ? [{ name, audience: path.includes("/user/") ? "users" : "system", files: [path] }] : [];
 }
 
-export class Departing {
+export class RemovedPaths {
   readonly #entries = new Map<RootedPath, ParkedEntry>();
   readonly #members = new Map<ParkedEntry, ReadonlyMap<string, Node>>();
   readonly #pieces: ReadonlyMap<RootedPath, readonly Piece[]>;
-  readonly units: ReadonlyMap<UnitName, readonly DepartingUnit[]>;
+  readonly units: ReadonlyMap<UnitName, readonly RemovedUnit[]>;
 
   /** `moved` says whether the retirement has been carried out. The answers are the same either way. */
   constructor(
-    readonly departure: Departure,
+    readonly removal: Removal,
     private readonly moved = false,
   ) {
-    const { entries, units, masks = [], succeeded = [] } = departure;
+    const { entries, units, masks = [], succeeded = [] } = removal;
     for (const entry of entries) this.#entries.set(entry.path, entry);
-    this.#pieces = new Map(departure.lines?.map(({ path, pieces }) => [path, pieces]));
-    const masked = masks.map((name): DepartingUnit => ({ name, audience: "system" }));
+    this.#pieces = new Map(removal.lines?.map(({ path, pieces }) => [path, pieces]));
+    const masked = masks.map((name): RemovedUnit => ({ name, audience: "system" }));
     const implied = entries.filter(({ path }) => path.startsWith("/etc/")).flatMap(impliedUnits);
     this.units = groupBy([...units, ...masked, ...succeeded, ...implied], ({ name }) => name);
   }
@@ -113,8 +113,8 @@ export class Departing {
   }
 
   /** The retired unit that a name means to the system's manager, or to that of a user, who may not be known. */
-  unit(name: UnitName, manager: Audience | null): DepartingUnit | undefined {
-    const isRead = ({ audience }: DepartingUnit): boolean =>
+  unit(name: UnitName, manager: Audience | null): RemovedUnit | undefined {
+    const isRead = ({ audience }: RemovedUnit): boolean =>
       audience === manager || (audience === "users" && manager !== "system");
     return this.units.get(name)?.find(isRead) ?? this.units.get(templateOf(name))?.find(isRead);
   }
@@ -122,12 +122,12 @@ export class Departing {
   /** Whether an act runs a retired file, or starts a retired unit. */
   startedBy({ reader, resolver }: Machine): IsOurs {
     // A unit file hides the init script of its name, so then it is not the script that is started.
-    const isHidden = ({ name, files }: DepartingUnit): boolean =>
+    const isHidden = ({ name, files }: RemovedUnit): boolean =>
       files?.some(isInitScript) === true &&
       directoriesOf(SYSTEM).some((at) => reader.has(join(at, name)) && !this.isGone(join(at, name)));
-    return (act, { searchPath, uid }) => {
-      if ("program" in act) return this.goneOn(resolver.trail(act.program, searchPath)).length > 0;
-      const unit = act.is === "starts" ? this.unit(act.unit, act.ofUser ? uid : "system") : undefined;
+    return (effect, { searchPath, uid }) => {
+      if ("program" in effect) return this.goneOn(resolver.trail(effect.program, searchPath)).length > 0;
+      const unit = effect.is === "starts" ? this.unit(effect.unit, effect.ofUser ? uid : "system") : undefined;
       return unit !== undefined && !isHidden(unit);
     };
   }

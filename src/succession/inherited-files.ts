@@ -14,13 +14,13 @@ import type { Root } from "../disk/root.js";
 import { isReliedOn } from "../systemd/managers.js";
 import { homesIn, linkDirectoryOf } from "../units/directories.js";
 import { InstalledUnits } from "../units/installation.js";
-import { type Content, type Gift, NewUnits } from "./new-unit.js";
+import { type Content, type InheritedFile, NewUnits } from "./new-unit.js";
 import { awaitsFirstBoot, presetFor } from "./presets.js";
 
-export type GiftPlan = {
-  readonly files: Gift[];
+export type InheritancePlan = {
+  readonly files: InheritedFile[];
   readonly stamps: GivenStamp[];
-  /** A run of theirs that began before the gifts has to end. */
+  /** A run of theirs that began before they inherited has to end. */
   readonly units: Set<UnitName>;
 };
 
@@ -98,7 +98,7 @@ function planStamp(
 }
 
 /** A timer that all users share has a stamp in each home. */
-function planStamps(giving: Giving, units: NewUnits, timer: NewUnit, plan: GiftPlan): Outcome<void> {
+function planStamps(giving: Giving, units: NewUnits, timer: NewUnit, plan: InheritancePlan): Outcome<void> {
   const olds = timer.handovers.filter(({ persistent, old }) => persistent && old !== timer.name).map(({ old }) => old);
   const remembers = olds.length === 0 ? ok(false) : units.isPersistent(timer.name);
   if (!remembers.ok || !remembers.value) return remembers.ok ? OK : remembers;
@@ -122,7 +122,7 @@ function planPlace(
   place: LinkPlace,
   own: readonly NewUnit[],
   carried: readonly Carried[],
-  plan: GiftPlan,
+  plan: InheritancePlan,
 ): Outcome<void> {
   const { root, warnings, manifest, changes } = giving;
   const installed = InstalledUnits.read(root, place);
@@ -146,14 +146,14 @@ function planPlace(
   const change = changes.find((one) => linkDirectoryOf(one) === linkDirectoryOf(place));
   const preset = isFirstBoot.value ? presetFor(root, manifest.name, installed.value, own, change) : ok(null);
   if (!preset.ok) return preset;
-  plan.files.push(...units.gifts, ...(preset.value === null ? [] : [preset.value]));
+  plan.files.push(...units.inherited, ...(preset.value === null ? [] : [preset.value]));
   for (const name of units.given) plan.units.add(name);
   return OK;
 }
 
-export function planGifts(giving: Giving): Outcome<GiftPlan> {
+export function planInheritance(giving: Giving): Outcome<InheritancePlan> {
   const { manifest, handovers, warnings } = giving;
-  const plan: GiftPlan = { files: [], stamps: [], units: new Set() };
+  const plan: InheritancePlan = { files: [], stamps: [], units: new Set() };
   const successors = successorsOf({ ...manifest, handovers }).filter(({ standing }) => standing !== "absent");
   const carried = successors
     .filter(({ standing }) => standing !== "kept")

@@ -25,16 +25,16 @@ export type Content = {
   readonly folder?: Permissions;
 };
 
-export type Gift = Content & Omit<GivenFile, "directories">;
+export type InheritedFile = Content & Omit<GivenFile, "directories">;
 
 /** Null if it is no longer there. */
 export type ReadDropIn = (dropIn: OldDropIn) => Outcome<Content | null>;
 
 /** It sorts before `override.conf`, so that what the administrator writes later outweighs it. */
 const SCHEDULE_FILE = "50-mothball-schedule.conf";
-const MAX_NAMESAKES = 100;
+const MAX_SAME_NAMED = 100;
 
-export function giftOf({ audience, home }: LinkPlace, path: RootedPath, content: Content): Gift {
+export function inheritedFileOf({ audience, home }: LinkPlace, path: RootedPath, content: Content): InheritedFile {
   return { audience, home, path, sha256: sha256(content.bytes), ...content };
 }
 
@@ -45,7 +45,7 @@ export function oldScheduleOf({ handovers, standing }: NewUnit): Schedule | null
 
 /** The successors in one place. */
 export class NewUnits {
-  readonly gifts: Gift[] = [];
+  readonly inherited: InheritedFile[] = [];
   /** The units that get any, or have got it in an earlier try. */
   readonly given = new Set<UnitName>();
   readonly #programs: UnitPrograms;
@@ -65,7 +65,7 @@ export class NewUnits {
     if (!installation.ok || installation.value === null) return installation.ok ? ok([]) : installation;
     const texts = units.textsOf(installation.value);
     if (!texts.ok) return texts;
-    const coming = this.gifts
+    const coming = this.inherited
       .filter(({ path }) => nameOf(parentOf(path)) === `${name}.d`)
       .map(({ path, bytes }) => ({ path, text: bytes.toString("utf8") }));
     const dropIns = [...texts.value.slice(1), ...coming].sort((a, b) => (nameOf(a.path) < nameOf(b.path) ? -1 : 1));
@@ -86,15 +86,15 @@ export class NewUnits {
       all.value.find(({ path }) => nameOf(path) === file);
     const joint = holderOf(name)?.tier === "vendor" ? ".from-" : "-from-";
     const stem = stemOf(name).slice(0, MAX_FILE_NAME_BYTES / 4) + joint + from.slice(0, 32);
-    for (let count = 0; count <= MAX_NAMESAKES; count++) {
+    for (let count = 0; count <= MAX_SAME_NAMED; count++) {
       const file = count === 0 ? name : `${stem}${count > 1 ? `-${count}` : ""}.conf`;
       const path = `${directory}/${file}`;
       if (!isResolvedPath(path)) return fail({ is: "limit-exceeded/path", path });
-      const [holder, coming] = [holderOf(file), this.gifts.find((gift) => gift.path === path)];
+      const [holder, coming] = [holderOf(file), this.inherited.find((inheritedFile) => inheritedFile.path === path)];
       const text = holder === undefined ? ok(coming?.bytes.toString("utf8")) : units.textAt(holder.path);
       if (!text.ok) return text;
       if (text.value !== undefined && text.value !== content.bytes.toString("utf8")) continue;
-      if (text.value === undefined) this.gifts.push(giftOf(units.place, path, content));
+      if (text.value === undefined) this.inherited.push(inheritedFileOf(units.place, path, content));
       if (count > 0) this.warnings.warn({ is: "not-inherited/name", path, unit, name });
       this.given.add(unit);
       return OK;

@@ -11,7 +11,7 @@ import { OldFiles } from "./old-file.js";
 import { OldUnits } from "./old-unit.js";
 import { withRenaming } from "./renamed.js";
 
-export type Legacies = { readonly predecessors: readonly Predecessor[]; readonly edits: readonly Edit[] };
+export type AllOldSettings = { readonly predecessors: readonly Predecessor[]; readonly edits: readonly Edit[] };
 
 const isGoing = ({ standing }: Predecessor): boolean => standing === "enabled" || standing === "disabled";
 
@@ -38,7 +38,7 @@ function keepSchedules(predecessors: readonly Predecessor[], edits: Edit[]): Pre
   });
 }
 
-export function legaciesOf(surveying: Surveying, packaging: Packaging, changes: Changes): Outcome<Legacies> {
+export function allOldSettings(surveying: Surveying, packaging: Packaging, changes: Changes): Outcome<AllOldSettings> {
   if (changes.predecessors.length === 0) return ok({ predecessors: [], edits: [] });
   const [files, units] = [OldFiles.read(surveying, packaging, changes), new OldUnits(surveying, packaging, changes)];
   if (!files.ok) return files;

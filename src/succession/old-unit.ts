@@ -153,7 +153,7 @@ export class OldUnits {
     return OK;
   }
 
-  #legacyOf(predecessor: Predecessor, old: UnitName, units: InstalledUnits): Outcome<Predecessor> {
+  #oldSettingsOf(predecessor: Predecessor, old: UnitName, units: InstalledUnits): Outcome<Predecessor> {
     const { audience, home, successor } = predecessor;
     const work = this.#programs.workOf(units, old);
     if (!work.ok) return work;
@@ -207,7 +207,7 @@ export class OldUnits {
   /** A home that cannot be read leaves nothing to inherit. */
   inherit(predecessor: Predecessor, old: UnitName): Outcome<Predecessor> {
     const units = this.#unitsIn(predecessor);
-    const read = units.ok ? this.#legacyOf(predecessor, old, units.value) : units;
+    const read = units.ok ? this.#oldSettingsOf(predecessor, old, units.value) : units;
     if (read.ok || (predecessor.home === null && !isClosed(read.error))) return read;
     this.surveying.warnings.warn({ is: "not-inherited/unread", unit: old, cause: read.error });
     return ok(predecessor);

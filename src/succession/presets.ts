@@ -9,7 +9,7 @@ import { type RootedPath, rooted } from "../base/path.js";
 import { type Outcome, ok, tryMap } from "../base/result.js";
 import { isMissing, type Root } from "../disk/root.js";
 import type { InstalledUnits } from "../units/installation.js";
-import { type Gift, giftOf } from "./new-unit.js";
+import { type InheritedFile, inheritedFileOf } from "./new-unit.js";
 
 /** The first file that names a unit decides, so each later handover takes a lower number. */
 const OWN_FILE = /^00-mothball-(\d{4})-/;
@@ -72,7 +72,7 @@ export function presetFor(
   units: InstalledUnits,
   successors: readonly NewUnit[],
   change: LinkChange | undefined,
-): Outcome<Gift | null> {
+): Outcome<InheritedFile | null> {
   const kind = units.place.audience === "system" ? "system" : "user";
   const directories = ["/etc", "/usr/local/lib", "/usr/lib", "/lib"].map((top) =>
     rooted(`${top}/systemd/${kind}-preset`),
@@ -100,5 +100,5 @@ export function presetFor(
   const bytes = Buffer.from(
     [`# The first boot must leave these as the handover of ${notifier} has them.`, ...lines, ""].join("\n"),
   );
-  return ok(lines.length === 0 ? null : giftOf(units.place, path, { bytes, permissions: null }));
+  return ok(lines.length === 0 ? null : inheritedFileOf(units.place, path, { bytes, permissions: null }));
 }

@@ -13,7 +13,7 @@ import type { Candidate, NamedUnit } from "./candidates.js";
 import { checkUnitDirectories, searchHomes } from "./home-units.js";
 import type { Homes, Match } from "./homes.js";
 
-export type UnitCover = {
+export type UnitsTaken = {
   /** They lead to a retired file. */
   readonly leading: Match[];
   /** They only bear the name of a unit that will have no file. */
@@ -21,7 +21,7 @@ export type UnitCover = {
   readonly units: RetiredUnit[];
 };
 
-export type Covering = {
+export type UnitQuery = {
   readonly root: Root;
   readonly homes: Homes;
   readonly warnings: Warnings;
@@ -31,11 +31,11 @@ export type Covering = {
   readonly inherited: ReadonlySet<string>;
 };
 
-type CoverSearch = Covering & { readonly cover: UnitCover };
+type TakingUnits = UnitQuery & { readonly takenUnits: UnitsTaken };
 type Whose = Omit<Match, "path">;
 
 function noteDropIns(
-  { root, warnings, inherited }: CoverSearch,
+  { root, warnings, inherited }: TakingUnits,
   listing: UnitListing,
   { names, isTaken }: LeavingUnits,
 ): Outcome<void> {
@@ -52,18 +52,18 @@ function noteDropIns(
 
 /** Gives the files that stay. After a failure, nothing has been added to the cover. */
 function searchListing(
-  search: CoverSearch,
+  search: TakingUnits,
   listing: UnitListing,
-  departure: LeavingUnits,
+  removal: LeavingUnits,
   { home, optional }: Whose,
 ): Outcome<readonly UnitItem[]> {
-  const links = findLinks(search.root, listing, departure);
+  const links = findLinks(search.root, listing, removal);
   if (!links.ok) return links;
   for (const { path } of links.value.masks) search.warnings.note({ is: "mask-stays", path });
-  const noted = noteDropIns(search, listing, departure);
+  const noted = noteDropIns(search, listing, removal);
   if (!noted.ok) return noted;
-  for (const { path } of links.value.leading) search.cover.leading.push({ path, home, optional });
-  for (const { path } of links.value.orphaned) search.cover.orphaned.push({ path, home, optional });
+  for (const { path } of links.value.leading) search.takenUnits.leading.push({ path, home, optional });
+  for (const { path } of links.value.orphaned) search.takenUnits.orphaned.push({ path, home, optional });
   return ok(links.value.staying);
 }
 
@@ -75,26 +75,26 @@ function filesOf(candidate: Candidate | undefined): RootedPath[] {
 }
 
 function searchScope(
-  search: CoverSearch,
+  search: TakingUnits,
   scope: Scope,
-  departure: LeavingUnits,
+  removal: LeavingUnits,
   whose: Whose,
 ): Outcome<readonly UnitItem[]> {
   const within = whose.home === null ? OK : checkUnitDirectories(search, whose.home, whose.optional);
   const listing = within.ok ? listUnits(search.root, scope) : within;
-  const staying = listing.ok ? searchListing(search, listing.value, departure, whose) : listing;
+  const staying = listing.ok ? searchListing(search, listing.value, removal, whose) : listing;
   if (!staying.ok || scope.audience !== "users") return staying;
-  const homes = searchHomes(search, (home, own) => searchListing(search, own, departure, { home, optional: true }));
+  const homes = searchHomes(search, (home, own) => searchListing(search, own, removal, { home, optional: true }));
   return homes.ok ? staying : homes;
 }
 
-export function coverUnits(
-  covering: Covering,
+export function findUnitsTaken(
+  query: UnitQuery,
   named: readonly NamedUnit[],
   taken: ReadonlyMap<RootedPath, Candidate>,
-): Outcome<UnitCover> {
-  const { warnings, silenced } = covering;
-  const search: CoverSearch = { ...covering, cover: { leading: [], orphaned: [], units: [] } };
+): Outcome<UnitsTaken> {
+  const { warnings, silenced } = query;
+  const search: TakingUnits = { ...query, takenUnits: { leading: [], orphaned: [], units: [] } };
   const isTaken = (path: RootedPath): boolean => coveredBy(taken, path) !== undefined;
   for (const inScope of groupBy(named, ({ scope }) => scope.admin.join("\0")).values()) {
     if (inScope[0] === undefined) continue;
@@ -102,8 +102,8 @@ export function coverUnits(
     const files = new Map<UnitName, RootedPath[]>();
     for (const { name, path } of inScope)
       files.set(name, [...new Set([...(files.get(name) ?? []), ...filesOf(taken.get(path))])]);
-    const departure = { names: new Set(files.keys()), files: new Set([...files.values()].flat()), isTaken };
-    const searched = searchScope(search, scope, departure, route);
+    const removal = { names: new Set(files.keys()), files: new Set([...files.values()].flat()), isTaken };
+    const searched = searchScope(search, scope, removal, route);
     if (!searched.ok && !route.optional) return searched;
     if (!searched.ok)
       warnings.warn({ is: "links-not-searched", path: scope.home ?? route.path, cause: searched.error });
@@ -115,8 +115,8 @@ export function coverUnits(
     const stays = new Set(staying.map(({ name }) => name));
     for (const [name, paths] of files) {
       if (paths.length > 0 || (searched.ok && !stays.has(name)))
-        search.cover.units.push({ name, audience: scope.audience, files: paths });
+        search.takenUnits.units.push({ name, audience: scope.audience, files: paths });
     }
   }
-  return ok(search.cover);
+  return ok(search.takenUnits);
 }

@@ -10,39 +10,39 @@ import {
 } from "../../recovery/unit-snapshot.js";
 import { canReturn } from "../../recovery/units.js";
 import { templateOf } from "../base/names.js";
-import type { GuardedUnit, Incumbent, ManagerId } from "../base/units.js";
+import type { CurrentUnit, GuardedUnit, ManagerId } from "../base/units.js";
 
-export type SeenIncumbent = Incumbent & { readonly unit: SeenUnit };
+export type SeenCurrentUnit = CurrentUnit & { readonly unit: SeenUnit };
 
 /** One that is enabled and has crashed counts as active, since that was nobody's choice. */
-function incumbentOf(snapshot: Snapshot, unit: SeenUnit, manager: ManagerId, bound: boolean): SeenIncumbent {
+function currentUnitOf(snapshot: Snapshot, unit: SeenUnit, manager: ManagerId, managed: boolean): SeenCurrentUnit {
   const hasCrashed = unit.fileState === "enabled" && unit.activeState === "failed" && !unit.isOneshot;
   const active = (isInService(unit) || hasCrashed) && !servesConnection(snapshot, unit);
-  return { unit, name: unit.name, manager, active, invocation: isUp(unit) ? unit.invocation : "", bound };
+  return { unit, name: unit.name, manager, active, invocation: isUp(unit) ? unit.invocation : "", managed };
 }
 
 /**
  * `retired` units are not among them. With `pauses`, whatever goes down with one has to come back with it, and so is. With
  * `hasData`, any that runs may be writing it, and so is stopped for the copy as a successor is.
  */
-export function incumbentsIn(
+export function currentUnitsIn(
   snapshot: Snapshot,
   manager: ManagerId,
   guarded: readonly GuardedUnit[],
   retired: readonly SeenUnit[],
   { pauses, hasData }: { readonly pauses: boolean; readonly hasData: boolean },
-): SeenIncumbent[] {
+): SeenCurrentUnit[] {
   const found = [...snapshot.values()]
     .filter((unit) => !retired.includes(unit))
     .flatMap((unit) => {
       const own = guarded.filter(({ name }) => unit.names.includes(name) || templateOf(unit.name) === name);
-      const bound = (own.some((one) => one.bound) || (hasData && canReturn(unit))) && unit.loadState === "loaded";
-      return own.length === 0 ? [] : [incumbentOf(snapshot, unit, manager, bound)];
+      const managed = (own.some((one) => one.managed) || (hasData && canReturn(unit))) && unit.loadState === "loaded";
+      return own.length === 0 ? [] : [currentUnitOf(snapshot, unit, manager, managed)];
     });
-  const paused = found.filter(({ unit, bound }) => pauses && bound && isUp(unit)).map(({ unit }) => unit);
+  const paused = found.filter(({ unit, managed }) => pauses && managed && isUp(unit)).map(({ unit }) => unit);
   const followers = followersOf(snapshot, paused).filter((unit) => canReturn(unit) && !retired.includes(unit));
   return [
     ...found.filter(({ unit }) => !followers.includes(unit)),
-    ...followers.map((unit) => incumbentOf(snapshot, unit, manager, true)),
+    ...followers.map((unit) => currentUnitOf(snapshot, unit, manager, true)),
   ];
 }

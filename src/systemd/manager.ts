@@ -5,7 +5,7 @@ import type { LoadedUnit } from "../../recovery/unit-snapshot.js";
 import type { UnitName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
 import type { Outcome } from "../base/result.js";
-import type { Census, ManagerId } from "../base/units.js";
+import type { ActiveUnits, ManagerId } from "../base/units.js";
 import type { Processes } from "../os/processes/processes.js";
 
 export interface Manager {
@@ -17,7 +17,7 @@ export interface Manager {
   /** Each unit once. A template stands for its loaded instances. */
   show(names: readonly UnitName[]): Outcome<LoadedUnit[]>;
   /** The services and triggers that are active now. */
-  census(): Outcome<Census>;
+  listActive(): Outcome<ActiveUnits>;
   reload(): Outcome<unknown>;
   /** It does not spread to the units that only require these. */
   stop(names: readonly UnitName[], deadlineMs: number): Outcome<unknown>;

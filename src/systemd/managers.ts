@@ -7,7 +7,7 @@ import { OK, type Outcome, ok, type Problem, type Warnings } from "../base/resul
 import { type Audience, hears, type ManagerId, type Recorded } from "../base/units.js";
 import type { Root } from "../disk/root.js";
 import type { LiveSystem, Manager } from "./manager.js";
-import type { Scene } from "./reconcile.js";
+import type { ManagerView } from "./reconcile.js";
 
 /** Where policy-rc.d forbids, a manager may still be asked. Not even to reload: that fails a timer whose file is gone. */
 export type Leave = "none" | "look" | "act";
@@ -21,7 +21,7 @@ export type Round = Circumstances & {
   readonly audiences: readonly Audience[];
   /** Words a failure that does not count. */
   readonly excuse: (manager: ManagerId, cause: Problem) => Problem;
-  readonly isCalledOff?: Scene["isCalledOff"];
+  readonly isCalledOff?: ManagerView["isCalledOff"];
 };
 
 export const mayStillRun: Round["excuse"] = (manager, cause) => ({ is: "still-running/manager", manager, cause });
@@ -75,7 +75,7 @@ export class Managers {
   }
 
   /** Visits each running manager that reads these audiences' directories. */
-  each(recorded: Recorded, round: Round, visit: (scene: Scene) => Outcome<unknown>): Outcome<void> {
+  each(recorded: Recorded, round: Round, visit: (view: ManagerView) => Outcome<unknown>): Outcome<void> {
     const managers = this.#hearing(round.audiences);
     if (!managers.ok) return managers;
     const parked = new Set(managers.value.length === 0 ? [] : recorded.parked.map(({ path }) => path));

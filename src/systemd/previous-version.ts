@@ -2,7 +2,7 @@
 
 import { nameOf, type RootedPath } from "../base/path.js";
 import { firstOf, OK, type Outcome } from "../base/result.js";
-import type { Census } from "../base/units.js";
+import type { ActiveUnits } from "../base/units.js";
 import { type FoundProcess, mayEnd, type Processes, type Sought } from "../os/processes/processes.js";
 import type { Managers } from "./managers.js";
 import { stillRunning } from "./survivors.js";
@@ -24,11 +24,16 @@ function callOf(one: FoundProcess): string {
 }
 
 /** A copy is called as the successor now is, and belongs to no service. */
-function endCopies(managers: Managers, processes: Processes, census: Census, { programs }: Replaced): Outcome<void> {
+function endCopies(
+  managers: Managers,
+  processes: Processes,
+  activeUnits: ActiveUnits,
+  { programs }: Replaced,
+): Outcome<void> {
   const calls = new Set(processes.find(executing(programs, ({ isOlder }) => !isOlder)).found.map(callOf));
   if (calls.size === 0) return OK;
   const services = managers.live.system.show(
-    census.active.filter((name) => name.endsWith(".service") && !STARTERS.test(name)),
+    activeUnits.active.filter((name) => name.endsWith(".service") && !STARTERS.test(name)),
   );
   if (!services.ok) return services;
   const copies = executing(programs, (one) => one.isOlder && calls.has(callOf(one)));
@@ -38,14 +43,18 @@ function endCopies(managers: Managers, processes: Processes, census: Census, { p
 }
 
 /**
- * Ends each second copy of a successor, unless `census` is null. Any other is only reported: it may be a tool in somebody's
+ * Ends each second copy of a successor, unless `activeUnits` is null. Any other is only reported: it may be a tool in somebody's
  * hands, or a session that its unit's `KillMode=` is there to spare.
  */
-export function endPreviousVersion(managers: Managers, census: Census | null, replaced: Replaced): Outcome<void> {
+export function endPreviousVersion(
+  managers: Managers,
+  activeUnits: ActiveUnits | null,
+  replaced: Replaced,
+): Outcome<void> {
   const { processes } = managers.live;
   const previous = executing(replaced.files, ({ isOlder }) => isOlder);
   if (processes === null || processes.find(previous).found.length === 0) return OK;
-  const ended = census === null ? OK : endCopies(managers, processes, census, replaced);
+  const ended = activeUnits === null ? OK : endCopies(managers, processes, activeUnits, replaced);
   for (const one of ended.ok ? processes.find(previous).found : [])
     if ("path" in one) managers.warn({ ...one, is: "still-running/previous" });
   return ended;

@@ -15,7 +15,7 @@ import { isClosed, type Root } from "../disk/root.js";
 import type { LiveSystem, Manager } from "./manager.js";
 
 /** One manager, and what the records say of its units. */
-export type Scene = {
+export type ManagerView = {
   readonly root: Root;
   readonly live: LiveSystem;
   readonly manager: Manager;
@@ -39,7 +39,7 @@ function withFiles(root: Root, unit: LoadedUnit): Outcome<SeenUnit> {
 }
 
 /** The named units, what starts them or is started by them, and all that a stop of theirs would spread to. */
-export function observe({ root, manager }: Scene, names: readonly UnitName[]): Outcome<Snapshot> {
+export function observe({ root, manager }: ManagerView, names: readonly UnitName[]): Outcome<Snapshot> {
   const snapshot = new Map<UnitName, SeenUnit>();
   const asked = new Set<UnitName>();
   const show = (wanted: readonly UnitName[]): Outcome<SeenUnit[]> => {
@@ -72,7 +72,7 @@ export function observe({ root, manager }: Scene, names: readonly UnitName[]): O
   return ok(snapshot);
 }
 
-function perform({ manager, live }: Scene, action: UnitAction, wait: boolean): Outcome<unknown> {
+function perform({ manager, live }: ManagerView, action: UnitAction, wait: boolean): Outcome<unknown> {
   const names = namesOf(action.units);
   switch (action.is) {
     case "stop":
@@ -109,14 +109,14 @@ const OPENINGS: Readonly<Record<Moment, Readonly<Record<"reloads" | "successors"
 export type Reconciled = Finish & { readonly goal: Goal; readonly snapshot: Snapshot };
 
 /** It fails only if the manager or the disk cannot be asked. `goal` is filled as units are classified, for a caller that has to go back. */
-export function reconcile(scene: Scene, moment: Moment, goal = new Map<UnitName, Aim>()): Outcome<Reconciled> {
-  const { manager, records, live } = scene;
+export function reconcile(view: ManagerView, moment: Moment, goal = new Map<UnitName, Aim>()): Outcome<Reconciled> {
+  const { manager, records, live } = view;
   const { reloads, successors, stopped, guarded } = OPENINGS[moment];
   const names = [
     ...records.ownNames,
     ...(successors ? records.successors.keys() : []),
     ...(stopped ? records.stoppedNames : []),
-    ...(guarded ? [...records.incumbents.keys(), ...(records.circumstances.disturbed ?? [])] : []),
+    ...(guarded ? [...records.currentUnits.keys(), ...(records.circumstances.disturbed ?? [])] : []),
   ];
   const reloaded = reloads ? manager.reload() : OK;
   if (!reloaded.ok) return reloaded;
@@ -125,8 +125,8 @@ export function reconcile(scene: Scene, moment: Moment, goal = new Map<UnitName,
   const history = new History(records, moment, stage.value, manager.patienceMs);
   const hooks: Problem[] = [];
   for (let earlier: Snapshot = new Map(); ; ) {
-    const seen = observe(scene, [...names, ...goal.keys()]);
-    const last = history.acts.at(-1);
+    const seen = observe(view, [...names, ...goal.keys()]);
+    const last = history.actions.at(-1);
     if (!seen.ok)
       return last?.is === "stop" && last.failure !== null ? fail({ is: "stop-failed", cause: last.failure }) : seen;
     const snapshot = seen.value;
@@ -137,9 +137,9 @@ export function reconcile(scene: Scene, moment: Moment, goal = new Map<UnitName,
     const step = next(goal, snapshot, history);
     if ("obstacles" in step) return ok({ ...step, warnings: [...hooks, ...step.warnings], goal, snapshot });
     for (const action of step) {
-      if (action.is === "stay-up" && scene.isCalledOff()) return fail({ is: "signalled/settle" });
+      if (action.is === "stay-up" && view.isCalledOff()) return fail({ is: "signalled/settle" });
       const began = live.elapsed();
-      const done = perform(scene, action, history.waitsFor(snapshot.values()));
+      const done = perform(view, action, history.waitsFor(snapshot.values()));
       // What became of a stop or a start shows at the next look.
       if (!done.ok && !["stop", "start", "pull-in", "run-job"].includes(action.is)) return done;
       history.add({ ...action, failure: done.ok ? null : done.error, tookMs: live.elapsed() - began });

@@ -18,13 +18,13 @@ import {
 import type { UnitName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
 import { fail, firstOf, OK, type Outcome, ok, type Problem, tryEach, type Warnings } from "../base/result.js";
-import type { Incumbent } from "../base/units.js";
+import type { CurrentUnit } from "../base/units.js";
 import {
   type Audience,
   hostOf,
   hostsOf,
   type ManagerId,
-  NO_LEGACY,
+  NO_OLD_SETTINGS,
   namesOf,
   type Recorded,
   type RunningUnit,
@@ -36,9 +36,9 @@ import { type FoundProcesses, mayEnd } from "../os/processes/processes.js";
 import type { LiveSystem } from "./manager.js";
 import { isReliedOn, Managers, mayStillRun, type Round } from "./managers.js";
 import { endPreviousVersion, type Replaced } from "./previous-version.js";
-import { observe, reconcile, type Scene } from "./reconcile.js";
-import { type Inquiry, takeStock } from "./survey-units.js";
-import { groupsIn, type Sight, stillRunning } from "./survivors.js";
+import { type ManagerView, observe, reconcile } from "./reconcile.js";
+import { surveyUnits, type UnitRequest } from "./survey-units.js";
+import { groupsIn, stillRunning, type UnitsSeen } from "./survivors.js";
 import { Watchers } from "./watchers.js";
 
 /** What a restore learns before the files move, and needs afterwards. */
@@ -63,9 +63,9 @@ export const UNINTERRUPTED: Interruption = {
   stopped: null,
 };
 
-export type Handing = Pick<Scene, "isCalledOff"> & {
+export type Handing = Pick<ManagerView, "isCalledOff"> & {
   readonly enabledMeansRunning: boolean;
-  /** The incumbents whose files have changed. */
+  /** The current units whose files have changed. */
   readonly changed: ReadonlySet<UnitName>;
 };
 
@@ -82,10 +82,10 @@ function audiencesOf({ audiences, unitStates }: Recorded): Audience[] {
   return [...new Set([...audiences, ...unitStates.map(({ manager }) => manager)])];
 }
 
-const boundIn = ({ incumbents }: Recorded): Incumbent[] => incumbents.filter(({ bound }) => bound);
+const managedIn = ({ currentUnits }: Recorded): CurrentUnit[] => currentUnits.filter(({ managed }) => managed);
 const managersOf = (all: readonly { readonly manager: ManagerId }[]): ManagerId[] => all.map(({ manager }) => manager);
 
-function checkStillUp({ manager, records }: Scene, { goal, snapshot }: Sight): Outcome<void> {
+function checkStillUp({ manager, records }: ManagerView, { goal, snapshot }: UnitsSeen): Outcome<void> {
   const isDaemon = (unit: SeenUnit): boolean =>
     isUp(unit) && !unit.isOneshot && records.successorOf(unit) !== undefined;
   const shown = manager.show(
@@ -118,14 +118,14 @@ function allNames({ units, unitStates }: Recorded): UnitName[] {
 }
 
 /** Changes nothing. */
-function lookAtRetired(scene: Scene): Outcome<Sight> {
-  const snapshot = observe(scene, scene.records.ownNames);
+function lookAtRetired(view: ManagerView): Outcome<UnitsSeen> {
+  const snapshot = observe(view, view.records.ownNames);
   return snapshot.ok
-    ? ok({ snapshot: snapshot.value, goal: goalOf(scene.records, "retired", snapshot.value) })
+    ? ok({ snapshot: snapshot.value, goal: goalOf(view.records, "retired", snapshot.value) })
     : snapshot;
 }
 
-function liveIn({ goal }: Sight, manager: ManagerId): RunningUnit[] {
+function liveIn({ goal }: UnitsSeen, manager: ManagerId): RunningUnit[] {
   return [...goal.values()]
     .filter((aim) => isNotifiers(aim) && isUp(aim.unit))
     .map(({ unit }) => ({ name: unit.name, manager }));
@@ -147,13 +147,13 @@ export class Services {
   }
 
   /** Changes nothing, and may refuse. It has something to say even when nothing is to be retired. */
-  inspect(inquiry: Inquiry): Outcome<ServiceRecord> {
-    return takeStock(this.#managers, inquiry);
+  inspect(unitRequest: UnitRequest): Outcome<ServiceRecord> {
+    return surveyUnits(this.#managers, unitRequest);
   }
 
   /** Fails at the first obstacle. */
-  #reach(scene: Scene, moment: Moment, goal?: Map<UnitName, Aim>): Outcome<Sight> {
-    const reconciled = reconcile(scene, moment, goal);
+  #reach(view: ManagerView, moment: Moment, goal?: Map<UnitName, Aim>): Outcome<UnitsSeen> {
+    const reconciled = reconcile(view, moment, goal);
     if (!reconciled.ok) return reconciled;
     const [obstacle, ...others] = reconciled.value.obstacles;
     this.#managers.warn(...reconciled.value.warnings, ...others);
@@ -161,40 +161,40 @@ export class Services {
   }
 
   /** Takes the old notifier's units down, or where that is forbidden, says which stay up. */
-  #takeDown(recorded: Recorded, moment: Moment, sealFollows = false): Outcome<Sight[]> {
+  #takeDown(recorded: Recorded, moment: Moment, sealFollows = false): Outcome<UnitsSeen[]> {
     const managers = this.#managers;
-    const pausing = moment === "before-move" && recorded.pauses ? boundIn(recorded) : [];
+    const pausing = moment === "before-move" && recorded.pauses ? managedIn(recorded) : [];
     const audiences = [...audiencesOf(recorded), ...managersOf(pausing)];
     const leave = audiences.length === 0 ? "none" : managers.leaveTo("stop", allNames(recorded), moment === "retired");
     const starting = recorded.handovers.map(({ successor }) => successor);
     const mayWait = sealFollows && leave === "act" && managers.leaveTo("start", starting, false) === "act";
-    const sights: Sight[] = [];
+    const allSeen: UnitsSeen[] = [];
     const isIdle = leave === "none" || (leave === "look" && moment === "before-move");
-    const done = managers.each(recorded, { audiences: isIdle ? [] : audiences, excuse: mayStillRun }, (scene) => {
-      const early = mayWait && scene.records.successors.size > 0 ? lookAtRetired(scene) : null;
-      if (early?.ok && canReloadAtSeal(scene.records, early.value.snapshot)) {
-        this.#unreloaded.add(scene.manager.id);
-        return ok(sights.push(early.value));
+    const done = managers.each(recorded, { audiences: isIdle ? [] : audiences, excuse: mayStillRun }, (view) => {
+      const early = mayWait && view.records.successors.size > 0 ? lookAtRetired(view) : null;
+      if (early?.ok && canReloadAtSeal(view.records, early.value.snapshot)) {
+        this.#unreloaded.add(view.manager.id);
+        return ok(allSeen.push(early.value));
       }
-      const seen = leave === "act" ? this.#reach(scene, moment) : lookAtRetired(scene);
+      const seen = leave === "act" ? this.#reach(view, moment) : lookAtRetired(view);
       if (!seen.ok) return seen;
-      for (const { name, manager } of leave === "act" ? [] : liveIn(seen.value, scene.manager.id))
+      for (const { name, manager } of leave === "act" ? [] : liveIn(seen.value, view.manager.id))
         managers.warn({ is: "still-running/unit", unit: name, manager });
-      return ok(sights.push(seen.value));
+      return ok(allSeen.push(seen.value));
     });
-    return done.ok ? ok(sights) : done;
+    return done.ok ? ok(allSeen) : done;
   }
 
   /** Before the move. */
   stop(recorded: Recorded): Outcome<void> {
-    const sights = this.#takeDown(recorded, "before-move");
-    if (!sights.ok || recorded.ifRunning !== "refuse") return sights.ok ? OK : sights;
+    const allSeen = this.#takeDown(recorded, "before-move");
+    if (!allSeen.ok || recorded.ifRunning !== "refuse") return allSeen.ok ? OK : allSeen;
     // Whether a stop leaves processes behind cannot be known beforehand.
     const left = this.live.processes?.find({
       parked: recorded.parked,
       claim: null,
       proven: [],
-      ...groupsIn(sights.value),
+      ...groupsIn(allSeen.value),
     });
     const [cause] = left === undefined ? [] : stillRunning(left);
     return cause === undefined ? OK : fail({ is: "cause/survived-stop", cause });
@@ -211,11 +211,11 @@ export class Services {
   /** Stops what an installer has started of the product, so that its data can change under it. The handover starts it again. */
   stopForData(recorded: Recorded): Outcome<unknown> {
     const successors = recorded.handovers.flatMap(({ successor: name, activity }) =>
-      activity.map(({ manager }): Incumbent => ({ name, manager, active: true, invocation: "", bound: true })),
+      activity.map(({ manager }): CurrentUnit => ({ name, manager, active: true, invocation: "", managed: true })),
     );
-    const incumbents = [...boundIn(recorded), ...successors];
+    const currentUnits = [...managedIn(recorded), ...successors];
     return this.#takeDown(
-      { ...recorded, units: [], unitStates: [], parked: [], handovers: [], incumbents, pauses: true },
+      { ...recorded, units: [], unitStates: [], parked: [], handovers: [], currentUnits, pauses: true },
       "before-move",
     );
   }
@@ -227,11 +227,11 @@ export class Services {
     const isStrict = ifRunning === "end" || ifRunning === "end-at-seal";
     if (moment === "before-seal" && !isStrict) return OK;
     if (moment === "before-seal") managers.forgetUsers();
-    const sights = this.#takeDown(recorded, moment, sealFollows);
+    const allSeen = this.#takeDown(recorded, moment, sealFollows);
     const { processes } = this.live;
     const ends = endsProcesses(recorded, moment);
-    if (!sights.ok || processes === null || (isStrict && !ends)) return sights.ok ? OK : sights;
-    const sought = { parked, claim, proven, ...groupsIn(sights.value) };
+    if (!allSeen.ok || processes === null || (isStrict && !ends)) return allSeen.ok ? OK : allSeen;
+    const sought = { parked, claim, proven, ...groupsIn(allSeen.value) };
     const { found, unsearched, ended } = ends ? processes.end(sought) : { ...processes.find(sought), ended: [] };
     for (const { pid, command } of ended)
       managers.warnings.note({ is: "process-ended", pid, command, host: hostOf(proven, pid) });
@@ -255,34 +255,36 @@ export class Services {
     return { ...circumstances, audiences, stopsForbidden: managers.leaveTo("stop", names, false) !== "act" };
   }
 
-  /** Gives each successor the running state that its OLD had, and restarts the incumbents that have `changed`. The links are in place. */
+  /** Gives each successor the running state that its OLD had, and restarts the current units that have `changed`. The links are in place. */
   handOver(recorded: Recorded, { enabledMeansRunning, changed, isCalledOff }: Handing): HandOverAttempt {
     const successors = successorsOf(recorded).filter(({ standing }) => standing !== "absent");
-    const incumbents = recorded.incumbents.filter(({ name, bound, active }) => bound || (active && changed.has(name)));
+    const currentUnits = recorded.currentUnits.filter(
+      ({ name, managed, active }) => managed || (active && changed.has(name)),
+    );
     const hosting = new Set(hostsOf(recorded.processesToEnd));
     const hosts = recorded.running.filter(({ name }) => changed.has(name) && hosting.has(name));
     const round = this.#starting(
-      [...successors.map(({ audience }) => audience), ...managersOf([...incumbents, ...hosts]), ...this.#unreloaded],
-      namesOf([...successors, ...incumbents, ...hosts]),
+      [...successors.map(({ audience }) => audience), ...managersOf([...currentUnits, ...hosts]), ...this.#unreloaded],
+      namesOf([...successors, ...currentUnits, ...hosts]),
       { enabledMeansRunning, disturbed: changed },
     );
     const found = new Map<ManagerId, Map<UnitName, Aim>>();
-    const reached: [Scene, Sight][] = [];
+    const reached: [ManagerView, UnitsSeen][] = [];
     this.#managers.forgetUsers();
-    const done = this.#managers.each(recorded, { ...round, isCalledOff, excuse: (_, cause) => cause }, (scene) => {
+    const done = this.#managers.each(recorded, { ...round, isCalledOff, excuse: (_, cause) => cause }, (view) => {
       const goal = new Map<UnitName, Aim>();
-      found.set(scene.manager.id, goal);
-      const sight = this.#reach(scene, "sealed", goal);
-      if (sight.ok && isReliedOn(recorded, scene.manager.id)) reached.push([scene, sight.value]);
-      return sight;
+      found.set(view.manager.id, goal);
+      const unitsSeen = this.#reach(view, "sealed", goal);
+      if (unitsSeen.ok && isReliedOn(recorded, view.manager.id)) reached.push([view, unitsSeen.value]);
+      return unitsSeen;
     });
-    return { done, found, confirm: () => tryEach(reached, ([scene, sight]) => checkStillUp(scene, sight)) };
+    return { done, found, confirm: () => tryEach(reached, ([view, unitsSeen]) => checkStillUp(view, unitsSeen)) };
   }
 
   /** Once the successors have proved themselves, so that a failed upgrade leaves these running. */
   endPreviousVersion(recorded: Recorded, replaced: Replaced): Outcome<void> {
-    const census = recorded.censuses.find(({ manager }) => manager === "system");
-    return endPreviousVersion(this.#managers, (endsProcesses(recorded, "sealed") && census) || null, replaced);
+    const activeUnits = recorded.activeBefore.find(({ manager }) => manager === "system");
+    return endPreviousVersion(this.#managers, (endsProcesses(recorded, "sealed") && activeUnits) || null, replaced);
   }
 
   /** Puts the successors back as a failed handover found them, as if they had been retired then. Their links are back. */
@@ -299,7 +301,7 @@ export class Services {
             standing: "disabled",
             earlier: "disabled",
           } as const),
-          ...NO_LEGACY,
+          ...NO_OLD_SETTINGS,
           activity: [{ manager, old: false, failed: false, successor: isUp(unit) }],
         })),
     );
@@ -311,7 +313,7 @@ export class Services {
       unitStates: [],
       running: [],
       processesToEnd: [],
-      incumbents: [],
+      currentUnits: [],
       handovers,
     };
     const reverted = this.afterPutBack(then, UNINTERRUPTED, "restored");
@@ -319,7 +321,7 @@ export class Services {
   }
 
   #restoring(recorded: Recorded, { skipped, disturbed }: Pick<Interruption, "skipped" | "disturbed">): Round {
-    const guarded = managersOf([...recorded.running, ...(disturbed.size > 0 ? recorded.censuses : [])]);
+    const guarded = managersOf([...recorded.running, ...(disturbed.size > 0 ? recorded.activeBefore : [])]);
     const audiences = [...audiencesOf(recorded), ...recorded.handovers.map(({ audience }) => audience), ...guarded];
     const names = [...allNames(recorded), ...recorded.handovers.map(({ successor }) => successor)];
     return {
@@ -338,13 +340,13 @@ export class Services {
     const stopped: UnitName[] = [];
     this.#managers.forgetUsers();
     const round = this.#restoring(recorded, { skipped, disturbed });
-    this.#managers.each(recorded, round, (scene) => {
+    this.#managers.each(recorded, round, (view) => {
       const goal = new Map<UnitName, Aim>();
-      const reconciled = reconcile(scene, "before-restore", goal);
+      const reconciled = reconcile(view, "before-restore", goal);
       if (reconciled.ok) this.#managers.warn(...reconciled.value.warnings);
       stopped.push(...stoppedFor(goal));
       for (const { unit } of [...goal.values()].filter(({ role }) => role === "follower that returns"))
-        followers.push({ name: unit.name, manager: scene.manager.id, wasWell: false, onStart: "nothing" });
+        followers.push({ name: unit.name, manager: view.manager.id, wasWell: false, onStart: "nothing" });
       return OK;
     });
     const mayEndThem = paths !== null && endsProcesses(recorded, "before-restore") && !round.stopsForbidden;
@@ -368,8 +370,8 @@ export class Services {
     const done = managers.each(
       { ...recorded, running: [...followers, ...recorded.running] },
       this.#restoring(recorded, changes),
-      (scene) => {
-        const reconciled = reconcile(scene, moment);
+      (view) => {
+        const reconciled = reconcile(view, moment);
         if (!reconciled.ok) return reconciled;
         const { obstacles, warnings, goal, snapshot } = reconciled.value;
         for (const name of stoppedFor(goal)) down.add(name);
@@ -386,7 +388,7 @@ export class Services {
         managers.warn(...warnings);
         const standing = obstacles.find(({ is }) => is === "stop-failed" || is === "stop-failed/unit");
         if (standing !== undefined) return fail(standing);
-        if (isReliedOn(recorded, scene.manager.id)) unstarted.push(...obstacles);
+        if (isReliedOn(recorded, view.manager.id)) unstarted.push(...obstacles);
         else managers.warn(...obstacles);
         return OK;
       },
@@ -411,9 +413,9 @@ export class Services {
   liveUnits(recorded: Recorded): Outcome<readonly RunningUnit[]> {
     const audiences = this.live.whyNoSystemd() === null ? audiencesOf(recorded) : [];
     const live: RunningUnit[] = [];
-    const asked = this.#managers.each(recorded, { audiences, excuse: mayStillRun }, (scene) => {
-      const seen = lookAtRetired(scene);
-      return seen.ok ? ok(live.push(...liveIn(seen.value, scene.manager.id))) : seen;
+    const asked = this.#managers.each(recorded, { audiences, excuse: mayStillRun }, (view) => {
+      const seen = lookAtRetired(view);
+      return seen.ok ? ok(live.push(...liveIn(seen.value, view.manager.id))) : seen;
     });
     return asked.ok ? ok(live) : asked;
   }

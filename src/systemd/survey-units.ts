@@ -13,7 +13,7 @@ import { type Aim, canReturn, goalOf, isNotifiers } from "../../recovery/units.j
 import { isTemplate, templateOf, type UnitName } from "../base/names.js";
 import { fileName } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem } from "../base/result.js";
-import type { Census, GuardedUnit } from "../base/units.js";
+import type { ActiveUnits, GuardedUnit } from "../base/units.js";
 import {
   type Audience,
   type Handover,
@@ -32,13 +32,13 @@ import {
 } from "../base/units.js";
 import { type FoundProcess, mayEnd } from "../os/processes/processes.js";
 import { isInGroup } from "../os/processes/table.js";
-import { incumbentsIn, type SeenIncumbent } from "./current-units.js";
+import { currentUnitsIn, type SeenCurrentUnit } from "./current-units.js";
 import { derivedUnits } from "./derived-units.js";
 import { type Managers, mayStillRun } from "./managers.js";
 import { observe } from "./reconcile.js";
-import { groupsIn, type Sight, stillRunning } from "./survivors.js";
+import { groupsIn, stillRunning, type UnitsSeen } from "./survivors.js";
 
-export type Inquiry = Taken & {
+export type UnitRequest = Taken & {
   /** Unit names as given, also skipped ones. Empty where NAME is sealed: a running one is then the replacement. */
   readonly named: readonly UnitName[];
   readonly handovers: readonly Omit<Handover, "activity">[];
@@ -59,11 +59,11 @@ export type Inquiry = Taken & {
   readonly hostsOfParked: () => readonly UnitName[];
 };
 
-type Stock = Sight & {
+type UnitsBefore = UnitsSeen & {
   readonly manager: ManagerId;
   readonly ours: readonly Aim[];
-  readonly incumbents: readonly SeenIncumbent[];
-  readonly censuses: readonly Census[];
+  readonly currentUnits: readonly SeenCurrentUnit[];
+  readonly activeBefore: readonly ActiveUnits[];
 };
 
 const NO_RECORD = {
@@ -71,21 +71,21 @@ const NO_RECORD = {
   unitStates: [],
   processesToEnd: [],
   handovers: [],
-  incumbents: [],
+  currentUnits: [],
   pauses: false,
-  censuses: [],
+  activeBefore: [],
   claim: fileName(".mothball-"),
   retiredAt: null,
 };
 
-function stoppedIn({ manager, ours, goal, snapshot, incumbents }: Stock): StoppedUnit[] {
+function stoppedIn({ manager, ours, goal, snapshot, currentUnits }: UnitsBefore): StoppedUnit[] {
   const followers = [...goal.values()].filter(({ follows }) => follows).map(({ unit }) => unit);
   // Other timers, paths and sockets fail when the unit that they start is gone.
   const triggers = ours.flatMap(({ unit }) => relativesOf(snapshot, unit, "TriggeredBy"));
   const all = new Set([
     ...ours.map(({ unit }) => unit).filter(isInService),
     ...[...followers, ...triggers].filter(canReturn),
-    ...incumbents.map(({ unit }) => unit).filter(isInService),
+    ...currentUnits.map(({ unit }) => unit).filter(isInService),
   ]);
   return [...all]
     .filter((unit) => !servesConnection(snapshot, unit))
@@ -98,7 +98,7 @@ function stoppedIn({ manager, ours, goal, snapshot, incumbents }: Stock): Stoppe
 }
 
 /** A template's state says that no other instance was running. */
-function statesIn({ manager, ours, snapshot }: Stock, units: readonly RetiredUnit[]): UnitState[] {
+function statesIn({ manager, ours, snapshot }: UnitsBefore, units: readonly RetiredUnit[]): UnitState[] {
   const present = ours
     .map(({ unit }) => unit)
     .filter((unit) => unit.loadState !== "not-found" || unit.activeState !== "inactive" || unit.controlGroup !== "");
@@ -118,16 +118,16 @@ function statesIn({ manager, ours, snapshot }: Stock, units: readonly RetiredUni
   ];
 }
 
-function withActivity(handover: Inquiry["handovers"][number], stocks: readonly Stock[]): Handover {
+function withActivity(handover: UnitRequest["handovers"][number], surveys: readonly UnitsBefore[]): Handover {
   const { old, successor, audience } = handover;
   const isOld = ({ names, source }: SeenUnit): boolean => source === old || names.some((name) => name === old);
-  const activity = stocks
+  const activity = surveys
     .filter(({ manager }) => hears(manager, audience))
-    .map(({ manager, snapshot, ours, incumbents }) => ({
+    .map(({ manager, snapshot, ours, currentUnits }) => ({
       manager,
       old:
         ours.some(({ unit }) => isInService(unit) && isOld(unit)) ||
-        incumbents.some(({ unit, active }) => active && isOld(unit)),
+        currentUnits.some(({ unit, active }) => active && isOld(unit)),
       failed: ours.some(({ unit }) => unit.activeState === "failed" && isOld(unit)),
       successor: [...snapshot.values()].some((unit) => isInService(unit) && unit.names.includes(successor)),
     }));
@@ -135,7 +135,7 @@ function withActivity(handover: Inquiry["handovers"][number], stocks: readonly S
 }
 
 /** Running units that were named, but whose files stay. */
-function namedButStaying({ manager, snapshot, goal }: Stock, skipped: ReadonlySet<UnitName>): Problem[] {
+function namedButStaying({ manager, snapshot, goal }: UnitsBefore, skipped: ReadonlySet<UnitName>): Problem[] {
   return [...snapshot.values()]
     .filter((unit) => isUp(unit) && !goal.has(unit.name))
     .filter(({ names }) => names.some((name) => skipped.has(name) || skipped.has(templateOf(name))))
@@ -148,15 +148,15 @@ const isPackaged = (problem: Problem): boolean =>
 /** Asks each manager that it concerns. With `mayAct` false, services are left alone. */
 function look(
   managers: Managers,
-  inquiry: Inquiry,
+  unitRequest: UnitRequest,
   skipped: ReadonlySet<UnitName>,
-): Outcome<{ stocks: Stock[]; mayAct: boolean }> {
-  const { parked, handovers, guarded } = inquiry;
+): Outcome<{ surveys: UnitsBefore[]; mayAct: boolean }> {
+  const { parked, handovers, guarded } = unitRequest;
   const derived =
     parked.length > 0 && managers.live.whyNoSystemd() === null ? derivedUnits(managers.root, parked) : ok([]);
   if (!derived.ok) return derived;
-  const units = [...inquiry.units, ...derived.value];
-  const acting = [...inquiry.audiences, ...derived.value.map(({ audience }) => audience)];
+  const units = [...unitRequest.units, ...derived.value];
+  const acting = [...unitRequest.audiences, ...derived.value.map(({ audience }) => audience)];
   const everyone: Audience[] = skipped.size > 0 ? ["system", "users"] : [];
   const audiences = [
     ...acting,
@@ -164,20 +164,20 @@ function look(
     ...everyone,
     ...(guarded === null ? [] : ["system" as const]),
   ];
-  const bound = guarded?.units.filter((unit) => unit.bound) ?? [];
+  const managed = guarded?.units.filter((unit) => unit.managed) ?? [];
   const leave =
-    audiences.length === 0 ? "none" : managers.leaveTo("stop", namesOf([...units, ...bound]), acting.length > 0);
+    audiences.length === 0 ? "none" : managers.leaveTo("stop", namesOf([...units, ...managed]), acting.length > 0);
   const round = { audiences: leave === "none" ? [] : audiences, excuse: mayStillRun, stopsForbidden: leave !== "act" };
-  const stocks: Stock[] = [];
-  const asked = managers.each({ ...inquiry, ...NO_RECORD, units }, round, (scene) => {
-    const manager = scene.manager.id;
+  const surveys: UnitsBefore[] = [];
+  const asked = managers.each({ ...unitRequest, ...NO_RECORD, units }, round, (view) => {
+    const manager = view.manager.id;
     const successors = handovers.filter(({ audience }) => hears(manager, audience)).map(({ successor }) => successor);
     const own = leave === "act" ? (guarded?.units.filter(({ audience }) => hears(manager, audience)) ?? []) : [];
-    const snapshot = observe(scene, [...scene.records.ownNames, ...skipped, ...successors, ...namesOf(own)]);
+    const snapshot = observe(view, [...view.records.ownNames, ...skipped, ...successors, ...namesOf(own)]);
     if (!snapshot.ok) return snapshot;
-    const goal = goalOf(scene.records, "before-move", snapshot.value);
+    const goal = goalOf(view.records, "before-move", snapshot.value);
     const ours = [...goal.values()].filter(isNotifiers);
-    const incumbents = incumbentsIn(
+    const currentUnits = currentUnitsIn(
       snapshot.value,
       manager,
       own,
@@ -187,33 +187,33 @@ function look(
     // Retiring an init script has never needed its stop to work.
     const stopping = [
       ...ours.filter(({ role }) => leave === "act" && role !== "generated"),
-      ...incumbents.filter((one) => one.bound),
+      ...currentUnits.filter((one) => one.managed),
     ];
     const caller = stopping.find(({ unit }) => holdsCaller(snapshot.value, unit));
-    if (caller !== undefined && !(guarded !== null && inquiry.preview))
+    if (caller !== undefined && !(guarded !== null && unitRequest.preview))
       return fail({ is: "inside-unit", unit: caller.unit.name });
-    const census = guarded !== null && leave === "act" ? scene.manager.census() : ok(null);
-    if (!census.ok) return census;
-    stocks.push({
+    const activeUnits = guarded !== null && leave === "act" ? view.manager.listActive() : ok(null);
+    if (!activeUnits.ok) return activeUnits;
+    surveys.push({
       manager,
       goal,
       snapshot: snapshot.value,
       ours,
-      incumbents,
-      censuses: census.value === null ? [] : [census.value],
+      currentUnits,
+      activeBefore: activeUnits.value === null ? [] : [activeUnits.value],
     });
     return OK;
   });
   if (!asked.ok && asked.error.is === "inside-unit") return asked;
   // With nothing to stop, the question was only for a warning, and a failing systemd holds up no file.
-  if (!asked.ok && acting.length + handovers.length + bound.length === 0 && inquiry.ifRunning !== "refuse")
+  if (!asked.ok && acting.length + handovers.length + managed.length === 0 && unitRequest.ifRunning !== "refuse")
     managers.warn(mayStillRun("system", asked.error));
   else if (!asked.ok) return asked;
-  return ok({ stocks, mayAct: leave === "act" });
+  return ok({ surveys, mayAct: leave === "act" });
 }
 
 /** A failing systemd holds up no file, so then no process has a host. */
-function toEnd({ live }: Managers, { hostsOfParked }: Inquiry, doomed: readonly FoundProcess[]): RecordedProcess[] {
+function toEnd({ live }: Managers, { hostsOfParked }: UnitRequest, doomed: readonly FoundProcess[]): RecordedProcess[] {
   const shown = doomed.length > 0 && live.whyNoSystemd() === null ? live.system.show(hostsOfParked()) : null;
   const hosts = shown?.ok ? shown.value.filter(isInService) : [];
   return doomed.flatMap((one) => {
@@ -222,24 +222,24 @@ function toEnd({ live }: Managers, { hostsOfParked }: Inquiry, doomed: readonly 
   });
 }
 
-export function takeStock(managers: Managers, asked: Inquiry): Outcome<ServiceRecord> {
+export function surveyUnits(managers: Managers, asked: UnitRequest): Outcome<ServiceRecord> {
   const { ifRunning, preview, everyHome, parked } = asked;
   // With no transaction nothing is stopped, not even a unit that has lost its file.
   const isIdle = parked.length + asked.handovers.length === 0 && asked.units.every(({ files }) => files.length === 0);
-  const inquiry = isIdle ? { ...asked, units: [], audiences: [] } : asked;
-  const taken = new Set(namesOf(inquiry.units.filter(({ files }) => files.length > 0)));
-  const skipped = new Set(inquiry.named.filter((name) => !taken.has(name)));
-  let looked = look(managers, inquiry, skipped);
+  const unitRequest = isIdle ? { ...asked, units: [], audiences: [] } : asked;
+  const taken = new Set(namesOf(unitRequest.units.filter(({ files }) => files.length > 0)));
+  const skipped = new Set(unitRequest.named.filter((name) => !taken.has(name)));
+  let looked = look(managers, unitRequest, skipped);
   if (!looked.ok && looked.error.is === "inside-unit" && asked.guarded !== null && managers.live.leaveUnit())
-    looked = look(managers, inquiry, skipped);
+    looked = look(managers, unitRequest, skipped);
   if (!looked.ok) return looked;
-  const { stocks, mayAct } = looked.value;
+  const { surveys, mayAct } = looked.value;
 
   const ends = ifRunning !== "warn" && ifRunning !== "refuse";
-  const followers = stocks.flatMap(({ goal }) =>
+  const followers = surveys.flatMap(({ goal }) =>
     [...goal.values()].filter(({ follows }) => follows).map(({ unit }) => unit),
   );
-  const { covered, stopped } = groupsIn(stocks);
+  const { covered, stopped } = groupsIn(surveys);
   // A real run that only warns does so after the move, when it knows rather than expects.
   const processes = preview || ifRunning !== "warn" ? managers.live.processes : null;
   const loose = processes?.find({ parked, claim: null, proven: [], covered: [...covered, ...followers], stopped }) ?? {
@@ -247,8 +247,8 @@ export function takeStock(managers: Managers, asked: Inquiry): Outcome<ServiceRe
     unsearched: 0,
   };
   const doomed = ends ? loose.found.filter(mayEnd) : [];
-  const staying = stocks.flatMap((stock) => namedButStaying(stock, skipped));
-  const spared = stocks.flatMap(({ manager, ours }) =>
+  const staying = surveys.flatMap((surveyed) => namedButStaying(surveyed, skipped));
+  const spared = surveys.flatMap(({ manager, ours }) =>
     ours
       .filter(
         ({ unit, want, spared }) =>
@@ -264,12 +264,12 @@ export function takeStock(managers: Managers, asked: Inquiry): Outcome<ServiceRe
   const cause =
     ifRunning === "refuse"
       ? surviving[0]
-      : ifRunning === "end" && inquiry.findsNothing
+      : ifRunning === "end" && unitRequest.findsNothing
         ? staying.find(isPackaged)
         : undefined;
   managers.warn(...(preview || cause !== undefined ? surviving : staying).filter((problem) => problem !== cause));
   if (cause !== undefined) return fail({ is: "cause/refused-running", cause });
-  const processesToEnd = toEnd(managers, inquiry, doomed);
+  const processesToEnd = toEnd(managers, unitRequest, doomed);
   for (const { pid, command } of preview ? doomed : [])
     managers.warnings.note({ is: "process-ended/preview", pid, command, host: hostOf(processesToEnd, pid) });
   const hosts = hostsOf(processesToEnd).map(
@@ -278,15 +278,17 @@ export function takeStock(managers: Managers, asked: Inquiry): Outcome<ServiceRe
 
   return ok({
     // Where services are left alone, nothing is recorded as stopped, so a restore stops nothing.
-    running: [...(mayAct ? stocks.flatMap(stoppedIn) : []), ...hosts],
-    unitStates: stocks.flatMap((stock) => statesIn(stock, inquiry.units)).filter(({ active }) => mayAct || active),
+    running: [...(mayAct ? surveys.flatMap(stoppedIn) : []), ...hosts],
+    unitStates: surveys
+      .flatMap((surveyed) => statesIn(surveyed, unitRequest.units))
+      .filter(({ active }) => mayAct || active),
     everyHome,
     ifRunning,
     processesToEnd,
-    handovers: inquiry.handovers.map((one) => withActivity(one, stocks)),
-    incumbents: stocks.flatMap(({ incumbents }) => incumbents.map(({ unit: _, ...incumbent }) => incumbent)),
+    handovers: unitRequest.handovers.map((one) => withActivity(one, surveys)),
+    currentUnits: surveys.flatMap(({ currentUnits }) => currentUnits.map(({ unit: _, ...currentUnit }) => currentUnit)),
     pauses: asked.guarded?.pauses === true,
-    censuses: stocks.flatMap(({ censuses }) => censuses),
+    activeBefore: surveys.flatMap(({ activeBefore }) => activeBefore),
     settleMs: asked.settleMs,
   });
 }

@@ -5,11 +5,11 @@ import { type Goal, isNotifiers } from "../../recovery/units.js";
 import type { Problem } from "../base/result.js";
 import type { FoundProcesses, Sought } from "../os/processes/processes.js";
 
-export type Sight = { readonly goal: Goal; readonly snapshot: Snapshot };
+export type UnitsSeen = { readonly goal: Goal; readonly snapshot: Snapshot };
 
 /** The processes of a unit that is still up are its own to take along, or are reported with it. */
-export function groupsIn(sights: readonly Sight[]): Pick<Sought, "covered" | "stopped"> {
-  const units = sights.flatMap(({ goal, snapshot }) =>
+export function groupsIn(allSeen: readonly UnitsSeen[]): Pick<Sought, "covered" | "stopped"> {
+  const units = allSeen.flatMap(({ goal, snapshot }) =>
     [...goal.values()].filter(isNotifiers).flatMap(({ unit }) => snapshot.get(unit.name) ?? []),
   );
   return { covered: units.filter(isUp), stopped: units.filter((unit) => !isUp(unit)) };

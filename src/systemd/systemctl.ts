@@ -6,7 +6,7 @@ import { batchesOf } from "../base/group.js";
 import { DEFAULT_JOB_DEADLINE_MS, MAX_NAMES_PER_CALL, QUERY_DEADLINE_MS } from "../base/limits.js";
 import { isTemplate, isUnitName, type UnitName } from "../base/names.js";
 import { fail, OK, type Outcome, ok, type Result, tryMap } from "../base/result.js";
-import type { Census } from "../base/units.js";
+import type { ActiveUnits } from "../base/units.js";
 import { type ManagerId, namesOf } from "../base/units.js";
 import type { Exited } from "../os/child.js";
 import type { Manager } from "./manager.js";
@@ -97,7 +97,7 @@ export class Systemctl implements Manager {
     return ok([...new Map(units.map((unit) => [unit.name, unit])).values()]);
   }
 
-  census(): Outcome<Census> {
+  listActive(): Outcome<ActiveUnits> {
     const clock = Number(process.hrtime.bigint() / 1000n);
     const options = [
       "--no-legend",

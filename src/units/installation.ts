@@ -217,10 +217,10 @@ export class InstalledUnits {
     const { items } = this.listing;
     const own = file === null ? ok([]) : this.#read(file);
     if (!own.ok) return own;
-    const namesake = items.find(
+    const sameName = items.find(
       (item) => !item.enables && item.name !== name && isTrigger(item.name) && stemOf(item.name) === stemOf(name),
     );
-    if (namesake !== undefined) return ok({ is: "trigger", by: namesake.name });
+    if (sameName !== undefined) return ok({ is: "trigger", by: sameName.name });
     if (own.value.some(({ key }) => key === "BusName")) return ok({ is: "trigger", by: "D-Bus" });
     const link = items.find((item) => item.enables && item.name === name);
     if (link !== undefined) return ok({ is: "dependent", by: parentOf(link.path) });

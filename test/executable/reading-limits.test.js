@@ -106,7 +106,7 @@ testWith(["strace"], "SIGTERM ends the search for warnings, and the retirement i
     root.wrapper = ["strace", "-o", "/dev/null", "-P", root.at("/d/7"), "-e", "inject=all:signal=TERM:when=1"];
     const report = root.exits(status, ...command);
     assert.deepEqual([codesOf(report).at(-1), statesOf(report)], ["check-failed", [state]]);
-assert.match(report.warnings.at(-1).message, /A signal ended the reading/);
+    assert.match(report.warnings.at(-1).message, /A signal ended the reading/);
   }
 });
 

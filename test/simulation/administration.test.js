@@ -28,7 +28,7 @@ const FAULTS = {
     ["recovery/park", /forcedBack = [^;]*;/, 'forcedBack = situation.from === "interrupted" && home === "different";'],
   ],
   "nothing notices a file in place of a link's directory": [
-    ["src/engine/state/observe", "writes && sighting.unreachable", "false"],
+    ["src/engine/state/observe", "writes && observation.unreachable", "false"],
   ],
   "a moved claim is not looked for": [
     ["src/engine/audit/displaced-claims", "search ? claimsNear", "false ? claimsNear"],

@@ -79,7 +79,9 @@ export class SimulatedSystemd {
   on(storage, hook = null, executable = null) {
     const session = new Session(this, storage);
     const system = { id: "system", patienceMs: Number.POSITIVE_INFINITY };
-    for (const call of "version stage show census reload stop resetFailed start pullIn launch replanBoot".split(" "))
+    for (const call of "version stage show listActive reload stop resetFailed start pullIn launch replanBoot".split(
+      " ",
+    ))
       system[call] = (...args) =>
         call === "show" && args[0].length === 0
           ? { ok: true, value: [] }
@@ -312,7 +314,7 @@ class Session {
     return { ok: true, value: [...shown.values()] };
   }
 
-  census() {
+  listActive() {
     const active = this.#having(({ state }) => state === "active");
     return { ok: true, value: { manager: "system", clock: this.systemd.clock, active } };
   }

@@ -54,7 +54,7 @@ const FAULTS = {
   ],
   "a salvage forgets that the originals were back": [
     "src/engine/restore/restore",
-    "...transaction.marker.remains,",
+    "...transaction.marker.outstanding,",
     "",
   ],
   "an alias stays enabled": ["src/units/installation", "real.value ?? given", "given"],

@@ -7,11 +7,11 @@ const AT_REST = {
   claim: "present",
   parked: "intact",
   swapped: "nothing",
-  rival: false,
+  concurrent: false,
   home: "left",
   entangled: false,
 };
-const sighting = (fields) => ({ ...AT_REST, ...fields });
+const observation = (fields) => ({ ...AT_REST, ...fields });
 
 test("what a swap name holds tells whether the exchange happened, and who wrote when", () => {
   const classify = (held, home, unparked = null) => classifySwap({ ours: "o", theirs: "t" }, held, { home, unparked });
@@ -37,13 +37,13 @@ test("each state of a shared file has one next step", () => {
     [{ swapped: "forked" }, "set-swap-aside"],
     [{ ...absent, swapped: "original" }, "park"],
     [{ ...absent, swapped: "spent" }, "drop-swap"],
-    [{ ...absent, swapped: "forked" }, "keep-as-rival"],
-    [{ ...absent, swapped: "forked", rival: true }, "set-swap-aside"],
-    [{ ...absent, rival: true }, "merge"],
-    [{ ...absent, rival: true, home: "whole" }, "set-rival-aside"],
+    [{ ...absent, swapped: "forked" }, "keep-as-concurrent"],
+    [{ ...absent, swapped: "forked", concurrent: true }, "set-swap-aside"],
+    [{ ...absent, concurrent: true }, "merge"],
+    [{ ...absent, concurrent: true, home: "whole" }, "set-concurrent-aside"],
     [absent, "done"],
   ])
-    assert.equal(nextStep(sighting(fields)), step, JSON.stringify(fields));
+    assert.equal(nextStep(observation(fields)), step, JSON.stringify(fields));
 });
 
 test("an undo goes ahead only if it has the lines, or sees them in the file", () => {
@@ -64,14 +64,14 @@ test("an undo goes ahead only if it has the lines, or sees them in the file", ()
     [{ parked: "absent", home: "edited" }, { from: "firsthand" }, "none"],
     [{ parked: "absent", swapped: "spent", home: "unfit" }, interrupted, "put-back"],
   ]) {
-    const { action, obstacle } = decideLines(sighting(fields), { go: "undo", from: "at-rest", ...situation });
+    const { action, obstacle } = decideLines(observation(fields), { go: "undo", from: "at-rest", ...situation });
     assert.equal(action ?? obstacle, row, JSON.stringify([fields, situation]));
   }
 });
 
 test("a discard deletes only an intact original, and an inspection nothing", () => {
   const rows = (direction) =>
-    ["intact", "altered", "absent"].flatMap((parked) => Object.values(decideLines(sighting({ parked }), direction)));
+    ["intact", "altered", "absent"].flatMap((parked) => Object.values(decideLines(observation({ parked }), direction)));
   assert.deepEqual(rows({ go: "discard", whole: true }), ["delete", "parked-altered", "parked-missing"]);
   assert.deepEqual(rows({ go: "discard", whole: false }), ["delete", "none", "none"]);
   assert.deepEqual(rows({ go: "inspect" }), ["none", "parked-altered", "parked-missing"]);

@@ -6,9 +6,9 @@ import { decidePark, discardRow, putBackRow } from "#recovery/park";
 import { PHASES } from "#recovery/phases";
 
 const courseFor = (phase) => PHASES[phase].course;
-const decidePutBack = (sightings, situation) => decideAll(sightings, { go: "undo", ...situation }, decidePark);
+const decidePutBack = (observations, situation) => decideAll(observations, { go: "undo", ...situation }, decidePark);
 const answer = (row) => row.action ?? row.obstacle;
-const sighting = (type, claim, parked, home) => ({ entry: { type, path: `/${type}` }, claim, parked, home });
+const observation = (type, claim, parked, home) => ({ entry: { type, path: `/${type}` }, claim, parked, home });
 
 const ROWS = `
   at-rest      file  present    intact   absent      -        move
@@ -52,7 +52,7 @@ for (const line of ROWS.trim().split("\n")) {
   test(`${from}: a ${type} that is ${parked} in a ${claim} claim and ${home} at home${flag === "-" ? "" : `, with --${flag},`} gives ${expected}`, () => {
     assert.equal(
       answer(
-        putBackRow(sighting(type, claim, parked, home), {
+        putBackRow(observation(type, claim, parked, home), {
           from,
           replace: flag === "replace",
           partial: flag === "partial",
@@ -77,7 +77,7 @@ test("in no situation is anything overwritten, an altered file restored by a lat
     [false, true],
   );
   for (const [from, type, claim, parked, home, replace, partial] of all) {
-    const seen = sighting(type, claim, parked, home);
+    const seen = observation(type, claim, parked, home);
     const { action } = putBackRow(seen, { from, replace, partial });
     if (action === "move" || action === "rebuild") assert.equal(home, "absent");
     if (action?.startsWith("replace")) assert.ok(replace);
@@ -90,12 +90,15 @@ test("in no situation is anything overwritten, an altered file restored by a lat
 
 test("entries go back in reverse order, and one obstacle means no steps at all", () => {
   const situation = { from: "at-rest", replace: false, partial: false };
-  const sightings = [sighting("link", "present", "intact", "absent"), sighting("file", "present", "intact", "absent")];
+  const observations = [
+    observation("link", "present", "intact", "absent"),
+    observation("file", "present", "intact", "absent"),
+  ];
   assert.deepEqual(
-    decidePutBack(sightings, situation).steps.map(({ entry }) => entry.type),
+    decidePutBack(observations, situation).steps.map(({ entry }) => entry.type),
     ["file", "link"],
   );
-  const blocked = decidePutBack([...sightings, sighting("file", "present", "altered", "absent")], situation);
+  const blocked = decidePutBack([...observations, observation("file", "present", "altered", "absent")], situation);
   assert.deepEqual([blocked.go, blocked.steps], [false, undefined]);
 });
 

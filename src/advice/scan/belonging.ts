@@ -2,7 +2,7 @@
 
 import { templateOf, type UnitName } from "../../base/names.js";
 import { isCrontab } from "../../jobs/cron/crontab.js";
-import { type Act, isCommonTool } from "../../jobs/effects.js";
+import { type Effect, isCommonTool } from "../../jobs/effects.js";
 import { isKeyOf } from "../../jobs/hooks/apt.js";
 import { isScript } from "../../jobs/hooks/syntax.js";
 import { type IsOurs, type Job, otherWorkOf } from "../../jobs/job.js";
@@ -22,28 +22,30 @@ export class Belonging {
     private readonly programs: ProgramSearch,
   ) {}
 
-  #namesOurUnit(act: Act): boolean {
-    if (!("unit" in act)) return false;
-    const names = act.ofUser ? this.userUnits : this.systemUnits;
-    return names.has(act.unit) || names.has(templateOf(act.unit));
+  #namesOurUnit(effect: Effect): boolean {
+    if (!("unit" in effect)) return false;
+    const names = effect.ofUser ? this.userUnits : this.systemUnits;
+    return names.has(effect.unit) || names.has(templateOf(effect.unit));
   }
 
-  startsOurs: IsOurs = (act, job) =>
-    "program" in act ? this.programs.leadsToOurs(act.program, job) : act.is === "starts" && this.#namesOurUnit(act);
+  startsOurs: IsOurs = (effect, job) =>
+    "program" in effect
+      ? this.programs.leadsToOurs(effect.program, job)
+      : effect.is === "starts" && this.#namesOurUnit(effect);
 
   refersToOurs(job: Job): boolean {
     return (
-      job.acts.some((act) => this.#namesOurUnit(act)) ||
+      job.effects.some((effect) => this.#namesOurUnit(effect)) ||
       job.mentions.some((word) => this.programs.leadsToOurs(word, job))
     );
   }
 
   /** Whether an act is some other program's work, rather than a tool's on the notifier's behalf. */
-  #isForeign(act: Act, job: Job, { path, place }: ReadHook): boolean {
-    if (act.is === "unknown" || act.is === "sources") return false;
-    if (!("program" in act)) return !this.#namesOurUnit(act);
-    const { program } = act;
-    if (isCommonTool(program) || isLauncher(program) || this.startsOurs(act, job)) return false;
+  #isForeign(effect: Effect, job: Job, { path, place }: ReadHook): boolean {
+    if (effect.is === "unknown" || effect.is === "sources") return false;
+    if (!("program" in effect)) return !this.#namesOurUnit(effect);
+    const { program } = effect;
+    if (isCommonTool(program) || isLauncher(program) || this.startsOurs(effect, job)) return false;
     const { hops } = this.around.machine.resolver.trail(program, job.searchPath);
     const end = hops.at(-1);
     const isSystems = end !== undefined && SYSTEM_PROGRAMS.test(end);
@@ -57,7 +59,7 @@ export class Belonging {
   #runsOurs(job: Job, inScript: boolean): boolean {
     const isOurFile = (word: string): boolean =>
       this.around.machine.resolver.trail(word).end === "file" && this.programs.leadsToOurs(word, job);
-    return job.acts.some((act) => this.startsOurs(act, job)) || (inScript && job.mentions.some(isOurFile));
+    return job.effects.some((effect) => this.startsOurs(effect, job)) || (inScript && job.mentions.some(isOurFile));
   }
 
   /**
@@ -74,8 +76,8 @@ export class Belonging {
     const ours = [
       ...new Set(running.flatMap((job) => job.programs.filter((one) => this.programs.leadsToOurs(one, job)))),
     ];
-    const isOwnSetting = ({ acts, key = "" }: Job): boolean =>
-      acts.length === 0 && ours.some((one) => isKeyOf(key, one));
+    const isOwnSetting = ({ effects, key = "" }: Job): boolean =>
+      effects.length === 0 && ours.some((one) => isKeyOf(key, one));
     // Anybody may have added to a crontab that no package ships, so there each job must be certain.
     const isDoubtful = (job: Job): boolean =>
       isCrontab(hook.place.syntax) &&
@@ -84,7 +86,7 @@ export class Belonging {
       otherWorkOf(job, this.startsOurs) !== null;
     const isOtherWork = (job: Job): boolean =>
       isDoubtful(job) ||
-      job.acts.some((act) => this.#isForeign(act, job, hook)) ||
+      job.effects.some((effect) => this.#isForeign(effect, job, hook)) ||
       !(inScript || referring.has(job) || isOwnSetting(job));
     const other = hook.jobs.find(isOtherWork);
     return other === undefined ? null : `does other work too (line ${other.line})`;

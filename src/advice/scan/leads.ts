@@ -2,7 +2,7 @@
 
 import { isTrigger } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
-import { type Act, isCommonTool, onlyServes } from "../../jobs/effects.js";
+import { type Effect, isCommonTool, onlyServes } from "../../jobs/effects.js";
 import { isNotifiersOwn } from "../../jobs/hooks/places.js";
 import { isScript } from "../../jobs/hooks/syntax.js";
 import type { Job } from "../../jobs/job.js";
@@ -52,7 +52,7 @@ function danglingLeads({ sets, links, machine: { resolver } }: Surroundings): Le
 }
 
 function hookLeads({ place, path, jobs }: ReadHook): Lead[] {
-  const startsSomething = place.syntax === "program" || jobs.some(({ acts }) => !acts.every(onlyServes));
+  const startsSomething = place.syntax === "program" || jobs.some(({ effects }) => !effects.every(onlyServes));
   return isNotifiersOwn(place) && startsSomething ? [{ path, seed: path }] : [];
 }
 
@@ -63,17 +63,23 @@ function lineLeads({ machine, hooks }: Surroundings, { place, jobs }: ReadHook):
   const optional = new Set(
     isScript(place.syntax) ? jobs.flatMap((job) => (TESTS.test(job.text) ? job.mentions : [])) : [],
   );
-  const leadOf = (act: Act, { searchPath }: Job): Lead | [] => {
-    if (!("program" in act) || isCommonTool(act.program) || isLauncher(act.program) || /[$*?]/.test(act.program))
+  const leadOf = (effect: Effect, { searchPath }: Job): Lead | [] => {
+    if (
+      !("program" in effect) ||
+      isCommonTool(effect.program) ||
+      isLauncher(effect.program) ||
+      /[$*?]/.test(effect.program)
+    )
       return [];
-    const { hops, end } = machine.resolver.trail(act.program, searchPath);
+    const { hops, end } = machine.resolver.trail(effect.program, searchPath);
     const [path] = hops;
-    if (path === undefined || (end === null ? optional.has(act.program) || isSharedDirectory(path) : end !== "file"))
+    if (path === undefined || (end === null ? optional.has(effect.program) || isSharedDirectory(path) : end !== "file"))
       return [];
-    const isSettings = hooks.get(path)?.place.files === "shared" || (act.is === "sources" && path.startsWith("/etc/"));
+    const isSettings =
+      hooks.get(path)?.place.files === "shared" || (effect.is === "sources" && path.startsWith("/etc/"));
     return isSettings ? [] : { path, seed: path };
   };
-  return jobs.flatMap((job) => job.acts.flatMap((act) => leadOf(act, job)));
+  return jobs.flatMap((job) => job.effects.flatMap((effect) => leadOf(effect, job)));
 }
 
 /** Those that lead to the most come first. */

@@ -49,7 +49,9 @@ export class ProgramSearch {
     if (!this.#otherUsers.has(path)) {
       const user = this.around
         .referrersOf(path)
-        .find((one) => one.is === "unit" && one.job.acts.length > 0 && !this.footprint.has(one.file ?? one.job.file));
+        .find(
+          (one) => one.is === "unit" && one.job.effects.length > 0 && !this.footprint.has(one.file ?? one.job.file),
+        );
       this.#otherUsers.set(path, user?.is === "unit" ? `${user.name} also runs it` : null);
     }
     return this.#otherUsers.get(path) ?? null;

@@ -99,9 +99,9 @@ export class Runs {
   /** The jobs of shared crontabs that are no part of any of these, since they call no script of their own. */
   besides(known: readonly Notifier[]): Notifier[] {
     const listed = new Set(known.flatMap(({ lines }) => lines.map(({ path, line }) => `${line} ${path}`)));
-    const isStock = ({ job }: CronRun): boolean => job.mentions.some((word) => PERIODIC.test(word));
+    const isPeriodic = ({ job }: CronRun): boolean => job.mentions.some((word) => PERIODIC.test(word));
     const left = [...this.#jobAt].flatMap(([key, run]) =>
-      run.hook.place.files !== "shared" || listed.has(key) || isStock(run) ? [] : run,
+      run.hook.place.files !== "shared" || listed.has(key) || isPeriodic(run) ? [] : run,
     );
     return [...groupBy(left, ({ job }) => targetsOf(job).join("\0") || job.text).values()].map((same) => {
       const lines = same.map(({ job, hook }) => ({ path: hook.source, line: job.line }));

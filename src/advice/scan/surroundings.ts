@@ -95,10 +95,10 @@ export class Surroundings {
   }
 
   #addJob(referrer: Extract<Referrer, { job: Job }>): void {
-    const { mentions, searchPath, acts, file } = referrer.job;
+    const { mentions, searchPath, effects, file } = referrer.job;
     // A hook that is a link does not refer to itself.
     const paths = mentions.flatMap((word) => this.locations(word, searchPath)).filter((path) => path !== file);
-    const units = acts.flatMap((act) => ("unit" in act ? templateOf(act.unit) : []));
+    const units = effects.flatMap((effect) => ("unit" in effect ? templateOf(effect.unit) : []));
     this.#referrers.add([...paths, ...units], referrer);
   }
 

@@ -54,7 +54,7 @@ export type EngineProblems = {
   "path-in-use/claim": AtPath & { claim: string };
   "link-rebuilt/stale": AtPath;
   reclaimed: AtPath & { from: string; preview: boolean };
-  "reclaimed/shielded": AtPath;
+  "reclaimed/from-quadlet": AtPath;
   "back-in-place/exposed": AtPath;
   /** The other transaction is retired, and masks the unit. */
   "path-in-use/mask": AtPath & Id & { name: string };

@@ -19,7 +19,7 @@ export type GuardProblems = {
   "still-differs/packaged": Paths;
   "occupant-parked/installer": AtPath & { id: string; hasEarlier: boolean };
   "occupant-parked/copies": AtPath & { id: string };
-  "modified-kept/withheld": AtPath & { at: string; isEdit: boolean };
+  "modified-kept/not-applied": AtPath & { at: string; isEdit: boolean };
   "modified-kept/deleted": AtPath;
   "modified-kept/edited": AtPath & { name: string };
   "modified-kept/old": AtPath & { at: string; successor: string };

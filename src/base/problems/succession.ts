@@ -12,7 +12,7 @@ export type SuccessionProblems = {
   "digest-mismatch/override": AtPath & { unit: string };
   "digest-mismatch/conffile": AtPath;
   "modified-retired/rest": AtPath & { cause: Problem; canStay: boolean };
-  "modified-kept/gift": AtPath;
+  "modified-kept/inherited": AtPath;
   "schedule-inexact": AtPath & { schedule: string; why: string };
   /** `settings` are the lines that would bring the old times back. */
   "schedule-changed": { unit: string; old: string; before: string; after: string; settings: readonly string[] | null };

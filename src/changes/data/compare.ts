@@ -2,7 +2,7 @@
 
 import type { DataCopy } from "../../../journal/data.js";
 import type { GuardedFile } from "../../../journal/guard.js";
-import type { DataSighting } from "../../../recovery/data.js";
+import type { DataObservation } from "../../../recovery/data.js";
 import { groupByParent } from "../../base/group.js";
 import type { RootedPath } from "../../base/path.js";
 import { nameOf } from "../../base/path.js";
@@ -22,7 +22,7 @@ import { listData, membersIn } from "./listing.js";
 import type { StoredSet } from "./store.js";
 import { anchorOf } from "./store.js";
 
-export type DataLook = DataSighting & {
+export type DataLook = DataObservation & {
   readonly listing: GuardListing;
   /** What is there now, by its path. */
   readonly present: ReadonlyMap<RootedPath, Stat>;

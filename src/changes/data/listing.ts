@@ -18,7 +18,7 @@ import { GuardedReach } from "../guard/reach.js";
 /** It has the directories on the way too. `home` describes the set's file system. */
 export function listData(root: Root, path: RootedPath, home: Stat): Outcome<GuardListing> {
   const guards = pathsOfData([{ path }]).map(
-    (one): Guard => ({ path: one, cover: "named", claim: ROOT, unit: null, optional: false }),
+    (one): Guard => ({ path: one, reason: "named", claim: ROOT, unit: null, optional: false }),
   );
   // Where the set is a file system of its own, this is that one's.
   const exempt = new Set([`${path}/lost+found` as RootedPath]);

@@ -17,7 +17,7 @@ import { fileIdOf } from "../../disk/disk.js";
 import { isClosed, type Root } from "../../disk/root.js";
 import type { OpenFile, Writers } from "../../os/processes/writers.js";
 import { reasonAgainst } from "../../survey/protected.js";
-import type { Foothold, Footholds } from "../guard/claims.js";
+import type { ClaimHome, ClaimHomes } from "../guard/claims.js";
 import type { ListedFile } from "../guard/listing.js";
 import { listData, membersIn, OpenFiles } from "./listing.js";
 import type { LastInstall } from "./signs.js";
@@ -44,9 +44,9 @@ export type DataOwner = {
   readonly isLive: boolean;
 };
 
-/** `foothold` is its claim's. `isNeeded` says that it lies in the installer's way or was named, so there is no `run` without its copy. */
+/** `claimHome` is its claim's. `isNeeded` says that it lies in the installer's way or was named, so there is no `run` without its copy. */
 export type SurveyedData = FoundData & {
-  readonly foothold: Foothold;
+  readonly claimHome: ClaimHome;
   readonly files: readonly ListedFile[];
   readonly isNeeded: boolean;
 };
@@ -74,7 +74,7 @@ class DataFinder {
 
   constructor(
     private readonly root: Root,
-    private readonly footholds: Footholds,
+    private readonly claimHomes: ClaimHomes,
     private readonly request: DataRequest,
     private readonly owner: DataOwner,
   ) {
@@ -151,29 +151,34 @@ class DataFinder {
 
   /** A directory may be a mount point: only what is in it ever moves. */
   place(found: FoundData): Outcome<SurveyedData[]> {
-    const { root, footholds } = this;
+    const { root, claimHomes } = this;
     const { path } = found;
-    const [state, stat] = [footholds.of(STATE_PATH), root.withParent(path, (parent, name) => parent.stat(name))];
+    const [state, stat] = [claimHomes.of(STATE_PATH), root.withParent(path, (parent, name) => parent.stat(name))];
     if (!state.ok || !stat.ok) return state.ok ? (stat as Outcome<never>) : state;
     const why = reasonAgainst(path, stat.value?.type ?? null, state.value.path);
     if (why !== null) return fail({ is: "protected-path/data", path, why });
-    const around = footholds.of(stat.value?.type === "directory" ? path : parentOf(path));
-    const foothold = around.ok ? footholds.claimFor(around.value) : around;
-    if (!foothold.ok || foothold.value === null) return foothold.ok ? ok([]) : foothold;
-    const listing = listData(root, path, foothold.value.stat);
+    const around = claimHomes.of(stat.value?.type === "directory" ? path : parentOf(path));
+    const claimHome = around.ok ? claimHomes.claimFor(around.value) : around;
+    if (!claimHome.ok || claimHome.value === null) return claimHome.ok ? ok([]) : claimHome;
+    const listing = listData(root, path, claimHome.value.stat);
     if (!listing.ok) return listing;
-    const set = { ...found, foothold: foothold.value, files: membersIn(listing.value), isNeeded: this.isNeeded(found) };
+    const set = {
+      ...found,
+      claimHome: claimHome.value,
+      files: membersIn(listing.value),
+      isNeeded: this.isNeeded(found),
+    };
     return ok(this.#apartFromOthers(set));
   }
 }
 
 export function surveyData(
   root: Root,
-  footholds: Footholds,
+  claimHomes: ClaimHomes,
   request: DataRequest,
   owner: DataOwner,
 ): Outcome<DataSurvey> {
-  const finder = new DataFinder(root, footholds, request, owner);
+  const finder = new DataFinder(root, claimHomes, request, owner);
   const [sets, uncopied] = [[] as SurveyedData[][], [] as DataSurvey["uncopied"][number][]];
   for (const found of finder.find()) {
     const placed = finder.place(found);

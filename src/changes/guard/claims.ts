@@ -11,19 +11,19 @@ import type { Root } from "../../disk/root.js";
 import { isElsewhere } from "./reach.js";
 
 /** `path` is resolved as far as it exists. The rest is about the nearest directory that does. */
-export type Foothold = {
+export type ClaimHome = {
   readonly path: RootedPath;
   readonly nearest: RootedPath;
   readonly stat: Stat;
   readonly writable: Outcome<void>;
 };
 
-export class Footholds {
-  readonly #known = new Map<RootedPath, Outcome<Foothold>>();
+export class ClaimHomes {
+  readonly #known = new Map<RootedPath, Outcome<ClaimHome>>();
 
   constructor(private readonly root: Root) {}
 
-  #find(path: RootedPath): Outcome<Foothold> {
+  #find(path: RootedPath): Outcome<ClaimHome> {
     const above = path === ROOT ? null : this.of(parentOf(path));
     if (above?.ok === false) return above;
     const opened =
@@ -40,14 +40,14 @@ export class Footholds {
   }
 
   /** Of a directory. */
-  of(path: RootedPath): Outcome<Foothold> {
+  of(path: RootedPath): Outcome<ClaimHome> {
     const found = this.#known.get(path) ?? this.#find(path);
     this.#known.set(path, found);
     return found;
   }
 
   /** The directory for the claim of what is in `directory`. Null on a file system that takes no write. */
-  claimFor(directory: Foothold): Outcome<Foothold | null> {
+  claimFor(directory: ClaimHome): Outcome<ClaimHome | null> {
     for (const path of [STATE_PATH, ROOT, ...ancestorsOf(directory.nearest).reverse(), directory.nearest]) {
       const found = this.of(path);
       if (!found.ok) return found;

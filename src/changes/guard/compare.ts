@@ -1,7 +1,7 @@
 /** How the guarded paths differ from their inventory. It writes nothing. */
 
 import type { Guard, GuardedFile, GuardedTree } from "../../../journal/guard.js";
-import type { GuardSighting } from "../../../recovery/guard.js";
+import type { GuardObservation } from "../../../recovery/guard.js";
 import { groupByParent } from "../../base/group.js";
 import { MAX_TREE_DEPTH } from "../../base/limits.js";
 import { type FileName, join, nameOf, type RootedPath } from "../../base/path.js";
@@ -39,7 +39,7 @@ export class Inventory {
   }
 }
 
-export type Difference = Pick<GuardSighting, "now"> & {
+export type Difference = Pick<GuardObservation, "now"> & {
   readonly path: RootedPath;
   readonly guard: Guard;
   readonly was: GuardedFile | null;

@@ -36,7 +36,21 @@ export function recordOf(
 ): GuardedFile {
   const { type, mode, uid, gid, mtime, flags } = stat;
   const size = type === "file" ? stat.size : 0;
-  return { path, type, sha256: digest, mode, uid, gid, size, mtime, copied, attributes, stamp, flags, twinOf: null };
+  return {
+    path,
+    type,
+    sha256: digest,
+    mode,
+    uid,
+    gid,
+    size,
+    mtime,
+    copied,
+    attributes,
+    stamp,
+    flags,
+    sameFileAs: null,
+  };
 }
 
 /** `from` is the directory that holds what is listed, and `to` its counterpart among the copies. */
@@ -119,7 +133,7 @@ export class Copier {
     if (stat.type !== "file" || (guard?.optional && stat.size > listed.size))
       return fail({ is: "entry-changed", path });
     const first = listed.links > 1 ? this.#firstNames.get(fileIdOf(stat)) : undefined;
-    if (first !== undefined) return this.#twin(first, to, path);
+    if (first !== undefined) return this.#linkedCopy(first, to, path);
     const attributes = attributesOf(original);
     const created = attributes.ok ? root.create(to, name, new Uint8Array()) : attributes;
     if (!attributes.ok || !created.ok) return created as Outcome<never>;
@@ -135,12 +149,12 @@ export class Copier {
     return ok(record);
   }
 
-  #twin(first: GuardedFile, to: Directory, path: RootedPath): Outcome<GuardedFile> {
+  #linkedCopy(first: GuardedFile, to: Directory, path: RootedPath): Outcome<GuardedFile> {
     const opened = this.route.to.descend(componentsOf(parentOf(first.path).slice(this.route.from.path.length)));
     if (!opened.ok) return opened;
     using from = opened.value;
     const linked = this.work.root.link(from, nameOf(first.path), to, nameOf(path));
-    return linked.ok ? ok({ ...first, path, twinOf: first.path }) : linked;
+    return linked.ok ? ok({ ...first, path, sameFileAs: first.path }) : linked;
   }
 
   /** Nothing can change what a link or a special file is, so another name for it is an exact copy, labels and all. */

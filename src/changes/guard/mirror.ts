@@ -1,7 +1,7 @@
 /** The tree of copies in a claim: finding a path in it, checking a copy, and deleting what is not needed. */
 
 import { type GuardedFile, type InMirror, MIRROR } from "../../../journal/guard.js";
-import type { GuardSighting } from "../../../recovery/guard.js";
+import type { GuardObservation } from "../../../recovery/guard.js";
 import { type FileName, join, nameOf, ROOT, type RootedPath } from "../../base/path.js";
 import { errnoOf, OK, type Outcome, ok, tryEach } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
@@ -47,7 +47,7 @@ export function stateOfCopy(
   inventory: Inventory,
   parent: Directory | null,
   was: GuardedFile,
-): Outcome<GuardSighting["copy"]> {
+): Outcome<GuardObservation["copy"]> {
   const name = nameOf(was.path);
   const stat = parent?.stat(name) ?? ok(null);
   if (!stat.ok || parent === null || stat.value === null) return stat.ok ? ok("absent") : stat;

@@ -1,15 +1,15 @@
 /** The places where things are started, which every `run` guards. One that is not there counts too. */
 
-import type { Cover } from "../../../journal/guard.js";
+import type { GuardReason } from "../../../journal/guard.js";
 import { type RootedPath, rooted } from "../../base/path.js";
 import type { Root } from "../../disk/root.js";
-import { spotsOf } from "../../jobs/hooks/place-paths.js";
+import { placePathsOf } from "../../jobs/hooks/place-paths.js";
 import { PLACES, type Place } from "../../jobs/hooks/places.js";
 import { Reader } from "../../jobs/reader.js";
 import type { Home } from "../../survey/homes.js";
 import { ALL_USERS, homeScope, SYSTEM } from "../../units/directories.js";
 
-export type GuardedPlace = { readonly path: RootedPath; readonly cover: Cover; readonly optional: boolean };
+export type GuardedPlace = { readonly path: RootedPath; readonly reason: GuardReason; readonly optional: boolean };
 
 const RUNLEVELS = [..."0123456S"].flatMap((level) => [`/etc/rc${level}.d`, `/etc/rc.d/rc${level}.d`]).map(rooted);
 
@@ -29,16 +29,16 @@ export function placesToGuard(root: Root, homes: readonly Home[], isLive: boolea
     homes: homes.map(({ uid, path }) => ({ uid, home: path })),
   };
   const hooks = PLACES.filter(isLasting).flatMap((place) =>
-    spotsOf(machine, place).map(
+    placePathsOf(machine, place).map(
       ({ path, user }): GuardedPlace => ({
         path,
-        cover: place.files === "shared" ? "shared" : "place",
+        reason: place.files === "shared" ? "shared" : "place",
         optional: user !== null,
       }),
     ),
   );
   const directories = (paths: readonly RootedPath[], optional: boolean): GuardedPlace[] =>
-    paths.map((path) => ({ path, cover: "place", optional }));
+    paths.map((path) => ({ path, reason: "place", optional }));
   return [
     ...directories([...SYSTEM.admin, ...ALL_USERS.admin, ...RUNLEVELS, ...(isLive ? RUNTIME_UNITS : [])], false),
     ...homes.flatMap(({ uid, path }) => directories(homeScope(uid, path).admin, true)),

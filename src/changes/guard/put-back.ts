@@ -108,16 +108,16 @@ export class GuardsPutBack {
   }
 
   /** Makes a name the same file as an earlier one again, if both have the content. What goes is then no only copy. */
-  #rejoinTwin(twin: GuardedFile, first: RootedPath): Outcome<unknown> {
+  #rejoinLink(linkedCopy: GuardedFile, first: RootedPath): Outcome<unknown> {
     return this.#inDirectory(parentOf(first), (from) =>
-      this.#inDirectory(parentOf(twin.path), (home): Outcome<unknown> => {
-        const name = nameOf(twin.path);
+      this.#inDirectory(parentOf(linkedCopy.path), (home): Outcome<unknown> => {
+        const name = nameOf(linkedCopy.path);
         const [one, other] = [from.stat(nameOf(first)), home.stat(name)];
         if (!one.ok || !other.ok) return one.ok ? other : one;
         if (one.value === null || other.value === null || fileIdOf(one.value) === fileIdOf(other.value)) return OK;
         for (const likeness of [
-          likenessAt(twin, from, nameOf(first), one.value),
-          likenessAt(twin, home, name, other.value),
+          likenessAt(linkedCopy, from, nameOf(first), one.value),
+          likenessAt(linkedCopy, home, name, other.value),
         ])
           if (!likeness.ok || likeness.value === "different") return likeness;
         return unless(
@@ -130,7 +130,7 @@ export class GuardsPutBack {
   }
 
   #rejoin(was: GuardedFile): Outcome<unknown> {
-    if (was.twinOf !== null) return this.#rejoinTwin(was, was.twinOf);
+    if (was.sameFileAs !== null) return this.#rejoinLink(was, was.sameFileAs);
     const opened = unless(this.claim.descend([MIRROR, ANCHORS]), ["ENOENT"], null);
     if (!opened.ok) return opened;
     using anchors = opened.value;
@@ -174,7 +174,7 @@ export class GuardsPutBack {
         ),
       );
     const linked = this.inventory.tree.files.filter(
-      (one) => (one.twinOf !== null || one.isLinkedOutside) && within(one.path),
+      (one) => (one.sameFileAs !== null || one.isLinkedOutside) && within(one.path),
     );
     if (step.ok && linked.some(({ isLinkedOutside }) => isLinkedOutside))
       step = this.sync("copies that are back, before their originals are written over", steps);

@@ -1,7 +1,7 @@
 /** Which paths one claim's guards reach, for every walk over them. */
 
 import { RESERVED_PREFIX } from "../../../journal/claim.js";
-import { COVERS, type Guard } from "../../../journal/guard.js";
+import { GUARD_REASONS, type Guard } from "../../../journal/guard.js";
 import { isPlace } from "../../../recovery/guard.js";
 import { ancestorsOf, type FileName, nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import { type Outcome, ok } from "../../base/result.js";
@@ -12,11 +12,11 @@ import { isOtherMount } from "../../disk/fingerprint.js";
 
 export function stronger(first: Guard | null, second: Guard | null | undefined): Guard | null {
   if (first === null || second == null) return first ?? second ?? null;
-  return COVERS.indexOf(second.cover) < COVERS.indexOf(first.cover) ? second : first;
+  return GUARD_REASONS.indexOf(second.reason) < GUARD_REASONS.indexOf(first.reason) ? second : first;
 }
 
 /** A directory there is put back as a whole, with its own metadata. In the places, only the files in one are. */
-export const isWhole = (guard: Guard | null): boolean => guard !== null && !isPlace(guard.cover);
+export const isWhole = (guard: Guard | null): boolean => guard !== null && !isPlace(guard.reason);
 
 /** No rename leads from there to the claim. A btrfs subvolume has a device of its own. */
 export function isElsewhere(stat: Stat, claim: Stat): boolean {

@@ -18,14 +18,14 @@ import type { Stat } from "../../disk/disk.js";
 import { fileIdOf } from "../../disk/disk.js";
 import { THAWED } from "../../disk/flags.js";
 import { isClosed, type Root } from "../../disk/root.js";
-import { Bystanders } from "../../jobs/units/other-units.js";
+import { OtherUnits } from "../../jobs/units/other-units.js";
 import { reasonAgainst } from "../../survey/protected.js";
 import { accountsIn } from "../../units/accounts.js";
 import type { DataSurvey } from "../data/survey.js";
 import { surveyData } from "../data/survey.js";
 import { aroundData } from "../park/around-data.js";
 import type { Changes, Surveying } from "../survey.js";
-import { type Foothold, Footholds } from "./claims.js";
+import { type ClaimHome, ClaimHomes } from "./claims.js";
 import { type ListedFile, listGuarded } from "./listing.js";
 import { AT_JOBS } from "./places.js";
 import { GuardedReach } from "./reach.js";
@@ -59,7 +59,7 @@ export const NO_GUARDS: Omit<GuardSurvey, "entries"> = {
   isLarge: false,
 };
 
-type Placed = { readonly guard: Guard; readonly foothold: Foothold };
+type Placed = { readonly guard: Guard; readonly claimHome: ClaimHome };
 
 /** The paths that the other kinds of change look after. A shared file is guarded as they leave it. */
 export function exemptIn({
@@ -80,33 +80,33 @@ function statAt(root: Root, path: RootedPath): Outcome<Stat | null> {
   return root.withParent(path, (parent, name) => parent.stat(name));
 }
 
-function locate(root: Root, footholds: Footholds, wanted: WantedGuard): Outcome<Placed | null> {
-  const { path: given, cover } = wanted;
-  const state = footholds.of(STATE_PATH);
+function locate(root: Root, claimHomes: ClaimHomes, wanted: WantedGuard): Outcome<Placed | null> {
+  const { path: given, reason } = wanted;
+  const state = claimHomes.of(STATE_PATH);
   if (!state.ok) return state;
   // A place's directory may be a mount point, or a link to anywhere.
-  const around = footholds.of(cover === "place" ? given : parentOf(given));
+  const around = claimHomes.of(reason === "place" ? given : parentOf(given));
   if (!around.ok) return around;
-  const path = cover === "place" || given === ROOT ? around.value.path : join(around.value.path, nameOf(given));
-  const stat = isPlace(cover) || cover === "unit" ? ok(null) : statAt(root, path);
+  const path = reason === "place" || given === ROOT ? around.value.path : join(around.value.path, nameOf(given));
+  const stat = isPlace(reason) || reason === "unit" ? ok(null) : statAt(root, path);
   if (!stat.ok) return stat;
   const why = reasonAgainst(path, stat.value?.type ?? null, state.value.path);
-  if (why !== null && !(isPlace(cover) && why === "shared")) return fail({ is: "protected-path/guard", path, why });
+  if (why !== null && !(isPlace(reason) && why === "shared")) return fail({ is: "protected-path/guard", path, why });
   if (!isResolvedPath(path)) return fail({ is: "limit-exceeded/path", path });
-  const claim = footholds.claimFor(around.value);
+  const claim = claimHomes.claimFor(around.value);
   if (!claim.ok || claim.value === null) return claim.ok ? ok(null) : claim;
-  return ok({ guard: { ...wanted, path, claim: claim.value.path }, foothold: claim.value });
+  return ok({ guard: { ...wanted, path, claim: claim.value.path }, claimHome: claim.value });
 }
 
 /** Null for what cannot be guarded, unless it was asked for. What is on a read-only file system needs no guard. */
-function place(root: Root, footholds: Footholds, wanted: WantedGuard): Outcome<Placed | null> {
-  const placed = locate(root, footholds, wanted);
-  if (placed.ok || (wanted.cover === "named" && !wanted.optional)) return placed;
+function place(root: Root, claimHomes: ClaimHomes, wanted: WantedGuard): Outcome<Placed | null> {
+  const placed = locate(root, claimHomes, wanted);
+  if (placed.ok || (wanted.reason === "named" && !wanted.optional)) return placed;
   return isClosed(placed.error) || codeOf(placed.error) !== "io-error" ? ok(null) : placed;
 }
 
 /** Where a copy may share its original's blocks, only making it can tell. */
-function checkRoom(root: Root, { nearest }: Foothold, files: readonly ListedFile[]): Outcome<void> {
+function checkRoom(root: Root, { nearest }: ClaimHome, files: readonly ListedFile[]): Outcome<void> {
   const distinct = new Map(
     files.filter(({ guard }) => guard !== null).map(({ stat }) => [fileIdOf(stat), stat.allocated]),
   );
@@ -126,23 +126,23 @@ function checkRoom(root: Root, { nearest }: Foothold, files: readonly ListedFile
   });
 }
 
-function claimAt(root: Root, { path, nearest, stat }: Foothold): Outcome<Claim> {
+function claimAt(root: Root, { path, nearest, stat }: ClaimHome): Outcome<Claim> {
   const mountPoint = root.mountPointOf(nearest);
   const { mode, uid, gid } = stat;
   return mountPoint.ok ? ok({ directory: path, mountPoint: mountPoint.value, mode, uid, gid }) : mountPoint;
 }
 
-type OnOneDisk = { readonly foothold: Foothold; readonly files: readonly ListedFile[] };
+type OnOneDisk = { readonly claimHome: ClaimHome; readonly files: readonly ListedFile[] };
 
 /** The targets and what was named, for each claim. The rest is small, and which of it is copied depends on the packages. */
 function listOwn(root: Root, placed: readonly Placed[], exempt: ReadonlySet<RootedPath>): Outcome<OnOneDisk[]> {
   return tryMap(groupBy(placed, ({ guard }) => guard.claim).values(), (group) => {
-    const { foothold } = group[0] as Placed;
+    const { claimHome } = group[0] as Placed;
     const own = group
       .map(({ guard }) => guard)
-      .filter(({ cover, path }) => !sparesPackages(cover) && coveredBy(exempt, path) === undefined);
-    const listing = listGuarded(root, new GuardedReach(own, exempt), foothold.stat);
-    return listing.ok ? ok({ foothold, files: listing.value.files }) : listing;
+      .filter(({ reason, path }) => !sparesPackages(reason) && coveredBy(exempt, path) === undefined);
+    const listing = listGuarded(root, new GuardedReach(own, exempt), claimHome.stat);
+    return listing.ok ? ok({ claimHome, files: listing.value.files }) : listing;
   });
 }
 
@@ -156,14 +156,14 @@ function uidsOf(root: Root, users: ReadonlySet<string>): Outcome<number[]> {
 /** Data that is out of the installer's way does without a copy that there is no room for. */
 function withRoom(root: Root, own: readonly OnOneDisk[], { sets, uncopied }: DataSurvey): Outcome<DataSurvey> {
   const crowded: DataSurvey["uncopied"][number][] = [];
-  const checked = tryEach(groupBy([...own, ...sets], ({ foothold }) => foothold.path).values(), (all) => {
+  const checked = tryEach(groupBy([...own, ...sets], ({ claimHome }) => claimHome.path).values(), (all) => {
     const spare = sets.filter((set) => all.includes(set) && !set.isNeeded);
     const roomFor = (some: readonly OnOneDisk[]): Outcome<void> =>
       some[0] === undefined
         ? OK
         : checkRoom(
             root,
-            some[0].foothold,
+            some[0].claimHome,
             some.flatMap(({ files }) => files),
           );
     const room = roomFor(all);
@@ -181,13 +181,13 @@ export function surveyGuards(surveying: Surveying, request: GuardRequest, change
   const wanted = new WantedGuards(surveying, request, changes);
   const gathered = wanted.gather();
   if (!gathered.ok) return gathered;
-  const footholds = new Footholds(root);
-  const located = tryMap(wanted.guards, (one) => place(root, footholds, one));
+  const claimHomes = new ClaimHomes(root);
+  const located = tryMap(wanted.guards, (one) => place(root, claimHomes, one));
   if (!located.ok) return located;
   const distinct = new Map(
     located.value
       .filter((one) => one !== null)
-      .map((one) => [`${one.guard.cover} ${one.guard.unit} ${one.guard.path}`, one]),
+      .map((one) => [`${one.guard.reason} ${one.guard.unit} ${one.guard.path}`, one]),
   );
   // What is to be parked is listed too, since it may hold data.
   const listed = listOwn(root, [...distinct.values()], new Set(pathsOfData(wanted.data)));
@@ -198,20 +198,23 @@ export function surveyGuards(surveying: Surveying, request: GuardRequest, change
   const all = listed.value.flatMap(({ files }) => files);
   const parked = exemptIn({ entries: changes.entries, data: [] });
   const product = all.filter(
-    ({ path, guard }) => guard?.path === path && guard.cover !== "kept" && coveredBy(parked, path) === undefined,
+    ({ path, guard }) => guard?.path === path && guard.reason !== "kept" && coveredBy(parked, path) === undefined,
   );
-  const daemons = new Bystanders(root).daemonsRunning(product.map(({ path }) => path));
-  const units = [...wanted.units, ...daemons.map((name): GuardedUnit => ({ name, audience: "system", bound: false }))];
+  const daemons = new OtherUnits(root).daemonsRunning(product.map(({ path }) => path));
+  const units = [
+    ...wanted.units,
+    ...daemons.map((name): GuardedUnit => ({ name, audience: "system", managed: false })),
+  ];
 
   const owner = {
     declared: wanted.data,
     files: all,
     units: namesOf(units),
     accounts: accounts.value,
-    programs: wanted.guards.filter(({ cover }) => cover === "program").map(({ path }) => path),
+    programs: wanted.guards.filter(({ reason }) => reason === "program").map(({ path }) => path),
     isLive: request.isLive,
   };
-  const found = surveyData(root, footholds, request, owner);
+  const found = surveyData(root, claimHomes, request, owner);
   if (!found.ok) return found;
   const staying = found.value.sets.map(({ path, files }) => ({
     path,
@@ -222,15 +225,15 @@ export function surveyGuards(surveying: Surveying, request: GuardRequest, change
   const isGuarded = ({ path }: { readonly path: RootedPath }): boolean => coveredBy(exempt, path) === undefined;
   const placed = [...distinct.values()].filter(({ guard }) => isGuarded(guard));
   const own = listed.value
-    .filter(({ foothold }) => placed.some(({ guard }) => guard.claim === foothold.path))
-    .map(({ foothold, files }) => ({ foothold, files: files.filter(isGuarded) }));
+    .filter(({ claimHome }) => placed.some(({ guard }) => guard.claim === claimHome.path))
+    .map(({ claimHome, files }) => ({ claimHome, files: files.filter(isGuarded) }));
   const data = withRoom(root, own, found.value);
   if (!data.ok) return data;
   const { sets, uncopied } = data.value;
   for (const { path, cause } of uncopied) warnings.warn({ is: "not-guarded/data", path, cause });
   const claims = tryMap(
-    new Map([...own, ...sets].map(({ foothold }) => [foothold.path, foothold])).values(),
-    (foothold) => claimAt(root, foothold),
+    new Map([...own, ...sets].map(({ claimHome }) => [claimHome.path, claimHome])).values(),
+    (claimHome) => claimAt(root, claimHome),
   );
   if (!claims.ok) return claims;
   const hasData = sets.some(({ files }) => files.length > 0);
@@ -238,7 +241,7 @@ export function surveyGuards(surveying: Surveying, request: GuardRequest, change
   return ok({
     guards: placed.map(({ guard }) => guard),
     data: [
-      ...sets.map(({ path, why, foothold }) => ({ path, why, claim: foothold.path })),
+      ...sets.map(({ path, why, claimHome }) => ({ path, why, claim: claimHome.path })),
       ...uncopied.map(({ path, why }) => ({ path, why, claim: null })),
     ],
     accounts: accounts.value,

@@ -1,11 +1,11 @@
 /** The paths that a `run` would guard, as the plan and the units spell them, and the units that those belong to. */
 
 import type { FoundData, Sign } from "../../../journal/data.js";
-import type { Cover, Guard } from "../../../journal/guard.js";
+import type { Guard, GuardReason } from "../../../journal/guard.js";
 import { isUnitDirectory, isUnitName, templateOf, type UnitName } from "../../base/names.js";
 import { isInside, isResolvedPath, nameOf, parentOf, parsePath, type RootedPath } from "../../base/path.js";
 import { OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
-import { type GuardedUnit, NO_LEGACY, type Predecessor } from "../../base/units.js";
+import { type GuardedUnit, NO_OLD_SETTINGS, type Predecessor } from "../../base/units.js";
 import { isClosed } from "../../disk/root.js";
 import { UnitPrograms } from "../../jobs/units/unit-programs.js";
 import type { Plan } from "../../plan/plan.js";
@@ -51,9 +51,9 @@ export class WantedGuards {
     this.#programs = new UnitPrograms(surveying.root);
   }
 
-  #add(text: string, cover: Cover, unit: UnitName | null, optional: boolean): void {
+  #add(text: string, reason: GuardReason, unit: UnitName | null, optional: boolean): void {
     const path = parsePath(text);
-    if (path.ok) this.guards.push({ path: path.value, cover, unit, optional });
+    if (path.ok) this.guards.push({ path: path.value, reason, unit, optional });
   }
 
   /** A link is followed, as `DynamicUser=` makes one. In a home it may not lead out. */
@@ -81,10 +81,10 @@ export class WantedGuards {
     if (!work.ok) return optional || isClosed(work.error) ? ok([]) : work;
     const { installation, triggers } = work.value;
     const own = installation?.name ?? name;
-    const cover = is === "kept" && installation !== null ? "kept" : "unit";
+    const reason = is === "kept" && installation !== null ? "kept" : "unit";
     for (const one of new Set([name, own, templateOf(own)]))
       for (const [directories, its] of [
-        [scope.admin, cover],
+        [scope.admin, reason],
         [scope.vendor, "unit"],
       ] as const)
         for (const directory of directories)
@@ -94,7 +94,7 @@ export class WantedGuards {
     for (const { path, isCache } of work.value.directories) this.#addData(path, isCache ? "cache" : "unit", scope.home);
     if (installation !== null && own.endsWith(".service") && scope.audience !== "users")
       this.users.add(scope.audience === "system" ? (work.value.user ?? "0") : String(scope.audience));
-    this.units.push({ name: own, audience: scope.audience, bound: is === "successor" || cover === "kept" });
+    this.units.push({ name: own, audience: scope.audience, managed: is === "successor" || reason === "kept" });
     return ok(triggers);
   }
 
@@ -166,7 +166,7 @@ export class WantedGuards {
       (old): Outcome<Predecessor[]> => {
         const stands = this.#standingIn(SYSTEM, old);
         if (!stands.ok || stands.value === null) return stands.ok ? ok([]) : stands;
-        return ok([{ ...NO_LEGACY, old, successor: name, audience: "system", home: null, ...stands.value }]);
+        return ok([{ ...NO_OLD_SETTINGS, old, successor: name, audience: "system", home: null, ...stands.value }]);
       },
     );
     return found.ok ? ok(found.value.flat()) : found;
@@ -179,7 +179,7 @@ export class WantedGuards {
     const scopes = asSystem.value === null ? [SYSTEM, ALL_USERS, ...homes] : [SYSTEM];
     const standings = tryMap(scopes, (scope) => this.#standingIn(scope, name));
     if (!standings.ok) return standings;
-    const own = { ...NO_LEGACY, old: name, successor: name };
+    const own = { ...NO_OLD_SETTINGS, old: name, successor: name };
     const found = scopes.flatMap(({ audience, home }, at) => {
       const standing = standings.value[at];
       return standing ? [{ ...own, audience, home, ...standing }] : [];

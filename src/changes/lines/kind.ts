@@ -5,7 +5,7 @@
 
 import { type LinesEntry, piecesOf, swapFor } from "../../../journal/lines.js";
 import type { ClaimState } from "../../../recovery/decision.js";
-import { decideLines, holdsLines, type LinesAction, type LinesSighting } from "../../../recovery/lines.js";
+import { decideLines, holdsLines, type LinesAction, type LinesObservation } from "../../../recovery/lines.js";
 import { sha256 } from "../../base/digest.js";
 import { MAX_SHARED_FILE_BYTES } from "../../base/limits.js";
 import { nameOf, parentOf } from "../../base/path.js";
@@ -44,15 +44,21 @@ function cutLines({ root, host }: Work, site: ClaimedSite, entry: LinesEntry): O
 }
 
 /** A link or a mount in the file's place cannot be merged into, but whoever reads the path gets what it leads to. */
-function observe(entry: LinesEntry, site: Site, claim: ClaimState, depth: Depth, sites: Sites): Outcome<LinesSighting> {
+function observe(
+  entry: LinesEntry,
+  site: Site,
+  claim: ClaimState,
+  depth: Depth,
+  sites: Sites,
+): Outcome<LinesObservation> {
   const seen = look(entry, site, claim, depth);
   if (!seen.ok) return seen;
-  const { sighting, current } = seen.value;
-  if (current !== null || sighting.home === "absent") return ok(sighting);
+  const { observation, current } = seen.value;
+  if (current !== null || observation.home === "absent") return ok(observation);
   const read = sites.root.readFile(entry.path, MAX_SHARED_FILE_BYTES);
-  if (!read.ok) return isClosed(read.error) || codeOf(read.error) === "limit-exceeded" ? ok(sighting) : read;
+  if (!read.ok) return isClosed(read.error) || codeOf(read.error) === "limit-exceeded" ? ok(observation) : read;
   const reached = read.value && { bytes: read.value, sha256: sha256(read.value) };
-  return ok({ ...sighting, back: countBack(entry, reached, null) > 0 });
+  return ok({ ...observation, back: countBack(entry, reached, null) > 0 });
 }
 
 function perform(work: Work, entry: LinesEntry, action: LinesAction): Outcome<LinesAction | "none"> {
@@ -64,23 +70,23 @@ function perform(work: Work, entry: LinesEntry, action: LinesAction): Outcome<Li
   return done.ok ? ok("none") : done;
 }
 
-export const LINES: ChangeKind<LinesSighting, LinesAction> = {
+export const LINES: ChangeKind<LinesObservation, LinesAction> = {
   survey: surveyLines,
   observe,
   decide: decideLines,
   apply: "cut",
   stages: { cut: "move", "put-back": "move", finish: "tidy", delete: "tidy" },
   perform,
-  announce({ entry: { path }, sighting, action }, occasion, warnings) {
-    const { home, back, drifted } = sighting;
+  announce({ entry: { path }, observation, action }, occasion, warnings) {
+    const { home, back, drifted } = observation;
     if (occasion === "verify") {
       if (back) warnings.warn({ is: "back-in-place/lines", path });
       if (drifted) warnings.warn({ is: "metadata-changed/parked", path });
       return;
     }
-    if (action === "none" || action === "skip" || !holdsLines(sighting)) return;
+    if (action === "none" || action === "skip" || !holdsLines(observation)) return;
     const merges = home === "edited" || home === "linked" || home === "whole";
-    if (sighting.parked === "altered")
+    if (observation.parked === "altered")
       warnings.warn({ is: merges ? "parked-altered/merged" : "parked-altered/forced", path });
     if (merges) warnings.note({ is: "lines-merged", path, added: home !== "whole", preview: occasion === "preview" });
     else if (drifted) warnings.warn({ is: "metadata-changed", path });

@@ -2,7 +2,7 @@
 
 import type { Identity } from "../../../journal/layout.js";
 import { isParked, type Manifest } from "../../../journal/manifest.js";
-import { remainsOf } from "../../../journal/marker.js";
+import { outstandingOf } from "../../../journal/marker.js";
 import type { MaskEntry } from "../../../journal/mask.js";
 import type { Store } from "../../../journal/store.js";
 import { isUnreadable } from "../../../journal/store.js";
@@ -33,7 +33,8 @@ export function holdersOfMask(store: Store, unit: UnitName): Outcome<MaskHolder[
     const marker = store.markerOf(identity.id, identity);
     if (!marker.ok && !isUnreadable(marker.error)) return marker;
     const phase = marker.ok ? marker.value.phase : null;
-    const isForGood = phase === "abandoned" || (phase === "discarded" && marker.ok && !remainsOf(marker.value).wasBack);
+    const isForGood =
+      phase === "abandoned" || (phase === "discarded" && marker.ok && !outstandingOf(marker.value).wasBack);
     if (phase !== "retired" && !isForGood) continue;
     const manifest = store.manifest(identity);
     if (!manifest.ok && !isUnreadable(manifest.error)) return manifest;

@@ -1,7 +1,7 @@
 /** Masking: a link to /dev/null hides a unit whose package stays, from this version of it and every later one. */
 import { MASK_TARGET, type MaskEntry, outgoingName } from "../../../journal/mask.js";
 import type { ClaimState } from "../../../recovery/decision.js";
-import { decideMask, type Holder, type MaskAction, type MaskSighting } from "../../../recovery/mask.js";
+import { type AtMaskPath, decideMask, type MaskAction, type MaskObservation } from "../../../recovery/mask.js";
 import { type FileName, nameOf, parentOf } from "../../base/path.js";
 import { errnoOf, fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
@@ -10,7 +10,7 @@ import { setAside } from "../set-aside.js";
 import type { ClaimedSite, Site, Sites } from "../sites.js";
 import { surveyMasks } from "./survey.js";
 
-function holderOf(directory: Directory | null, name: FileName): Outcome<Holder> {
+function holderOf(directory: Directory | null, name: FileName): Outcome<AtMaskPath> {
   if (directory === null) return ok("nothing");
   const stat = directory.stat(name);
   if (!stat.ok) return stat;
@@ -19,7 +19,7 @@ function holderOf(directory: Directory | null, name: FileName): Outcome<Holder> 
   return target.ok ? ok(target.value === MASK_TARGET ? "mask" : "other") : target;
 }
 
-function observe(entry: MaskEntry, site: Site, claim: ClaimState, _: Depth, { held }: Sites): Outcome<MaskSighting> {
+function observe(entry: MaskEntry, site: Site, claim: ClaimState, _: Depth, { held }: Sites): Outcome<MaskObservation> {
   const home = holderOf(site.parent, nameOf(entry.path));
   if (!home.ok) return home;
   const outgoing = holderOf(site.claim, outgoingName(entry));
@@ -39,7 +39,7 @@ function mask({ root, sites }: Work, { path, joins }: MaskEntry): Outcome<void> 
 }
 
 /** Deletes the name if it holds a mask. Gives what it held. */
-function removeIfMask({ root }: Work, directory: Directory, name: FileName): Outcome<Holder> {
+function removeIfMask({ root }: Work, directory: Directory, name: FileName): Outcome<AtMaskPath> {
   const holder = holderOf(directory, name);
   const removed = holder.ok && holder.value === "mask" ? root.remove(directory, name) : OK;
   return removed.ok ? holder : removed;
@@ -87,7 +87,7 @@ function perform(work: Work, entry: MaskEntry, action: MaskAction): Left<MaskAct
   return done.ok ? ok("none") : done;
 }
 
-export const MASK: ChangeKind<MaskSighting, MaskAction> = {
+export const MASK: ChangeKind<MaskObservation, MaskAction> = {
   survey: surveyMasks,
   observe,
   decide: decideMask,
@@ -95,7 +95,7 @@ export const MASK: ChangeKind<MaskSighting, MaskAction> = {
   // A file with the same path moves in the stage between, so it and the mask are never in flight together.
   stages: { unmask: "prepare", replace: "prepare", mask: "tidy" },
   perform,
-  announce({ entry: { path, displaces }, sighting: { home, sharedWith }, action }, occasion, warnings) {
+  announce({ entry: { path, displaces }, observation: { home, sharedWith }, action }, occasion, warnings) {
     if (occasion === "verify") {
       if (home !== "mask") warnings.warn({ is: "back-in-place/unmasked", path });
     } else if (sharedWith !== null) warnings.note({ is: "mask-stays/shared", path, name: sharedWith });

@@ -8,7 +8,7 @@ import {
   classifyParked,
   type FoundFile,
   isIdentical,
-  type ParkSighting,
+  type ParkObservation,
 } from "../../../recovery/park-evidence.js";
 import { type FileName, isResolvedPath, nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import { errnoOf, fail, type Outcome, ok, tryMap } from "../../base/result.js";
@@ -51,7 +51,13 @@ function dangles({ root, intent }: Sites, path: RootedPath): Outcome<boolean> {
   return ok(end === null && !intent.manifest.entries.some((entry) => entry.path === hops.at(-1)));
 }
 
-function observe(entry: ParkEntry, site: Site, claim: ClaimState, depth: Depth, sites: Sites): Outcome<ParkSighting> {
+function observe(
+  entry: ParkEntry,
+  site: Site,
+  claim: ClaimState,
+  depth: Depth,
+  sites: Sites,
+): Outcome<ParkObservation> {
   const inClaim = lookFor(entry, site.claim, nameInClaim(entry), depth);
   if (!inClaim.ok) return inClaim;
   // With nothing parked, what is at the path has to prove that it is the original.
@@ -178,14 +184,14 @@ function perform(work: Work, entry: ParkEntry, action: keyof typeof STAGE_OF): L
   }
 }
 
-export const PARK: ChangeKind<ParkSighting, ParkAction> = {
+export const PARK: ChangeKind<ParkObservation, ParkAction> = {
   survey: surveyParking,
   observe,
   decide: decidePark,
   apply: "park",
   stages: STAGE_OF,
   perform,
-  announce({ entry: { path, type }, sighting: { parked, home, drifted }, action }, occasion, warnings) {
+  announce({ entry: { path, type }, observation: { parked, home, drifted }, action }, occasion, warnings) {
     if (occasion === "verify") {
       if (home !== "absent" && !(home === "stale" && type === "directory"))
         warnings.warn({

@@ -4,7 +4,7 @@ import { SCRATCH } from "../../../journal/claim.js";
 import { nameInClaim, type ParkEntry } from "../../../journal/manifest.js";
 import { nameOf } from "../../base/path.js";
 import { errnoOf, expect, type Outcome, ok } from "../../base/result.js";
-import { buildTwin } from "../../disk/tree.js";
+import { buildLinkedCopy } from "../../disk/tree.js";
 import { lacksNoReplace, type WriteRoot } from "../../disk/write-root.js";
 import { deleteFromClaim } from "../delete-from-claim.js";
 import type { Left, Work } from "../kind.js";
@@ -18,7 +18,7 @@ export function moveHome(root: WriteRoot, { parent, claim }: ClaimedSite, entry:
   if (renamed.ok) return ok("none");
   if (errnoOf(renamed.error) === "EXDEV" && entry.type === "directory") {
     const cleared = deleteFromClaim(root, claim, SCRATCH);
-    let step = cleared.ok ? buildTwin(root, claim, parked, SCRATCH, entry) : cleared;
+    let step = cleared.ok ? buildLinkedCopy(root, claim, parked, SCRATCH, entry) : cleared;
     if (step.ok) step = root.move(claim, SCRATCH, parent, name);
     return step.ok ? ok("delete") : step;
   }

@@ -12,7 +12,7 @@ import { type Located, locateAll } from "../../survey/locate.js";
 import { inTheWayOfMasks } from "../../survey/mask-places.js";
 import { findPredecessors, type Succession } from "../../survey/predecessors.js";
 import { succeedingWhole, targetsOf } from "../../survey/targets.js";
-import { coverUnits, type UnitCover } from "../../survey/units-taken.js";
+import { findUnitsTaken, type UnitsTaken } from "../../survey/units-taken.js";
 import { disguiseOf } from "../quadlet-names.js";
 import { type Changes, joinUnits, NO_CHANGES, type Surveying } from "../survey.js";
 import { absorbNested, expand, inMovingOrder } from "./arrange.js";
@@ -60,26 +60,26 @@ function noteAbsent({ root, warnings }: Surveying, { what }: Target): Outcome<vo
 }
 
 /** The links and units that go with what was chosen. */
-function coverOf(request: Surveying, candidates: Candidates, { taken, keptHomes }: Chosen): Outcome<UnitCover> {
+function unitsTakenBy(request: Surveying, candidates: Candidates, { taken, keptHomes }: Chosen): Outcome<UnitsTaken> {
   const { plan } = request;
   const silenced = new Set([...plan.masks, ...plan.successors.map(({ old }) => lastPart(old))]);
   const named = candidates.units.filter(({ route }) => !(route.optional && keptHomes.has(route.home)));
   const inherited = new Set(plan.successors.map(({ old }) => stemOf(lastPart(old))));
-  return coverUnits({ ...request, silenced, inherited }, named, taken);
+  return findUnitsTaken({ ...request, silenced, inherited }, named, taken);
 }
 
 function park(request: Surveying, candidates: Candidates, chosen: Chosen, succession: Succession): Outcome<Changes> {
   const { taken, pinned } = chosen;
-  const cover = coverOf(request, candidates, chosen);
-  if (!cover.ok) return cover;
-  const { leading, orphaned } = cover.value;
+  const takenUnits = unitsTakenBy(request, candidates, chosen);
+  if (!takenUnits.ok) return takenUnits;
+  const { leading, orphaned } = takenUnits.value;
   const links = entriesOfLinks(request, leading.concat(succession.links), orphaned);
   if (!links.ok) return links;
   const files = [...taken.values()].map((one) => entryOf(one.path, one.kind, pinned.has(one), one.found));
   const expanded = expand(absorbNested(files.concat(links.value.filter(({ path }) => !taken.has(path)))), request);
   if (!expanded.ok) return expanded;
   const { entries, emptied } = expanded.value;
-  const units = joinUnits(cover.value.units, succession.units);
+  const units = joinUnits(takenUnits.value.units, succession.units);
   const keptHomes = [...chosen.keptHomes].filter((home) => home !== null);
   return ok({ ...NO_CHANGES, entries: inMovingOrder(entries.map(disguised)), emptied, units, keptHomes });
 }

@@ -178,7 +178,8 @@ export const engineWords: Wording<EngineProblems> = {
       `${path} cannot go back: ${blockedAt} is no longer a directory that mothball may enter.`,
       "If you do not move that out of the way",
     ),
-  "reclaimed/shielded": ({ path }) => `A claim that Quadlet's generator could see into is now ${path}, which it skips.`,
+  "reclaimed/from-quadlet": ({ path }) =>
+    `A claim that Quadlet's generator could see into is now ${path}, which it skips.`,
   "back-in-place/exposed": ({ path }) =>
     say(`Quadlet's generator can see into ${path}, and runs what is parked there.`, "To put it out of reach", [
       "recover",

@@ -81,7 +81,7 @@ export const guardWords: Wording<GuardProblems> = {
       id,
     ),
   "occupant-parked/copies": ({ id, path }) => discarding(`Copies from an install are kept below ${path}.`, id),
-  "modified-kept/withheld": ({ path, at, isEdit }) =>
+  "modified-kept/not-applied": ({ path, at, isEdit }) =>
     say(
       `${path} ${isEdit ? "has been changed since the last install, and stays so" : "stays as it was"}. The installer's version is at ${at}.`,
       "To let the installer's win, add --if-modified retire to the mothball run command",

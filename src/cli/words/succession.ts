@@ -32,7 +32,7 @@ export const successionWords: Wording<SuccessionProblems> = {
       `${describe(cause).message} ${canStay ? "The" : "The old notifier cannot stay, so the"} successor takes over without that.`,
       "If it is still wanted, set it for the successor with systemctl edit",
     ),
-  "modified-kept/gift": ({ path }) => `${path} came with the handover, but has been changed since, so it stays.`,
+  "modified-kept/inherited": ({ path }) => `${path} came with the handover, but has been changed since, so it stays.`,
   "schedule-inexact": ({ path, schedule, why }) => ({
     ...say(
       `The schedule of ${path}, "${schedule}", cannot be kept exactly: it ${why}.`,

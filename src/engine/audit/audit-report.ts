@@ -5,7 +5,7 @@ import { DATA_STORE } from "../../../journal/data.js";
 import { MIRROR } from "../../../journal/guard.js";
 import type { Identity } from "../../../journal/layout.js";
 import { isParked } from "../../../journal/manifest.js";
-import { type Permit, remainsOf } from "../../../journal/marker.js";
+import { outstandingOf, type Permit } from "../../../journal/marker.js";
 import type { Intent } from "../../../journal/store.js";
 import { type Obstacle, situationOf } from "../../../recovery/decision.js";
 import { totalSize } from "../../base/group.js";
@@ -47,10 +47,10 @@ export function leftoversOf(audit: Audit, { marker }: Standing, { parked }: Clai
 }
 
 function reportParked(left: Audit, standing: Standing): Outcome<void> {
-  const sightings = left.sightings("hash");
-  if (!sightings.ok) return sightings;
+  const observations = left.observations("hash");
+  if (!observations.ok) return observations;
   const obstaclesWith = (...permits: Permit[]): Set<Obstacle> => {
-    const decision = decide(sightings.value, { go: "undo", ...situationOf("interrupted", permits) });
+    const decision = decide(observations.value, { go: "undo", ...situationOf("interrupted", permits) });
     return new Set(decision.go ? [] : decision.blocked.map(({ obstacle }) => obstacle));
   };
   const wayOut = [
@@ -59,11 +59,11 @@ function reportParked(left: Audit, standing: Standing): Outcome<void> {
     ...(obstaclesWith("force").has("path-occupied") ? ["--replace"] : []),
     ...(obstaclesWith("force", "replace").size > 0 ? ["--partial"] : []),
   ];
-  for (const sighting of sightings.value.filter(({ entry }) => keepsOriginal(entry))) {
-    const { entry } = sighting;
+  for (const observation of observations.value.filter(({ entry }) => keepsOriginal(entry))) {
+    const { entry } = observation;
     const path = parkedAt(left.sites, entry);
-    const row = rowFor(sighting, { go: "undo", ...situationOf("interrupted", ["force", "replace"]) });
-    const altered = "obstacle" in rowFor(sighting, { go: "inspect" });
+    const row = rowFor(observation, { go: "undo", ...situationOf("interrupted", ["force", "replace"]) });
+    const altered = "obstacle" in rowFor(observation, { go: "inspect" });
     const movable = "action" in row && kindOf(entry).stages[row.action] !== undefined;
     left.context.report.warn(
       movable
@@ -82,12 +82,12 @@ export function reportDisplaced(
   listings?: Listings,
 ): Outcome<boolean> {
   const { report } = audit.context;
-  const remains = remainsOf(marker);
-  const missing = remains.lost ? audit.unaccountedFor() : ok([]);
+  const outstanding = outstandingOf(marker);
+  const missing = outstanding.lost ? audit.unaccountedFor() : ok([]);
   if (!missing.ok) return missing;
   const displaced = findDisplaced(
     audit.sites,
-    missing.value.length > 0 || (thorough && (remains.claims || remains.lost)),
+    missing.value.length > 0 || (thorough && (outstanding.claims || outstanding.lost)),
     listings,
   );
   if (!displaced.ok) return displaced;
@@ -123,15 +123,15 @@ export function reportLeftovers(
 
 function reportDecay(context: Context, intent: Intent): Outcome<void> {
   using audit = new Audit(context, intent);
-  const sightings = audit.sightings("glance");
-  if (!sightings.ok) return sightings;
-  const decision = decide(sightings.value, { go: "inspect" });
+  const observations = audit.observations("glance");
+  if (!observations.ok) return observations;
+  const decision = decide(observations.value, { go: "inspect" });
   const wayOut = ["status", `uid:${intent.manifest.id}`];
   for (const cause of decision.go ? [] : explain(audit.sites, decision.blocked).problems)
     context.report.warn({ is: "cause/blocked", cause, wayOut });
   using rest = audit.narrowed((entry) => !isParked(entry));
-  const examined = rest.sightings("hash");
-  for (const sighting of examined.ok ? examined.value : []) announceFindings(sighting, context.report);
+  const examined = rest.observations("hash");
+  for (const observation of examined.ok ? examined.value : []) announceFindings(observation, context.report);
   return examined.ok ? OK : examined;
 }
 

@@ -3,7 +3,7 @@
 import { SCRATCH } from "../../../journal/claim.js";
 import type { Entry } from "../../../journal/manifest.js";
 import type { Intent } from "../../../journal/store.js";
-import type { Sighting } from "../../../recovery/decision.js";
+import type { Observation } from "../../../recovery/decision.js";
 import { groupByParent } from "../../base/group.js";
 import { join, type RootedPath } from "../../base/path.js";
 import { OK, type Outcome, ok } from "../../base/result.js";
@@ -43,7 +43,7 @@ export class Audit implements Disposable {
     });
   }
 
-  sightings(depth: Depth): Outcome<Sighting[]> {
+  observations(depth: Depth): Outcome<Observation[]> {
     return observeAll(this.sites, this.context.host.progress, depth);
   }
 
@@ -82,9 +82,9 @@ export class Audit implements Disposable {
 
   /** The entries that are neither in their claims nor at their paths. */
   unaccountedFor(): Outcome<Entry[]> {
-    const sightings = this.sightings("glance");
-    if (!sightings.ok) return sightings;
-    const decision = decide(sightings.value, { go: "inspect" });
+    const observations = this.observations("glance");
+    if (!observations.ok) return observations;
+    const decision = decide(observations.value, { go: "inspect" });
     return ok(
       (decision.go ? [] : decision.blocked)
         .filter(({ obstacle }) => obstacle !== "parked-altered")

@@ -23,14 +23,14 @@ export function guardsToShow({ root, rootPath }: Context, guards: readonly Guard
   });
   const packaged = sparedForPackages(
     new Owners({ root, rootPath }),
-    present.filter(({ cover }) => !isPlace(cover)),
+    present.filter(({ reason }) => !isPlace(reason)),
   );
   const there = new Set(present.map(({ path }) => path).filter((path) => !packaged.has(path)));
-  const asked = guards.filter(({ cover, optional }) => (cover === "named" || cover === "target") && !optional);
+  const asked = guards.filter(({ reason, optional }) => (reason === "named" || reason === "target") && !optional);
   const shown = new Map(
     [...guards.filter(({ path }) => there.has(path)).reverse(), ...asked].map((guard) => [guard.path, guard]),
   );
-  const own = new Set([...shown.values()].filter(({ cover }) => !isPlace(cover)).map(({ path }) => path));
+  const own = new Set([...shown.values()].filter(({ reason }) => !isPlace(reason)).map(({ path }) => path));
   return guards.filter(
     (guard) => shown.get(guard.path) === guard && coveredBy(own, parentOf(guard.path)) === undefined,
   );
@@ -52,14 +52,14 @@ export function inspectCopies(
   const { id, name, run } = sites.intent.manifest;
   const record = run ? state.store.install(sites.intent.manifest) : ok(null);
   if (!record.ok) return record;
-  const { copies = [], withheld = [] } = record.value ?? {};
+  const { copies = [], notApplied = [] } = record.value ?? {};
   const statOf = (at: InMirror): Outcome<Stat | null> =>
     root.withParent(mirroredAt(sites, at), (parent, own) => parent.stat(own));
-  for (const one of withheld) {
+  for (const one of notApplied) {
     const stat = statOf(one);
     if (!stat.ok) return stat;
     if (stat.value !== null)
-      report.note({ is: "modified-kept/withheld", path: one.path, at: mirroredAt(sites, one), isEdit: false });
+      report.note({ is: "modified-kept/not-applied", path: one.path, at: mirroredAt(sites, one), isEdit: false });
   }
   const damage = tryMap(copies, (copy): Outcome<Problem[]> => {
     const [{ path }, parked, stat] = [copy, mirroredAt(sites, copy), statOf(copy)];

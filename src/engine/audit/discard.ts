@@ -1,7 +1,7 @@
 /** Deleting what is parked, for good. Assessing writes nothing; the decision is durable before the first deletion. */
 
 import { isOccupantName } from "../../../journal/claim.js";
-import { type Phase, remainsOf } from "../../../journal/marker.js";
+import { outstandingOf, type Phase } from "../../../journal/marker.js";
 import type { Intent, Transaction } from "../../../journal/store.js";
 import type { Step } from "../../../recovery/decision.js";
 import { totalSize } from "../../base/group.js";
@@ -40,11 +40,11 @@ export function assess({ context, store, listings }: State, transaction: Transac
   if (!intent.ok) return intent;
   using audit = new Audit(context, intent.value);
   const { sites } = audit;
-  const sightings = audit.sightings("hash");
-  if (!sightings.ok) return sightings;
+  const observations = audit.observations("hash");
+  if (!observations.ok) return observations;
   const contents = audit.contents();
   if (!contents.ok) return contents;
-  const decision = decide(sightings.value, { go: "discard", whole: marker.phase === "retired" });
+  const decision = decide(observations.value, { go: "discard", whole: marker.phase === "retired" });
   if (!decision.go) {
     const again = marker.pending ? ["recover"] : ["discard", `uid:${id}`];
     const wayOutWith = (flags: readonly string[]): WayOut =>
@@ -110,8 +110,8 @@ export function discard({ context, owner }: State, assessment: Assessment, force
   const { report, root } = context;
   const { phase } = transaction.marker;
   const bytes = totalSize(deletions.map(({ entry }) => entry));
-  const { wasBack } = remainsOf(transaction.marker);
-  const { lost = phase === "discarding" && remainsOf(transaction.marker).lost } = assessment;
+  const { wasBack } = outstandingOf(transaction.marker);
+  const { lost = phase === "discarding" && outstandingOf(transaction.marker).lost } = assessment;
   for (const { path } of phase === "retired" ? manifest.entries.filter((entry) => !keepsOriginal(entry)) : [])
     report.warn({ is: "mask-stays/discarded", path });
   if (owner === null) {

@@ -1,11 +1,11 @@
 /** Claims with the plain name where Quadlet's generator finds them, as earlier releases made them. They get the other name. */
 
-import { claimName, idOfClaim, RESERVED_PREFIX, shieldedName } from "../../../journal/claim.js";
+import { claimName, idOfClaim, quadletSafeName, RESERVED_PREFIX } from "../../../journal/claim.js";
 import { MAX_SEARCHED_DIRECTORIES } from "../../base/limits.js";
 import type { TransactionId } from "../../base/names.js";
 import { join, parentOf, type RootedPath, rooted } from "../../base/path.js";
 import { OK, type Outcome } from "../../base/result.js";
-import { needsShield } from "../../changes/quadlet-names.js";
+import { needsQuadletSafeName } from "../../changes/quadlet-names.js";
 import type { Root } from "../../disk/root.js";
 import { homesIn } from "../../units/directories.js";
 import type { State } from "../state/access.js";
@@ -43,12 +43,12 @@ function exposedIn({ context: { root }, store }: State, thorough: boolean): Expo
     const identity = identities.ok ? identities.value.find((known) => known.id === id) : undefined;
     const [marker, manifest] = identity === undefined ? [] : [store.markerOf(id, identity), store.manifest(identity)];
     const entries = marker?.ok && !marker.value.pending && manifest?.ok ? manifest.value.entries : [];
-    return entries.some((entry) => parentOf(entry.path) === parentOf(path) && needsShield(entry));
+    return entries.some((entry) => parentOf(entry.path) === parentOf(path) && needsQuadletSafeName(entry));
   });
 }
 
 /** One rename, so a crash needs no recovery. What systemd has generated from the claim is stopped, as for a retirement. */
-function shield(owner: Owner, { id, path }: Exposed): Outcome<unknown> {
+function hideFromQuadlet(owner: Owner, { id, path }: Exposed): Outcome<unknown> {
   const { root, services, report } = owner.context;
   const taken = { audiences: ["system" as const], units: [], parked: [{ path }] };
   const record = services.inspect({
@@ -67,23 +67,23 @@ function shield(owner: Owner, { id, path }: Exposed): Outcome<unknown> {
   const stopped = recorded === null ? record : services.stop(recorded);
   if (!stopped.ok) report.warn(stopped.error);
   const moved = root.withParent(path, (parent, name) => {
-    const renamed = owner.root.move(parent, name, parent, shieldedName(id));
+    const renamed = owner.root.move(parent, name, parent, quadletSafeName(id));
     if (!renamed.ok) return renamed;
     report.noteChange();
-    report.note({ is: "reclaimed/shielded", path: join(parent.path, shieldedName(id)) });
-    return owner.root.sync("a claim that is shielded", parent);
+    report.note({ is: "reclaimed/from-quadlet", path: join(parent.path, quadletSafeName(id)) });
+    return owner.root.sync("a claim that Quadlet is to skip", parent);
   });
   const reloaded = recorded === null ? OK : services.endOldNotifier({ ...recorded, parked: [] }, "retired");
   return moved.ok ? reloaded : moved;
 }
 
 /** Without an owner, it only says which there are. A failure is a warning, and holds up no other work. Gives their number. */
-export function shieldExposedClaims(state: State, thorough: boolean): number {
+export function hideClaimsFromQuadlet(state: State, thorough: boolean): number {
   const { owner, context } = state;
   const all = exposedIn(state, thorough);
   for (const exposed of all) {
-    const shielded = owner === null ? OK : shield(owner, exposed);
-    if (!shielded.ok) context.report.warn(shielded.error);
+    const quadletSafe = owner === null ? OK : hideFromQuadlet(owner, exposed);
+    if (!quadletSafe.ok) context.report.warn(quadletSafe.error);
     if (owner === null && context.dryRun) context.report.noteChange();
     if (owner === null) context.report.warn({ is: "back-in-place/exposed", path: exposed.path });
   }

@@ -2,7 +2,7 @@
 
 import { pathsOfData } from "../../../journal/data.js";
 import { type Entry, isParked, type Manifest } from "../../../journal/manifest.js";
-import type { Sighting } from "../../../recovery/decision.js";
+import type { Observation } from "../../../recovery/decision.js";
 import { groupBy } from "../../base/group.js";
 import { MAX_NAME_BYTES } from "../../base/limits.js";
 import { isUnitDirectory } from "../../base/names.js";
@@ -60,15 +60,19 @@ function unusedNameLike({ store }: State, name: string): string {
   }
 }
 
-export function reappearedOf(state: State, manifest: Manifest, sightings: readonly Sighting[]): Outcome<Problem[]> {
+export function reappearedOf(
+  state: State,
+  manifest: Manifest,
+  observations: readonly Observation[],
+): Outcome<Problem[]> {
   const { root, services } = state.context;
   const found: { readonly entry: Entry; readonly cause: Problem }[] = [];
-  for (const sighting of sightings) {
-    const { entry } = sighting;
+  for (const observation of observations) {
+    const { entry } = observation;
     const keep = (cause: Problem): void => {
       if (codeOf(cause) === "back-in-place") found.push({ entry, cause });
     };
-    announceFindings(sighting, { note: keep, warn: keep });
+    announceFindings(observation, { note: keep, warn: keep });
   }
   const installed = installedAmong(state, manifest, found.map(({ entry }) => entry).filter(isParked));
   if (!installed.ok) return installed;

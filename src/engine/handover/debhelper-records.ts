@@ -61,9 +61,9 @@ export function keepSuccessorsOff(owner: Owner, packageName: string, off: readon
 }
 
 /** At a purge the helper deletes each recorded link by its path, even one that by then enables the restored unit. */
-export function forgetNamesakes(owner: Owner, packageName: string, { units }: Manifest): void {
+export function forgetSameNamed(owner: Owner, packageName: string, { units }: Manifest): void {
   const { root } = owner.context;
   const removed = units.filter(({ name, audience, files }) => files.length > 0 && !hasVendorFile(root, name, audience));
-  for (const namesake of removed.flatMap(({ name, audience }) => packaged(name, audience)))
-    if (isFile(root, recordOf(namesake))) tell(owner, packageName, { ...namesake, action: "purge" });
+  for (const sameName of removed.flatMap(({ name, audience }) => packaged(name, audience)))
+    if (isFile(root, recordOf(sameName))) tell(owner, packageName, { ...sameName, action: "purge" });
 }

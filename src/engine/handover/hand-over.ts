@@ -16,7 +16,7 @@ import { claimAt } from "../../changes/quadlet-names.js";
 import type { Root } from "../../disk/root.js";
 import { Owners } from "../../packages/owners.js";
 import { packagedAmong } from "../../packages/packaged.js";
-import { type GiftPlan, planGifts } from "../../succession/inherited-files.js";
+import { type InheritancePlan, planInheritance } from "../../succession/inherited-files.js";
 import { isReliedOn } from "../../systemd/managers.js";
 import type { Handing, HandOverAttempt } from "../../systemd/services.js";
 import { linkDirectoryOf } from "../../units/directories.js";
@@ -29,7 +29,7 @@ import type { Owner } from "../state/owner.js";
 import { recordedIn } from "../state/recorded.js";
 import { checkTriggered, passCheck } from "./check-successor.js";
 import { missingAbove, relink, removeDirectoriesOf, syncLinks } from "./relink.js";
-import { give, recordOfGifts, takeGiftsBack } from "./write-inherited.js";
+import { give, recordOfInheritance, takeInheritanceBack } from "./write-inherited.js";
 
 export const FOR_ALL_USERS: LinkPlace = { audience: "users", home: null };
 
@@ -86,7 +86,10 @@ export function surveySuccessors(root: Root, predecessors: readonly Predecessor[
 /** `handovers` have each NEW by its own name. One that is left alone counts as having had no OLD. */
 type LinkPlan = { readonly changes: readonly LinkChange[]; readonly handovers: readonly Handover[] };
 
-export type HandOverPlan = LinkPlan & { readonly gifts: GiftPlan; readonly earlier: readonly HandoverRecord[] };
+export type HandOverPlan = LinkPlan & {
+  readonly inherited: InheritancePlan;
+  readonly earlier: readonly HandoverRecord[];
+};
 
 const leftAlone = ({ handovers }: NewUnit): Handover[] => handovers.map((one) => ({ ...one, standing: "absent" }));
 
@@ -215,7 +218,7 @@ export function planHandOver(state: State, manifest: Manifest): Outcome<HandOver
   const earlier = readableHandovers(store, manifest);
   if (!earlier.ok) return earlier;
   const claimPath = (directory: RootedPath): RootedPath => claimAt(root, manifest.id, directory);
-  const gifts = planGifts({
+  const inherited = planInheritance({
     root,
     warnings: report,
     manifest,
@@ -224,13 +227,13 @@ export function planHandOver(state: State, manifest: Manifest): Outcome<HandOver
     stamps: earlier.value.flatMap(({ stamps }) => stamps),
     copiesOf: (path) => guardedClaims(manifest).map((claim) => mirroredAt({ claimPath }, { claim, path })),
   });
-  if (gifts.ok) return ok({ changes, handovers, gifts: gifts.value, earlier: earlier.value });
-  return fail({ is: "successor-failed", unit: successors[0]?.name ?? "", cause: gifts.error });
+  if (inherited.ok) return ok({ changes, handovers, inherited: inherited.value, earlier: earlier.value });
+  return fail({ is: "successor-failed", unit: successors[0]?.name ?? "", cause: inherited.error });
 }
 
-export function changesNothing({ changes, gifts }: HandOverPlan): boolean {
+export function changesNothing({ changes, inherited }: HandOverPlan): boolean {
   return (
-    gifts.files.length + gifts.stamps.length === 0 &&
+    inherited.files.length + inherited.stamps.length === 0 &&
     changes.every(({ add, remove }) => add.length + remove.length === 0)
   );
 }
@@ -279,12 +282,14 @@ export function handOver(
   const { root, services, report } = owner.context;
   const { id, name } = manifest;
   const changes = plan.changes.filter(({ add, remove }) => add.length + remove.length > 0);
-  const gifts = recordOfGifts(owner, plan.gifts);
-  if (!gifts.ok) return gifts;
-  const journaled = changesNothing(plan) ? OK : owner.writer.recordHandover(manifest, { id, changes, ...gifts.value });
+  const inherited = recordOfInheritance(owner, plan.inherited);
+  if (!inherited.ok) return inherited;
+  const journaled = changesNothing(plan)
+    ? OK
+    : owner.writer.recordHandover(manifest, { id, changes, ...inherited.value });
   if (!journaled.ok) return journaled;
   // No power cut may leave a successor enabled, and without its settings.
-  const given = give(owner, manifest, plan.gifts, gifts.value, plan.earlier);
+  const given = give(owner, manifest, plan.inherited, inherited.value, plan.earlier);
   const linked = tryEach(given.ok ? changes : [], (change) => {
     const done = relink(owner, id, change);
     return done.ok || isReliedOn(manifest, change.audience) ? done : ok(report.warn(done.error));
@@ -292,7 +297,7 @@ export function handOver(
   let synced = given.ok ? linked : given;
   if (synced.ok) synced = tryEach(plan.changes, (change) => syncLinks(owner, "a successor's links", change));
   const recorded = { ...recordedIn(manifest), handovers: plan.handovers };
-  const disturbed = new Set([...changed, ...plan.gifts.units, ...providedFor(root, manifest)]);
+  const disturbed = new Set([...changed, ...plan.inherited.units, ...providedFor(root, manifest)]);
   const attempt = synced.ok
     ? services.handOver(recorded, { ...handing, changed: disturbed })
     : { done: synced, found: new Map(), confirm: () => OK };
@@ -301,7 +306,7 @@ export function handOver(
 
   const cause = proved.error;
   const unlinked = tryEach(changes, (change) => undoChange(owner, manifest, change));
-  const ungiven = takeGiftsBack(owner, manifest, [gifts.value]);
+  const ungiven = takeInheritanceBack(owner, manifest, [inherited.value]);
   const reverted = services.revertHandOver(recorded, attempt);
   // After a failed sync no later one is believed.
   if (unlinked.ok && ungiven.ok && reverted.ok && cause.is !== "io-error/sync") return proved;

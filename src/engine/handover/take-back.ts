@@ -15,7 +15,7 @@ import type { Owner } from "../state/owner.js";
 import { parkedAt } from "../state/parked-at.js";
 import { byPlace, FOR_ALL_USERS, linksBeforeIn, readableHandovers } from "./hand-over.js";
 import { relink, removeDirectoriesOf, syncLinks } from "./relink.js";
-import { takeGiftsBack } from "./write-inherited.js";
+import { takeInheritanceBack } from "./write-inherited.js";
 
 function entriesIn(sites: Sites, { entries }: Manifest, directory: RootedPath): Outcome<Map<RootedPath, boolean>> {
   const found = tryMap(
@@ -58,7 +58,7 @@ function takeBackIn(
   const listed = linksBeforeIn(manifest, place);
   const { add, remove } = toTakeBack(links, listed ?? assumedBefore(manifest, links, group), {
     names: namesOf([...group, ...families.value.flat()]),
-    namesakes: namesOf(group.filter(hasParkedLinks)),
+    sameNamed: namesOf(group.filter(hasParkedLinks)),
     changes,
     entries: entries.value,
   });
@@ -79,7 +79,7 @@ export function takeSuccessorsBack(owner: Owner, sites: Sites, manifest: Manifes
   const journaled = records.value.flatMap(({ changes }) => changes);
   const successors = successorsOf(manifest);
   const shared = successors.filter(({ home }) => home !== null && linksBeforeIn(manifest, FOR_ALL_USERS) !== null);
-  const ungiven = takeGiftsBack(owner, manifest, records.value);
+  const ungiven = takeInheritanceBack(owner, manifest, records.value);
   if (!ungiven.ok && ungiven.error.is === "io-error/sync") return ungiven;
   const relinked = tryEach(
     byPlace([...successors, ...shared.map((one) => ({ ...one, ...FOR_ALL_USERS, sharesName: false }))]),

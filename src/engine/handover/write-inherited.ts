@@ -1,7 +1,7 @@
 /** Writing a handover's drop-ins, presets and stamps, and taking them back. Each appears whole or not at all, and every step can be repeated. */
 
 import { claimName } from "../../../journal/claim.js";
-import type { Gifts, GivenFile, GivenStamp, LinkPlace } from "../../../journal/handover.js";
+import type { GivenFile, GivenStamp, InheritedRecord, LinkPlace } from "../../../journal/handover.js";
 import type { Manifest } from "../../../journal/manifest.js";
 import { stampTakenBack, timeToGiveBack } from "../../../recovery/stamps.js";
 import { bytesOf } from "../../base/bytes.js";
@@ -16,7 +16,7 @@ import type { Directory } from "../../disk/directory.js";
 import type { Mtime, Stat } from "../../disk/disk.js";
 import { unless } from "../../disk/handle.js";
 import { lacksNoReplace, type Permissions, type WriteRoot } from "../../disk/write-root.js";
-import { type GiftPlan, lastRunAt } from "../../succession/inherited-files.js";
+import { type InheritancePlan, lastRunAt } from "../../succession/inherited-files.js";
 import type { Content } from "../../succession/new-unit.js";
 import { isReliedOn } from "../../systemd/managers.js";
 import type { Owner } from "../state/owner.js";
@@ -130,7 +130,7 @@ function syncAbove(
 }
 
 /** As the journal has them. */
-export function recordOfGifts({ context }: Owner, { files, stamps }: GiftPlan): Outcome<Gifts> {
+export function recordOfInheritance({ context }: Owner, { files, stamps }: InheritancePlan): Outcome<InheritedRecord> {
   const given = tryMap(files, ({ audience, home, path, sha256: digest }): Outcome<GivenFile> => {
     const directories = missingAbove(context.root, [{ path }]);
     return directories.ok ? ok({ audience, home, path, sha256: digest, directories: directories.value }) : directories;
@@ -142,9 +142,9 @@ export function recordOfGifts({ context }: Owner, { files, stamps }: GiftPlan): 
 export function give(
   owner: Owner,
   manifest: Manifest,
-  plan: GiftPlan,
-  record: Gifts,
-  earlier: readonly Gifts[],
+  plan: InheritancePlan,
+  record: InheritedRecord,
+  earlier: readonly InheritedRecord[],
 ): Outcome<void> {
   const { id } = manifest;
   const [stamps, tried] = [
@@ -155,7 +155,8 @@ export function give(
     within(owner, one, one.path, (parent) => owner.root.remove(parent, draftOf(id))),
   );
   if (step.ok) step = eachIn(owner, manifest, stamps, (stamp) => setStamp(owner, stamp, stamp.path, null));
-  if (step.ok) step = eachIn(owner, manifest, plan.files, (gift) => write(owner, id, gift, gift));
+  if (step.ok)
+    step = eachIn(owner, manifest, plan.files, (inheritedFile) => write(owner, id, inheritedFile, inheritedFile));
   if (step.ok)
     step = eachIn(owner, manifest, plan.stamps, (stamp) =>
       stamp.before === null
@@ -181,7 +182,7 @@ function takeFileBack(owner: Owner, id: TransactionId, given: GivenFile): Outcom
     const unchanged = found.ok ? isUnchanged(parent, name, given) : found;
     if (!found.ok || !unchanged.ok) return unchanged;
     const [isThere, isAside] = found.value.map(Boolean);
-    if (isThere && !unchanged.value) context.report.warn({ is: "modified-kept/gift", path: given.path });
+    if (isThere && !unchanged.value) context.report.warn({ is: "modified-kept/inherited", path: given.path });
     let step = root.remove(parent, draftOf(id));
     if (step.ok && unchanged.value && !isAside) step = root.move(parent, name, parent, aside);
     if (!step.ok || !(unchanged.value || isAside)) return step;
@@ -212,7 +213,11 @@ function takeStampBack(owner: Owner, id: TransactionId, stamp: GivenStamp): Outc
 }
 
 /** `records` are in the order of their tries. OLD gets its time before any successor's stamp goes. */
-export function takeGiftsBack(owner: Owner, manifest: Manifest, records: readonly Gifts[]): Outcome<void> {
+export function takeInheritanceBack(
+  owner: Owner,
+  manifest: Manifest,
+  records: readonly InheritedRecord[],
+): Outcome<void> {
   const { id } = manifest;
   const files = records.flatMap((one) => one.files).reverse();
   const stamps = [...new Map(records.flatMap((one) => one.stamps).map((stamp) => [stamp.path, stamp])).values()];

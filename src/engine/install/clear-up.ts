@@ -34,7 +34,7 @@ function dropAllBut({ root }: Owner, sites: Sites, staying: readonly InMirror[])
 }
 
 /**
- * A version that it withheld goes once a later install has written that path too. Until then it could be somebody's edit. If the
+ * A version that it did not apply goes once a later install has written that path too. Until then it could be somebody's edit. If the
  * transaction then holds nothing, and retired nothing, it is forgotten.
  */
 function supersede(state: State, owner: Owner, identity: Identity, later: InstallRecord | null): Outcome<unknown> {
@@ -48,12 +48,12 @@ function supersede(state: State, owner: Owner, identity: Identity, later: Instal
   const record = install.ok ? install.value : null;
   const digestIn = (one: InstallRecord | null, path: RootedPath): string | undefined =>
     one?.left.find((file) => file.path === path)?.sha256;
-  const staying = (record?.withheld ?? []).filter(
+  const staying = (record?.notApplied ?? []).filter(
     ({ path }) =>
       later === null ||
-      (digestIn(later, path) === digestIn(record, path) && !later.withheld.some((one) => one.path === path)),
+      (digestIn(later, path) === digestIn(record, path) && !later.notApplied.some((one) => one.path === path)),
   );
-  const dropped = record?.withheld.length ? dropAllBut(owner, sites, [...record.copies, ...staying]) : install;
+  const dropped = record?.notApplied.length ? dropAllBut(owner, sites, [...record.copies, ...staying]) : install;
   if (!dropped.ok || !isPureUpgrade(intent.value.manifest)) return dropped;
   const [states, seal] = [claimStates(sites), ownSealOf(state, identity)];
   if (!states.ok || !seal.ok) return states.ok ? seal : states;
@@ -70,7 +70,7 @@ export function clearUp(state: State, owner: Owner, transaction: Transaction, in
   if (!install.ok && !isUnreadable(install.error)) return install;
   const record = install.ok ? install.value : null;
   let step = dropDataCopies(owner, sites, record?.dataCopies ?? null);
-  if (step.ok && record !== null) step = dropAllBut(owner, sites, [...record.copies, ...record.withheld]);
+  if (step.ok && record !== null) step = dropAllBut(owner, sites, [...record.copies, ...record.notApplied]);
   if (step.ok) step = owner.writer.dropRecord(transaction, INVENTORY);
   const all = step.ok ? selected(state, { name: manifest.name }) : step;
   if (!all.ok) return all;

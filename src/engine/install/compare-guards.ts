@@ -3,7 +3,7 @@
 import type { InventoryRecord } from "../../../journal/guard.js";
 import type { Manifest } from "../../../journal/manifest.js";
 import type { Obstacle } from "../../../recovery/decision.js";
-import { decideGuard, type GuardSighting, isPlace, isVolatile } from "../../../recovery/guard.js";
+import { decideGuard, type GuardObservation, isPlace, isVolatile } from "../../../recovery/guard.js";
 import { groupByParent } from "../../base/group.js";
 import type { RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap } from "../../base/result.js";
@@ -47,7 +47,7 @@ export function compareAll(
     if (!site.ok) return site;
     if (isVolatile(claim) && site.value.claim === null) return ok([]);
     if (states.value.get(claim) === "unmounted" || site.value.parent === null) {
-      const needed = guards.find(({ cover, optional }) => !isPlace(cover) && !optional);
+      const needed = guards.find(({ reason, optional }) => !isPlace(reason) && !optional);
       return needed === undefined
         ? ok([])
         : fail({ is: "not-mounted", path: needed.path, mountPoint: sites.recordOf(claim).mountPoint });
@@ -63,11 +63,11 @@ export function compareAll(
   return compared.ok ? ok(compared.value.flat()) : compared;
 }
 
-export type JudgedStep = GuardStep & Pick<GuardSighting, "heldBy"> & { readonly obstacle: Obstacle | null };
+export type JudgedStep = GuardStep & Pick<GuardObservation, "heldBy"> & { readonly obstacle: Obstacle | null };
 
 export type Holding = (difference: Difference) => "package" | "other-name" | null;
 
-function holderOf({ root }: Sites, difference: Difference, holding: Holding): Outcome<GuardSighting["heldBy"]> {
+function holderOf({ root }: Sites, difference: Difference, holding: Holding): Outcome<GuardObservation["heldBy"]> {
   const { path, now, stat, isFixed, isOpen } = difference;
   const holder = isFixed ? "mount" : isOpen ? "writer" : holding(difference);
   if (holder !== null || now !== "different" || stat?.type !== "directory") return ok(holder);
@@ -101,8 +101,8 @@ export function judgeDifferences(
       const heldBy = holder.value ?? (author.is === "others'" ? "others" : null);
       const before =
         was === null ? "nothing" : !was.copied ? "uncopied" : was.type === "directory" ? "directory" : "other";
-      const sighting = {
-        cover: guard.cover,
+      const observation = {
+        reason: guard.reason,
         optional: guard.optional,
         was: before,
         now,
@@ -110,7 +110,7 @@ export function judgeDifferences(
         heldBy,
         isMixed: author.is === "mixed",
       } as const;
-      const row = decideGuard(sighting);
+      const row = decideGuard(observation);
       const step = "action" in row ? { ...row, obstacle: null } : { ...row, action: "leave" as const };
       steps.set(difference, { ...difference, ...step, heldBy, ...(author.is === "mixed" && { merged: author.text }) });
       return OK;

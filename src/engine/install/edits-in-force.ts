@@ -32,13 +32,13 @@ const isDropIn = (path: RootedPath): boolean =>
   parentOf(path).endsWith(".d") && isUnitDirectory(parentOf(parentOf(path)));
 
 export function isUnitFile({ path, guard }: Difference): boolean {
-  return guard.cover === "unit" || isUnitDirectory(parentOf(path)) || isDropIn(path);
+  return guard.reason === "unit" || isUnitDirectory(parentOf(path)) || isDropIn(path);
 }
 
 /** A deleted directory of drop-ins may have held both the installer's and the administrator's, so each counts by itself. */
 function byDropIn(inventory: Inventory, difference: Difference): Difference[] {
   const { path, guard, was, now } = difference;
-  if (guard.cover !== "unit" || now !== "absent" || was?.type !== "directory") return [difference];
+  if (guard.reason !== "unit" || now !== "absent" || was?.type !== "directory") return [difference];
   return inventory.membersOf(path).map((member) => ({ ...difference, path: member.path, was: member }));
 }
 
@@ -62,7 +62,7 @@ export type Installs = {
 
 export class Intake {
   readonly copies: OnlyCopy[] = [];
-  readonly withheld: InMirror[] = [];
+  readonly notApplied: InMirror[] = [];
   /** What the administrator may have edited during the install. It is not on record as the installer's. */
   readonly edited = new Set<RootedPath>();
   readonly #keptUnits: ReadonlySet<string | null>;
@@ -74,7 +74,7 @@ export class Intake {
     private readonly installs: Installs,
   ) {
     this.#keptUnits = new Set(
-      sites.intent.manifest.guards.filter(({ cover }) => cover === "kept").map(({ unit }) => unit),
+      sites.intent.manifest.guards.filter(({ reason }) => reason === "kept").map(({ unit }) => unit),
     );
   }
 
@@ -98,14 +98,14 @@ export class Intake {
     const isConffile =
       was === null ? isThere && isCronFile(path) : was.copied && (isUnitFile(difference) || isCronFile(path));
     const file = {
-      cover: isKeptLink ? "kept" : guard.cover,
+      reason: isKeptLink ? "kept" : guard.reason,
       isConffile,
-      isDropIn: guard.cover === "unit" && isDropIn(path) && followsRun,
+      isDropIn: guard.reason === "unit" && isDropIn(path) && followsRun,
       before: was?.sha256 ?? null,
       lastInstalled: last.get(path) ?? null,
       change: !isOfContent(difference) ? "touched" : stat === null ? "deleted" : "written",
     } as const;
-    if (!staysInForce(file, editsWin) || file.cover === "kept") return file.cover === "kept";
+    if (!staysInForce(file, editsWin) || file.reason === "kept") return file.reason === "kept";
     if (
       isOthers(difference) ||
       this.installs.writerOf(path)?.last === "others" ||
@@ -118,7 +118,7 @@ export class Intake {
     return !this.edited.has(path);
   }
 
-  #withhold(tree: ComparedTree, staying: readonly Difference[]): Outcome<void> {
+  #setVersionAside(tree: ComparedTree, staying: readonly Difference[]): Outcome<void> {
     const { owner, sites } = this;
     const { claim, inventory } = tree;
     const steps = judgeDifferences(sites, tree, staying);
@@ -128,7 +128,7 @@ export class Intake {
     if (!site.ok) return site;
     const paths = new Set(staying.map(({ path }) => path));
     const putBack = new GuardsPutBack(workOn(owner, sites), site.value.claim, inventory);
-    const returning = steps.value.filter(({ guard, action }) => guard.cover !== "kept" && action === "move");
+    const returning = steps.value.filter(({ guard, action }) => guard.reason !== "kept" && action === "move");
     const homes = new Set(returning.map(({ path }) => parentOf(path)));
     let taken = tryEach(
       tree.differences.filter(({ path, now }) => now === "absent" && homes.has(path)),
@@ -137,9 +137,9 @@ export class Intake {
     if (taken.ok) taken = putBack.take(steps.value, (path) => coveredBy(paths, path) !== undefined);
     for (const { path } of returning) this.remarks.warn({ is: "modified-kept/deleted", path });
     for (const { path, guard } of steps.value.filter((step) => step.now === "different" && step.action !== "leave")) {
-      this.withheld.push({ claim, path });
+      this.notApplied.push({ claim, path });
       const at = mirroredAt(sites, { claim, path });
-      this.remarks.warn({ is: "modified-kept/withheld", path, at, isEdit: guard.cover !== "kept" });
+      this.remarks.warn({ is: "modified-kept/not-applied", path, at, isEdit: guard.reason !== "kept" });
     }
     return taken;
   }
@@ -157,6 +157,6 @@ export class Intake {
           isOnlyCopy({ before: sha256, lastInstalled: this.installs.last.get(path) ?? null })
         )
           this.copies.push({ claim, path, sha256, size });
-    return staying.size === 0 ? OK : this.#withhold(tree, [...staying]);
+    return staying.size === 0 ? OK : this.#setVersionAside(tree, [...staying]);
   }
 }

@@ -43,8 +43,8 @@ export type Starts = {
   readonly hasRun: boolean;
 };
 
-export const servicesOf = ({ incumbents, handovers }: Manifest): UnitName[] => [
-  ...namesOf(incumbents),
+export const servicesOf = ({ currentUnits, handovers }: Manifest): UnitName[] => [
+  ...namesOf(currentUnits),
   ...handovers.map(({ successor }) => successor),
 ];
 
@@ -82,7 +82,7 @@ function whatMakesWay(stored: StoredSet, starts: () => Starts): MakesWay {
   };
 }
 
-function sightInstall(stored: StoredSet, look: DataLook, starts: () => Starts): Outcome<GoodInstall> {
+function observeInstall(stored: StoredSet, look: DataLook, starts: () => Starts): Outcome<GoodInstall> {
   const { root, set, store } = stored;
   const files = copiedOf(set).filter(({ type, size }) => type === "file" && size > 0);
   const gone = files.filter(({ path }) => !look.present.has(path));
@@ -112,11 +112,13 @@ function keepWhole(
 ): Outcome<{ keepsCopy: boolean; hasReturned: boolean }> {
   let look = lookAtData(stored);
   if (!look.ok) return look;
-  const sighting =
-    look.value.change === "none" ? ok({ isMoved: false, isEmptied: false }) : sightInstall(stored, look.value, starts);
-  if (!sighting.ok) return sighting;
+  const observation =
+    look.value.change === "none"
+      ? ok({ isMoved: false, isEmptied: false })
+      : observeInstall(stored, look.value, starts);
+  if (!observation.ok) return observation;
   let hasReturned = false;
-  if (afterSuccess(look.value, sighting.value) === "return") {
+  if (afterSuccess(look.value, observation.value) === "return") {
     const stopped = starts().hasRun ? stop() : OK;
     const returned = stopped.ok
       ? returnData(work, stored, new OpenFiles(work.host.writers), whatMakesWay(stored, starts))
@@ -182,9 +184,10 @@ export function writtenDuring(
     [...before].filter(([, { type, size }]) => type !== "directory" && size > 0).map(([path]) => parentOf(path)),
   );
   const tops = new Set(
-    [...manifest.guards.filter(({ cover, unit }) => !sparesPackages(cover) && unit === null), ...manifest.entries].map(
-      ({ path }) => path,
-    ),
+    [
+      ...manifest.guards.filter(({ reason, unit }) => !sparesPackages(reason) && unit === null),
+      ...manifest.entries,
+    ].map(({ path }) => path),
   );
   return (path, { type, uid, mtime }) => {
     const top = coveredBy(tops, parentOf(path));

@@ -2,7 +2,7 @@
 
 import type { FoundData } from "../../../journal/data.js";
 import { pathsOfData } from "../../../journal/data.js";
-import type { Cover, InstallRecord } from "../../../journal/guard.js";
+import type { GuardReason, InstallRecord } from "../../../journal/guard.js";
 import { INSTALL } from "../../../journal/layout.js";
 import { isParked, type Manifest } from "../../../journal/manifest.js";
 import type { Intent } from "../../../journal/store.js";
@@ -27,12 +27,12 @@ import { Remarks } from "../state/report.js";
 import { type ComparedTree, compareAll } from "./compare-guards.js";
 import { Intake, isCronFile, isOfContent, isUnitFile } from "./edits-in-force.js";
 import { keepDataWhole, startsDuring, writtenDuring } from "./keep-data.js";
-import { warnOfLostSettings, withholdOlds } from "./replaced-olds.js";
+import { setOldsAside, warnOfLostSettings } from "./replaced-olds.js";
 import { lastInstall } from "./sealed-name.js";
 import { authorshipOf, isCommandsAlone } from "./whose-changes.js";
 
 export type Installed = {
-  /** The incumbents whose files have changed. */
+  /** The current units whose files have changed. */
   readonly changed: ReadonlySet<UnitName>;
   readonly replaced: Replaced;
   /** No guarded file has changed. */
@@ -42,22 +42,24 @@ export type Installed = {
 };
 
 /** A service depends on all that was named, but a trigger only on its own files. */
-function changedBy({ guards, incumbents, entries }: Manifest, paths: ReadonlySet<RootedPath>): Set<UnitName> {
+function changedBy({ guards, currentUnits, entries }: Manifest, paths: ReadonlySet<RootedPath>): Set<UnitName> {
   const above = new Set([...paths].flatMap(ancestorsOf));
   const hit = guards.filter(
-    ({ path, cover }) => !isPlace(cover) && (above.has(path) || coveredBy(paths, path) !== undefined),
+    ({ path, reason }) => !isPlace(reason) && (above.has(path) || coveredBy(paths, path) !== undefined),
   );
   const isGeneral = entries.length > 0 || hit.some(({ unit }) => unit === null);
   const units = new Set(hit.map(({ unit }) => unit));
-  return new Set(namesOf(incumbents).filter((name) => units.has(name) || (isGeneral && name.endsWith(".service"))));
+  return new Set(namesOf(currentUnits).filter((name) => units.has(name) || (isGeneral && name.endsWith(".service"))));
 }
 
-function replacedBy({ guards, incumbents }: Manifest, paths: ReadonlySet<RootedPath>): Replaced {
-  const pathsOf = (...covers: readonly Cover[]): Set<RootedPath> =>
-    new Set(guards.filter(({ cover }) => covers.includes(cover)).map(({ path }) => path));
+function replacedBy({ guards, currentUnits }: Manifest, paths: ReadonlySet<RootedPath>): Replaced {
+  const pathsOf = (...reasons: readonly GuardReason[]): Set<RootedPath> =>
+    new Set(guards.filter(({ reason }) => reasons.includes(reason)).map(({ path }) => path));
   const [targets, product] = [pathsOf("target"), pathsOf("target", "named")];
-  const running = new Set<string | null>(namesOf(incumbents.filter(({ bound, active }) => bound && active)));
-  const programs = guards.filter(({ cover, unit }) => cover === "program" && running.has(unit)).map(({ path }) => path);
+  const running = new Set<string | null>(namesOf(currentUnits.filter(({ managed, active }) => managed && active)));
+  const programs = guards
+    .filter(({ reason, unit }) => reason === "program" && running.has(unit))
+    .map(({ path }) => path);
   return {
     files: [...paths].filter((path) => coveredBy(product, path) !== undefined),
     programs: programs.filter((path) => [targets, paths].every((some) => coveredBy(some, path) !== undefined)),
@@ -78,7 +80,7 @@ function filesBefore({ entries }: Manifest, trees: readonly ComparedTree[]): Map
 }
 
 /** What the installer has left at these paths, and what it has not: the data, and what others have written meanwhile. */
-function takeStockOf(
+function whatWasLeft(
   { root, testimony }: Context,
   manifest: Manifest,
   written: readonly { readonly path: RootedPath }[],
@@ -104,7 +106,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   const [work, starts, remarks] = [workOn(owner, sites), startsDuring(context, manifest), new Remarks()];
   const dataCopies = keepDataWhole(state, work, starts, remarks);
   if (!dataCopies.ok) return dataCopies;
-  const olds = withholdOlds(work, context, editsWin, remarks);
+  const olds = setOldsAside(work, context, editsWin, remarks);
   if (!olds.ok) return olds;
   const inventory = manifest.guards.length === 0 ? ok(null) : state.store.inventory(manifest);
   if (!inventory.ok) return inventory;
@@ -130,7 +132,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   );
   const parked = manifest.entries.filter((entry) => isParked(entry));
   const written = [...changes, ...rewritten, ...parked];
-  const offered = takeStockOf(
+  const offered = whatWasLeft(
     context,
     manifest,
     written,
@@ -150,7 +152,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   });
   const taken = tryEach(trees.value, (tree) => intake.take(tree));
   if (!taken.ok) return taken;
-  const { copies, withheld, edited } = intake;
+  const { copies, notApplied, edited } = intake;
   const paths = new Set(
     written.map(({ path }) => path).filter((path) => !edited.has(path) && context.testimony(path)?.last !== "others"),
   );
@@ -162,7 +164,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
     id: manifest.id,
     left,
     copies,
-    withheld: [...withheld, ...olds.value],
+    notApplied: [...notApplied, ...olds.value],
     data: offered.value.data,
     dataCopies: dataCopies.value,
   };

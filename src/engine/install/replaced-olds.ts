@@ -61,7 +61,7 @@ function oldHooksOf({ otherTargets, handovers }: Manifest): Map<RootedPath, stri
 }
 
 /** Among the copies, where a rollback keeps the installer's versions too. Null if that place is taken, or nothing guards the path. */
-function withhold({ root, sites }: Work, path: RootedPath): Outcome<InMirror | null> {
+function setVersionAside({ root, sites }: Work, path: RootedPath): Outcome<InMirror | null> {
   const guard = sites.intent.manifest.guards.find((one) => one.path === path || isInside(path, one.path));
   if (guard === undefined) return ok(null);
   const site = sites.claimed(guard.claim);
@@ -76,18 +76,19 @@ function withhold({ root, sites }: Work, path: RootedPath): Outcome<InMirror | n
 }
 
 /** An OLD that the installer has written again would do the work a second time. With `mayMove` it is taken out of service. */
-export function withholdOlds(work: Work, context: Context, mayMove: boolean, warnings: Warnings): Outcome<InMirror[]> {
+export function setOldsAside(work: Work, context: Context, mayMove: boolean, warnings: Warnings): Outcome<InMirror[]> {
   const { root, intent } = work.sites;
   const wouldRun = once(() => new WouldRun(root));
-  const withheld = tryMap(oldHooksOf(intent.manifest), ([path, successor]): Outcome<InMirror[]> => {
+  const notApplied = tryMap(oldHooksOf(intent.manifest), ([path, successor]): Outcome<InMirror[]> => {
     const stat = root.withParent(path, (parent, name) => parent.stat(name));
     const runs = stat.ok && stat.value !== null ? wouldRun().file(path) : null;
     if (!runs?.ok || runs.value.standing !== "enabled") return ok([]);
-    const moved = mayMove && packagedAmong(new Owners(context), [path]).size === 0 ? withhold(work, path) : ok(null);
+    const moved =
+      mayMove && packagedAmong(new Owners(context), [path]).size === 0 ? setVersionAside(work, path) : ok(null);
     if (!moved.ok) return moved;
     if (moved.value === null) warnings.warn({ is: "still-running/old", path, successor });
     else warnings.warn({ is: "modified-kept/old", path, successor, at: mirroredAt(work.sites, moved.value) });
     return ok(moved.value === null ? [] : [moved.value]);
   });
-  return withheld.ok ? ok(withheld.value.flat()) : withheld;
+  return notApplied.ok ? ok(notApplied.value.flat()) : notApplied;
 }

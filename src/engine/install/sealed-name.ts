@@ -126,7 +126,7 @@ export function onRecord(state: State, name: NotifierName, plan: Plan, installs:
       .filter((what) => !fresh.has(what)),
     ...requestsIn(plan).map(({ key }) => key),
   ];
-  const kept = manifests.findLast(({ run }) => run)?.guards.filter(({ cover }) => cover === "kept") ?? [];
+  const kept = manifests.findLast(({ run }) => run)?.guards.filter(({ reason }) => reason === "kept") ?? [];
   return ok({
     further: further.value,
     targets: [...new Set([...keys, ...rest])],

@@ -63,7 +63,7 @@ export function makeCopies(owner: Owner, sites: Sites, owners: Owners): Outcome<
   // A shared file is copied whoever owns it, since it is there for others to add to.
   const all = listed.value.flatMap(([, { files }]) =>
     files.flatMap(({ path, stat: { type }, guard }) =>
-      guard === null || guard.cover === "shared" ? [] : [{ path, type, cover: guard.cover }],
+      guard === null || guard.reason === "shared" ? [] : [{ path, type, reason: guard.reason }],
     ),
   );
   const packaged = sparedForPackages(owners, all);
@@ -82,7 +82,7 @@ export function showGuards({ context, store }: Owner, identity: Identity, witnes
   const inventory = store.inventory(identity);
   const manifest = store.manifest(identity);
   if (!inventory.ok || !manifest.ok) return;
-  const own = new Set(manifest.value.guards.filter(({ cover }) => !sparesPackages(cover)).map(({ path }) => path));
+  const own = new Set(manifest.value.guards.filter(({ reason }) => !sparesPackages(reason)).map(({ path }) => path));
   const all = inventory.value.trees.flatMap(({ files }) =>
     files.filter(({ type }) => type === "directory").map(({ path }) => path),
   );

@@ -37,7 +37,7 @@ export type Authorship = (difference: Difference) => EditVerdict;
 const [PRODUCTS, OTHERS] = [{ is: "product's" }, { is: "others'" }] as const;
 
 /** A file's text or a link's target, as it is now and as its copy has it. Null where there is none that can be read. */
-export type Versions = { readonly before: string | null; readonly now: string | null };
+export type TextVersions = { readonly before: string | null; readonly now: string | null };
 
 function textIn(directory: Directory | null, name: FileName): string | null {
   const target = directory?.linkTarget(name);
@@ -46,7 +46,7 @@ function textIn(directory: Directory | null, name: FileName): string | null {
   return bytes?.ok && bytes.value !== null ? textOf(bytes.value) : null;
 }
 
-export function versionsOf(sites: Sites, claim: RootedPath, path: RootedPath): Versions {
+export function versionsOf(sites: Sites, claim: RootedPath, path: RootedPath): TextVersions {
   const site = sites.at(claim);
   const opened = site.ok ? openMirrored(site.value.claim, parentOf(path)) : site;
   using mirrored = opened.ok ? opened.value : null;
@@ -72,8 +72,8 @@ function namesOfProduct(
 ): ProductNames {
   const { name, guards, entries, data, units, handovers } = manifest;
   const changed = new Set(all.map(({ path }) => path));
-  const own = guards.filter(({ path, cover }) =>
-    cover === "program" ? changed.has(path) || installed.has(path) : !isPlace(cover),
+  const own = guards.filter(({ path, reason }) =>
+    reason === "program" ? changed.has(path) || installed.has(path) : !isPlace(reason),
   );
   const paths = [...own, ...entries.filter(isParked), ...data].map(({ path }) => path);
   const names = [
@@ -136,7 +136,7 @@ class ChangeAuthors {
     { path, guard, was, stat }: Pick<Difference, "path" | "guard" | "was" | "stat">,
   ): EditVerdict {
     const names = this.#names;
-    if (guard.cover !== "shared" && names.isCalledSo(path)) return PRODUCTS;
+    if (guard.reason !== "shared" && names.isCalledSo(path)) return PRODUCTS;
     const { before, now } = versionsOf(this.sites, claim, path);
     const linked = [was?.type === "link" ? before : null, stat?.type === "link" ? now : null];
     if (this.#ofLink(path, linked)) return PRODUCTS;
@@ -146,7 +146,7 @@ class ChangeAuthors {
       [was, stat].every((one) => one === null || one.type === "file") &&
       (was === null) === (before === null) &&
       (stat === null) === (now === null);
-    if (isText && guard.cover === "shared") return judgeChanges(before ?? "", now ?? "", grainOf(path), isNamed);
+    if (isText && guard.reason === "shared") return judgeChanges(before ?? "", now ?? "", grainOf(path), isNamed);
     if (before === null || now === null || !isText || isNamed(before))
       return isNamed(before ?? "") || isNamed(now ?? "") ? PRODUCTS : OTHERS;
     return judgeChanges(before, now, grainOf(path), isNamed);
@@ -180,7 +180,7 @@ class ChangeAuthors {
       for (const tree of this.trees)
         for (const difference of tree.differences) {
           const { path, guard, was } = difference;
-          if (!isPlace(guard.cover) || verdicts.get(path) === PRODUCTS) continue;
+          if (!isPlace(guard.reason) || verdicts.get(path) === PRODUCTS) continue;
           const verdict = this.#of(tree, difference, verdicts);
           verdicts.set(path, verdict);
           if (verdict.is === "product's" && was === null && isUnitDirectory(parentOf(path))) units.add(nameOf(path));
@@ -209,5 +209,5 @@ export function authorshipOf(
   isCommands: (path: RootedPath) => boolean,
 ): Authorship {
   const verdicts = once(() => new ChangeAuthors(sites, trees, installed, isCommands).judgeAll());
-  return ({ path, guard }) => (isPlace(guard.cover) ? (verdicts().get(path) ?? OTHERS) : PRODUCTS);
+  return ({ path, guard }) => (isPlace(guard.reason) ? (verdicts().get(path) ?? OTHERS) : PRODUCTS);
 }

@@ -46,7 +46,7 @@ export function unsealedData(state: State, transaction: Transaction, manifest: M
 /** A daemon that COMMAND started, and that writes the product's files, is the new version's whatever its program. */
 export function endInstallersWriters({ host, launcher, rootPath }: Context, manifest: Manifest): Outcome<void> {
   if (!endsProcesses(manifest, "before-restore")) return OK;
-  const own = [...manifest.guards.filter(({ cover }) => !isPlace(cover)), ...manifest.entries, ...manifest.data];
+  const own = [...manifest.guards.filter(({ reason }) => !isPlace(reason)), ...manifest.entries, ...manifest.data];
   const paths = new Set(own.map(({ path }) => rootPath.replace(/\/+$/, "") + path));
   const writing = host.writers
     .openFiles()

@@ -28,7 +28,9 @@ function addWorkOf(state: State, ours: Manifest, identity: Identity, paths: Set<
   const links = handovers.value
     .flatMap((one) => (one.ok ? one.value.changes : []))
     .flatMap(({ add, remove }) => [...add, ...remove]);
-  const installed = isUndone ? [] : [...guards.filter(({ cover }) => !isPlace(cover)), ...(install.value?.left ?? [])];
+  const installed = isUndone
+    ? []
+    : [...guards.filter(({ reason }) => !isPlace(reason)), ...(install.value?.left ?? [])];
   for (const { path } of [...entries, ...links, ...installed]) paths.add(path);
   return OK;
 }
@@ -54,22 +56,22 @@ export function holdingOf(
   all: readonly Difference[],
 ): Outcome<Holding> {
   const { root } = state.context;
-  const doubtful = all.filter(({ guard }) => sparesPackages(guard.cover));
+  const doubtful = all.filter(({ guard }) => sparesPackages(guard.reason));
   if (doubtful.length === 0) return ok(() => null);
   const others = workOfOthers(state, manifest);
   if (!others.ok) return others;
-  const possessionOf = ({ path, guard: { cover }, stat }: Difference): Possession => ({
+  const possessionOf = ({ path, guard: { reason }, stat }: Difference): Possession => ({
     path,
-    cover,
+    reason,
     type: stat?.type,
   });
   const packaged = sparedForPackages(new Owners(state.context), doubtful.map(possessionOf));
 
   return ok((difference) => {
     const { path, guard, was } = difference;
-    if (!sparesPackages(guard.cover)) return null;
+    if (!sparesPackages(guard.reason)) return null;
     const isOthers = deciding(root, possessionOf(difference)).some((one) => coveredBy(others.value, one) !== undefined);
-    if (isPlace(guard.cover) && isOthers) return "other-name";
-    return packaged.has(path) && (guard.cover !== "shared" || was === null) ? "package" : null;
+    if (isPlace(guard.reason) && isOthers) return "other-name";
+    return packaged.has(path) && (guard.reason !== "shared" || was === null) ? "package" : null;
   });
 }

@@ -20,7 +20,7 @@ import { rebuildClaim } from "../../changes/rebuild.js";
 import { setAside } from "../../changes/set-aside.js";
 import type { Sites } from "../../changes/sites.js";
 import type { Root } from "../../disk/root.js";
-import { Bystanders } from "../../jobs/units/other-units.js";
+import { OtherUnits } from "../../jobs/units/other-units.js";
 import { stateOfPackages } from "../../packages/packaged.js";
 import {
   type ComparedTree,
@@ -75,7 +75,7 @@ export function stepsForGuards(
   open: OpenFiles | null,
 ): Outcome<readonly TreeBack[] | null> {
   const { store } = state;
-  const areBack = transaction.marker.remains.guardsBack === true;
+  const areBack = transaction.marker.outstanding.guardsBack === true;
   let due = isUnsealedInstall(state, transaction, manifest);
   if (due.ok && due.value && areBack) due = hasMirror(sites, manifest);
   if (!due.ok || !due.value) return due.ok ? ok(null) : due;
@@ -137,28 +137,28 @@ function ownersOfFiles(manifest: Manifest, trees: readonly TreeBack[]): UnitName
             .map((name) => name.replace(/\.d$/, "")),
         )
         .filter(isUnitName);
-      return isPlace(guard.cover) ? own : [...own, ...namesOf(manifest.incumbents)];
+      return isPlace(guard.reason) ? own : [...own, ...namesOf(manifest.currentUnits)];
     }),
   );
 }
 
 /** The daemons whose program changes, what had to make way for the installer's units, and what may have gone down with any of them. */
-function bystandersOf(
+function otherUnitsOf(
   root: Root,
   manifest: Manifest,
   trees: readonly TreeBack[],
   own: readonly UnitName[],
 ): UnitName[] {
-  const ran = new Set(manifest.censuses.flatMap(({ manager, active }) => (manager === "system" ? active : [])));
+  const ran = new Set(manifest.activeBefore.flatMap(({ manager, active }) => (manager === "system" ? active : [])));
   if (ran.size === 0) return [];
-  const bystanders = new Bystanders(root);
+  const otherUnits = new OtherUnits(root);
   const starting = [...own, ...manifest.handovers.map(({ successor }) => successor)];
   const reached = [
-    ...bystanders.daemonsRunning(goingIn(trees)),
-    ...bystanders.rivalsOf(starting).filter((name) => ran.has(name)),
+    ...otherUnits.daemonsRunning(goingIn(trees)),
+    ...otherUnits.conflictsOf(starting).filter((name) => ran.has(name)),
   ];
-  const ours = namesOf([...manifest.running, ...manifest.incumbents]);
-  return [...reached, ...bystanders.dependentsOf([...starting, ...ours, ...reached], ran)];
+  const ours = namesOf([...manifest.running, ...manifest.currentUnits]);
+  return [...reached, ...otherUnits.dependentsOf([...starting, ...ours, ...reached], ran)];
 }
 
 /** The units that a rollback has to bring back to how they were before the install. */
@@ -169,13 +169,13 @@ export function disturbedBy(
 ): ReadonlySet<UnitName> {
   const noted = manifest.guards.length === 0 ? [] : store.disturbedNote(manifest);
   const own = ownersOfFiles(manifest, trees ?? []);
-  const found = trees === null ? [] : [...own, ...bystandersOf(context.root, manifest, trees, own)];
+  const found = trees === null ? [] : [...own, ...otherUnitsOf(context.root, manifest, trees, own)];
   // On a full disk it cannot be written, and only a crash in this very restore would miss it.
   if (noted.length === 0 && found.length > 0) writer.note(manifest, DISTURBED_NOTE, [...new Set(found)]);
   // Whatever the installer has started of the product may be writing its data.
   const writing =
     manifest.pauses && manifest.data.length > 0 && trees !== null
-      ? namesOf(manifest.incumbents.filter(({ bound }) => bound))
+      ? namesOf(manifest.currentUnits.filter(({ managed }) => managed))
       : [];
   return new Set([...noted, ...found, ...writing]);
 }
@@ -190,7 +190,7 @@ export function announceGuards({ context: { report } }: State, trees: readonly T
   // What is outside the product's own paths comes first, since a long list is cut short.
   const undone = all
     .filter(changesContent)
-    .sort((a, b) => Number(isPlace(b.guard.cover)) - Number(isPlace(a.guard.cover)));
+    .sort((a, b) => Number(isPlace(b.guard.reason)) - Number(isPlace(a.guard.reason)));
   if (undone.length > 0) report.warn({ is: "put-back", paths: undone.map(({ path }) => path), preview });
   for (const { path } of all.filter(({ action }) => action === "merge"))
     report.warn({ is: "put-back/lines", path, preview });
@@ -253,15 +253,15 @@ export function putGuardsBack(
   transaction: Transaction,
   trees: readonly TreeBack[],
 ): Outcome<Transaction> {
-  const { phase, permits, remains } = transaction.marker;
-  const taken = remains.guardsBack
+  const { phase, permits, outstanding } = transaction.marker;
+  const taken = outstanding.guardsBack
     ? OK
     : tryEach(trees, (tree) => takeSteps(work, tree, state.context.ownRun === transaction.id));
   if (!taken.ok) return taken;
-  if (!remains.guardsBack) announceGuards(state, trees, false);
+  if (!outstanding.guardsBack) announceGuards(state, trees, false);
   for (const path of work.keptAside)
     work.warnings.warn({ is: "occupant-parked", id: transaction.id, path, from: null });
-  const marked = remains.guardsBack
+  const marked = outstanding.guardsBack
     ? ok(transaction)
     : owner.writer.advance(transaction, phase, permits, { guardsBack: true });
   let step = marked.ok ? tryEach(trees, (tree) => tidy(work, tree)) : marked;

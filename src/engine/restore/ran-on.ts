@@ -30,7 +30,7 @@ function hasRunOn({ context: { services, host }, store }: State, manifest: Manif
 /** Fails if the rollback that is due is not this command's to make. One that names the product is held up only by its data. */
 export function checkMayUndo(state: State, transaction: Transaction, interest: Interest): Outcome<void> {
   const { id, name, marker } = transaction;
-  const manifest = interest === "asked" || marker.remains.guardsBack ? null : state.store.manifest(transaction);
+  const manifest = interest === "asked" || marker.outstanding.guardsBack ? null : state.store.manifest(transaction);
   if (!manifest?.ok || (interest === "named" && manifest.value.data.length === 0)) return OK;
   const due = isUnsealedInstall(state, transaction, manifest.value);
   if (!due.ok) return due;

@@ -7,7 +7,7 @@ import { type Course, courseOfRun, PHASES, type RunCourse } from "../../../recov
 import type { TransactionId } from "../../base/names.js";
 import { codeOf, fail, firstOf, OK, type Outcome, ok, type Problem, unfinished } from "../../base/result.js";
 import { assess, discard } from "../audit/discard.js";
-import { shieldExposedClaims } from "../audit/exposed-claims.js";
+import { hideClaimsFromQuadlet } from "../audit/exposed-claims.js";
 import { clearUp } from "../install/clear-up.js";
 import { removeRescues } from "../install/rescue.js";
 import { finishRetire } from "../retire/apply.js";
@@ -126,7 +126,8 @@ function follow(
     case "settle": {
       if (owner === null) return OK;
       const manifest = store.manifest(identity);
-      if (manifest.ok && marker.remains.unitsDown) return resumeRestore(owner, transaction, manifest.value, permits);
+      if (manifest.ok && marker.outstanding.unitsDown)
+        return resumeRestore(owner, transaction, manifest.value, permits);
       // An abandoned transaction's manifest may be the very thing that is damaged.
       return manifest.ok || phase === "abandoned"
         ? owner.finish(transaction, manifest.ok ? manifest.value : null)
@@ -205,7 +206,7 @@ export function afterRecovery(
     selects(selector, identity) ? { interest: mayRestore ? "asked" : "named", permits } : UNRELATED,
   );
   if (!recovery.ok) return recovery;
-  shieldExposedClaims(state, false);
+  hideClaimsFromQuadlet(state, false);
   const { pending, stuck } = recovery.value;
   const isOwn = ({ identity }: Pending): boolean => selects(selector, identity);
   const holdsUp = (one: Stuck): boolean =>

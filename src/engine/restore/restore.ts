@@ -2,7 +2,7 @@
 
 import type { DataCopy } from "../../../journal/data.js";
 import type { Manifest } from "../../../journal/manifest.js";
-import { type Permit, type Remains, remainsOf } from "../../../journal/marker.js";
+import { type Outstanding, outstandingOf, type Permit } from "../../../journal/marker.js";
 import type { Transaction } from "../../../journal/store.js";
 import { type Blocked, type Situation, type Step, situationOf } from "../../../recovery/decision.js";
 import { after } from "../../../recovery/phases.js";
@@ -84,9 +84,9 @@ export function stepsBack(
   const held = masksHeldAgainst(sites.root, store, sites.intent.manifest);
   if (!held.ok) return held;
   sites.held = held.value;
-  const sightings = observeAll(sites, context.host.progress);
-  if (!sightings.ok) return sightings;
-  const decision = decide(sightings.value, { go: "undo", ...situationOf(REASONS[reason].from, permits) });
+  const observations = observeAll(sites, context.host.progress);
+  if (!observations.ok) return observations;
+  const decision = decide(observations.value, { go: "undo", ...situationOf(REASONS[reason].from, permits) });
   if (decision.go) return ok(decision.steps);
   const blocked = blockedBy(sites, decision.blocked, context.report, (flags) => wayOut(flags, hasBegun));
   return fail(hasBegun ? unfinished(blocked) : blocked);
@@ -113,8 +113,8 @@ function guardsBack(
 export function skippedIn(sites: Sites, steps: readonly Step[], situation: Situation): Problem[] {
   const blocked = steps
     .filter(({ action }) => action === "skip")
-    .map(({ entry, sighting }): Blocked => {
-      const row = rowFor(sighting, { go: "undo", ...situation, partial: false });
+    .map(({ entry, observation }): Blocked => {
+      const row = rowFor(observation, { go: "undo", ...situation, partial: false });
       return { entry, obstacle: "obstacle" in row ? row.obstacle : "parked-missing" };
     });
   const { name } = sites.intent.manifest;
@@ -140,22 +140,27 @@ function resetEmptied({ root, sites }: Work): Outcome<void> {
 function runningSideOf({ reason, transaction: { marker }, manifest, sites }: Restoring): Recorded {
   const recorded = recordedIn(manifest, sites.held);
   if (reason !== "salvage" || marker.phase === "abandoned") return recorded;
-  return { ...recorded, handovers: [], running: remainsOf(marker).wasBack ? recorded.running : [] };
+  return { ...recorded, handovers: [], running: outstandingOf(marker).wasBack ? recorded.running : [] };
 }
 
 /** What `steps` have put back is not lost, even if it had been altered and so looks like another file. */
-function remainsAfter({ context }: Owner, how: Restoring, steps: readonly Step[], claims: boolean): Outcome<Remains> {
+function outstandingAfter(
+  { context }: Owner,
+  how: Restoring,
+  steps: readonly Step[],
+  claims: boolean,
+): Outcome<Outstanding> {
   const { reason, transaction, manifest, sites, permits } = how;
-  const isUnproven = ({ action, sighting }: Step): boolean =>
-    action === "none" && permits.includes("force") && "obstacle" in rowFor(sighting, { go: "inspect" });
+  const isUnproven = ({ action, observation }: Step): boolean =>
+    action === "none" && permits.includes("force") && "obstacle" in rowFor(observation, { go: "inspect" });
   if (reason !== "salvage") return ok({ claims, lost: steps.some((one) => one.action === "skip" || isUnproven(one)) });
-  const before = remainsOf(transaction.marker);
+  const before = outstandingOf(transaction.marker);
   using audit = new Audit(context, { ...sites.intent, manifest });
   const missing = before.lost ? audit.unaccountedFor() : ok([]);
   if (!missing.ok) return missing;
   const back = new Set(steps.filter(({ action }) => action !== "skip").map(({ entry }) => entry));
   return ok({
-    ...transaction.marker.remains,
+    ...transaction.marker.outstanding,
     claims: claims || before.claims,
     lost: missing.value.some((entry) => !back.has(entry)),
   });
@@ -166,20 +171,20 @@ function conclude(
   owner: Owner,
   transaction: Transaction,
   manifest: Manifest,
-  remains: Remains,
+  outstanding: Outstanding,
   unstarted: readonly Problem[],
   permits: readonly Permit[],
 ): Outcome<void> {
   const { report, forPackage } = owner.context;
   if (unstarted.length === 0 || forPackage || permits.includes("partial")) {
     for (const problem of unstarted) report.warn(problem);
-    return owner.finish(transaction, manifest, { ...remains, unitsDown: false });
+    return owner.finish(transaction, manifest, { ...outstanding, unitsDown: false });
   }
   const { id, marker } = transaction;
   const phase = after(marker.phase, "finish");
-  const owed = marker.remains.unitsDown
+  const owed = marker.outstanding.unitsDown
     ? OK
-    : owner.writer.advance(transaction, phase, [], { ...remains, unitsDown: true });
+    : owner.writer.advance(transaction, phase, [], { ...outstanding, unitsDown: true });
   if (!owed.ok) return owed;
   report.list(transaction, phase, manifest);
   return firstOf(
@@ -197,7 +202,7 @@ export function resumeRestore(
 ): Outcome<void> {
   const unstarted = owner.context.services.afterPutBack(recordedIn(manifest), UNINTERRUPTED, "resumed");
   return unstarted.ok
-    ? conclude(owner, transaction, manifest, transaction.marker.remains, unstarted.value, permits)
+    ? conclude(owner, transaction, manifest, transaction.marker.outstanding, unstarted.value, permits)
     : unstarted;
 }
 
@@ -221,7 +226,11 @@ function undoInstall(
 ): Outcome<{ transaction: Transaction; lost: Problem[]; keptAside: Iterable<string> }> {
   const work = workOn(owner, how.sites);
   const calm = endInstallersWriters(owner.context, how.manifest);
-  const unwound = !calm.ok ? calm : how.transaction.marker.remains.guardsBack ? ok([]) : rewindData(state, work, data);
+  const unwound = !calm.ok
+    ? calm
+    : how.transaction.marker.outstanding.guardsBack
+      ? ok([])
+      : rewindData(state, work, data);
   const trees = unwound.ok ? guardsBack(state, how, true, new OpenFiles(work.host.writers)) : unwound;
   if (!unwound.ok || !trees.ok) return trees as Outcome<never>;
   const transaction = putGuardsBack(state, owner, work, how.transaction, trees.value ?? []);
@@ -275,11 +284,11 @@ function carryOut(state: State, owner: Owner, begun: Restoring, planned: WayBack
   const claims = step.ok ? removeClaims(work, "the claims' removal after an undo") : step;
   if (!claims.ok) return claims;
   step = resetEmptied(work);
-  const remains = step.ok ? remainsAfter(owner, how, steps.value, claims.value) : step;
-  if (!remains.ok) return remains;
+  const outstanding = step.ok ? outstandingAfter(owner, how, steps.value, claims.value) : step;
+  if (!outstanding.ok) return outstanding;
 
   // From here on a salvage has a marker in `pending/` too, so that recovery starts its units.
-  const owing = { ...remains.value, unitsDown: recorded.running.length > 0 };
+  const owing = { ...outstanding.value, unitsDown: recorded.running.length > 0 };
   const marked =
     reason === "salvage"
       ? owner.writer.advance(how.transaction, after(how.transaction.marker.phase, "salvage"), [], owing)
@@ -287,7 +296,9 @@ function carryOut(state: State, owner: Owner, begun: Restoring, planned: WayBack
   if (!marked.ok) return marked;
   const unstarted = services.afterPutBack(recorded, interruption, "restored");
   if (!unstarted.ok) return unstarted;
-  step = takenBack.ok ? conclude(owner, marked.value, manifest, remains.value, unstarted.value, permits) : takenBack;
+  step = takenBack.ok
+    ? conclude(owner, marked.value, manifest, outstanding.value, unstarted.value, permits)
+    : takenBack;
   return step.ok ? ok(left) : step;
 }
 
@@ -309,7 +320,7 @@ export function putBack(state: State, how: Restoring, planned?: readonly Step[])
   if (!writable.ok) return writable;
   if (owner === null) {
     for (const step of steps.value) kindOf(step.entry).announce(step, "preview", report);
-    if (!transaction.marker.remains.guardsBack) announceGuards(state, trees.value ?? [], true);
+    if (!transaction.marker.outstanding.guardsBack) announceGuards(state, trees.value ?? [], true);
     const data = unsealedData(state, transaction, how.manifest);
     const previewed = data.ok ? previewData(context, sites, data.value) : data;
     if (!previewed.ok) return previewed;
@@ -317,7 +328,7 @@ export function putBack(state: State, how: Restoring, planned?: readonly Step[])
     return firstOf(skippedIn(sites, steps.value, situationOf(from, permits)), report);
   }
   const working = marks
-    ? owner.begin(transaction, "restore", permits, { guardsBack: transaction.marker.remains.guardsBack === true })
+    ? owner.begin(transaction, "restore", permits, { guardsBack: transaction.marker.outstanding.guardsBack === true })
     : ok(transaction);
   if (!working.ok) return working;
   if (marks) report.list(transaction, working.value.marker.phase as "restoring" | "retiring", how.manifest);

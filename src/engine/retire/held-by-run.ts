@@ -27,7 +27,7 @@ function pathsOf(
   { entries, otherTargets, guards = [] }: Reach,
 ): Record<"whole" | "all", ReadonlySet<RootedPath>> {
   const named = otherTargets.flatMap((target) => spellingsOf(root, target)) as RootedPath[];
-  const own = [...entries.filter(isParked), ...guards.filter(({ cover }) => cover === "named")];
+  const own = [...entries.filter(isParked), ...guards.filter(({ reason }) => reason === "named")];
   const whole = [...own.map(({ path }) => path), ...named];
   return { whole: new Set(whole), all: new Set([...whole, ...entries.map(({ path }) => path)]) };
 }

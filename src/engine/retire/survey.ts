@@ -12,13 +12,13 @@ import { type GuardSurvey, NO_GUARDS, surveyGuards } from "../../changes/guard/s
 import { type Changes, NO_CHANGES, type Surveying, type SurveyRequest } from "../../changes/survey.js";
 import type { Root } from "../../disk/root.js";
 import { WouldRun } from "../../jobs/hooks/would-run.js";
-import { Bystanders } from "../../jobs/units/other-units.js";
+import { OtherUnits } from "../../jobs/units/other-units.js";
 import { isPath, unpinned } from "../../plan/target.js";
 import { type Edit, judgeEdits, type Packaging } from "../../succession/edits.js";
-import { legaciesOf } from "../../succession/old-settings.js";
+import { allOldSettings } from "../../succession/old-settings.js";
 import { Homes } from "../../survey/homes.js";
 import { targetsOf } from "../../survey/targets.js";
-import type { Inquiry } from "../../systemd/survey-units.js";
+import type { UnitRequest } from "../../systemd/survey-units.js";
 import { scopeOf } from "../../units/directories.js";
 import { KINDS } from "../state/kinds.js";
 import { Remarks } from "../state/report.js";
@@ -29,7 +29,7 @@ export type Survey = Changes & {
   readonly homes: Homes;
   readonly guarded: GuardSurvey;
   /** For the running side. */
-  readonly inquiry: Pick<Inquiry, "named" | "everyHome" | "findsNothing" | "hostsOfParked">;
+  readonly unitRequest: Pick<UnitRequest, "named" | "everyHome" | "findsNothing" | "hostsOfParked">;
 };
 
 /** Also finds out now, before anything is written, whether a directory is read-only. */
@@ -73,9 +73,9 @@ function pass(asking: Asking, packaging: Packaging, keeping: Surveying["keeping"
   const surveying = { ...asking, warnings: remarks, homes: new Homes(root, remarks, spoiltHomes), wouldRun, keeping };
   let changes: Outcome<Changes> = ok(NO_CHANGES);
   for (const kind of KINDS) if (changes.ok) changes = kind.survey(surveying, changes.value);
-  const legacies = changes.ok ? legaciesOf(surveying, packaging, changes.value) : changes;
-  if (!changes.ok || !legacies.ok) return { changes: legacies as Outcome<never>, edits: [], surveying, remarks };
-  const { predecessors, edits } = legacies.value;
+  const settings = changes.ok ? allOldSettings(surveying, packaging, changes.value) : changes;
+  if (!changes.ok || !settings.ok) return { changes: settings as Outcome<never>, edits: [], surveying, remarks };
+  const { predecessors, edits } = settings.value;
   return { changes: ok({ ...changes.value, predecessors }), edits, surveying, remarks };
 }
 
@@ -125,8 +125,8 @@ function withClaims(surveying: Surveying, whole: Changes): Outcome<Survey> {
   const everyHome = notPaths.some((what) => what.startsWith("~/"));
   const findsNothing = changes.entries.length + changes.predecessors.length === 0 && !changes.kept;
   const hostsOfParked = (): UnitName[] =>
-    new Bystanders(surveying.root).daemonsRunning(changes.entries.filter(isParked).map(({ path }) => path));
-  const inquiry = { named, everyHome, findsNothing, hostsOfParked };
+    new OtherUnits(surveying.root).daemonsRunning(changes.entries.filter(isParked).map(({ path }) => path));
+  const unitRequest = { named, everyHome, findsNothing, hostsOfParked };
   return ok({
     ...changes,
     otherTargets: [...new Set([...earlierTargets, ...changes.otherTargets, ...requestsIn(plan).map(({ key }) => key)])],
@@ -134,7 +134,7 @@ function withClaims(surveying: Surveying, whole: Changes): Outcome<Survey> {
     audiences,
     claims: [...new Map([...guarded.value.claims, ...claims.value].map((claim) => [claim.directory, claim])).values()],
     guarded: guarded.value,
-    inquiry,
+    unitRequest,
     homes,
   });
 }

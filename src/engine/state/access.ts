@@ -1,7 +1,7 @@
 /** Opening the state directory. This is the only place that turns the disk into something that writes. */
 
 import { RESERVED_PREFIX } from "../../../journal/claim.js";
-import { LOCK, SHELVES, type Shelves } from "../../../journal/layout.js";
+import { LOCK, STATE_FOLDERS, type StateFolders } from "../../../journal/layout.js";
 import { Store } from "../../../journal/store.js";
 import { fileName } from "../../base/path.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
@@ -63,9 +63,9 @@ export class Access {
     const locked = present.value === null ? ok(null) : takeLock(context, state, owning);
     if (!locked.ok) return locked;
     using _lock = locked.value;
-    return withShelves(state, (shelves) => {
-      const store = new Store({ ...shelves, top: state });
-      const { pending, transactions, seals } = shelves;
+    return withStateFolders(state, (folders) => {
+      const store = new Store({ ...folders, top: state });
+      const { pending, transactions, seals } = folders;
       if (!owning) return use({ context, store, owner: null, listings });
       if (!pending || !transactions || !seals) return fail({ is: "entry-changed", path: state.path });
       return use({
@@ -78,17 +78,17 @@ export class Access {
   }
 }
 
-function withShelves<T>(state: Directory, use: (shelves: Partial<Shelves>) => Outcome<T>): Outcome<T> {
-  const shelves: { [Name in keyof Shelves]?: Directory } & Record<string, Directory> = {};
+function withStateFolders<T>(state: Directory, use: (folders: Partial<StateFolders>) => Outcome<T>): Outcome<T> {
+  const folders: { [Name in keyof StateFolders]?: Directory } & Record<string, Directory> = {};
   try {
-    for (const name of SHELVES) {
-      const shelf = unless(state.openDirectory(name), ["ENOENT"], null);
-      if (!shelf.ok) return shelf;
-      if (shelf.value !== null) shelves[name as string] = shelf.value;
+    for (const name of STATE_FOLDERS) {
+      const folder = unless(state.openDirectory(name), ["ENOENT"], null);
+      if (!folder.ok) return folder;
+      if (folder.value !== null) folders[name as string] = folder.value;
     }
-    return use(shelves);
+    return use(folders);
   } finally {
-    for (const shelf of Object.values(shelves)) shelf[Symbol.dispose]();
+    for (const folder of Object.values(folders)) folder[Symbol.dispose]();
   }
 }
 

@@ -6,8 +6,8 @@ import {
   type Direction,
   decideAll,
   lost,
+  type Observation,
   type Row,
-  type Sighting,
 } from "../../../recovery/decision.js";
 import { parentOf, type RootedPath } from "../../base/path.js";
 import type { Progress } from "../../base/progress.js";
@@ -45,14 +45,14 @@ export function claimStates(sites: Sites): Outcome<Map<RootedPath, ClaimState>> 
   return ok(states);
 }
 
-export function observeAll(sites: Sites, progress: Progress, depth: Depth = "hash"): Outcome<Sighting[]> {
+export function observeAll(sites: Sites, progress: Progress, depth: Depth = "hash"): Outcome<Observation[]> {
   const states = claimStates(sites);
   if (!states.ok) return states;
   const { entries } = sites.intent.manifest;
   let done = 0;
   const vacated = new Set<RootedPath>();
   // Last first, as an undo would meet them: a later change may hold the path of an earlier one.
-  const sightings = tryMap(entries.toReversed(), (entry) => {
+  const observations = tryMap(entries.toReversed(), (entry) => {
     progress("Verifying", done++, entries.length, depth === "hash" ? entry.size : 0);
     const directory = parentOf(entry.path);
     const site = sites.at(directory);
@@ -69,25 +69,25 @@ export function observeAll(sites: Sites, progress: Progress, depth: Depth = "has
     if (seen.ok && sites.held.get(entry.path)?.retired) return ok({ ...seen.value, held: true });
     return seen.ok && site.value.blockedAt !== undefined ? ok({ ...seen.value, unreachable: true }) : seen;
   });
-  return sightings.ok ? ok(sightings.value.reverse()) : sightings;
+  return observations.ok ? ok(observations.value.reverse()) : observations;
 }
 
-export function rowFor(sighting: Sighting, direction: Direction): Row<string> {
-  const kind = kindOf(sighting.entry);
-  const row = kind.decide(sighting, direction);
+export function rowFor(observation: Observation, direction: Direction): Row<string> {
+  const kind = kindOf(observation.entry);
+  const row = kind.decide(observation, direction);
   const writes = "action" in row && kind.stages[row.action] !== undefined;
   if (direction.go !== "undo") return row;
-  if (sighting.held && (writes || ("obstacle" in row && row.obstacle === "path-occupied")))
+  if (observation.held && (writes || ("obstacle" in row && row.obstacle === "path-occupied")))
     return lost("path-in-use", direction);
-  return writes && sighting.unreachable ? lost("path-blocked", direction) : row;
+  return writes && observation.unreachable ? lost("path-blocked", direction) : row;
 }
 
-export function decide(sightings: readonly Sighting[], direction: Direction): Decision {
-  return decideAll(sightings, direction, rowFor);
+export function decide(observations: readonly Observation[], direction: Direction): Decision {
+  return decideAll(observations, direction, rowFor);
 }
 
 /** What `verify` has to say of an entry: above all, that it is back. */
-export function announceFindings(sighting: Sighting, warnings: Warnings): void {
-  const { entry } = sighting;
-  kindOf(entry).announce({ entry, sighting, action: "none" }, "verify", warnings);
+export function announceFindings(observation: Observation, warnings: Warnings): void {
+  const { entry } = observation;
+  kindOf(entry).announce({ entry, observation, action: "none" }, "verify", warnings);
 }

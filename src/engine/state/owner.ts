@@ -1,6 +1,6 @@
-import type { Shelves } from "../../../journal/layout.js";
+import type { StateFolders } from "../../../journal/layout.js";
 import type { Manifest } from "../../../journal/manifest.js";
-import { flagsOf, type Permit, type Remains } from "../../../journal/marker.js";
+import { flagsOf, type Outstanding, type Permit } from "../../../journal/marker.js";
 import type { Store, Transaction } from "../../../journal/store.js";
 import { Writer } from "../../../journal/writer.js";
 import { after } from "../../../recovery/phases.js";
@@ -18,11 +18,11 @@ export class Owner {
   constructor(
     readonly context: Context,
     readonly store: Store,
-    shelves: Shelves & { readonly top: Directory },
+    folders: StateFolders & { readonly top: Directory },
     root: WriteRoot,
   ) {
     this.#root = root;
-    this.#writer = new Writer(root, shelves, store, () => context.host.now());
+    this.#writer = new Writer(root, folders, store, () => context.host.now());
   }
 
   /** Asking for either is the point of no return for signals: from here on they wait their turn. */
@@ -48,21 +48,21 @@ export class Owner {
     transaction: Transaction,
     event: "restore" | "discard",
     permits: readonly Permit[],
-    remains: Remains = {},
+    outstanding: Outstanding = {},
   ): Outcome<Transaction> {
     const { marker } = transaction;
     const phase = after(marker.phase, event);
-    const isNew = phase !== marker.phase || flagsOf({ permits, remains }).length > flagsOf(marker).length;
-    return this.#opening(isNew ? this.writer.advance(transaction, phase, permits, remains) : ok(transaction));
+    const isNew = phase !== marker.phase || flagsOf({ permits, outstanding }).length > flagsOf(marker).length;
+    return this.#opening(isNew ? this.writer.advance(transaction, phase, permits, outstanding) : ok(transaction));
   }
 
   finish(
     transaction: Transaction,
     manifest: Manifest | null,
-    remains: Remains = transaction.marker.remains,
+    outstanding: Outstanding = transaction.marker.outstanding,
   ): Outcome<void> {
     const phase = after(transaction.marker.phase, "finish");
-    const settled = this.writer.settle(transaction, phase, remains);
+    const settled = this.writer.settle(transaction, phase, outstanding);
     if (!settled.ok) return settled;
     const { id, name } = transaction;
     this.context.report.list(transaction, phase, manifest);

@@ -8,7 +8,7 @@ import { MAX_WARNINGS_PER_CODE } from "../../base/limits.js";
 import type { RootedPath } from "../../base/path.js";
 import { codeOf, type Problem, type Warnings } from "../../base/result.js";
 import type { ReportedUnit } from "../../base/units.js";
-import { claimAt, needsShield } from "../../changes/quadlet-names.js";
+import { claimAt, needsQuadletSafeName } from "../../changes/quadlet-names.js";
 import type { Excerpt } from "../../changes/survey.js";
 import type { Root } from "../../disk/root.js";
 import type { ScanReport } from "../../plan/scan-report.js";
@@ -24,7 +24,7 @@ export type Listed = {
   readonly entries: readonly Entry[];
   /** Null if it cannot be read, or there is none yet. */
   readonly manifest: Manifest | null;
-  /** Where those of its claims are that may have the shielded name, by their directories. */
+  /** Where those of its claims are that may have the name that Quadlet skips, by their directories. */
   readonly claims?: ReadonlyMap<RootedPath, RootedPath>;
   /** From `status`: when it was sealed, and when it came to its last phase. */
   readonly times?: { readonly sealed: number | null; readonly phase: number };
@@ -140,7 +140,7 @@ export class Report extends Remarks {
   locateClaims(root: Root): void {
     for (const [key, listed] of this.#listed) {
       const id = listed.manifest?.id;
-      const directories = [...groupByParent(listed.manifest?.entries.filter(needsShield) ?? []).keys()];
+      const directories = [...groupByParent(listed.manifest?.entries.filter(needsQuadletSafeName) ?? []).keys()];
       if (id !== undefined && directories.length > 0)
         this.#listed.set(key, { ...listed, claims: new Map(directories.map((at) => [at, claimAt(root, id, at)])) });
     }

@@ -1,6 +1,6 @@
 /** Finding and making /var/lib/mothball. */
 
-import { LOCK, SHELVES, STATE_PATH } from "../../../journal/layout.js";
+import { LOCK, STATE_FOLDERS, STATE_PATH } from "../../../journal/layout.js";
 import { ancestorsOf, nameOf } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
@@ -38,8 +38,8 @@ export function layoutOf(state: Directory | null): Outcome<StateLayout> {
   if (state === null) return ok("none");
   const names = state.list();
   if (!names.ok) return names;
-  if ([LOCK, ...SHELVES].every((name) => names.value.includes(name))) return ok("whole");
-  for (const name of SHELVES.filter((name) => names.value.includes(name))) {
+  if ([LOCK, ...STATE_FOLDERS].every((name) => names.value.includes(name))) return ok("whole");
+  for (const name of STATE_FOLDERS.filter((name) => names.value.includes(name))) {
     const records = state.list(name);
     if (!records.ok) return records;
     if (records.value.length > 0) return ok("partial");
@@ -67,7 +67,7 @@ export function makeStateDirectory(root: Root, writing: WriteRoot): Outcome<void
   if (!found.ok) return found;
   using state = found.value;
   if (state === null) return fail({ is: "unsafe-path/state", path: STATE_PATH, why: "type" });
-  let step = tryEach(SHELVES, (name) => unlessPresent(writing.makeDirectory(state, name)));
-  if (step.ok) step = writing.sync("the shelves", state);
+  let step = tryEach(STATE_FOLDERS, (name) => unlessPresent(writing.makeDirectory(state, name)));
+  if (step.ok) step = writing.sync("the state folders", state);
   return step.ok ? unlessPresent(writing.createEmpty(state, LOCK)) : step;
 }

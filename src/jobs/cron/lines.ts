@@ -9,7 +9,7 @@ import { PLACES } from "../hooks/places.js";
 import { type Job, reasonToLeave } from "../job.js";
 import type { Machine } from "../machine.js";
 import { namesRetired } from "../name-filter.js";
-import type { Departing } from "../removal.js";
+import type { RemovedPaths } from "../removal.js";
 import { ansibleLabels, isCrontab } from "./crontab.js";
 
 export type CronLines = {
@@ -23,9 +23,9 @@ export type CronLines = {
 export type JobTest = { readonly isOurs: (job: Job) => boolean; readonly matters: (text: string) => boolean };
 
 /** Those whose only work is to run a retired file or to start a retired unit. */
-export function jobsOfRetired(machine: Machine, departing: Departing): JobTest {
-  const isRetired = departing.startedBy(machine);
-  return { isOurs: (job) => reasonToLeave(job, isRetired) === null, matters: namesRetired(machine.reader, departing) };
+export function jobsOfRetired(machine: Machine, removed: RemovedPaths): JobTest {
+  const isRetired = removed.startedBy(machine);
+  return { isOurs: (job) => reasonToLeave(job, isRetired) === null, matters: namesRetired(machine.reader, removed) };
 }
 
 /**

@@ -6,7 +6,7 @@ import { parsePath, rooted } from "../../base/path.js";
 import type { Schedule, Why } from "../../base/units.js";
 import { cronTimesOf } from "../../schedules/cron-times.js";
 import { inexactSchedule, scheduleOfCalendars, scheduleOfPeriod } from "../../schedules/schedule.js";
-import { type Act, onlyServes } from "../effects.js";
+import { type Effect, onlyServes } from "../effects.js";
 import { type Hook, jobsOf, readHooks } from "../hooks/hooks.js";
 import { PLACES } from "../hooks/places.js";
 import type { Job } from "../job.js";
@@ -56,10 +56,10 @@ export class CronRuns {
   /** Whether `chmod -x` has switched off all that these jobs run. A missing program says nothing: its package may have gone first. */
   areDisarmed(jobs: readonly Job[]): boolean {
     const { reader, resolver } = this.machine;
-    const work = jobs.flatMap(({ acts }) => acts).filter((act) => !onlyServes(act));
-    const isDisarmed = (act: Act): boolean => {
-      const isDirect = act.is === "runs" && act.isScript === undefined && act.program.startsWith("/");
-      const path = isDirect ? resolver.trail(act.program).hops.at(-1) : undefined;
+    const work = jobs.flatMap(({ effects }) => effects).filter((effect) => !onlyServes(effect));
+    const isDisarmed = (effect: Effect): boolean => {
+      const isDirect = effect.is === "runs" && effect.isScript === undefined && effect.program.startsWith("/");
+      const path = isDirect ? resolver.trail(effect.program).hops.at(-1) : undefined;
       const stat = path === undefined ? null : reader.stat(path);
       if (path === undefined || stat?.type !== "file" || stat.mode & EXECUTABLE) return false;
       return reader.at(path, (directory, name) => isProgram(reader.start(directory, name))) === true;

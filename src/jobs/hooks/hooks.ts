@@ -10,7 +10,7 @@ import { MAX_CRONTAB_BYTES, STEPS } from "../limits.js";
 import type { Machine } from "../machine.js";
 import { commandOf } from "../shell/guessed-commands.js";
 import { takesName } from "./naming.js";
-import { type Spot, spotsOf } from "./place-paths.js";
+import { type PlacePath, placePathsOf } from "./place-paths.js";
 import type { Place } from "./places.js";
 import { isScript, jobsIn } from "./syntax.js";
 
@@ -33,7 +33,7 @@ export function payerOf({ userNamed }: Machine, { path, place, user }: Pick<Hook
 /** Null if whatever reads that place passes this name over. */
 export function readHook(
   machine: Machine,
-  { place, user, isDirectory }: Spot,
+  { place, user, isDirectory }: PlacePath,
   directory: Directory,
   name: FileName,
 ): Hook | null {
@@ -68,13 +68,13 @@ export function readHook(
 /** Each hook once, however many routes lead to its directory. */
 export function readHooks(machine: Machine, places: readonly Place[]): Hook[] {
   const hooks = new Map<RootedPath, Hook>();
-  for (const spot of places.flatMap((place) => spotsOf(machine, place))) {
+  for (const placePath of places.flatMap((place) => placePathsOf(machine, place))) {
     const add = (directory: Directory, name: FileName): void => {
-      const hook = hooks.has(join(directory.path, name)) ? null : readHook(machine, spot, directory, name);
+      const hook = hooks.has(join(directory.path, name)) ? null : readHook(machine, placePath, directory, name);
       if (hook !== null) hooks.set(hook.path, hook);
     };
-    if (spot.isDirectory) machine.reader.each(spot.path, add);
-    else machine.reader.at(spot.path, add);
+    if (placePath.isDirectory) machine.reader.each(placePath.path, add);
+    else machine.reader.at(placePath.path, add);
   }
   machine.reader.budget.chargeTo(ROOT_PAYS, ROOT);
   // A shared file that is a link, as /etc/rc.local often is, has its lines at the link's end.

@@ -7,7 +7,7 @@ import type { Reader } from "../reader.js";
 import type { Place } from "./places.js";
 
 /** One file or directory of a place. */
-export type Spot = {
+export type PlacePath = {
   readonly place: Place;
   readonly path: RootedPath;
   readonly isDirectory: boolean;
@@ -22,11 +22,11 @@ function firstChoiceIn(pattern: string): number {
 }
 
 /** There are hundreds of paths to get through, so no choice is opened below a directory that is not there. */
-export function spotsOf(
+export function placePathsOf(
   { reader, homes }: Pick<Machine, "homes"> & { readonly reader: Pick<Reader, "has" | "names"> },
   place: Place,
-): Spot[] {
-  const spots: Spot[] = [];
+): PlacePath[] {
+  const placePaths: PlacePath[] = [];
   /** `pattern` goes on from `start`, in which no character is special. */
   const match = (start: string, pattern: string, user: User | null): void => {
     if (pattern.startsWith("~")) {
@@ -39,7 +39,7 @@ export function spotsOf(
     // The table's paths are clean as they stand.
     const path = (start + pattern.slice(0, certain) || ROOT) as RootedPath;
     if (!reader.has(path)) return;
-    if (choice < 0) spots.push({ place, path, isDirectory, user });
+    if (choice < 0) placePaths.push({ place, path, isDirectory, user });
     else if (pattern[choice] === "*") {
       const names = [...reader.names(path)].sort().filter((name) => !name.startsWith("."));
       for (const name of names) match(join(path, name), pattern.slice(choice + 1), user);
@@ -50,5 +50,5 @@ export function spotsOf(
     }
   };
   place.at.split(" ").forEach((pattern) => void match("", pattern, null));
-  return spots;
+  return placePaths;
 }

@@ -12,7 +12,7 @@ import type { Job } from "../job.js";
 import { machineOf } from "../machine.js";
 import { namesAny } from "../name-filter.js";
 import { type Hook, jobsOf, readHook, readHooks } from "./hooks.js";
-import { spotsOf } from "./place-paths.js";
+import { placePathsOf } from "./place-paths.js";
 import { PLACES } from "./places.js";
 
 export type JobStanding = Pick<Predecessor, "standing" | "why" | "schedule">;
@@ -46,8 +46,8 @@ export class WouldRun {
 
   #leadsTo(path: RootedPath): (job: Job) => boolean {
     const { resolver } = this.runs.machine;
-    return ({ acts, searchPath }) =>
-      acts.some((act) => "program" in act && resolver.trail(act.program, searchPath).hops.includes(path));
+    return ({ effects, searchPath }) =>
+      effects.some((effect) => "program" in effect && resolver.trail(effect.program, searchPath).hops.includes(path));
   }
 
   /** A line of a crontab runs such a directory, unless it leaves that to anacron. */
@@ -76,7 +76,7 @@ export class WouldRun {
     const { syntax } = hook.place;
     if (isCrontab(syntax)) return [...this.runs.runsIn(hook, isMeant ?? (() => true))];
     const jobs = once(() =>
-      [...jobsOf(this.runs.machine, { ...hook, target: null }, () => true)].filter(({ acts }) => acts.length > 0),
+      [...jobsOf(this.runs.machine, { ...hook, target: null }, () => true)].filter(({ effects }) => effects.length > 0),
     );
     if (isMeant !== undefined && !jobs().some(isMeant)) return [];
     if (syntax === "program") return this.#program(hook, jobs);
@@ -103,11 +103,11 @@ export class WouldRun {
     const { reader, resolver } = machine;
     const stat = reader.stat(resolver.trail(path).hops.at(-1) ?? path);
     if (stat?.type !== "file") return [OFF];
-    const spot = PLACES.flatMap((place) => spotsOf(machine, place)).find(({ path: at, isDirectory }) =>
+    const placePath = PLACES.flatMap((place) => placePathsOf(machine, place)).find(({ path: at, isDirectory }) =>
       isDirectory ? resolver.trail(at).hops.at(-1) === parentOf(path) : resolver.trail(at).hops.includes(path),
     );
-    if (spot === undefined) return isMeant === undefined ? this.#unplaced(path, stat.mode) : null;
-    const hook = reader.at(path, (directory) => readHook(machine, spot, directory, nameOf(path)));
+    if (placePath === undefined) return isMeant === undefined ? this.#unplaced(path, stat.mode) : null;
+    const hook = reader.at(path, (directory) => readHook(machine, placePath, directory, nameOf(path)));
     return hook === null ? [{ ...OFF, off: "wrong-name" }] : this.#hook(hook, isMeant);
   }
 

@@ -16,7 +16,7 @@ import { type Unit, UnitSet } from "./unit-sets.js";
 /** A transient unit cannot be started again once it has stopped. */
 const isLasting = ({ file }: Unit): boolean => !file.path.startsWith("/run/systemd/transient/");
 
-export class Bystanders {
+export class OtherUnits {
   readonly #machine = once(() => machineOf(this.root));
   readonly #units = once(() => new UnitSet(this.#machine(), SYSTEM));
 
@@ -39,7 +39,7 @@ export class Bystanders {
   }
 
   /** Those that systemd stops when one of these starts. Either side may have the `Conflicts=`. */
-  rivalsOf(names: readonly UnitName[]): UnitName[] {
+  conflictsOf(names: readonly UnitName[]): UnitName[] {
     if (names.length === 0) return [];
     const set = this.#units();
     const objecting = set.all(namesAny(names)).filter(({ conflicts }) => conflicts.some((one) => names.includes(one)));

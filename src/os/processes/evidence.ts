@@ -80,8 +80,8 @@ function ofShell(files: RetiredFiles, status: Status, script: string): Evidence 
     const target = peekLink(`/proc/${status.pid}/${link}`) ?? "";
     return { name: lastPart(target).replace(DELETED, ""), path: retiredBehind(files, status.pid, link, target) };
   });
-  const namesake = open.find(({ name }) => name === lastPart(script));
-  if (namesake !== undefined) return namesake.path && { path: namesake.path, certain: true };
+  const sameName = open.find(({ name }) => name === lastPart(script));
+  if (sameName !== undefined) return sameName.path && { path: sameName.path, certain: true };
   const named = byPath(files, status, script);
   const held = open.find(({ path }) => path !== null)?.path ?? null;
   return held === null ? named : { path: held, certain: held === named?.path };

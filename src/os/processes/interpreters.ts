@@ -43,9 +43,9 @@ function scriptOfInterpreter({ flag, valued, naming }: Interpreter, argv: readon
 
 /** For a `#!` line the kernel passes at most one option and then the script, and names the process after the script. */
 function scriptOfKernel(executable: string, name: string, argv: readonly string[]): string | undefined {
-  const isNamesake = (path: string): boolean => lastPart(path).slice(0, NAME_BYTES) === name;
-  if (isNamesake(executable) || isNamesake(argv[0] ?? "")) return undefined;
-  return argv.slice(1, 3).find(isNamesake);
+  const hasSameName = (path: string): boolean => lastPart(path).slice(0, NAME_BYTES) === name;
+  if (hasSameName(executable) || hasSameName(argv[0] ?? "")) return undefined;
+  return argv.slice(1, 3).find(hasSameName);
 }
 
 /** `name` is the process's name in the kernel. */

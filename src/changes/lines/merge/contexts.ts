@@ -8,7 +8,7 @@ import { firstWhere } from "../../../base/search.js";
 import type { Lines } from "../text.js";
 
 /** What is below depends on what is above, so nothing may come in between. */
-export const BOUND = 1;
+export const ATTACHED = 1;
 /** A line there is no command that runs: it is part of another, or cannot be reached. */
 export const INERT = 2;
 /** Of a file that has no settings and no nesting. */
@@ -17,9 +17,9 @@ export const PLAIN = 0;
 export const UNKNOWN = 4;
 
 /** The context within `outer` that a hash stands for. */
-export const within = (outer: number, hash: number): number => (mix(outer & ~BOUND, hash) << 3) | (outer & INERT);
+export const within = (outer: number, hash: number): number => (mix(outer & ~ATTACHED, hash) << 3) | (outer & INERT);
 
-export const isSame = (a: number, b: number): boolean => (a | BOUND) === (b | BOUND);
+export const isSame = (a: number, b: number): boolean => (a | ATTACHED) === (b | ATTACHED);
 
 export type Stretch = { readonly first: number; readonly last: number; readonly context: number };
 
@@ -63,7 +63,7 @@ export class Contexts {
   /** Binds every place since the mark. */
   bindSinceMark(): void {
     for (; this.#unbound !== null && this.#unbound < this.#count; this.#unbound++)
-      this.#stretches[2 * this.#unbound + 1] = (this.#contextOf(this.#unbound) ?? PLAIN) | BOUND;
+      this.#stretches[2 * this.#unbound + 1] = (this.#contextOf(this.#unbound) ?? PLAIN) | ATTACHED;
   }
 
   #firstOf(stretch: number): number {

@@ -11,7 +11,7 @@ import { parseStatements } from "../../../jobs/shell/grammar.js";
 import { ShellScope, STANDARD_PATH } from "../../../jobs/shell/scope.js";
 import { shellsFor } from "../select/shell.js";
 import type { Lines } from "../text.js";
-import { BOUND, Contexts, PLAIN, within } from "./contexts.js";
+import { ATTACHED, Contexts, PLAIN, within } from "./contexts.js";
 import { shellContextsOf } from "./shell-contexts.js";
 
 /** Two lines run the same job if they give the same `identity`, which has `name` in it. */
@@ -49,7 +49,9 @@ function contextsByLine(lines: Lines, next: (key: string) => number | null): Con
   let here = PLAIN;
   for (let line = 0; line < lines.count; line++) {
     const key = lines.key(line);
-    const after = key.startsWith("#Ansible:") ? here | BOUND : ((isNoComment(key) ? next(key) : null) ?? here & ~BOUND);
+    const after = key.startsWith("#Ansible:")
+      ? here | ATTACHED
+      : ((isNoComment(key) ? next(key) : null) ?? here & ~ATTACHED);
     if (after !== here) contexts.fillLines(line + 1, here);
     here = after;
   }

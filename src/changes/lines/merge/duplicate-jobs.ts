@@ -9,7 +9,7 @@ import type { Dialect, JobKey } from "./dialects.js";
 /** So many different retired lines are read as jobs. The rest are known only letter for letter. */
 const MAX_JOBS = 10_000;
 
-export class Twins {
+export class DuplicateJobs {
   /** Of the retired lines, by their text. */
   readonly #jobs = new Map<string, readonly JobKey[]>();
   /** For each of their jobs, how many more lines run it now than stayed. */

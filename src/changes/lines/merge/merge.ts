@@ -7,7 +7,7 @@ import { mix } from "../../../base/hash.js";
 import { once } from "../../../base/once.js";
 import { firstWhere } from "../../../base/search.js";
 import { Lines } from "../text.js";
-import { BOUND, type Contexts, INERT, isSame, type Stretch, UNKNOWN } from "./contexts.js";
+import { ATTACHED, type Contexts, INERT, isSame, type Stretch, UNKNOWN } from "./contexts.js";
 import type { Dialect } from "./dialects.js";
 import { type Insertion, lackingIn, lastLiveLine, type OriginalLines, type Versions } from "./neighbours.js";
 
@@ -41,7 +41,7 @@ function spliced({ source, edited }: Versions, insertions: readonly Insertion[])
 }
 
 function fits(now: number, earlier: number): boolean {
-  return earlier === UNKNOWN || (isSame(now, earlier) && (now & BOUND) <= (earlier & BOUND));
+  return earlier === UNKNOWN || (isSame(now, earlier) && (now & ATTACHED) <= (earlier & ATTACHED));
 }
 
 /** `insertions` are in the merged file's order. */
@@ -60,7 +60,7 @@ function misfitsAmong({ earlier }: Versions, insertions: readonly Insertion[], m
 function meaningsIn({ isWork }: Dialect, lines: Lines, contexts: Contexts, visit: (meaning: number) => void): void {
   for (const { first, last, context } of contexts.stretches()) {
     for (let line = first; line <= last && line < lines.count; line++)
-      if (isWork(lines.key(line))) visit(mix(context | BOUND, lines.hash(line)));
+      if (isWork(lines.key(line))) visit(mix(context | ATTACHED, lines.hash(line)));
   }
 }
 
@@ -100,7 +100,7 @@ function relocated(
     if (runs.at(-1)?.at(-1)?.to === insertion.from) runs.at(-1)?.push(insertion);
     else runs.push([insertion]);
   }
-  const wantedBy = ([first]: readonly Insertion[]): number => earlier().at(first?.from ?? 0) & ~BOUND;
+  const wantedBy = ([first]: readonly Insertion[]): number => earlier().at(first?.from ?? 0) & ~ATTACHED;
   const free = new Map<number, Stretch[]>(runs.filter((run) => run.some(isMisfit)).map((run) => [wantedBy(run), []]));
   for (const stretch of now().stretches()) free.get(stretch.context)?.push(stretch);
   const end = lastLiveLine(edited);

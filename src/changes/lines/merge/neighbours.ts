@@ -8,7 +8,7 @@ import { NONE, pairUp, Window } from "./align.js";
 import { type Contexts, INERT } from "./contexts.js";
 import { type Copy, Wordings } from "./copies.js";
 import type { Dialect } from "./dialects.js";
-import { Twins } from "./duplicate-jobs.js";
+import { DuplicateJobs } from "./duplicate-jobs.js";
 
 /** A version of the file that has the retired lines. */
 export type OriginalLines = {
@@ -46,7 +46,7 @@ function surroundingsOf(
   { source: { lines, pieces }, edited, earlier, now }: Versions,
   copies: readonly Copy[],
   returned: ReadonlyMap<number, readonly number[]>,
-  twins: Twins,
+  duplicates: DuplicateJobs,
 ): Neighbours {
   const [after, floors] = [new Int32Array(pieces.length), new Int32Array(pieces.length)];
   const before = new Int32Array(pieces.length).fill(edited.count);
@@ -62,9 +62,9 @@ function surroundingsOf(
       rank += count;
       last = place;
       if (place !== NONE) for (floor = place + count; closed < reached; closed++) before[closed] = place;
-      else if (line !== NONE) twins.count(lines, line, -1, () => (earlier().at(line) & INERT) === 0);
+      else if (line !== NONE) duplicates.count(lines, line, -1, () => (earlier().at(line) & INERT) === 0);
     },
-    added: (line) => twins.count(edited, line, 1, () => (now().at(line) & INERT) === 0),
+    added: (line) => duplicates.count(edited, line, 1, () => (now().at(line) & INERT) === 0),
   });
   reach();
   return { after, before, floor: floors };
@@ -108,8 +108,8 @@ export function lackingIn(versions: Versions): Lacking {
     (now().at(line) & INERT) === 0 || (earlier().at(pieces[wording]?.line ?? 0) & INERT) !== 0;
   const copies = wordings.copiesIn(edited, isLive);
   const returned = returnedAmong(source.absentees, edited);
-  const twins = new Twins(dialect, lines, pieces);
-  const { after, before, floor } = surroundingsOf(versions, copies, returned, twins);
+  const duplicates = new DuplicateJobs(dialect, lines, pieces);
+  const { after, before, floor } = surroundingsOf(versions, copies, returned, duplicates);
   const placeAbove = placesAbove(edited, copies);
   const copyAt = new Map(copies.map(({ line, wording }) => [line, wording]));
   const spare = new Int32Array(pieces.length);
@@ -142,7 +142,7 @@ export function lackingIn(versions: Versions): Lacking {
     if (place === NONE) continue;
     spare[wording] = (spare[wording] ?? 0) - 1;
     if ((spare[wording] ?? 0) >= 0) continue;
-    const twinned = twins.takeFor(piece);
+    const twinned = duplicates.takeFor(piece);
     respelled ||= twinned.length > 0;
     let [from, at] = [piece.line, Math.max(place, firstPlace)];
     const insertUpTo = (to: number): void => {

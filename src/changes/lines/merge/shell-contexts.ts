@@ -5,7 +5,7 @@ import { Flow, usesJob } from "../../../jobs/shell/flow.js";
 import { statementsOf } from "../../../jobs/shell/grammar.js";
 import { type List, partsOf, type Statement, wordsOf } from "../../../jobs/shell/tree.js";
 import type { Lines } from "../text.js";
-import { BOUND, Contexts, INERT, PLAIN, UNKNOWN, within } from "./contexts.js";
+import { ATTACHED, Contexts, INERT, PLAIN, UNKNOWN, within } from "./contexts.js";
 
 const [UNREACHED, INSIDE] = [1, 2];
 
@@ -29,7 +29,7 @@ class Walk {
   /** Gives the context of what follows it. */
   statement(statement: Statement, here: number): number {
     const { flow } = this;
-    this.gap(statement.lead, statement.from, flow.readsStatus(statement) ? here | BOUND : here);
+    this.gap(statement.lead, statement.from, flow.readsStatus(statement) ? here | ATTACHED : here);
     for (const { commands } of statement.pipelines) {
       for (const command of commands) {
         const name = wordsOf(command)[0]?.text ?? "";
@@ -56,7 +56,7 @@ class Walk {
 export function shellContextsOf(lines: Lines): Contexts {
   const { text } = lines;
   const walk = new Walk(new Contexts(lines));
-  if (text.startsWith("#!")) walk.contexts.fill(0, PLAIN | BOUND);
+  if (text.startsWith("#!")) walk.contexts.fill(0, PLAIN | ATTACHED);
   const reading = statementsOf(text, walk.flow.isIdle);
   let here = PLAIN;
   let next = reading.next();

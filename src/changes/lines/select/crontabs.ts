@@ -6,7 +6,7 @@ import { type Outcome, ok } from "../../../base/result.js";
 import { isClosed } from "../../../disk/root.js";
 import { type CronLines, cronLinesOf, type JobTest, jobsOfRetired } from "../../../jobs/cron/lines.js";
 import { type Machine, machineOf } from "../../../jobs/machine.js";
-import { Departing, departureOf, type ParkedEntry } from "../../../jobs/removal.js";
+import { type ParkedEntry, RemovedPaths, removalOf } from "../../../jobs/removal.js";
 import { isPath, splitHomePath, type TargetPath } from "../../../plan/target.js";
 import type { Home, Match } from "../../../survey/homes.js";
 import { targetsOf } from "../../../survey/targets.js";
@@ -50,11 +50,11 @@ export function cronViewOf(surveying: Surveying, earlier: Changes): Outcome<Cron
   const { root, plan, signalled } = surveying;
   const gone = goneAlready(surveying, earlier);
   if (!gone.ok) return gone;
-  const departure = departureOf(earlier);
-  const entries = [...departure.entries, ...gone.value];
-  const departing = new Departing({ ...departure, entries, masks: plan.masks, lines: [] });
-  const machine = machineOf(root, departing, signalled);
-  return ok({ machine, retired: plan.cronLines ? jobsOfRetired(machine, departing) : null });
+  const removal = removalOf(earlier);
+  const entries = [...removal.entries, ...gone.value];
+  const removed = new RemovedPaths({ ...removal, entries, masks: plan.masks, lines: [] });
+  const machine = machineOf(root, removed, signalled);
+  return ok({ machine, retired: plan.cronLines ? jobsOfRetired(machine, removed) : null });
 }
 
 /** A user's crontab is like their home: it cannot hold up a retirement, and stays as it is if that home does. */

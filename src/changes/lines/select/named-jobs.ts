@@ -3,7 +3,7 @@
 import { groupBy } from "../../../base/group.js";
 import { coveredBy, type RootedPath } from "../../../base/path.js";
 import type { Outcome } from "../../../base/result.js";
-import { type CronTarget, isCronTarget, NO_LEGACY, type Predecessor } from "../../../base/units.js";
+import { type CronTarget, isCronTarget, NO_OLD_SETTINGS, type Predecessor } from "../../../base/units.js";
 import { CronCommands } from "../../../jobs/cron/commands.js";
 import type { JobTest } from "../../../jobs/cron/lines.js";
 import type { CronRun } from "../../../jobs/cron/runs.js";
@@ -58,7 +58,7 @@ export function findNamedJobs(surveying: Surveying, earlier: Changes): Outcome<N
 
   const standingOf = (target: CronTarget, left: (path: RootedPath) => boolean): JobStanding => {
     const runs = runsOf(target);
-    const stands: JobStanding = runs.length === 0 ? { ...NO_LEGACY, standing: "absent" } : standingOfRuns(runs);
+    const stands: JobStanding = runs.length === 0 ? { ...NO_OLD_SETTINGS, standing: "absent" } : standingOfRuns(runs);
     if (kept.has(target)) return { ...stands, standing: "kept", why: "other-work" };
     const stays = runs.some(({ off, hook }) => off === null && (earlier.kept || left(hook.source)));
     return stays ? { ...stands, standing: "kept" } : stands;
@@ -66,7 +66,14 @@ export function findNamedJobs(surveying: Surveying, earlier: Changes): Outcome<N
   const predecessors: NamedJobs["predecessors"] = (left) =>
     plan.successors.flatMap(({ old, new: successor }) => {
       if (!isCronTarget(old)) return [];
-      const one = { ...NO_LEGACY, ...standingOf(old, left), old, successor, audience: "system", home: null } as const;
+      const one = {
+        ...NO_OLD_SETTINGS,
+        ...standingOf(old, left),
+        old,
+        successor,
+        audience: "system",
+        home: null,
+      } as const;
       // Once NAME has handed over, only an OLD that has come back does so again.
       return recognised === null || one.standing === "enabled" ? [one] : [];
     });

@@ -4,7 +4,7 @@ import { type LinesEntry, piecesOf } from "../../../../journal/lines.js";
 import { toBinary } from "../../../base/bytes.js";
 import type { RootedPath } from "../../../base/path.js";
 import { fail, OK, type Outcome, ok } from "../../../base/result.js";
-import { NO_LEGACY, type Predecessor } from "../../../base/units.js";
+import { NO_OLD_SETTINGS, type Predecessor } from "../../../base/units.js";
 import { isCrontab } from "../../../jobs/cron/crontab.js";
 import type { JobTest } from "../../../jobs/cron/lines.js";
 import { placeNamedBy } from "../../../jobs/hooks/places.js";
@@ -22,7 +22,7 @@ export type Findings = ReadonlyMap<RootedPath, LinesEntry | "no-match" | "left">
 type OldLines = JobStanding & Pick<Predecessor, "old">;
 
 /** `selectors` are the plan's for that file, and `retired` is what `--cron-lines` takes. */
-type LinesInquiry = {
+type LinesQuery = {
   readonly findings: Findings;
   readonly selectors: readonly LineSelector[];
   readonly retired: JobTest | null;
@@ -32,7 +32,7 @@ type LinesInquiry = {
 function standingOfLines(
   { root, wouldRun }: Surveying,
   path: RootedPath,
-  { findings, selectors, retired }: LinesInquiry,
+  { findings, selectors, retired }: LinesQuery,
 ): Outcome<JobStanding | null> {
   const read = readShared(root, path);
   if (!read.ok || read.value === null) return read.ok ? ok(null) : read;
@@ -55,23 +55,18 @@ function standingOfLines(
   return ok(isCommented ? { standing: "disabled", why: "commented", schedule: null } : null);
 }
 
-function standingAt(
-  surveying: Surveying,
-  earlier: Changes,
-  inquiry: LinesInquiry,
-  match: Match,
-): Outcome<OldLines | null> {
+function standingAt(surveying: Surveying, earlier: Changes, query: LinesQuery, match: Match): Outcome<OldLines | null> {
   const { root } = surveying;
   const resolved = resolveShared(root, match);
   if (!resolved.ok || resolved.value === null) return resolved.ok ? ok(null) : resolved;
   const old = resolved.value;
   const isKept =
-    earlier.kept || inquiry.findings.get(old) === "left" || earlier.keptHomes.some((home) => home === match.home);
+    earlier.kept || query.findings.get(old) === "left" || earlier.keptHomes.some((home) => home === match.home);
   if (isKept) {
     const stat = root.withParent(old, (parent, name) => parent.stat(name));
-    return stat.ok ? ok(stat.value && { ...NO_LEGACY, old, standing: "kept" }) : stat;
+    return stat.ok ? ok(stat.value && { ...NO_OLD_SETTINGS, old, standing: "kept" }) : stat;
   }
-  const stands = standingOfLines(surveying, old, inquiry);
+  const stands = standingOfLines(surveying, old, query);
   return stands.ok ? ok(stands.value && { ...stands.value, old }) : stands;
 }
 
@@ -114,11 +109,11 @@ export function predecessorsInLines(
       const [audience, home] = [match.home?.uid ?? "system", match.home?.path ?? null] as const;
       // Once NAME has handed over, only an OLD that has come back does so again.
       if (found.value !== null && (recognised === null || found.value.standing !== "disabled"))
-        predecessors.push({ ...NO_LEGACY, ...found.value, successor, audience, home });
+        predecessors.push({ ...NO_OLD_SETTINGS, ...found.value, successor, audience, home });
     }
     if (predecessors.length === known && recognised === null)
       predecessors.push({
-        ...NO_LEGACY,
+        ...NO_OLD_SETTINGS,
         old: what as RootedPath,
         successor,
         audience: what.startsWith("~") ? "users" : "system",

@@ -1,9 +1,9 @@
 /** Reads the file, and what its claim holds of it, and reduces that to the words of recovery/lines.ts. */
 
 import { isOccupantName } from "../../../../journal/claim.js";
-import { type LinesEntry, piecesOf, rivalName, type Swap, swapAmong } from "../../../../journal/lines.js";
+import { concurrentName, type LinesEntry, piecesOf, type Swap, swapAmong } from "../../../../journal/lines.js";
 import type { ClaimState } from "../../../../recovery/decision.js";
-import { classifySwap, type LinesSighting, type SharedFileState } from "../../../../recovery/lines.js";
+import { classifySwap, type LinesObservation, type SharedFileState } from "../../../../recovery/lines.js";
 import { type FileName, nameOf } from "../../../base/path.js";
 import { type Outcome, ok, tryMap } from "../../../base/result.js";
 import type { Directory } from "../../../disk/directory.js";
@@ -20,9 +20,9 @@ import { shellsFor } from "../select/shell.js";
 import { encode, readLines } from "../text.js";
 import { type FoundVersion, readVersion, sameAttributes, samePermissions, type Version, versionOf } from "./version.js";
 
-/** A sighting, with what a step needs in order to act on it. */
+/** An observation, with what a step needs in order to act on it. */
 export type Look = {
-  readonly sighting: LinesSighting;
+  readonly observation: LinesObservation;
   readonly swap: Swap | null;
   readonly current: Version | null;
   readonly original: Version | null;
@@ -92,7 +92,7 @@ function isAsLeft(entry: LinesEntry, current: Version, source: Version): boolean
 type AtHome = { readonly home: SharedFileState; readonly merged: Buffer | null; readonly respelled?: boolean };
 
 function homeBeside(entry: LinesEntry, current: Version, source: Version | "opaque"): AtHome {
-  // A rival that is no file has no lines to give.
+  // A concurrent version that is no file has no lines to give.
   if (source === "opaque") return { home: "whole", merged: null };
   const linked = current.stat.links > 1;
   if (!linked && isAsLeft(entry, current, source)) return { home: "left", merged: null };
@@ -145,9 +145,9 @@ export function look(entry: LinesEntry, site: Site, claim: ClaimState, depth: De
   if (!inSwap.ok) return inSwap;
   const inClaim = readVersion(site.claim, nameOf(entry.path));
   if (!inClaim.ok) return inClaim;
-  const rival = names.value.includes(rivalName(entry));
-  const asRival = rival ? readVersion(site.claim, rivalName(entry)) : ok(null);
-  if (!asRival.ok) return asRival;
+  const concurrent = names.value.includes(concurrentName(entry));
+  const asConcurrent = concurrent ? readVersion(site.claim, concurrentName(entry)) : ok(null);
+  if (!asConcurrent.ok) return asConcurrent;
   const atHome = readHome(site, entry, versionOf(inClaim.value));
   if (!atHome.ok) return atHome;
 
@@ -161,7 +161,7 @@ export function look(entry: LinesEntry, site: Site, claim: ClaimState, depth: De
   const parked = inClaim.value === null ? "absent" : original?.sha256 === entry.sha256 ? "intact" : "altered";
   const digests = { home: current?.sha256 ?? null, unparked: parked === "absent" ? entry.sha256 : null };
   const swapped = swap === null ? "nothing" : classifySwap(swap, held?.sha256 ?? null, digests);
-  const source = parked === "intact" ? original : swapped === "original" ? held : asRival.value;
+  const source = parked === "intact" ? original : swapped === "original" ? held : asConcurrent.value;
   const back = depth === "step" ? 0 : countBack(entry, current, original);
   const setAside = parked === "absent" && current !== null ? isSetAside(entry, site.claim, names.value) : ok(false);
   if (!setAside.ok) return setAside;
@@ -174,12 +174,12 @@ export function look(entry: LinesEntry, site: Site, claim: ClaimState, depth: De
     : homeBeside(entry, current, source);
   const drifted = parked === "intact" && original !== null && !samePermissions(original.stat, entry);
   return ok({
-    sighting: {
+    observation: {
       entry,
       claim,
       parked,
       swapped,
-      rival,
+      concurrent,
       home,
       entangled: claims.value.some(Boolean),
       back: back > 0 || respelled,

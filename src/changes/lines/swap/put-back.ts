@@ -1,7 +1,13 @@
 /** Takes the steps of recovery/lines.ts, one look at a time, until the lines are back and the claim is clear. */
 
-import { type LinesEntry, piecesOf, rivalName, swapFor } from "../../../../journal/lines.js";
-import { isOccupied, type LinesSighting, type LinesStep, nextStep, takesAltered } from "../../../../recovery/lines.js";
+import { concurrentName, type LinesEntry, piecesOf, swapFor } from "../../../../journal/lines.js";
+import {
+  isOccupied,
+  type LinesObservation,
+  type LinesStep,
+  nextStep,
+  takesAltered,
+} from "../../../../recovery/lines.js";
 import { type Sha256, sha256 } from "../../../base/digest.js";
 import { type FileName, nameOf } from "../../../base/path.js";
 import { errnoOf, expect, fail, OK, type Outcome, ok } from "../../../base/result.js";
@@ -25,8 +31,8 @@ const PAUSE_MS = 25;
 const STEPS_AN_ATTEMPT = 8;
 
 /** These delete what the path used to hold, so they wait until the path is durable. */
-const isTidying = (step: LinesStep, { swapped }: LinesSighting): boolean =>
-  step === "drop-original" || step === "set-rival-aside" || swapped === "spent";
+const isTidying = (step: LinesStep, { swapped }: LinesObservation): boolean =>
+  step === "drop-original" || step === "set-concurrent-aside" || swapped === "spent";
 
 export class PutBack {
   #attempts = 0;
@@ -44,14 +50,14 @@ export class PutBack {
     for (let steps = 0; steps < MAX_ATTEMPTS * STEPS_AN_ATTEMPT && this.#attempts < MAX_ATTEMPTS; steps++) {
       const seen = look(entry, { ...site, foreign: false }, "present", "step");
       if (!seen.ok) return seen;
-      const { sighting } = seen.value;
-      const step = nextStep(sighting);
-      if (sighting.parked === "altered" && !takesAltered(situation)) break;
+      const { observation } = seen.value;
+      const step = nextStep(observation);
+      if (observation.parked === "altered" && !takesAltered(situation)) break;
       if (step === "done") return ok("none");
-      if (isTidying(step, sighting) && action !== "finish") return ok("finish");
+      if (isTidying(step, observation) && action !== "finish") return ok("finish");
       // No sync follows the tidying, so a file that has lost the lines again by then is left to recovery.
-      if (!isTidying(step, sighting) && action === "finish") break;
-      if (isOccupied(sighting) && (!situation.replace || sighting.entangled))
+      if (!isTidying(step, observation) && action === "finish") break;
+      if (isOccupied(observation) && (!situation.replace || observation.entangled))
         return fail({ is: "path-occupied", path: entry.path });
       const taken = this.#take(step, seen.value);
       if (!taken.ok) return taken;
@@ -85,18 +91,18 @@ export class PutBack {
         return work.root.move(claim, name, claim, swapFor(entry, entry.left, entry.sha256).name);
       case "give-back":
         return this.#retryUnless(giveBack(work.root, site, entry, swap(), this.#despiteWriters));
-      case "keep-as-rival":
-        return work.root.move(claim, swap().name, claim, rivalName(entry));
+      case "keep-as-concurrent":
+        return work.root.move(claim, swap().name, claim, concurrentName(entry));
       case "set-swap-aside":
         return this.#setAside(swap().name);
-      case "set-rival-aside":
-        return this.#setAside(rivalName(entry));
+      case "set-concurrent-aside":
+        return this.#setAside(concurrentName(entry));
       case "displace":
         return this.#setAside(name, "occupant-parked");
       case "move": {
         const moved = work.root.rename(
           claim,
-          seen.sighting.parked === "intact" ? name : rivalName(entry),
+          seen.observation.parked === "intact" ? name : concurrentName(entry),
           parent,
           name,
         );
