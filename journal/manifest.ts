@@ -44,6 +44,13 @@ export type EmptiedDirectory = { readonly path: RootedPath; readonly mtime: Mtim
 
 export type By = { readonly uid: number | null; readonly sudoUser: string | null; readonly package: string | null };
 
+/**
+ * A `retirement` takes something old out of service, and `restore` can bring that back. An `install` is a first `run` with nothing
+ * to retire, and an `upgrade` any later one.
+ */
+export const OPERATIONS = ["retirement", "install", "upgrade"] as const;
+export type Operation = (typeof OPERATIONS)[number];
+
 export type Manifest = ServiceRecord & {
   readonly id: TransactionId;
   readonly name: NotifierName;
@@ -51,10 +58,9 @@ export type Manifest = ServiceRecord & {
   /** In milliseconds since 1970. This and `by` are null where an earlier format did not say. */
   readonly retiredAt: number | null;
   readonly by: By | null;
-  /** `run` made it, so recovery restores it unless it is sealed. */
-  readonly run: boolean;
-  /** NAME was sealed already, so it parks only what no earlier retirement named. */
-  readonly upgrade: boolean;
+  readonly kind: Operation;
+  /** The product's version that a `run` brings, counted from 1. Null where no `run` made it. */
+  readonly version: number | null;
   /** The old-version argument of the preinst that made it; null if no preinst did. */
   readonly oldVersion: string | null;
   /** `PACKAGE:ARCHITECTURE`, of that preinst. */
@@ -76,7 +82,19 @@ export type Manifest = ServiceRecord & {
   readonly entries: readonly Entry[];
 };
 
-/** It retires nothing, so once it is over it is no part of its name's history. */
-export function isPureUpgrade({ upgrade, entries }: Manifest): boolean {
-  return upgrade && entries.length === 0;
+/** `run` made it, so recovery restores it unless it is sealed. */
+export function isRun({ version }: Pick<Manifest, "version">): boolean {
+  return version !== null;
+}
+
+/** Decided once, from the survey. `follows` says that an earlier version is in service. */
+export function kindOfRun(
+  { entries, handovers, currentUnits }: Pick<Manifest, "entries" | "handovers" | "currentUnits">,
+  follows: boolean,
+): Operation {
+  if (entries.length > 0) return "retirement";
+  if (follows) return "upgrade";
+  const switchesOff =
+    handovers.some(({ standing }) => standing !== "absent") && !currentUnits.some(({ managed }) => managed);
+  return switchesOff ? "retirement" : "install";
 }

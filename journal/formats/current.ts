@@ -21,6 +21,7 @@ import { isCronTarget, WHYS } from "../../src/base/units.js";
 import type { Claim, JournalRecord } from "../claim.js";
 import type { GivenFile, GivenStamp, HandoverRecord, LinkChange } from "../handover.js";
 import type { By, EmptiedDirectory, Manifest } from "../manifest.js";
+import { OPERATIONS } from "../manifest.js";
 import { isEntry, isEntryPath, isMtime, isTarget } from "./entries.js";
 import { isDataPath, isGuard } from "./guards.js";
 import { either, isCount, isFlag, isMode, isText, isUserId, listOf, objectOf, oneOf, orNull, upTo } from "./shape.js";
@@ -63,8 +64,8 @@ export const isManifest = objectOf<Manifest>({
   sequence: isCount,
   retiredAt: orNull(upTo(END_OF_TIME)),
   by: orNull(objectOf<By>({ uid: orNull(isUserId), sudoUser: orNull(isText), package: orNull(isText) })),
-  run: isFlag,
-  upgrade: isFlag,
+  kind: oneOf(...OPERATIONS),
+  version: orNull(isCount),
   oldVersion: orNull(isText),
   instance: orNull(isText),
   otherTargets: listOf(isText),

@@ -6,7 +6,7 @@ import { nameOf, parentOf } from "../../src/base/path.js";
 import { NO_OLD_SETTINGS, type UnitState } from "../../src/base/units.js";
 import type { Decoder } from "../envelope.js";
 import { asIs } from "../envelope.js";
-import { isParked, type Manifest } from "../manifest.js";
+import { isParked, kindOfRun, type Manifest } from "../manifest.js";
 import { isManifest } from "./current.js";
 import { isInstallRecord, isInventoryRecord } from "./guards.js";
 import type { Shape } from "./shape.js";
@@ -19,12 +19,13 @@ const UNSAID = {
   ...NO_DATA,
   retiredAt: null,
   by: null,
-  run: false,
+  kind: "retirement",
+  version: null,
   instance: null,
   unitStates: [],
   everyHome: false,
   linksBefore: [],
-  upgrade: false,
+
   guards: [],
   currentUnits: [],
   pauses: false,
@@ -54,6 +55,12 @@ function listIn(body: object, key: string): object[] {
   return [(body as Record<string, object | undefined> | null)?.[key] ?? []].flat();
 }
 
+/** Two flags stood in place of a kind, and versions were not counted: any upgrade is the second. */
+function withKind(manifest: Manifest, body: object): Manifest {
+  const [run, upgrade] = ["run", "upgrade"].map((flag) => (body as Record<string, unknown>)[flag] === true);
+  return run ? { ...manifest, kind: kindOfRun(manifest, upgrade === true), version: upgrade ? 2 : 1 } : manifest;
+}
+
 function fromFormat1Or2(body: unknown, version: number): Manifest | null {
   if (typeof body !== "object" || body === null || !("running" in body) || !Array.isArray(body.running)) return null;
   const running = body.running.map((unit: object) => ({ ...unit, wasWell: true, onStart: "nothing" }));
@@ -66,7 +73,7 @@ function fromFormat1Or2(body: unknown, version: number): Manifest | null {
   const ifRunning = "processesToEnd" in body ? "stop" : "warn";
   const manifest = { ...UNSAID, ...body, running, handovers, processesToEnd, ifRunning };
   if (!isManifest(manifest) || (version === 1 && !manifest.entries.every(isParked))) return null;
-  const read: Manifest = manifest;
+  const read = withKind(manifest, body);
   return "unitStates" in body ? read : { ...read, unitStates: statesImpliedBy(read) };
 }
 
@@ -91,8 +98,13 @@ function since3<T>(fits: Shape<T>, unsaid: object): Decoder<T> {
   return (body, version) => asIs(fits)(version === 3 ? { ...(respelt(body) as object), ...unsaid } : body, version);
 }
 
+function fromFormat3(body: unknown): Manifest | null {
+  const manifest = since3(isManifest, { ...NO_DATA, kind: "retirement", version: null })(body, 3);
+  return manifest && withKind(manifest, manifest);
+}
+
 export const readManifest: Decoder<Manifest> = (body, version) =>
-  (version < 3 ? fromFormat1Or2 : since3(isManifest, NO_DATA))(body, version);
+  version < 3 ? fromFormat1Or2(body, version) : version === 3 ? fromFormat3(body) : asIs(isManifest)(body, version);
 
 export const readInstall = since3(isInstallRecord, { data: [], dataCopies: [] });
 

@@ -1,6 +1,5 @@
 /** What each successor inherits and why, as a report shows it. */
 
-import { isPureUpgrade } from "../../journal/manifest.js";
 import { type NewUnit, ranIn, successorsOf } from "../../recovery/successors.js";
 import { isTrigger, isUnitName, suffixOf, type UnitName } from "../base/names.js";
 import type { Handover, OldDropIn, Why } from "../base/units.js";
@@ -69,7 +68,7 @@ const hasPlaceFor = (successor: UnitName, { of }: OldDropIn): boolean =>
 export function inheritancesOf({ id, manifest }: Listed, report: Report): Inheritance[] {
   const recorded =
     id === null ? report.plannedHandovers : manifest && { ...manifest, forPackage: manifest.oldVersion !== null };
-  if (recorded === null || (manifest !== null && isPureUpgrade(manifest))) return [];
+  if (recorded === null || manifest?.kind === "upgrade") return [];
   return successorsOf(recorded).map((successor) => {
     const { name, audience, standing, handovers } = successor;
     const going = standing === "kept" ? [] : handovers;

@@ -27,6 +27,7 @@ function transactionData(listed: Listed, report: Report): object {
     id,
     name,
     state,
+    ...(manifest && { kind: manifest.kind, version: manifest.version }),
     retiredAt: time(retiredAt(listed)),
     ...(times && {
       sealedAt: time(times.sealed),

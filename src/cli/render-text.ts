@@ -41,6 +41,12 @@ function spaceLines(finished: Finished): string[] {
   ];
 }
 
+function productLines({ report }: Finished): string[] {
+  return (report.extras.inService ?? []).map(({ name, version }) =>
+    version === null ? `${name} has its old notifier in service again.` : `${name} has version ${version} in service.`,
+  );
+}
+
 function checkLines(finished: Finished, paint: Paint): string[] {
   return checksOf(finished).flatMap(({ name, ok, detail, remedy }) => [
     `${ok ? paint("green", "ok   ") : paint("red", "fault")}  ${name.padEnd(12)}  ${printable(detail)}`,
@@ -84,7 +90,7 @@ export function renderText(
     else if (!quiet && !(isBrief(invocation) && DETAILS.test(words.code)))
       stdout.push(...unsaid(problemLines(out("cyan", "note:"), words, finished)));
   }
-  if (!quiet) stdout.push(...spaceLines(finished), ...checkLines(finished, out));
+  if (!quiet) stdout.push(...productLines(finished), ...spaceLines(finished), ...checkLines(finished, out));
   if (!quiet) {
     const scan = scanLines(finished, { stdout: out, stderr: warn });
     stdout.push(...scan.stdout);

@@ -2,6 +2,7 @@
 
 import type { OnlyCopy } from "../../journal/guard.js";
 import type { Identity } from "../../journal/layout.js";
+import { isRun } from "../../journal/manifest.js";
 import type { Intent } from "../../journal/store.js";
 import { totalSize } from "../base/group.js";
 import { MAX_LISTED } from "../base/limits.js";
@@ -50,7 +51,7 @@ function collect(state: State, identity: Identity, olderThan: number, space: Spa
     if (held.ok) space.heldBytes += held.value;
     return held.ok ? OK : held;
   }
-  const copies = intent.value.manifest.run ? onlyCopiesIn(state, identity) : ok([]);
+  const copies = isRun(intent.value.manifest) ? onlyCopiesIn(state, identity) : ok([]);
   if (!copies.ok) return copies;
   space.heldBytes += totalSize(intent.value.manifest.entries) + totalSize(copies.value);
   const reason = reasonToKeep(state, standing.value, intent.value, copies.value, olderThan);

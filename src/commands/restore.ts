@@ -1,7 +1,7 @@
 import type { Identity } from "../../journal/layout.js";
 import { outstandingOf, type Permit, type Phase } from "../../journal/marker.js";
 import { PHASES } from "../../recovery/phases.js";
-import { OK, type Outcome, ok } from "../base/result.js";
+import { fail, OK, type Outcome, ok } from "../base/result.js";
 import { reportLeftovers } from "../engine/audit/audit-report.js";
 import { warnOfPackages } from "../engine/restore/package-changes.js";
 import { afterRecovery } from "../engine/restore/recover.js";
@@ -76,10 +76,13 @@ export function restoreIn(state: State, request: RestoreRequest): Outcome<void> 
     return restoreLeftovers(state, request, standing?.marker.phase ?? null);
   const durable = standing.sealed ? (state.owner?.ensureSealed(standing.name, standing.sequence) ?? OK) : OK;
   if (!durable.ok) return durable;
-  if (standing.sealed && !sealed) {
-    const manifest = state.store.manifest(standing);
-    if (manifest.ok) report.list(standing, "sealed", manifest.value);
-    return ok(report.note({ is: "sealed/restore", subject }));
+  const final = standing.sealed ? state.store.manifest(standing) : null;
+  // To undo an install would only switch the product off, with nothing in its place.
+  const replacedNothing = final?.ok === true && final.value.kind === "install" && standing.marker.phase === "retired";
+  if (final !== null && (!sealed || replacedNothing)) {
+    if (final.ok) report.list(standing, "sealed", final.value);
+    const problem = { is: replacedNothing ? "sealed/install" : "sealed/restore", subject } as const;
+    return sealed ? fail(problem) : ok(report.note(problem));
   }
   if (onlyFor !== undefined) {
     const manifest = state.store.manifest(standing);

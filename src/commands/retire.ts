@@ -1,4 +1,4 @@
-import { isParked } from "../../journal/manifest.js";
+import { isParked, kindOfRun } from "../../journal/manifest.js";
 import { PACKAGES_NOTE, type PackageNote } from "../../journal/notes.js";
 import type { Store } from "../../journal/store.js";
 import { warnOfHarm } from "../advice/warn-of-harm.js";
@@ -24,10 +24,11 @@ import { retiredBefore } from "../engine/retire/retired-before.js";
 import { requestAfter, type Survey, survey } from "../engine/retire/survey.js";
 import { type State, withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";
+import type { InService } from "../engine/state/in-service.js";
+import { inService, nextVersion, sealedOnes } from "../engine/state/in-service.js";
 import type { Owner } from "../engine/state/owner.js";
 import { takenBy } from "../engine/state/recorded.js";
 import { Remarks } from "../engine/state/report.js";
-import { isOpen, newestRetirement, type Standing } from "../engine/state/selection.js";
 import type { Need } from "../os/command.js";
 import { CallingPackage } from "../packages/calling-package.js";
 import { Owners } from "../packages/owners.js";
@@ -110,6 +111,7 @@ function approve(
 ): Outcome<Approved | null> {
   const { root, rootPath, environment, dryRun, report } = context;
   const { name, oldVersion, instance = null, ifRunning, keeper } = request;
+  const { guarding } = surveyed;
   const upgrade = surveyed.earlierTargets !== undefined;
   if (!found.ok) return found;
   const changes = found.value;
@@ -154,7 +156,11 @@ function approve(
         oldVersion,
         instance,
         linksBefore,
-        upgrade,
+        kind:
+          guarding === undefined
+            ? "retirement"
+            : kindOfRun({ ...services.value, entries: changes.entries }, guarding.follows),
+        version: guarding?.version ?? null,
         survey: changes,
         owners,
         services: services.value,
@@ -204,21 +210,20 @@ function carryOut(
 }
 
 /** A preinst that is given another old version knows that the package which retired was unpacked: it gives what is to be sealed. */
-function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | "sealed" | "free" | Standing> {
+function openOrSealed(state: State, request: RetireRequest): Outcome<"done" | InService> {
   const { context, store } = state;
   const { name, oldVersion } = request;
-  const newest = newestRetirement(state, { name });
-  if (!newest.ok) return newest;
-  if (!isOpen(newest.value)) {
-    const seal = store.sealCovering(name, 0);
-    if (!seal.ok || seal.value === null) return seal.ok ? ok("free") : seal;
+  const now = inService(state, name);
+  if (!now.ok || now.value.is === "unknown") return now;
+  if (now.value.is !== "open") {
     const synced = state.owner?.ensureSealed(name, 0) ?? OK;
-    return synced.ok ? ok("sealed") : synced;
+    return synced.ok ? now : synced;
   }
+  const newest = ok(now.value.standing);
   if (request.keeper !== undefined) return fail({ is: "already-open/run", name });
   const manifest = store.manifest(newest.value);
   if (!manifest.ok) return manifest;
-  if (oldVersion !== null && (manifest.value.oldVersion ?? oldVersion) !== oldVersion) return ok(newest.value);
+  if (oldVersion !== null && (manifest.value.oldVersion ?? oldVersion) !== oldVersion) return now;
   const plan = request.plan(context.root);
   const repeated = plan.ok ? repeatRetire(context, manifest.value, plan.value) : plan;
   if (!repeated.ok) return repeated;
@@ -235,6 +240,8 @@ function requestFor(
   const guarding = keeper && {
     plan,
     upgrade: false,
+    version: 1,
+    follows: false,
     isLive: services.live.whyNoSystemd() === null,
     keptBefore: new Set<RootedPath>(),
     writers: host.writers,
@@ -250,7 +257,7 @@ function afresh({ context, store }: State, request: RetireRequest): Outcome<Surv
 }
 
 /** Null if there is nothing to do. A `run` always has its guards. */
-function whenSealedAlready(state: State, request: RetireRequest): Outcome<SurveyRequest | null> {
+function whenSealedAlready(state: State, request: RetireRequest, now: InService): Outcome<SurveyRequest | null> {
   const { name, whenSealed, ifModified, keeper } = request;
   if (whenSealed === "nothing") return ok(null);
   if (whenSealed === "recognised") {
@@ -264,7 +271,9 @@ function whenSealedAlready(state: State, request: RetireRequest): Outcome<Survey
   // The old notifier's default plan may have gone with it.
   const loaded = request.plan(state.context.root);
   const plan = !loaded.ok && loaded.error.is === "plan-not-found/default" ? ok(request.given) : loaded;
-  const known = plan.ok ? onRecord(state, name, plan.value, keeper !== undefined) : plan;
+  const records = now.is === "new" && keeper !== undefined ? ok(now.records) : sealedOnes(state, name);
+  if (!records.ok) return records;
+  const known = plan.ok ? onRecord(state, records.value, plan.value, keeper !== undefined) : plan;
   if (!plan.ok || !known.ok) return known as Outcome<never>;
   const { further, targets, kept } = known.value;
   if (keeper === undefined && isEmptyPlan(further)) return ok(null);
@@ -273,7 +282,7 @@ function whenSealedAlready(state: State, request: RetireRequest): Outcome<Survey
   if (!last.ok) return last;
   const guarding = wanted.guarding && {
     ...wanted.guarding,
-    last: last.value?.run ? { ...last.value, left: new Set(last.value.left.map(({ path }) => path)) } : null,
+    last: last.value?.isOfRun ? { ...last.value, left: new Set(last.value.left.map(({ path }) => path)) } : null,
     plan: plan.value,
     upgrade: true,
     keptBefore: ifModified === "keep" ? kept : new Set<RootedPath>(),
@@ -289,15 +298,23 @@ export function retireIn(state: State, request: RetireRequest, stuck: readonly S
   const { value: found } = standing;
   // That seal waits until nothing can be refused any more.
   const sealEarlier = (): Outcome<void> =>
-    typeof found === "string" ? OK : sealName(state, name, found, { fallback: sealAnyway(context) });
-  const wanted =
-    found === "free" || whenSealed === "again" ? afresh(state, request) : whenSealedAlready(state, request);
+    found.is === "open" ? sealName(state, name, found.standing, { fallback: sealAnyway(context) }) : OK;
+  const isFresh =
+    found.is === "unknown" || whenSealed === "again" || (found.is === "old" && request.keeper !== undefined);
+  const wanted = isFresh ? afresh(state, request) : whenSealedAlready(state, request, found);
   if (!wanted.ok) return wanted;
   if (wanted.value === null) {
     context.report.note({ is: "sealed/retire", name, byHand: request.oldVersion === null });
     return sealEarlier();
   }
-  const seen = look(context, wanted.value);
+  const version = wanted.value.guarding === undefined ? ok(1) : nextVersion(state, name);
+  if (!version.ok) return version;
+  const guarding = wanted.value.guarding && {
+    ...wanted.value.guarding,
+    version: version.value,
+    follows: found.is === "new",
+  };
+  const seen = look(context, { ...wanted.value, guarding });
   let unrelated = seen.found.ok ? checkUnrelated(state, stuck, seen.found.value) : OK;
   if (unrelated.ok && seen.found.ok)
     unrelated = checkNotHeld(state, () =>

@@ -3,7 +3,7 @@
  * while, so if mothball or the machine dies before the seal, recovery restores.
  */
 
-import { isPureUpgrade, type Manifest } from "../../journal/manifest.js";
+import type { Manifest } from "../../journal/manifest.js";
 import { commandNoteName } from "../../journal/notes.js";
 import type { Transaction } from "../../journal/store.js";
 import type { TransactionId } from "../base/names.js";
@@ -130,9 +130,9 @@ function seal(
 /** The restore that follows finishes whatever was left unfinished. */
 const causeOf = (problem: Problem): Problem => (problem.is === "cause/unfinished" ? problem.cause : problem);
 
-function versionBefore({ upgrade, entries, handovers, currentUnits }: Manifest): "old" | "previous" | "nothing" {
-  if (upgrade || currentUnits.some(({ managed }) => managed)) return entries.length > 0 ? "old" : "previous";
-  return entries.length > 0 || handovers.some(({ standing }) => standing !== "absent") ? "old" : "nothing";
+function versionBefore({ kind, currentUnits }: Manifest): "old" | "previous" | "nothing" {
+  if (kind === "retirement") return "old";
+  return kind === "upgrade" || currentUnits.some(({ managed }) => managed) ? "previous" : "nothing";
 }
 
 function conclude(state: State, run: Run, transaction: Transaction, ran: Outcome<void>): Outcome<void> {
@@ -150,7 +150,7 @@ function conclude(state: State, run: Run, transaction: Transaction, ran: Outcome
     check,
     editsWin: ifModified !== "retire",
     onIdle: () => {
-      isIdle = isPureUpgrade(manifest.value);
+      isIdle = manifest.value.kind === "upgrade";
     },
   };
   const { done, committed } = ran.ok ? seal(state, standing.value, sealing) : { done: ran, committed: false };

@@ -1,4 +1,5 @@
 import type { Manifest } from "../../journal/manifest.js";
+import { isRun } from "../../journal/manifest.js";
 import { groupByParent } from "../base/group.js";
 import type { NotifierName } from "../base/names.js";
 import { rooted } from "../base/path.js";
@@ -63,7 +64,7 @@ function takeOver(
     return intent.ok ? takeInInstall(state, by, intent.value, editsWin) : intent;
   };
   // What a run does not apply may be the successor's own file. Any other seal writes nothing if it cannot go through.
-  const early = owner !== null && manifest.run ? take(owner) : ok(null);
+  const early = owner !== null && isRun(manifest) ? take(owner) : ok(null);
   const plan = early.ok ? planHandOver(state, manifest) : early;
   if (!early.ok || !plan.ok || owner === null) return plan.ok ? OK : plan;
   host.holdSignals();
@@ -80,7 +81,7 @@ function takeOver(
   if (step.ok) step = services.endPreviousVersion(recordedIn(manifest), replaced);
   if (step.ok) context.report.adopt(remarks);
   // dpkg and rpm have synced their own files. It comes last, so that a busy disk does not lengthen the outage.
-  if (!step.ok || forPackage || !(manifest.run || manifest.handovers.length > 0)) return step;
+  if (!step.ok || forPackage || !(isRun(manifest) || manifest.handovers.length > 0)) return step;
   const synced = syncInstalled(owner, manifest);
   if (!synced.ok) context.report.noteChange();
   return synced.ok ? OK : fail(unfinished(synced.error, ["seal", manifest.name]));

@@ -30,7 +30,9 @@ import { checkMayUndo } from "../engine/restore/ran-on.js";
 import { recoverPending, settledAmong } from "../engine/restore/recover.js";
 import { type State, withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";
+import { inService, versionAmong } from "../engine/state/in-service.js";
 import { announceFindings, decide } from "../engine/state/observe.js";
+import type { Product } from "../engine/state/report.js";
 import { Report } from "../engine/state/report.js";
 import {
   type Selector,
@@ -192,6 +194,19 @@ function noteClosedNames(state: State, selector: Selector | null): Outcome<void>
   return OK;
 }
 
+/** Of the names that a `run` has installed, or whose old notifier is back after a seal. */
+function productsIn(state: State): Outcome<Product[]> {
+  const names = new Set(state.context.report.transactions().flatMap(({ manifest }) => manifest?.name ?? []));
+  const all = tryMap(names, (name): Outcome<Product[]> => {
+    const now = inService(state, name);
+    if (!now.ok) return isUnreadable(now.error) ? ok([]) : now;
+    if (now.value.is === "old") return ok([{ name, version: null }]);
+    const version = now.value.is === "new" ? versionAmong(state, now.value.records) : ok(null);
+    return version.ok ? ok(version.value === null ? [] : [{ name, version: version.value }]) : version;
+  });
+  return all.ok ? ok(all.value.flat()) : all;
+}
+
 export function statusCommand(context: Context, selector: Selector | null, scrutiny: Scrutiny): Outcome<void> {
   const { report } = context;
   return withState(context, "read", (state) => {
@@ -213,6 +228,9 @@ export function statusCommand(context: Context, selector: Selector | null, scrut
     hideClaimsFromQuadlet(state, true);
     const noted = noteClosedNames(state, selector);
     if (!noted.ok) return noted;
+    const products = productsIn(state);
+    if (!products.ok) return products;
+    report.extras.inService = products.value;
     report.extras.space = { heldBytes: tally.heldBytes, freedBytes: 0 };
     if (report.transactions().length === 0) {
       const similar = similarTo(state, selector);

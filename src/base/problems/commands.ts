@@ -27,6 +27,7 @@ export type CommandProblems = {
   "sealed/already": Name;
   "sealed/closed": Name & { preview: boolean };
   "sealed/retire": Name & { byHand: boolean };
+  "sealed/install": { subject: string };
   "sealed/restore": Subject;
   "nothing-to-do/retire": Name;
   "nothing-to-do/restore": Subject & { similar: string; phase: string | null };

@@ -1,6 +1,6 @@
 /** Parking: an entry is renamed into the claim beside it, and keeps its inode and all that goes with it. */
 
-import { nameInClaim, type ParkEntry } from "../../../journal/manifest.js";
+import { isRun, nameInClaim, type ParkEntry } from "../../../journal/manifest.js";
 import type { ClaimState } from "../../../recovery/decision.js";
 import { decidePark, type ParkAction } from "../../../recovery/park.js";
 import {
@@ -158,7 +158,7 @@ function perform(work: Work, entry: ParkEntry, action: keyof typeof STAGE_OF): L
   const then = (done: Outcome<unknown>, next: ParkAction | "none"): Left<ParkAction> => (done.ok ? ok(next) : done);
   const unlessOccupied = (moved: Left<"delete">): Left<ParkAction> =>
     !moved.ok && errnoOf(moved.error) === "EEXIST" ? fail({ is: "path-occupied", path }) : moved;
-  if (entry.type === "directory" && sites.intent.manifest.run && (action === "replace" || action === "supersede"))
+  if (entry.type === "directory" && isRun(sites.intent.manifest) && (action === "replace" || action === "supersede"))
     return unlessOccupied(putBackAroundData(work, site.value, entry));
   switch (action) {
     case "park":

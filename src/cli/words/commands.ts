@@ -79,6 +79,13 @@ export const commandWords: Wording<CommandProblems> = {
     `${name} has no open retirement; the name ${preview ? "would be" : "is now"} closed.`,
   "sealed/retire": ({ name, byHand }) =>
     say(`${name} is sealed, so nothing is retired.`, byHand ? "To retire what is there now, add --again" : undefined),
+  "sealed/install": ({ subject }) => ({
+    ...say(
+      `${subject} is sealed and replaced nothing, so nothing can come back.`,
+      "To go back to an earlier release, run its installer with mothball run",
+    ),
+    exit: EXIT.refused,
+  }),
   "sealed/restore": ({ subject }) =>
     say(`${subject} is sealed, so it stays retired.`, "If it really should come back", [
       "restore",

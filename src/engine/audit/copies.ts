@@ -2,6 +2,7 @@
 
 import type { Guard, InMirror, OnlyCopy } from "../../../journal/guard.js";
 import type { Identity } from "../../../journal/layout.js";
+import { isRun } from "../../../journal/manifest.js";
 import { isPlace } from "../../../recovery/guard.js";
 import { totalSize } from "../../base/group.js";
 import { coveredBy, parentOf } from "../../base/path.js";
@@ -49,8 +50,8 @@ export function inspectCopies(
   hashes: boolean,
 ): Outcome<{ bytes: number; damage: Problem[] }> {
   const { root, report } = state.context;
-  const { id, name, run } = sites.intent.manifest;
-  const record = run ? state.store.install(sites.intent.manifest) : ok(null);
+  const { id, name } = sites.intent.manifest;
+  const record = isRun(sites.intent.manifest) ? state.store.install(sites.intent.manifest) : ok(null);
   if (!record.ok) return record;
   const { copies = [], notApplied = [] } = record.value ?? {};
   const statOf = (at: InMirror): Outcome<Stat | null> =>

@@ -2,6 +2,7 @@
 
 import type { HandoverRecord, LinkChange, LinkPlace } from "../../../journal/handover.js";
 import type { Manifest } from "../../../journal/manifest.js";
+import { isRun } from "../../../journal/manifest.js";
 import { isUnreadable, type Store } from "../../../journal/store.js";
 import { type Family, toHandOver } from "../../../recovery/links.js";
 import { type NewUnit, successorsOf } from "../../../recovery/successors.js";
@@ -196,7 +197,7 @@ export function planHandOver(state: State, manifest: Manifest): Outcome<HandOver
   const { context, store } = state;
   const { root, report } = context;
   const adopted = tryMap(successorsOf(manifest), (one) =>
-    manifest.run ? adoptIfBrought(state, manifest, one) : ok(one),
+    isRun(manifest) ? adoptIfBrought(state, manifest, one) : ok(one),
   );
   if (!adopted.ok) return adopted;
   const successors = adopted.value;
@@ -302,7 +303,7 @@ export function handOver(
     ? services.handOver(recorded, { ...handing, changed: disturbed })
     : { done: synced, found: new Map(), confirm: () => OK };
   const proved = prove(owner, plan, attempt, check);
-  if (proved.ok || manifest.run) return proved;
+  if (proved.ok || isRun(manifest)) return proved;
 
   const cause = proved.error;
   const unlinked = tryEach(changes, (change) => undoChange(owner, manifest, change));

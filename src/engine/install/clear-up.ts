@@ -3,7 +3,7 @@
 import { SCRATCH } from "../../../journal/claim.js";
 import type { InMirror, InstallRecord } from "../../../journal/guard.js";
 import { type Identity, INVENTORY } from "../../../journal/layout.js";
-import { isPureUpgrade } from "../../../journal/manifest.js";
+import { isRun } from "../../../journal/manifest.js";
 import { type Intent, isUnreadable, type Transaction } from "../../../journal/store.js";
 import type { RootedPath } from "../../base/path.js";
 import { OK, type Outcome, ok, tryEach } from "../../base/result.js";
@@ -42,7 +42,7 @@ function supersede(state: State, owner: Owner, identity: Identity, later: Instal
   const marker = store.markerOf(identity.id, identity);
   if (!marker.ok || marker.value.pending || marker.value.phase === "abandoned") return marker;
   const intent = store.intent(identity);
-  if (!intent.ok || !intent.value.manifest.run) return intent;
+  if (!intent.ok || !isRun(intent.value.manifest)) return intent;
   using sites = new Sites(context.root, intent.value);
   const install = marker.value.phase === "retired" ? store.install(identity) : ok(null);
   const record = install.ok ? install.value : null;
@@ -54,7 +54,7 @@ function supersede(state: State, owner: Owner, identity: Identity, later: Instal
       (digestIn(later, path) === digestIn(record, path) && !later.notApplied.some((one) => one.path === path)),
   );
   const dropped = record?.notApplied.length ? dropAllBut(owner, sites, [...record.copies, ...staying]) : install;
-  if (!dropped.ok || !isPureUpgrade(intent.value.manifest)) return dropped;
+  if (!dropped.ok || intent.value.manifest.kind !== "upgrade") return dropped;
   const [states, seal] = [claimStates(sites), ownSealOf(state, identity)];
   if (!states.ok || !seal.ok) return states.ok ? seal : states;
   const holdsNothing = [...states.value.values()].every((claim) => claim === "missing");

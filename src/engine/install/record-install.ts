@@ -4,7 +4,7 @@ import type { FoundData } from "../../../journal/data.js";
 import { pathsOfData } from "../../../journal/data.js";
 import type { GuardReason, InstallRecord } from "../../../journal/guard.js";
 import { INSTALL } from "../../../journal/layout.js";
-import { isParked, type Manifest } from "../../../journal/manifest.js";
+import { isParked, isRun, type Manifest } from "../../../journal/manifest.js";
 import type { Intent } from "../../../journal/store.js";
 import { isPlace } from "../../../recovery/guard.js";
 import type { UnitName } from "../../base/names.js";
@@ -91,7 +91,7 @@ function whatWasLeft(
     .filter(({ why }) => why === "open" || why === "written")
     .map(({ path, why }) => ({ path, why }));
   const left = leftAt(root, written, (path, stat) => {
-    const isNewData = !known.has(path) && manifest.run && isServices(path, stat);
+    const isNewData = !known.has(path) && isRun(manifest) && isServices(path, stat);
     if (isNewData) data.push({ path, why: "written" });
     return isNewData || known.has(path) || testimony(path)?.last === "others";
   });
@@ -141,7 +141,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   if (!offered.ok) return offered;
 
   const present = [...last.keys()].filter((path) => trees.value.some((tree) => tree.inventory.at(path) !== null));
-  const [isThere, followsRun] = [2 * present.length >= last.size, earlier.value?.run === true];
+  const [isThere, followsRun] = [2 * present.length >= last.size, earlier.value?.isOfRun === true];
   const intake = new Intake(owner, sites, remarks, {
     last,
     isThere,
@@ -169,7 +169,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
     dataCopies: dataCopies.value,
   };
   const recorded =
-    manifest.run || offered.value.left.length > 0
+    isRun(manifest) || offered.value.left.length > 0
       ? owner.writer.record(manifest, INSTALL, record, "an install's record")
       : OK;
   if (!recorded.ok) return recorded;
@@ -180,7 +180,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   const overwritten = copies
     .filter(({ path }) => !edited.has(path))
     .map((copy) => ({ path: copy.path, at: mirroredAt(sites, copy) }));
-  if (manifest.run && !followsRun) warnOfLostSettings(sites, [...unpinned, ...overwritten], remarks);
+  if (isRun(manifest) && !followsRun) warnOfLostSettings(sites, [...unpinned, ...overwritten], remarks);
   if (copies.length > 0)
     remarks.note({ is: "only-copy/replaced", name: manifest.name, paths: copies.map(({ path }) => path) });
   const changed = changedBy(manifest, new Set(changes.map(({ path }) => path)));

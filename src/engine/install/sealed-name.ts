@@ -3,6 +3,7 @@
 import type { InstallRecord } from "../../../journal/guard.js";
 import type { Identity } from "../../../journal/layout.js";
 import type { Manifest } from "../../../journal/manifest.js";
+import { isRun } from "../../../journal/manifest.js";
 import { isUnreadable } from "../../../journal/store.js";
 import type { NotifierName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
@@ -12,22 +13,15 @@ import { Homes } from "../../survey/homes.js";
 import { cronTargetsOf, succeedingLines, targetsOf } from "../../survey/targets.js";
 import { isCovered, keysIn, requestsIn } from "../retire/repeat.js";
 import type { State } from "../state/access.js";
+import { sealedOnes } from "../state/in-service.js";
 import { Remarks } from "../state/report.js";
-import { ownSealOf, selected } from "../state/selection.js";
-
-/** The transactions that a seal has made final, oldest first. */
-function sealedOnes(state: State, name: NotifierName): Outcome<Identity[]> {
-  const identities = selected(state, { name });
-  if (!identities.ok) return identities;
-  const seals = tryMap(identities.value, (identity) => ownSealOf(state, identity));
-  return seals.ok ? ok(identities.value.filter((_, at) => seals.value[at] !== null)) : seals;
-}
+import { ownSealOf } from "../state/selection.js";
 
 /** Null if there is none, or it cannot be read. Then nothing counts as an installer's. */
 export function lastInstall(
   state: State,
   name: NotifierName,
-): Outcome<(InstallRecord & Pick<Manifest, "run"> & { readonly sealedAt: number }) | null> {
+): Outcome<(InstallRecord & { readonly isOfRun: boolean; readonly sealedAt: number }) | null> {
   const sealed = sealedOnes(state, name);
   if (!sealed.ok) return sealed;
   for (const identity of sealed.value.reverse()) {
@@ -38,7 +32,7 @@ export function lastInstall(
     if (!manifest.ok && !isUnreadable(manifest.error)) return manifest;
     const seal = ownSealOf(state, identity);
     return seal.ok
-      ? ok({ ...record.value, run: manifest.ok && manifest.value.run, sealedAt: seal.value?.time ?? 0 })
+      ? ok({ ...record.value, isOfRun: manifest.ok && isRun(manifest.value), sealedAt: seal.value?.time ?? 0 })
       : seal;
   }
   return ok(null);
@@ -70,7 +64,7 @@ export function isEmptyPlan({ targets, lines, jobs, masks, successors }: Plan): 
 function supersededIn({ successors }: Plan, manifests: readonly Manifest[]): Set<string> {
   const earlier = manifests.flatMap(({ handovers }) => handovers);
   const [olds, news] = [new Set<string>(earlier.map(({ old }) => old)), new Set(earlier.map((one) => one.successor))];
-  const inService = new Set<string>(manifests.findLast(({ run }) => run)?.handovers.map((one) => one.successor));
+  const inService = new Set<string>(manifests.findLast(isRun)?.handovers.map((one) => one.successor));
   const staying = new Set<string>(successors.map((one) => one.new));
   const isNewPair = (one: Successor): boolean => inService.has(one.old) || !(olds.has(one.old) || news.has(one.new));
   return new Set(successors.filter((one) => !staying.has(one.old) && isNewPair(one)).map(({ old }) => old));
@@ -109,10 +103,8 @@ function furtherIn(
 }
 
 /** With no record, or one that cannot be read, nobody can tell what is new, and so nothing is. */
-export function onRecord(state: State, name: NotifierName, plan: Plan, installs: boolean): Outcome<OnRecord> {
-  const sealed = sealedOnes(state, name);
-  if (!sealed.ok) return sealed;
-  const read = tryMap(sealed.value, (identity) => state.store.manifest(identity));
+export function onRecord(state: State, records: readonly Identity[], plan: Plan, installs: boolean): Outcome<OnRecord> {
+  const read = tryMap(records, (identity) => state.store.manifest(identity));
   if (!read.ok && !isUnreadable(read.error)) return read;
   const manifests: readonly Manifest[] = read.ok ? read.value : [];
   const keys = new Set(manifests.flatMap(keysIn));
@@ -126,7 +118,7 @@ export function onRecord(state: State, name: NotifierName, plan: Plan, installs:
       .filter((what) => !fresh.has(what)),
     ...requestsIn(plan).map(({ key }) => key),
   ];
-  const kept = manifests.findLast(({ run }) => run)?.guards.filter(({ reason }) => reason === "kept") ?? [];
+  const kept = manifests.findLast(isRun)?.guards.filter(({ reason }) => reason === "kept") ?? [];
   return ok({
     further: further.value,
     targets: [...new Set([...keys, ...rest])],

@@ -1,6 +1,7 @@
 /** Finishing what a crash left. Every writing command does this first. Without an owner it is a preview. */
 
 import { type Identity, PENDING_PATH } from "../../../journal/layout.js";
+import { isRun } from "../../../journal/manifest.js";
 import { idOfMarkerFile, type Marker, type Permit } from "../../../journal/marker.js";
 import { damage, isUnreadable } from "../../../journal/store.js";
 import { type Course, courseOfRun, PHASES, type RunCourse } from "../../../recovery/phases.js";
@@ -51,7 +52,7 @@ function courseOf(state: State, marker: Marker, identity: Identity | null): Outc
   const { course } = PHASES[marker.phase];
   if (course !== "finish-retire" || identity === null) return ok(course);
   const manifest = state.store.manifest(identity);
-  if (!manifest.ok || !manifest.value.run) return manifest.ok ? ok(course) : manifest;
+  if (!manifest.ok || !isRun(manifest.value)) return manifest.ok ? ok(course) : manifest;
   const alive = isRunAlive(state, identity);
   if (!alive.ok) return alive;
   const seal = state.store.sealCovering(identity.name, identity.sequence);
@@ -117,7 +118,7 @@ function follow(
     case "finish-retire": {
       const manifest = store.manifest(identity);
       if (!manifest.ok || owner === null) return manifest;
-      if (!manifest.value.run) return finishRetire(owner, transaction, manifest.value);
+      if (!isRun(manifest.value)) return finishRetire(owner, transaction, manifest.value);
       const sealed = owner.ensureSealed(identity.name, identity.sequence);
       const intent = sealed.ok ? store.intent(identity) : sealed;
       return intent.ok ? clearUp(state, owner, transaction, intent.value) : intent;

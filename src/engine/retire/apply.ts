@@ -5,7 +5,7 @@
 
 import type { Identity } from "../../../journal/layout.js";
 import type { By, Manifest } from "../../../journal/manifest.js";
-import { isPureUpgrade } from "../../../journal/manifest.js";
+import { isRun } from "../../../journal/manifest.js";
 import type { Intent, Transaction } from "../../../journal/store.js";
 import { after, PHASES } from "../../../recovery/phases.js";
 import { MAX_FILE_NAME_BYTES } from "../../base/limits.js";
@@ -37,7 +37,7 @@ export type Keeper = {
   onCommit(owner: Owner, transaction: Transaction): void;
 };
 
-export type Retirement = Pick<Manifest, "name" | "oldVersion" | "instance" | "linksBefore" | "upgrade"> & {
+export type Retirement = Pick<Manifest, "name" | "oldVersion" | "instance" | "linksBefore" | "kind" | "version"> & {
   readonly keeper?: Keeper | undefined;
   readonly survey: Survey;
   readonly owners: Owners;
@@ -66,7 +66,7 @@ function intentOf(
     ...named,
     retiredAt: context.host.now(),
     by: byOf(context),
-    run: keeper !== undefined,
+
     guards: survey.guarded.guards,
     data: survey.guarded.data,
     accounts: survey.guarded.accounts,
@@ -120,9 +120,9 @@ function commit(owner: Owner, { transaction }: Applied): Outcome<Transaction> {
 /** What is left after the commit. Recovery enters here too. */
 export function finishRetire(owner: Owner, transaction: Transaction, manifest: Manifest): Outcome<void> {
   owner.context.report.list(transaction, "retired", manifest);
-  const reloaded = owner.context.services.endOldNotifier(recordedIn(manifest), "retired", manifest.run);
+  const reloaded = owner.context.services.endOldNotifier(recordedIn(manifest), "retired", isRun(manifest));
   // A run keeps its marker in `pending/` until the seal.
-  return reloaded.ok && !manifest.run ? owner.finish(transaction, manifest) : reloaded;
+  return reloaded.ok && !isRun(manifest) ? owner.finish(transaction, manifest) : reloaded;
 }
 
 /** Undoes as much as the marker says was done. Success means that everything is as it was. */
@@ -176,7 +176,7 @@ export function apply(owner: Owner, retirement: Retirement): Outcome<Applying> {
   const committed = applied.ok ? commit(owner, applied.value) : applied;
   if (committed.ok) {
     report.noteChange();
-    if (!isPureUpgrade(manifest)) owner.context.log({ ...manifest, became: "retired" });
+    if (manifest.kind !== "upgrade") owner.context.log({ ...manifest, became: "retired" });
     retirement.keeper?.onCommit(owner, committed.value);
     const finished = finishRetire(owner, committed.value, manifest);
     return finished.ok ? ok({ retired: manifest, immovable: [] }) : fail(unfinished(finished.error));

@@ -38,9 +38,13 @@ export type Remark = { readonly level: "note" | "warning"; readonly problem: Pro
 
 export type Check = { readonly name: string; readonly ok: boolean; readonly finding: Problem };
 
+/** What a NAME has in service: a version, or with null the old notifier, which was put back after its seal. */
+export type Product = { readonly name: string; readonly version: number | null };
+
 /** Fields that only some commands fill in. They go into the JSON as they are. */
 export type Extras = {
   space?: { readonly heldBytes: number; readonly freedBytes: number };
+  inService?: readonly Product[];
   plan?: object;
   /** From `cat`, with `--json`. */
   content?: string;

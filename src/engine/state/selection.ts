@@ -1,7 +1,7 @@
 /** Which transactions a NAME or `uid:ID` means, and how they stand. */
 
 import type { Identity, Seal } from "../../../journal/layout.js";
-import { isPureUpgrade } from "../../../journal/manifest.js";
+import { isRun } from "../../../journal/manifest.js";
 import type { Transaction } from "../../../journal/store.js";
 import { isUnreadable } from "../../../journal/store.js";
 import type { NotifierName, TransactionId } from "../../base/names.js";
@@ -64,7 +64,7 @@ function isPassing(state: State, standing: Standing): Outcome<boolean> {
   if (!manifest.ok) return isUnreadable(manifest.error) ? ok(false) : manifest;
   const seal = ownSealOf(state, standing);
   if (!seal.ok) return seal;
-  return ok(isPureUpgrade(manifest.value) || (manifest.value.run && manifest.value.upgrade && seal.value === null));
+  return ok(manifest.value.kind === "upgrade" || (isRun(manifest.value) && seal.value === null));
 }
 
 /** The newest of them that was ever committed, upgrades aside. Only that one can be open. */
