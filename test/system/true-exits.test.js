@@ -34,7 +34,7 @@ onEachSystemd("exactly one notifier is in service", {
     const loops = () => box.attempt("ps -o stat= -C loop,idle | grep -cv Z").stdout.trim();
     await until(() => loops() === "2");
     const run = `run ${replacing(box, "boot", { "boot2.service": daemon(2) + WANTED })} /opt/loop /opt/idle --`;
-    assert.deepEqual([codesOf(box.mothball(1, `${run} false`)), loops()], [[], "2"]);
+    assert.deepEqual([codesOf(box.mothball(1, `${run} false`)), loops()], [["put-back"], "2"]);
     box.mothball(0, `${run} cp /opt/next /opt/idle`);
     assert.deepEqual([loops(), standingOf(box, "boot2")], ["0", "enabled active"]);
   },
@@ -150,7 +150,7 @@ onEachSystemd("exactly one notifier is in service", {
     box.sh(`systemctl start echo.socket && perl -MIO::Socket::UNIX -e 'IO::Socket::UNIX->new("/run/echo") or die'`);
     await until(() => box.attempt("systemctl is-active 'echo@*'").stdout === "active\n");
     const report = box.mothball(1, "run echo echo.socket echo@.service -- false");
-    assert.deepEqual([codesOf(report), box.states("echo.socket"), box.failed()], [[], "active", ""]);
+    assert.deepEqual([codesOf(report), box.states("echo.socket"), box.failed()], [["put-back"], "active", ""]);
   },
 
   async "after a rollback a timer has a next time, and a job that runs again for that is named"(box) {
