@@ -7,6 +7,7 @@ import type { Handover } from "../base/units.js";
 import { claimAt } from "../changes/quadlet-names.js";
 import { forgetSameNamed, keepSuccessorsOff } from "../engine/handover/debhelper-records.js";
 import { afterRecovery, type Stuck } from "../engine/restore/recover.js";
+import type { Wanted } from "../engine/retire/scope.js";
 import { type State, withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";
 import { otherHolder, setHolder } from "../engine/state/package-holders.js";
@@ -17,7 +18,7 @@ import { oldsOfOtherPackages } from "../succession/other-packages.js";
 import { discardIn } from "./discard.js";
 import { handoversTakenBack, restoreOrSeal } from "./failed-successor.js";
 import { restoreIn } from "./restore.js";
-import { retireCommand, retireIn, type Wanted } from "./retire.js";
+import { retireCommand, retireIn } from "./retire.js";
 import { sealIn } from "./seal.js";
 
 /** What dpkg is doing. `version` is the other one: the old in `install`, `upgrade` and `abort`, the coming in `replace`. */

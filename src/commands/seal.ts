@@ -1,90 +1,35 @@
 import type { Manifest } from "../../journal/manifest.js";
-import { isRun } from "../../journal/manifest.js";
-import { groupByParent } from "../base/group.js";
 import type { NotifierName } from "../base/names.js";
-import { rooted } from "../base/path.js";
-import { codeOf, expect, fail, OK, type Outcome, ok, type Problem, tryEach, unfinished } from "../base/result.js";
-import { isClosed } from "../disk/root.js";
-import { changesNothing, handOver, planHandOver } from "../engine/handover/hand-over.js";
-import { type Installed, takeInInstall } from "../engine/install/record-install.js";
-import { guardedClaims } from "../engine/install/take-copies.js";
+import { codeOf, expect, fail, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
+import { planHandOver, revertHandOver } from "../engine/handover/hand-over.js";
+import { finishTakeOver, takeOver } from "../engine/handover/take-over.js";
+import { verify } from "../engine/handover/verify.js";
 import { afterRecovery } from "../engine/restore/recover.js";
 import { type State, withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";
-import type { Owner } from "../engine/state/owner.js";
-import { recordedIn } from "../engine/state/recorded.js";
 import { isOpen, newestRetirement, type Selector, type Standing, selected } from "../engine/state/selection.js";
-
-/** Where installers put things. */
-const INSTALL_PLACES = ["/", "/etc", "/usr", "/usr/local", "/opt", "/var", "/var/lib"];
-
-/** Installers seldom sync. A seal must not outlive the replacement's own files. */
-function syncInstalled(owner: Owner, manifest: Manifest): Outcome<void> {
-  const { entries, handovers } = manifest;
-  const synced = new Set<number>();
-  const places = [
-    ...INSTALL_PLACES.map(rooted),
-    ...handovers.flatMap(({ home }) => home ?? []),
-    ...groupByParent(entries).keys(),
-    ...guardedClaims(manifest),
-  ];
-  return tryEach(places, (path) => {
-    const opened = owner.context.root.openDirectory(path);
-    if (!opened.ok || opened.value === null) return opened.ok || isClosed(opened.error) ? OK : opened;
-    using directory = opened.value;
-    const stat = directory.describe();
-    if (!stat.ok || synced.has(stat.value.device)) return stat;
-    synced.add(stat.value.device);
-    return owner.root.syncFileSystem("what the installer wrote", directory);
-  });
-}
 
 /** What the caller says of a seal. A null `settle` is the one that the retirement recorded. */
 export type Sealing = {
   readonly settle?: number | null;
   readonly check?: string | null;
-  /** An edited unit or cron file stays in force. */
-  readonly editsWin?: boolean;
   readonly fallback?: Fallback;
-  /** It is told that the install has changed no guarded file. */
-  readonly onIdle?: () => void;
 };
 
 /** All that must be true before an open retirement is sealed. Without an owner, only what can be foreseen of that. */
-function takeOver(
-  state: State,
-  recorded: Manifest,
-  { settle = null, check = null, editsWin = true, onIdle }: Sealing,
-): Outcome<void> {
-  const { context, owner, store } = state;
-  const { host, services, forPackage } = context;
+function proveSuccessors(state: State, recorded: Manifest, { settle = null, check = null }: Sealing): Outcome<void> {
+  const { owner } = state;
   const manifest = settle === null ? recorded : { ...recorded, settleMs: Math.round(1000 * settle) };
-  const take = (by: Owner): Outcome<Installed> => {
-    const intent = store.intent(manifest);
-    return intent.ok ? takeInInstall(state, by, intent.value, editsWin) : intent;
-  };
-  // What a run does not apply may be the successor's own file. Any other seal writes nothing if it cannot go through.
-  const early = owner !== null && isRun(manifest) ? take(owner) : ok(null);
-  const plan = early.ok ? planHandOver(state, manifest) : early;
-  if (!early.ok || !plan.ok || owner === null) return plan.ok ? OK : plan;
-  host.holdSignals();
-  // A package's OLD may have no way back. And a signal that went to COMMAND has had its answer.
-  const isCalledOff = forPackage || host.signalled() ? () => false : () => host.signalled();
-  const installed = early.value === null ? take(owner) : ok(early.value);
-  if (!installed.ok) return installed;
-  const { changed, replaced, isIdle, remarks } = installed.value;
-  if (isIdle && changesNothing(plan.value)) onIdle?.();
-  // The old package's prerm may have stopped OLD, so for a package, enabled means running.
-  const proving = { enabledMeansRunning: forPackage, changed, check, isCalledOff };
-  let step = services.endOldNotifier(recordedIn(manifest), "before-seal");
-  if (step.ok) step = handOver(owner, manifest, plan.value, proving);
-  if (step.ok) step = services.endPreviousVersion(recordedIn(manifest), replaced);
-  if (step.ok) context.report.adopt(remarks);
-  // dpkg and rpm have synced their own files. It comes last, so that a busy disk does not lengthen the outage.
-  if (!step.ok || forPackage || !(isRun(manifest) || manifest.handovers.length > 0)) return step;
-  const synced = syncInstalled(owner, manifest);
-  if (!synced.ok) context.report.noteChange();
-  return synced.ok ? OK : fail(unfinished(synced.error, ["seal", manifest.name]));
+  if (owner === null) {
+    const plan = planHandOver(state, manifest);
+    return plan.ok ? OK : plan;
+  }
+  const taken = takeOver(state, owner, manifest, true);
+  if (!taken.ok) return taken;
+  const verified = verify(state.context, taken.value.handed, check);
+  return verified.ok
+    ? finishTakeOver(owner, taken.value)
+    : revertHandOver(owner, manifest, taken.value.handed, verified.error);
 }
 
 /** What becomes of a failure to take over: whether NAME is sealed all the same, or else how the command ends. */
@@ -117,7 +62,7 @@ export function sealName(
   const existing = store.sealCovering(name, through);
   if (!existing.ok) return existing;
   if (open !== null && manifest.value !== null) {
-    const taken = takeOver(state, manifest.value, sealing);
+    const taken = proveSuccessors(state, manifest.value, sealing);
     const then = taken.ok ? ok("seal") : fallback(open, manifest.value, taken.error);
     if (!then.ok || then.value === "done") return then.ok ? OK : then;
   }

@@ -15,7 +15,11 @@ test(`random notifiers, successors, installers and faults break no rule in ${HIS
 
 /** Each takes one fix out: the module, its text, and the replacement. */
 const FAULTS = {
-  "a loop runs on beside its successor": ["src/commands/seal", /services\.endOldNotifier\(.*"before-seal"\)/, "OK"],
+  "a loop runs on beside its successor": [
+    "src/engine/handover/take-over",
+    /services\.endOldNotifier\(.*"before-seal"\)/,
+    "OK",
+  ],
   "a successor that nothing starts is handed over to": [
     "src/engine/handover/hand-over",
     'own.is === "static" && starter.value === null',

@@ -1,20 +1,21 @@
 /** Giving each NEW the state that its OLD had: first its files and links, which are journaled, and then what runs. */
 
-import type { HandoverRecord, LinkChange, LinkPlace } from "../../../journal/handover.js";
+import type { HandoverRecord, InheritedRecord, LinkChange, LinkPlace } from "../../../journal/handover.js";
 import type { Manifest } from "../../../journal/manifest.js";
 import { isRun } from "../../../journal/manifest.js";
 import { isUnreadable, type Store } from "../../../journal/store.js";
 import { type Family, toHandOver } from "../../../recovery/links.js";
 import { type NewUnit, successorsOf } from "../../../recovery/successors.js";
-import { isStarting } from "../../../recovery/units.js";
 import { groupBy } from "../../base/group.js";
-import { isUnitName, type UnitName } from "../../base/names.js";
+import { isTrigger, isUnitName, type UnitName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap, unfinished } from "../../base/result.js";
+import type { Recorded } from "../../base/units.js";
 import { type Handover, hostsOf, type LinkListing, type Predecessor, type UnitLink } from "../../base/units.js";
 import { mirroredAt } from "../../changes/guard/mirror.js";
 import { claimAt } from "../../changes/quadlet-names.js";
 import type { Root } from "../../disk/root.js";
+import { UnitPrograms } from "../../jobs/units/unit-programs.js";
 import { Owners } from "../../packages/owners.js";
 import { packagedAmong } from "../../packages/packaged.js";
 import { type InheritancePlan, planInheritance } from "../../succession/inherited-files.js";
@@ -28,7 +29,7 @@ import type { State } from "../state/access.js";
 import type { Context } from "../state/context.js";
 import type { Owner } from "../state/owner.js";
 import { recordedIn } from "../state/recorded.js";
-import { checkTriggered, passCheck } from "./check-successor.js";
+
 import { missingAbove, relink, removeDirectoriesOf, syncLinks } from "./relink.js";
 import { give, recordOfInheritance, takeInheritanceBack } from "./write-inherited.js";
 
@@ -126,6 +127,24 @@ function familyToHandTo(
       trouble: `is enabled for all users, and so stays on in ${home}`,
     });
   return family;
+}
+
+/** A timer starts well enough without a program, and fails only when it is due. */
+function checkTriggered(root: Root, units: InstalledUnits, { name }: NewUnit): Outcome<void> {
+  if (!isTrigger(name)) return OK;
+  const programs = new UnitPrograms(root);
+  const own = programs.workOf(units, name);
+  if (!own.ok) return own;
+  return tryEach(own.value.triggers, (job) => {
+    const work = programs.workOf(units, job);
+    const missing = work.ok ? programs.missingIn(work.value) : undefined;
+    if (missing === undefined) return work;
+    return fail({
+      is: "successor-failed/unit",
+      unit: name,
+      trouble: `starts ${job}, whose program ${missing} is missing or cannot be executed`,
+    });
+  });
 }
 
 function planPlace(
@@ -232,11 +251,8 @@ export function planHandOver(state: State, manifest: Manifest): Outcome<HandOver
   return fail({ is: "successor-failed", unit: successors[0]?.name ?? "", cause: inherited.error });
 }
 
-export function changesNothing({ changes, inherited }: HandOverPlan): boolean {
-  return (
-    inherited.files.length + inherited.stamps.length === 0 &&
-    changes.every(({ add, remove }) => add.length + remove.length === 0)
-  );
+export function changesNothing(plan: HandOverPlan): boolean {
+  return plan.inherited.files.length + plan.inherited.stamps.length + changesIn(plan).length === 0;
 }
 
 function undoChange(owner: Owner, { id }: Manifest, change: LinkChange): Outcome<void> {
@@ -245,23 +261,16 @@ function undoChange(owner: Owner, { id }: Manifest, change: LinkChange): Outcome
   return step.ok ? syncLinks(owner, "a failed handover's links", change) : step;
 }
 
-export type Proving = Handing & { readonly check: string | null };
+/** A handover that has been made, or has failed on the way: `attempt` says which. */
+export type HandedOver = {
+  readonly plan: HandOverPlan;
+  readonly recorded: Recorded;
+  readonly inherited: InheritedRecord;
+  readonly attempt: HandOverAttempt;
+};
 
-/** A check could never pass while the administrator has every successor switched off. */
-function prove(
-  { context }: Owner,
-  { handovers }: HandOverPlan,
-  attempt: HandOverAttempt,
-  check: string | null,
-): Outcome<void> {
-  if (!attempt.done.ok || check === null) return attempt.done;
-  const wants = [...attempt.found.values()].flatMap((goal) => [...goal.values()].map(({ want }) => want));
-  const isOn = wants.length > 0 ? wants.some(isStarting) : handovers.some(({ standing }) => standing === "enabled");
-  if (!isOn && handovers.some(({ standing }) => standing !== "absent"))
-    return ok(context.report.note({ is: "nothing-to-do/check" }));
-  const passed = passCheck(context, check);
-  return passed.ok ? attempt.confirm() : passed;
-}
+const changesIn = ({ changes }: HandOverPlan): LinkChange[] =>
+  changes.filter(({ add, remove }) => add.length + remove.length > 0);
 
 /** The hosts of ended processes whose program the replacement has put back. */
 function providedFor(root: Root, { processesToEnd }: Manifest): UnitName[] {
@@ -273,16 +282,16 @@ function providedFor(root: Root, { processesToEnd }: Manifest): UnitName[] {
   );
 }
 
-/** If it fails, every NEW is as it was, or else the failure is `unfinished`. After a `run`, the restore sees to what runs. */
+/** It fails only before anything has changed. */
 export function handOver(
   owner: Owner,
   manifest: Manifest,
   plan: HandOverPlan,
-  { check, changed, ...handing }: Proving,
-): Outcome<void> {
+  { changed, ...handing }: Handing,
+): Outcome<HandedOver> {
   const { root, services, report } = owner.context;
-  const { id, name } = manifest;
-  const changes = plan.changes.filter(({ add, remove }) => add.length + remove.length > 0);
+  const { id } = manifest;
+  const changes = changesIn(plan);
   const inherited = recordOfInheritance(owner, plan.inherited);
   if (!inherited.ok) return inherited;
   const journaled = changesNothing(plan)
@@ -302,16 +311,23 @@ export function handOver(
   const attempt = synced.ok
     ? services.handOver(recorded, { ...handing, changed: disturbed })
     : { done: synced, found: new Map(), confirm: () => OK };
-  const proved = prove(owner, plan, attempt, check);
-  if (proved.ok || isRun(manifest)) return proved;
+  return ok({ plan, recorded, inherited: inherited.value, attempt });
+}
 
-  const cause = proved.error;
-  const unlinked = tryEach(changes, (change) => undoChange(owner, manifest, change));
-  const ungiven = takeInheritanceBack(owner, manifest, [inherited.value]);
+/** Leaves every NEW as it was, or else the failure is `unfinished`. A `run` has no need of it: its restore does more. */
+export function revertHandOver(
+  owner: Owner,
+  manifest: Manifest,
+  { plan, recorded, inherited, attempt }: HandedOver,
+  cause: Problem,
+): Outcome<never> {
+  const { services, report } = owner.context;
+  const unlinked = tryEach(changesIn(plan), (change) => undoChange(owner, manifest, change));
+  const ungiven = takeInheritanceBack(owner, manifest, [inherited]);
   const reverted = services.revertHandOver(recorded, attempt);
   // After a failed sync no later one is believed.
-  if (unlinked.ok && ungiven.ok && reverted.ok && cause.is !== "io-error/sync") return proved;
+  if (unlinked.ok && ungiven.ok && reverted.ok && cause.is !== "io-error/sync") return fail(cause);
   for (const step of [unlinked, ungiven, reverted]) if (!step.ok) report.warn(step.error);
   report.noteChange();
-  return fail(unfinished(cause, ["seal", name]));
+  return fail(unfinished(cause, ["seal", manifest.name]));
 }

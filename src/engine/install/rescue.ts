@@ -46,7 +46,7 @@ TimeoutStartSec=15min
 }
 
 /** Any other executable may be too old to read this one's records. */
-export function isRecoveredAtBoot(root: Root, executable: RootedPath): boolean {
+function isRecoveredAtBoot(root: Root, executable: RootedPath): boolean {
   const [own, packaged] = [executable, PACKAGED].map((path) => {
     const followed = root.follow(path);
     return followed.ok && followed.value.end !== null ? fileIdOf(followed.value.end) : path;
@@ -94,7 +94,7 @@ function enableUnit({ root }: Owner, units: Directory, id: TransactionId): Outco
 }
 
 /** It is durable before the transaction is. Gives the copy's path. */
-export function installRescue(owner: Owner, id: TransactionId, executable: RootedPath): Outcome<RootedPath> {
+function installRescue(owner: Owner, id: TransactionId, executable: RootedPath): Outcome<RootedPath> {
   const { root } = owner.context;
   let step = within(root, STATE_PATH, (state) => copyExecutable(owner, executable, state, copyName(id)));
   if (step.ok) step = within(root, UNITS, (units) => enableUnit(owner, units, id));
@@ -132,4 +132,19 @@ export function removeRescues(owner: Owner): Outcome<void> {
       return removed.ok ? within(root, STATE_PATH, (state) => owner.root.remove(state, copyName(id))) : removed;
     },
   );
+}
+
+/** Before anything is recorded or stopped. The watcher comes first, so that it clears up whatever else a kill leaves. */
+export function arrangeRecovery(owner: Owner, id: TransactionId): Outcome<void> {
+  const { root, services, report, host } = owner.context;
+  const { live, watchers } = services;
+  if (live.whyNoSystemd() !== null || root.uid !== 0) return OK;
+  host.holdSignals();
+  const started = watchers.start(id);
+  if (!started.ok) report.warn({ is: "no-boot-recovery/watcher", cause: started.error });
+  const { executable } = live.self;
+  if (executable === null || isRecoveredAtBoot(root, executable)) return OK;
+  const copy = installRescue(owner, id, executable);
+  if (copy.ok && !live.mayExecute(copy.value)) report.warn({ is: "no-boot-recovery/noexec", path: copy.value });
+  return copy.ok ? OK : copy;
 }

@@ -189,17 +189,17 @@ const MOVES_FILES: readonly Followed["course"][] = ["roll-back", "undo-run", "fi
 const OF_WHAT_RUNS = ["systemd-failed", "stop-failed", "still-running"];
 
 /**
- * Finishes what a crash left, then goes on with other names' stuck transactions, which have been
+ * Finishes what a crash left, and gives other names' stuck transactions, which have been
  * reported. It fails if the selected ones are stuck. But files must come back even when systemd is failing, so
- * with `mayRestore` what a retirement still owes to the running system holds nothing up.
+ * with `mayRestore` what a retirement still owes to the running system holds nothing up. Null in a preview that cannot see
+ * past the recovery.
  */
-export function afterRecovery(
+export function recoverFirst(
   state: State,
   selector: Selector,
   permits: readonly Permit[],
-  proceed: (stuck: readonly Stuck[]) => Outcome<void>,
   mayRestore = false,
-): Outcome<void> {
+): Outcome<readonly Stuck[] | null> {
   const { report, dryRun } = state.context;
   const free = checkNoRun(state, selector);
   if (!free.ok) return free;
@@ -222,5 +222,17 @@ export function afterRecovery(
     MOVES_FILES.includes(course) || (course === "erase" && "id" in selector);
   const unforeseeable = dryRun ? pending.filter(upsets) : [];
   if (unforeseeable.length > 0) report.warn({ is: "interrupted/preview", wayOut: ["recover"] });
-  return unforeseeable.some(isOwn) ? OK : proceed(stuck);
+  return ok(unforeseeable.some(isOwn) ? null : stuck);
+}
+
+export function afterRecovery(
+  state: State,
+  selector: Selector,
+  permits: readonly Permit[],
+  proceed: (stuck: readonly Stuck[]) => Outcome<void>,
+  mayRestore = false,
+): Outcome<void> {
+  const stuck = recoverFirst(state, selector, permits, mayRestore);
+  if (!stuck.ok) return stuck;
+  return stuck.value === null ? OK : proceed(stuck.value);
 }

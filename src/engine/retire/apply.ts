@@ -3,7 +3,6 @@
  * wrong order does not compile. Until `commit`, any failure puts everything back.
  */
 
-import type { Identity } from "../../../journal/layout.js";
 import type { By, Manifest } from "../../../journal/manifest.js";
 import { isRun } from "../../../journal/manifest.js";
 import type { Intent, Transaction } from "../../../journal/store.js";
@@ -30,15 +29,7 @@ type DurableIntent = Proof<"the manifest, the journal and the marker are durable
 type Stopped = Proof<"nothing of the notifier is running">;
 type Applied = Proof<"every change is durable, and is what was surveyed">;
 
-/** How a `run` takes its transaction into its care. */
-export type Keeper = {
-  /** Before anything is recorded or stopped. */
-  beforeIntent(owner: Owner, id: TransactionId): Outcome<void>;
-  onCommit(owner: Owner, transaction: Transaction): void;
-};
-
 export type Retirement = Pick<Manifest, "name" | "oldVersion" | "instance" | "linksBefore" | "kind" | "version"> & {
-  readonly keeper?: Keeper | undefined;
   readonly survey: Survey;
   readonly owners: Owners;
   readonly services: ServiceRecord;
@@ -51,7 +42,8 @@ export function byOf({ root, environment }: Pick<Context, "root" | "environment"
 
 function intentOf(
   { store, context }: Owner,
-  { survey, services, keeper, owners: _, ...named }: Retirement,
+  id: TransactionId,
+  { survey, services, owners: _, ...named }: Retirement,
 ): Outcome<Intent> {
   const identities = store.identities();
   if (!identities.ok) return identities;
@@ -61,7 +53,7 @@ function intentOf(
   const sequence = 1 + Math.max(identities.value.at(-1)?.sequence ?? 0, sealed);
   const { claims, otherTargets, audiences, units, emptied, entries } = survey;
   const head = {
-    id: context.host.randomId(),
+    id,
     sequence,
     ...named,
     retiredAt: context.host.now(),
@@ -157,18 +149,19 @@ function rollBack(owner: Owner, sites: Sites, cause: Problem): Outcome<void> {
   return distrustsDisk ? fail(cause) : undone;
 }
 
-/** If any entries are `immovable`, they need another survey, and everything is back as it was. */
-export type Applying = { readonly retired: Identity | null; readonly immovable: readonly RootedPath[] };
+export type Committed = { readonly transaction: Transaction; readonly manifest: Manifest };
 
-export function apply(owner: Owner, retirement: Retirement): Outcome<Applying> {
+/** If any entries are `immovable`, they need another survey, and everything is back as it was. */
+export type Applying = { readonly committed: Committed | null; readonly immovable: readonly RootedPath[] };
+
+export function apply(owner: Owner, id: TransactionId, retirement: Retirement): Outcome<Applying> {
   const { report, root } = owner.context;
-  const intent = intentOf(owner, retirement);
+  const intent = intentOf(owner, id, retirement);
   if (!intent.ok) return intent;
   const { manifest } = intent.value;
   using sites = new Sites(root, intent.value, true);
 
-  let ready = retirement.keeper?.beforeIntent(owner, manifest.id) ?? OK;
-  if (ready.ok && retirement.survey.guarded.isLarge) ready = flushOthers(owner, manifest);
+  const ready = retirement.survey.guarded.isLarge ? flushOthers(owner, manifest) : OK;
   if (!ready.ok) return ready;
   const durable = recordIntent(owner, intent.value);
   const stopped = durable.ok ? stopUnits(owner, durable.value, manifest) : durable;
@@ -177,9 +170,7 @@ export function apply(owner: Owner, retirement: Retirement): Outcome<Applying> {
   if (committed.ok) {
     report.noteChange();
     if (manifest.kind !== "upgrade") owner.context.log({ ...manifest, became: "retired" });
-    retirement.keeper?.onCommit(owner, committed.value);
-    const finished = finishRetire(owner, committed.value, manifest);
-    return finished.ok ? ok({ retired: manifest, immovable: [] }) : fail(unfinished(finished.error));
+    return ok({ committed: { transaction: committed.value, manifest }, immovable: [] });
   }
   const cause = committed.error;
   const undone = rollBack(owner, sites, cause);
@@ -188,6 +179,6 @@ export function apply(owner: Owner, retirement: Retirement): Outcome<Applying> {
     if (undone.error !== cause) report.warn(cause);
     return fail(unfinished(undone.error));
   }
-  if (cause.is === "io-error/immovable") return ok({ retired: null, immovable: cause.paths });
+  if (cause.is === "io-error/immovable") return ok({ committed: null, immovable: cause.paths });
   return fail(durable.ok ? { is: "cause/undone", cause } : cause);
 }
