@@ -1,8 +1,9 @@
 /** What the recorded handovers mean for each NEW. Several OLDs may share one. */
 
 import { groupBy } from "../src/base/group.js";
+import type { ManagerId } from "../src/base/manager-id.js";
 import { isUnitName, type UnitName } from "../src/base/names.js";
-import { type Handover, hears, type ManagerId, type Recorded } from "../src/base/units.js";
+import { type Handover, hears, type Recorded } from "../src/base/units.js";
 
 /** One NEW in one audience. `standing` and `old` are of the OLD that decides. */
 export type NewUnit = Pick<Handover, "audience" | "home" | "earlier" | "standing" | "old"> & {

@@ -1,6 +1,7 @@
 /** A manifest's running side, for one manager: the one answer to each question about whose a unit is. */
 
 import { groupBy } from "../src/base/group.js";
+import type { ManagerId } from "../src/base/manager-id.js";
 import { isUnitName, stemOf, templateOf, type UnitName } from "../src/base/names.js";
 import { coveredBy, lastPart, type RootedPath } from "../src/base/path.js";
 import {
@@ -9,7 +10,6 @@ import {
   hears,
   hostsOf,
   type IfRunning,
-  type ManagerId,
   namesOf,
   type Recorded,
   type RetiredUnit,

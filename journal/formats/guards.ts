@@ -5,17 +5,8 @@ import { isTransactionId, isUnitName } from "../../src/base/names.js";
 import { isResolvedPath } from "../../src/base/path.js";
 import type { DataCopy, DataPath, DataRecord, FoundData } from "../data.js";
 import { SIGNS, WRITERS } from "../data.js";
-import {
-  GUARD_REASONS,
-  type Guard,
-  type GuardedFile,
-  type GuardedTree,
-  type InMirror,
-  type InstallRecord,
-  type InventoryRecord,
-  type LeftFile,
-  type OnlyCopy,
-} from "../guard.js";
+import { GUARD_REASONS, type Guard, type GuardedFile, type GuardedTree, type InventoryRecord } from "../guard.js";
+import type { InMirror, InstallRecord, LeftFile, OnlyCopy } from "../install.js";
 import { FACTS, isEntryPath } from "./entries.js";
 import { isCount, isFlag, isInteger, isText, listOf, objectOf, oneOf, optional, orNull } from "./shape.js";
 

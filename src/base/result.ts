@@ -1,13 +1,13 @@
-import type { Catalogue } from "./problems/catalogue.js";
+import type { Problem } from "./problems/catalogue.js";
+import type { WayOut } from "./problems/engine.js";
+
+export type { Problem };
 
 export type Ok<T> = { readonly ok: true; readonly value: T };
 export type Err<E> = { readonly ok: false; readonly error: E };
 
 /** Expected failures are returned. `throw` is for broken invariants only. */
 export type Result<T, E> = Ok<T> | Err<E>;
-
-/** One member of the catalogue. */
-export type Problem = { [Is in keyof Catalogue]: { readonly is: Is } & Readonly<Catalogue[Is]> }[keyof Catalogue];
 
 export type Outcome<T> = Result<T, Problem>;
 
@@ -47,9 +47,6 @@ export function tryEach<T, E>(items: Iterable<T>, step: (item: T) => Result<unkn
   const done = tryMap(items, step);
   return done.ok ? OK : done;
 }
-
-/** The arguments of the mothball command that gets past a problem. */
-export type WayOut = readonly string[];
 
 /** Where warnings go. A note explains an ordinary result; a warning deserves a look. */
 export interface Warnings {

@@ -1,9 +1,8 @@
 /** What a retirement knows about units and processes: what the survey finds, and what the manifest keeps. */
+import type { ManagerId } from "./manager-id.js";
 import { isEnablingDirectory, isTemplate, isUnitName, type UnitName } from "./names.js";
 import { type FileName, nameOf, parentOf, type RootedPath } from "./path.js";
 
-/** A systemd manager: the system's, or the one of the user with this ID. */
-export type ManagerId = "system" | number;
 /** The managers that read a unit directory. `users` is every user's. */
 export type Audience = ManagerId | "users";
 

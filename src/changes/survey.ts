@@ -11,7 +11,7 @@ import type { Root } from "../disk/root.js";
 import type { WouldRun } from "../jobs/hooks/would-run.js";
 import type { Plan } from "../plan/plan.js";
 import type { Home, Homes } from "../survey/homes.js";
-import type { GuardRequest } from "./guard/wanted.js";
+import type { GuardRequest } from "./guard/request.js";
 
 export type IfModified = "refuse" | "keep" | "retire";
 

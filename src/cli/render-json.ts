@@ -1,10 +1,10 @@
 import { unitsOf } from "../base/units.js";
 import type { Listed, Report } from "../engine/state/report.js";
+import type { Finished } from "./finished.js";
 import { inheritancesOf } from "./inheritance.js";
 import { isOver, isoTime, parkedAtOf, retiredAt } from "./listing.js";
 import { nextStep } from "./next-step.js";
 import { safeJson } from "./quote.js";
-import type { Finished } from "./run.js";
 import { scanData } from "./scan.js";
 import { describe } from "./words/describe.js";
 import type { Described } from "./words/wording.js";

@@ -1,6 +1,7 @@
 /** The report for people. Results and notes go to standard output; warnings and errors to standard error. */
 
 import { readableSize } from "../base/text.js";
+import type { Finished } from "./finished.js";
 import { inheritancesOf } from "./inheritance.js";
 import { type Calling, nextStep } from "./next-step.js";
 import { type Paint, painter } from "./paint.js";
@@ -8,7 +9,6 @@ import { isBrief, isPreview, onlyLooks } from "./parse.js";
 import { printable, safeJson } from "./quote.js";
 import { checksOf } from "./render-json.js";
 import { transactionLines } from "./render-transactions.js";
-import type { Finished } from "./run.js";
 import { scanLines } from "./scan.js";
 import { describe } from "./words/describe.js";
 import { type Described, EXIT } from "./words/wording.js";

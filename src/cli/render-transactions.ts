@@ -9,13 +9,13 @@ import type { Excerpt } from "../changes/survey.js";
 import type { Listed, Shown } from "../engine/state/report.js";
 import { placeNamedBy } from "../jobs/hooks/places.js";
 import { columns } from "./columns.js";
+import type { Finished } from "./finished.js";
 import { inheritanceLines, inheritancesOf } from "./inheritance.js";
 import { isOver, isoTime, parkedAtOf, retiredAt } from "./listing.js";
 import { byWords } from "./log-line.js";
 import type { Colour, Paint } from "./paint.js";
 import { isBrief } from "./parse.js";
 import { printable } from "./quote.js";
-import type { Finished } from "./run.js";
 
 const WOULD: Readonly<Record<string, string>> = {
   gc: "discard",

@@ -6,21 +6,21 @@ import { doctorWithoutAddon } from "../commands/doctor.js";
 import type { Disk } from "../disk/disk.js";
 import { Root } from "../disk/root.js";
 import { byOf } from "../engine/retire/apply.js";
-import { Access } from "../engine/state/access.js";
 import { Report } from "../engine/state/report.js";
+import { WriteAccess } from "../engine/state/write-access.js";
 import type { Launcher } from "../os/command.js";
 import type { Host } from "../os/host.js";
 import { NO_TESTIMONY } from "../os/witness.js";
 import type { LiveSystem } from "../systemd/manager.js";
 import { Services } from "../systemd/services.js";
 import type { Caller } from "./action.js";
+import type { Finished } from "./finished.js";
 import { logLine } from "./log-line.js";
-import type { Calling } from "./next-step.js";
 import { parseWait } from "./operands.js";
 import { type Invocation, isPreview, usage } from "./parse.js";
 import { actionFor } from "./request.js";
 import { describe } from "./words/describe.js";
-import { type Described, EXIT } from "./words/wording.js";
+import { EXIT } from "./words/wording.js";
 
 export type World = Caller & {
   machine(): Outcome<{ readonly disk: Disk; readonly host: Host; readonly launcher: Launcher }>;
@@ -29,12 +29,6 @@ export type World = Caller & {
   /** The word that starts this executable. */
   program(): string;
   absolute(path: string): Outcome<string>;
-};
-
-export type Finished = Calling & {
-  readonly invocation: Invocation;
-  readonly report: Report;
-  readonly error: Described | null;
 };
 
 function execute(invocation: Invocation, world: World, rootPath: string, report: Report): Outcome<void> {
@@ -64,7 +58,7 @@ function execute(invocation: Invocation, world: World, rootPath: string, report:
       host,
       launcher,
       log: (event) => (isSlash(rootPath) ? world.sendToLog(logLine(event, byOf({ ...settings, root }))) : undefined),
-      access: new Access(disk),
+      access: new WriteAccess(disk),
       services: new Services(root, world.liveSystem(root), report),
       forPackage: false,
       ownRun: null,

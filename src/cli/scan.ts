@@ -4,11 +4,11 @@ import { counted } from "../base/text.js";
 import { scanCommand } from "../commands/scan.js";
 import type { Notifier, ScannedRun } from "../plan/scan-report.js";
 import { type Action, bind, type Caller } from "./action.js";
+import type { Finished } from "./finished.js";
 import { type Calling, nextStep } from "./next-step.js";
 import { type Given, parseTargets } from "./operands.js";
 import type { Paint } from "./paint.js";
 import { printable, shellWord } from "./quote.js";
-import type { Finished } from "./run.js";
 
 export function scanAction(given: Given, caller: Caller): Outcome<Action> {
   const file = given.flags.get("merge");

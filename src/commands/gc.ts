@@ -1,6 +1,6 @@
 /** Discards every sealed retirement that is old enough and holds nothing irreplaceable. All else is kept, with its reason. */
 
-import type { OnlyCopy } from "../../journal/guard.js";
+import type { OnlyCopy } from "../../journal/install.js";
 import type { Identity } from "../../journal/layout.js";
 import { isRun } from "../../journal/manifest.js";
 import type { Intent } from "../../journal/store.js";

@@ -7,18 +7,8 @@ import { type Intent, isUnreadable } from "../../journal/store.js";
 import { situationOf } from "../../recovery/decision.js";
 import { totalSize } from "../base/group.js";
 import { nameOf } from "../base/path.js";
-import {
-  codeOf,
-  fail,
-  firstOf,
-  OK,
-  type Outcome,
-  ok,
-  type Problem,
-  tryMap,
-  unfinished,
-  type WayOut,
-} from "../base/result.js";
+import type { WayOut } from "../base/problems/engine.js";
+import { codeOf, fail, firstOf, OK, type Outcome, ok, type Problem, tryMap, unfinished } from "../base/result.js";
 import type { Depth } from "../changes/kind.js";
 import { Audit } from "../engine/audit/audit.js";
 import { reportLeftovers, reportUnlisted } from "../engine/audit/audit-report.js";

@@ -5,7 +5,6 @@ import type { Root } from "../disk/root.js";
 import { accountsIn } from "../units/accounts.js";
 import type { User } from "./job.js";
 import { Reader } from "./reader.js";
-import type { RemovedPaths } from "./removal.js";
 import { Resolver } from "./resolver.js";
 
 export type Machine = {
@@ -18,8 +17,14 @@ export type Machine = {
   readonly isGone: (path: RootedPath) => boolean;
 };
 
+/** What a retirement takes away, as each reader needs to know it. */
+type Absences = Pick<Machine, "isGone"> & {
+  readonly withoutLines: ConstructorParameters<typeof Reader>[1];
+  readonly remembered: ConstructorParameters<typeof Resolver>[1];
+};
+
 /** `signalled` is for a caller that holds signals back. */
-export function machineOf(root: Root, removed?: RemovedPaths, signalled?: () => boolean): Machine {
+export function machineOf(root: Root, removed?: Absences, signalled?: () => boolean): Machine {
   const reader = new Reader(root, removed?.withoutLines, signalled);
   const resolver = new Resolver(reader, removed?.remembered);
   const users = new Map<string, User>([["root", { uid: 0, home: rooted("/root") }]]);

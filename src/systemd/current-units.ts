@@ -9,8 +9,9 @@ import {
   servesConnection,
 } from "../../recovery/unit-snapshot.js";
 import { canReturn } from "../../recovery/units.js";
+import type { ManagerId } from "../base/manager-id.js";
 import { templateOf } from "../base/names.js";
-import type { CurrentUnit, GuardedUnit, ManagerId } from "../base/units.js";
+import type { CurrentUnit, GuardedUnit } from "../base/units.js";
 
 export type SeenCurrentUnit = CurrentUnit & { readonly unit: SeenUnit };
 

@@ -2,10 +2,11 @@
 
 import type { BootStage } from "../../recovery/unit-history.js";
 import type { LoadedUnit } from "../../recovery/unit-snapshot.js";
+import type { ManagerId } from "../base/manager-id.js";
 import type { UnitName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
 import type { Outcome } from "../base/result.js";
-import type { ActiveUnits, ManagerId } from "../base/units.js";
+import type { ActiveUnits } from "../base/units.js";
 import type { Processes } from "../os/processes/processes.js";
 
 export interface Manager {

@@ -2,9 +2,10 @@
 
 import { type Circumstances, UnitRecords } from "../../recovery/unit-records.js";
 import { USER_MANAGER_PATIENCE_MS } from "../base/limits.js";
+import type { ManagerId } from "../base/manager-id.js";
 import type { UnitName } from "../base/names.js";
 import { OK, type Outcome, ok, type Problem, type Warnings } from "../base/result.js";
-import { type Audience, hears, type ManagerId, type Recorded } from "../base/units.js";
+import { type Audience, hears, type Recorded } from "../base/units.js";
 import type { Root } from "../disk/root.js";
 import type { LiveSystem, Manager } from "./manager.js";
 import type { ManagerView } from "./reconcile.js";

@@ -15,6 +15,7 @@ import {
   isStopping,
   type Moment,
 } from "../../recovery/units.js";
+import type { ManagerId } from "../base/manager-id.js";
 import type { UnitName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
 import { fail, firstOf, OK, type Outcome, ok, type Problem, tryEach, type Warnings } from "../base/result.js";
@@ -23,7 +24,6 @@ import {
   type Audience,
   hostOf,
   hostsOf,
-  type ManagerId,
   NO_OLD_SETTINGS,
   namesOf,
   type Recorded,

@@ -10,6 +10,7 @@ import {
   servesConnection,
 } from "../../recovery/unit-snapshot.js";
 import { type Aim, canReturn, goalOf, isNotifiers } from "../../recovery/units.js";
+import type { ManagerId } from "../base/manager-id.js";
 import { isTemplate, templateOf, type UnitName } from "../base/names.js";
 import { fileName } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem } from "../base/result.js";
@@ -21,7 +22,6 @@ import {
   hostOf,
   hostsOf,
   type IfRunning,
-  type ManagerId,
   namesOf,
   type RecordedProcess,
   type RetiredUnit,

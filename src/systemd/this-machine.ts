@@ -3,9 +3,9 @@
 import { existsSync } from "node:fs";
 import { isSea } from "node:sea";
 import { QUERY_DEADLINE_MS } from "../base/limits.js";
+import type { ManagerId } from "../base/manager-id.js";
 import { parsePath } from "../base/path.js";
 import { type Outcome, ok } from "../base/result.js";
-import type { ManagerId } from "../base/units.js";
 import type { Addon } from "../disk/addon/addon.js";
 import type { Root } from "../disk/root.js";
 import { firstExecutable, runChild } from "../os/child.js";

@@ -50,6 +50,19 @@ test("the folders are those of the architecture page, and imports run only down 
   }
 });
 
+test("no file imports itself, however indirectly, and not even for a type", () => {
+  const imports = new Map(files.map((file) => [file, importsOf(file).map(({ from }) => from.replace(/\.js$/, ".ts"))]));
+  const clear = new Set();
+  const visit = (file, way) => {
+    assert.ok(!way.includes(file), [...way.slice(way.indexOf(file)), file].join(" imports "));
+    if (clear.has(file)) return;
+    for (const next of imports.get(file) ?? []) visit(next, [...way, file]);
+    clear.add(file);
+  };
+  for (const file of files) visit(file, []);
+  assert.ok(imports.get("src/cli/run.ts").includes("src/cli/request.ts"));
+});
+
 test("recovery takes only types from the disk, and nothing from Node", () => {
   for (const { from, typeOnly } of files.filter((file) => file.startsWith("recovery")).flatMap(importsOf))
     assert.ok(typeOnly || /^(?:recovery|src\/base)\//.test(from), from);
@@ -84,7 +97,8 @@ test("every code is in use, and the manual has every code, command and flag", ()
 
 test("only the owner's access makes a root that writes, and nothing asks what class a thing is", () => {
   const having = (pattern) => files.filter((file) => pattern.test(read(file)));
-  assert.deepEqual(having(/new (?:WriteRoot|Owner)\(/), ["src/engine/state/access.ts"]);
+  assert.deepEqual(having(/new WriteRoot\(/), ["src/engine/state/write-access.ts"]);
+  assert.deepEqual(having(/new Owner\(|\.forOwner\(/), ["src/engine/state/access.ts"]);
   assert.deepEqual(having(/instanceof (?!Error|Map)/), []);
 });
 
@@ -113,12 +127,23 @@ test("a type's name means one thing in the whole source", () => {
   );
 });
 
-test("systemd is asked in one file, and only the reconciler's loop changes what runs", () => {
+test("systemd is asked in one file, and but for mothball's own watchers only the reconciler's loop changes what runs", () => {
   const having = (pattern) => files.filter((file) => !file.startsWith("src/cli/") && pattern.test(read(file)));
   assert.deepEqual(having(/#run\("system/), ["src/systemd/systemctl.ts"]);
-  assert.deepEqual(having(/manager\.(?:stop|start|pullIn|reload|resetFailed|replanBoot)\(/), [
-    "src/systemd/reconcile.ts",
-  ]);
+  // By the method alone, whatever the manager is called where it is used.
+  const changing = /(?<!\bthis|services|watchers)\.(?:stop|start|pullIn|reload|resetFailed|replanBoot|launch)\(/;
+  const withManager = having(/\blive\b|\bManager(?:View)?\b/);
+  assert.deepEqual(
+    having(changing)
+      .filter((file) => withManager.includes(file))
+      .sort(),
+    ["src/systemd/reconcile.ts", "src/systemd/watchers.ts"],
+  );
+  assert.doesNotMatch(
+    read("src/systemd/watchers.ts"),
+    /\bnames?: (?:readonly )?UnitName/,
+    "a watcher is named by its ID",
+  );
 });
 
 test("the table of wants in the manual is the one in the source, row by row", () => {

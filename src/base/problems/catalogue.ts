@@ -19,15 +19,23 @@ import type { ReferenceProblems } from "./references.js";
 import type { SuccessionProblems } from "./succession.js";
 import type { SurveyProblems } from "./survey.js";
 
+/** A problem can hold another. The parts of the catalogue are given this, so that they need not import it. */
+export interface Caused {
+  readonly cause: Problem;
+}
+
 export type Catalogue = LinesProblems &
   DiskProblems &
-  HostProblems &
+  HostProblems<Caused> &
   PlanProblems &
-  SurveyProblems &
-  SuccessionProblems &
-  ReferenceProblems &
-  EngineProblems &
-  GuardProblems &
-  DataProblems &
-  CommandProblems &
-  MaintscriptProblems;
+  SurveyProblems<Caused> &
+  SuccessionProblems<Caused> &
+  ReferenceProblems<Caused> &
+  EngineProblems<Caused> &
+  GuardProblems<Caused> &
+  DataProblems<Caused> &
+  CommandProblems<Caused> &
+  MaintscriptProblems<Caused>;
+
+/** One member of the catalogue. */
+export type Problem = { [Is in keyof Catalogue]: { readonly is: Is } & Readonly<Catalogue[Is]> }[keyof Catalogue];

@@ -1,4 +1,3 @@
-import type { Problem } from "../result.js";
 import type { AtPath } from "./disk.js";
 
 /** The NAME or `uid:ID` that the command was given. */
@@ -6,13 +5,13 @@ type Subject = { subject: string };
 type Name = { name: string };
 type Named = Name & { id: string };
 
-export type CommandProblems = {
+export type CommandProblems<Caused> = {
   /** The CLI's own finding, already in its words. */
   usage: { command: string | null; message: string };
   "limit-exceeded/targets": object;
   "bad-root/relative": AtPath;
   "internal-error": { reason: string };
-  "path-in-use": AtPath & Named & { cause: Problem };
+  "path-in-use": AtPath & Named & Caused;
   interrupted: { id: string; name: string | null };
   "interrupted/units-down": { id: string; name: string | null };
   "unsealed/waiting": Name;
@@ -38,7 +37,7 @@ export type CommandProblems = {
   "nothing-to-do/seal": Named & { open: string };
   "nothing-to-do/recover": object;
   "nothing-to-do/status": { subject: string | null; similar: string };
-  "no-boot-recovery": { cause: Problem };
+  "no-boot-recovery": Caused;
   "command-not-found": { program: string };
   "path-in-use/run": { what: "program" | "directory"; path: string };
   "command-failed": { program: string; status: number | null; signal: string | null };
@@ -47,12 +46,12 @@ export type CommandProblems = {
   "interrupted/run": Named;
   "nothing-to-do/run": { program: string };
   /** A `run` failed, and its retirement was restored. */
-  "cause/restored": { cause: Problem; to: "old" | "previous" | "nothing" };
+  "cause/restored": Caused & { to: "old" | "previous" | "nothing" };
   "target-absent/cat": AtPath & Subject;
   "unsupported-type/cat": AtPath & { type: string; target: string | undefined };
   "limit-exceeded/cat": AtPath;
   "io-error/output": object;
-  "check-failed": { names: readonly string[]; cause: Problem };
+  "check-failed": Caused & { names: readonly string[] };
   "check/addon": object;
   "check/rename": { lacking: readonly string[] };
   "check/systemd": { version: string };

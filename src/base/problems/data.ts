@@ -1,4 +1,3 @@
-import type { Problem } from "../result.js";
 import type { AtPath } from "./disk.js";
 import type { Protection } from "./survey.js";
 
@@ -6,7 +5,7 @@ import type { Protection } from "./survey.js";
 type KeptState = AtPath & { id: string; at: string };
 type KeptCopy = KeptState & { takenAt: number; mayBeTorn: boolean };
 
-export type DataProblems = {
+export type DataProblems<Caused> = {
   data: { sets: readonly { path: string; why: "named" | "unit" | "cache" | "open" | "database" | "written" }[] };
   "data-rewound": KeptState & { from: number; to: number };
   "data-rewound/preview": AtPath & { from: number };
@@ -15,6 +14,6 @@ export type DataProblems = {
   "data-kept/shared": KeptCopy;
   "data-kept/aside": AtPath & { id: string; paths: readonly string[] };
   "data-kept/store": AtPath & { id: string };
-  "not-guarded/data": AtPath & { cause: Problem };
+  "not-guarded/data": AtPath & Caused;
   "protected-path/data": AtPath & { why: Protection };
 };

@@ -1,7 +1,8 @@
-import type { RootedPath } from "../path.js";
-import type { Problem, WayOut } from "../result.js";
-import type { ManagerId } from "../units.js";
+import type { ManagerId } from "../manager-id.js";
 import type { AtPath } from "./disk.js";
+
+/** The arguments of the mothball command that gets past a problem. */
+export type WayOut = readonly string[];
 
 type Id = { id: string };
 type AtParkedPath = AtPath & { parked: string };
@@ -18,25 +19,25 @@ export type Damage =
   | "orphaned"
   | { markers: readonly string[] };
 
-export type EngineProblems = {
+export type EngineProblems<Caused> = {
   /** Changes had begun. `wayOut` serves if the cause has none of its own. */
-  "cause/unfinished": { cause: Problem; wayOut: WayOut };
+  "cause/unfinished": Caused & { wayOut: WayOut };
   /** Changes had begun, and all were taken back. */
-  "cause/undone": { cause: Problem };
-  "cause/blocked": { cause: Problem; wayOut: WayOut };
+  "cause/undone": Caused;
+  "cause/blocked": Caused & { wayOut: WayOut };
   /** Left out by `--partial`. The first says how many were. */
-  "cause/skipped": { cause: Problem; name: string; outOf: number | null };
+  "cause/skipped": Caused & { name: string; outOf: number | null };
   "record-damaged": AtPath & Id & { why: Damage };
   "record-damaged/stray": AtPath;
   "newer-format": AtPath & Id & { version: number };
   "limit-exceeded/manifest": object;
   "unsafe-path/state": AtPath & { why: "shared" | "type" };
   "lock-busy": AtPath & { holder: string | null };
-  "io-error/immovable": AtPath & { paths: readonly RootedPath[] };
+  "io-error/immovable": AtPath & { paths: readonly string[] };
   "lock-busy/run": Id & { name: string };
   "run-in-progress": Id & { name: string };
   /** Under `verify --strict`. `paths` are all the parked originals that are back. */
-  "cause/back": { cause: Problem; name: string; again: string; kind: string; paths: readonly string[] };
+  "cause/back": Caused & { name: string; again: string; kind: string; paths: readonly string[] };
   "back-in-place/live": { unit: string; manager: ManagerId; name: string };
   "package-changed": AtPath & Record<"was" | "now", { name: string; version: string | null } | null>;
   signalled: object;

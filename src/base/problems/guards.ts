@@ -1,16 +1,15 @@
-import type { Problem } from "../result.js";
 import type { AtPath } from "./disk.js";
 import type { Protection } from "./survey.js";
 
 type Paths = { paths: readonly string[] };
 
-export type GuardProblems = {
+export type GuardProblems<Caused> = {
   "usage/guard": { flag: string; text: string; why: string };
   "protected-path/guard": AtPath & { why: Protection };
   "unsupported-type/guard": AtPath;
   "limit-exceeded/guard": AtPath;
   "no-room": AtPath & { needed: number; free: number };
-  "not-guarded": AtPath & { cause: Problem };
+  "not-guarded": AtPath & Caused;
   "put-back": Paths & { preview: boolean };
   "put-back/lines": AtPath & { preview: boolean };
   "put-back/units": { stopped: readonly string[]; started: readonly string[] };
@@ -34,6 +33,6 @@ export type GuardProblems = {
   "signalled/settle": object;
   "nothing-to-do/check": object;
   "target-absent/successor": { unit: string };
-  "no-boot-recovery/watcher": { cause: Problem };
+  "no-boot-recovery/watcher": Caused;
   "no-boot-recovery/noexec": AtPath;
 };

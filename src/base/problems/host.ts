@@ -1,23 +1,22 @@
-import type { Problem } from "../result.js";
-import type { ManagerId } from "../units.js";
+import type { ManagerId } from "../manager-id.js";
 import type { AtPath } from "./disk.js";
 
 type InManager = { unit: string; manager: ManagerId };
 type AProcess = { pid: number; command: string };
 
-export type HostProblems = {
+export type HostProblems<Caused> = {
   /** `how` completes "Asking systemd to REQUEST …". */
   "systemd-failed": { manager: ManagerId; request: readonly string[]; how: string };
-  "stop-failed": { cause: Problem };
+  "stop-failed": Caused;
   "stop-failed/unit": { unit: string; trouble: string };
-  "start-failed": { cause: Problem };
+  "start-failed": Caused;
   "start-failed/unit": InManager & { trouble: string };
   /** The files of the transaction are back. */
-  "cause/units-down": { cause: Problem; id: string };
+  "cause/units-down": Caused & { id: string };
   "job-repeated": { unit: string; job: string; countsFrom: "boot" | "job" };
   "still-needed/successor": { unit: string; successor: string };
   /** Under `maintscript`, the successor failed and the old notifier is restored. */
-  "cause/handed-back": { cause: Problem };
+  "cause/handed-back": Caused;
   "inside-unit": { unit: string };
   "services-left-alone": { reason: string };
   "stop-triggered": { unit: string; hook: "OnFailure" | "OnSuccess"; started: string };
@@ -25,7 +24,7 @@ export type HostProblems = {
   /** It was named, but its file at `path` is not retired. */
   "still-running/staying": InManager & { path: string };
   "still-running/caller": InManager;
-  "still-running/manager": { manager: ManagerId; cause: Problem };
+  "still-running/manager": Caused & { manager: ManagerId };
   "still-running/process": AProcess & AtPath & { isCaller: boolean; certain: boolean };
   /** After a restore: what was at `path` meanwhile, and a unit that a stopped successor starts. */
   "still-running/replacement": AProcess & AtPath & { isCaller: boolean };
@@ -36,16 +35,16 @@ export type HostProblems = {
   "still-running/step": { pids: readonly number[] };
   "still-running/unsearched": { unsearched: number };
   /** Under `--if-running refuse`: before any write, and after the stop. */
-  "cause/refused-running": { cause: Problem };
-  "cause/survived-stop": { cause: Problem };
+  "cause/refused-running": Caused;
+  "cause/survived-stop": Caused;
   "process-ended": AProcess & { host: string | null };
   "process-ended/previous": AProcess;
   "process-ended/preview": AProcess & { host: string | null };
   "not-restarted": AtPath;
-  "successor-failed": { unit: string; cause: Problem };
+  "successor-failed": Caused & { unit: string };
   "successor-failed/missing": { unit: string };
   "successor-failed/unit": { unit: string; trouble: string };
-  "successor-failed/take-back": { unit: string; cause: Problem };
+  "successor-failed/take-back": Caused & { unit: string };
   "successor-static": { unit: string; old: string; trigger: string };
   "successor-held": { unit: string; old: string };
   "unit-takes-over": AtPath & InManager & { fileState: string; running: boolean };

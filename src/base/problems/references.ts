@@ -1,4 +1,3 @@
-import type { Problem } from "../result.js";
 import type { AtPath } from "./disk.js";
 
 /** A unit or a hook that is not retired. `kind` is what such a hook is called: "a cron entry". */
@@ -10,7 +9,7 @@ export type Remedy = "retire" | "cron-lines" | "lines" | "edit";
 /** `own` is for the package whose maintainer script is the caller, and `none` for one that is meant to stay. */
 export type PackageAdvice = "remove" | "purge" | "mask" | "own" | "none";
 
-export type ReferenceProblems = {
+export type ReferenceProblems<Caused> = {
   /** `path` is what the job would miss: a file that it uses, or the file of the `unit` that it names. `why` says why its line cannot go. */
   "still-needed/job": AtPath & {
     unit: string | null;
@@ -33,8 +32,8 @@ export type ReferenceProblems = {
   "limit-exceeded/command": AtPath & { line: number; limit: number };
   "limit-exceeded/work": AtPath & { ofUser: boolean };
   "signalled/reading": object;
-  "check-failed/references": { cause: Problem };
-  "check-failed/scan": { cause: Problem; closed: boolean };
+  "check-failed/references": Caused;
+  "check-failed/scan": Caused & { closed: boolean };
   "check-failed/rpm": object;
   "target-absent/scan": object;
 };

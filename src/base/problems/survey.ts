@@ -1,9 +1,8 @@
-import type { Problem } from "../result.js";
 import type { AtPath } from "./disk.js";
 
 export type Protection = "root" | "claim" | "records" | "kernel" | "vital" | "shared";
 
-export type SurveyProblems = {
+export type SurveyProblems<Caused> = {
   "protected-path": AtPath & { why: Protection };
   "protected-path/holds-claim": AtPath & { claim: string };
   "protected-path/shared-file": AtPath;
@@ -12,8 +11,8 @@ export type SurveyProblems = {
   "io-error/frozen": AtPath;
   "wrong-kind": AtPath & { named: string; found: string };
   "digest-mismatch": AtPath & { sha256: string; target: string | undefined };
-  "modified-kept": AtPath & { cause: Problem };
-  "modified-retired": AtPath & { cause: Problem };
+  "modified-kept": AtPath & Caused;
+  "modified-retired": AtPath & Caused;
   "unrecognised-kept": AtPath;
   "target-absent": AtPath;
   "target-absent/unit": { unit: string };
@@ -23,9 +22,9 @@ export type SurveyProblems = {
   "mask-stays": AtPath;
   "directory-stays": AtPath;
   "directory-stays/special": AtPath;
-  "links-not-searched": AtPath & { cause: Problem };
-  "home-skipped": AtPath & { cause: Problem };
-  "modified-kept/home": AtPath & { cause: Problem };
+  "links-not-searched": AtPath & Caused;
+  "home-skipped": AtPath & Caused;
+  "modified-kept/home": AtPath & Caused;
   "unsafe-path/home": AtPath & { user: string; leadsTo: string };
   "unsafe-path/foreign-home": AtPath & { user: string };
   "limit-exceeded/home": AtPath & { of: "files" | "bytes" | "names" };

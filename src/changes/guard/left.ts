@@ -1,7 +1,7 @@
 /** The digests of what an install has left at a path. */
 
 import { RESERVED_PREFIX } from "../../../journal/claim.js";
-import type { LeftFile } from "../../../journal/guard.js";
+import type { LeftFile } from "../../../journal/install.js";
 import { groupByParent } from "../../base/group.js";
 import { MAX_GUARDED_FILES, MAX_TREE_DEPTH } from "../../base/limits.js";
 import { type FileName, isResolvedPath, join, nameOf, type RootedPath } from "../../base/path.js";

@@ -1,6 +1,7 @@
 /** The tree of copies in a claim: finding a path in it, checking a copy, and deleting what is not needed. */
 
-import { type GuardedFile, type InMirror, MIRROR } from "../../../journal/guard.js";
+import { type GuardedFile, MIRROR } from "../../../journal/guard.js";
+import type { InMirror } from "../../../journal/install.js";
 import type { GuardObservation } from "../../../recovery/guard.js";
 import { type FileName, join, nameOf, ROOT, type RootedPath } from "../../base/path.js";
 import { errnoOf, OK, type Outcome, ok, tryEach } from "../../base/result.js";

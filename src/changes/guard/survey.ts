@@ -29,7 +29,8 @@ import { type ClaimHome, ClaimHomes } from "./claims.js";
 import { type ListedFile, listGuarded } from "./listing.js";
 import { AT_JOBS } from "./places.js";
 import { GuardedReach } from "./reach.js";
-import { type GuardRequest, type WantedGuard, WantedGuards } from "./wanted.js";
+import type { GuardRequest } from "./request.js";
+import { type WantedGuard, WantedGuards } from "./wanted.js";
 
 export type GuardSurvey = {
   readonly guards: readonly Guard[];

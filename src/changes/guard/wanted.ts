@@ -8,28 +8,14 @@ import { OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
 import { type GuardedUnit, NO_OLD_SETTINGS, type Predecessor } from "../../base/units.js";
 import { isClosed } from "../../disk/root.js";
 import { UnitPrograms } from "../../jobs/units/unit-programs.js";
-import type { Plan } from "../../plan/plan.js";
 import type { TargetPath } from "../../plan/target.js";
 import type { Home, Match } from "../../survey/homes.js";
 import { targetsOf } from "../../survey/targets.js";
 import { ALL_USERS, homeScope, type Scope, SYSTEM, scopeOf } from "../../units/directories.js";
 import { InstalledUnits } from "../../units/installation.js";
-import type { DataRequest } from "../data/survey.js";
 import type { Changes, Surveying } from "../survey.js";
 import { placesToGuard } from "./places.js";
-
-export type GuardRequest = DataRequest & {
-  /** Whole, with what an earlier retirement has taken. */
-  readonly plan: Plan;
-  readonly upgrade: boolean;
-  /** The one that is to be installed, and whether an earlier one is in service. */
-  readonly version: number;
-  readonly follows: boolean;
-  /** systemd runs in this root, so what is in `/run` is its own. */
-  readonly isLive: boolean;
-  /** What the last install kept in service, if that is still wanted. */
-  readonly keptBefore: ReadonlySet<RootedPath>;
-};
+import type { GuardRequest } from "./request.js";
 
 export type WantedGuard = Omit<Guard, "claim">;
 

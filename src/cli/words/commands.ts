@@ -1,4 +1,5 @@
 import { MAX_ENTRIES, MAX_PLAN_BYTES } from "../../base/limits.js";
+import type { Caused } from "../../base/problems/catalogue.js";
 import type { CommandProblems } from "../../base/problems/commands.js";
 import { codeOf } from "../../base/result.js";
 import { counted, readableSize } from "../../base/text.js";
@@ -29,7 +30,7 @@ const BOOT_STATES = {
   needless: say("systemd is not installed here; run mothball recover after a crash"),
 };
 
-export const commandWords: Wording<CommandProblems> = {
+export const commandWords: Wording<CommandProblems<Caused>> = {
   usage: ({ command, message }) => say(message, undefined, command === null ? ["--help"] : [command, "--help"]),
   "limit-exceeded/targets": () =>
     say(`There are more targets than the limit of ${MAX_ENTRIES}.`, "Retire them in parts, under several names"),

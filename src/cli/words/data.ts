@@ -1,4 +1,5 @@
 import { MAX_LISTED } from "../../base/limits.js";
+import type { Caused } from "../../base/problems/catalogue.js";
 import type { DataProblems } from "../../base/problems/data.js";
 import { counted } from "../../base/text.js";
 import { isoTime } from "../listing.js";
@@ -16,13 +17,16 @@ const REASONS = {
   written: "written by the service",
 };
 
-function copyWords({ at, takenAt, mayBeTorn }: DataProblems["data-kept"]): string {
+function copyWords({ at, takenAt, mayBeTorn }: DataProblems<Caused>["data-kept"]): string {
   return `Its copy of ${isoTime(takenAt)}${mayBeTorn ? ", which was being written and may be torn," : ""} is kept in ${at}.`;
 }
 
-const copyDetails = ({ at, takenAt }: DataProblems["data-kept"]): object => ({ keptAt: at, from: isoTime(takenAt) });
+const copyDetails = ({ at, takenAt }: DataProblems<Caused>["data-kept"]): object => ({
+  keptAt: at,
+  from: isoTime(takenAt),
+});
 
-export const dataWords: Wording<DataProblems> = {
+export const dataWords: Wording<DataProblems<Caused>> = {
   data: ({ sets }) => ({
     message: `Taken for data: ${listed(sets.map(({ path, why }) => `${path} (${REASONS[why]})`))}.`,
     details: {

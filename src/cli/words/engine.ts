@@ -1,6 +1,7 @@
 import { STATE_PATH } from "../../../journal/layout.js";
 import { MAX_NAMES_PER_CALL, MAX_RECORD_BYTES } from "../../base/limits.js";
 import { lastPart, parentOf, type RootedPath } from "../../base/path.js";
+import type { Caused } from "../../base/problems/catalogue.js";
 import type { Damage, EngineProblems } from "../../base/problems/engine.js";
 import type { Problem } from "../../base/result.js";
 import { counted } from "../../base/text.js";
@@ -54,7 +55,7 @@ export const keepAsOwn =
 export const transactionWords = (id: string, name: string | null): string =>
   `Transaction ${id}${name === null ? "" : ` (${name})`}`;
 
-export const engineWords: Wording<EngineProblems> = {
+export const engineWords: Wording<EngineProblems<Caused>> = {
   "cause/unfinished"({ cause, wayOut }, describe) {
     const words = describe(cause);
     return { ...words, command: words.other ? undefined : (words.command ?? wayOut), exit: EXIT.attention };

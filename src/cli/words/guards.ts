@@ -1,4 +1,5 @@
 import { MAX_GUARDED_FILES, MAX_LISTED, MAX_PATHS_SHOWN } from "../../base/limits.js";
+import type { Caused } from "../../base/problems/catalogue.js";
 import type { GuardProblems } from "../../base/problems/guards.js";
 import { readableSize } from "../../base/text.js";
 import { PROTECTIONS } from "./survey.js";
@@ -27,7 +28,7 @@ export const detailsOf = (paths: readonly string[]): object => ({
 export const discarding = (message: string, id: string): Words =>
   say(message, "When that is not needed", ["discard", `uid:${id}`, "--force"]);
 
-export const guardWords: Wording<GuardProblems> = {
+export const guardWords: Wording<GuardProblems<Caused>> = {
   "usage/guard": ({ flag, text, why }) =>
     say(`${flag} takes a path, and "${text}" ${why}.`, undefined, ["run", "--help"]),
   "protected-path/guard": ({ path, why }) => say(`${path} cannot be guarded: ${PROTECTIONS[why]}.`, OWN_FILES),

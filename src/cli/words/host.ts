@@ -1,5 +1,6 @@
+import type { ManagerId } from "../../base/manager-id.js";
+import type { Caused } from "../../base/problems/catalogue.js";
 import type { HostProblems } from "../../base/problems/host.js";
-import type { ManagerId } from "../../base/units.js";
 import { shellWord } from "../quote.js";
 import { type Described, EXIT, say, sayOther, type Wording, type Words } from "./wording.js";
 
@@ -53,7 +54,7 @@ const successorFailed = (unit: string, message: string): Detailed => ({
   details: { unit },
 });
 
-export const hostWords: Wording<HostProblems> = {
+export const hostWords: Wording<HostProblems<Caused>> = {
   "systemd-failed": ({ manager, request, how }) =>
     say(
       `Asking ${manager === "system" ? "systemd" : `the systemd of user ${manager}`} to ${request.join(" ")} ${how}.`,

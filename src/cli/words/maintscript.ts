@@ -1,5 +1,6 @@
+import type { Caused } from "../../base/problems/catalogue.js";
+import type { WayOut } from "../../base/problems/engine.js";
 import type { MaintscriptProblems } from "../../base/problems/maintscript.js";
-import type { WayOut } from "../../base/result.js";
 import { type Described, EXIT, say, type Wording } from "./wording.js";
 
 const CALL_IT = 'Call it from a dpkg maintainer script, ending the line with -- "$@"';
@@ -17,7 +18,7 @@ function excused(consequence: string, { message, advice, path, command }: Descri
   return { message: `${consequence} ${message}`, advice, path, command: command ?? retry };
 }
 
-export const maintscriptWords: Wording<MaintscriptProblems> = {
+export const maintscriptWords: Wording<MaintscriptProblems<Caused>> = {
   "usage/maintscript-arguments": () => say("The maintainer script's arguments are missing.", CALL_IT),
   "usage/maintscript-name": () => say("DPKG_MAINTSCRIPT_NAME does not name a maintainer script.", CALL_IT),
   "usage/maintscript-action": ({ action }) => say(`"${action}" is not an action that dpkg passes.`, CALL_IT),

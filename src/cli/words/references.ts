@@ -1,4 +1,5 @@
 import { lastPart } from "../../base/path.js";
+import type { Caused } from "../../base/problems/catalogue.js";
 import type { PackageAdvice, ReferenceProblems, Remedy, Staying } from "../../base/problems/references.js";
 import { readableSize } from "../../base/text.js";
 import { say, type Wording } from "./wording.js";
@@ -21,7 +22,7 @@ function packageAdvice(advice: PackageAdvice, name: string, path: string): strin
   return advice === "remove" ? `Remove the package ${name} if it is no longer wanted` : undefined;
 }
 
-export const referenceWords: Wording<ReferenceProblems> = {
+export const referenceWords: Wording<ReferenceProblems<Caused>> = {
   "still-needed/job": ({ who, path, unit, file, line, remedy, why }) =>
     say(
       `${subjectOf(who)} stays and still uses ${unit ?? path} (${file}, line ${line}).`,

@@ -1,3 +1,4 @@
+import type { Caused } from "../../base/problems/catalogue.js";
 import type { SuccessionProblems } from "../../base/problems/succession.js";
 import { shellWord } from "../quote.js";
 import { EXIT, say, type Wording } from "./wording.js";
@@ -5,7 +6,7 @@ import { EXIT, say, type Wording } from "./wording.js";
 const DECIDE =
   "Pass --if-modified keep to leave the old notifier in service, or --if-modified retire to go on without that";
 
-export const successionWords: Wording<SuccessionProblems> = {
+export const successionWords: Wording<SuccessionProblems<Caused>> = {
   "usage/job": ({ text, why }) => say(`The command in "${text}" ${why}.`, "Write it as in 'cron:/opt/app/task poll'"),
   "target-absent/job": ({ target }) => `No crontab has a job for ${target}; skipped.`,
   "still-running/mixed-job": ({ path, line, target, why }) => ({

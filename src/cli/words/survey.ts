@@ -1,5 +1,6 @@
 import { MAX_HOME_BYTES, MAX_HOME_FILES, MAX_HOME_NAME_BYTES } from "../../base/limits.js";
 import { lastPart } from "../../base/path.js";
+import type { Caused } from "../../base/problems/catalogue.js";
 import type { Protection, SurveyProblems } from "../../base/problems/survey.js";
 import { readableSize } from "../../base/text.js";
 import { say, sayOther, type Wording } from "./wording.js";
@@ -22,7 +23,7 @@ const HOME_LIMITS = {
 const OWN_FILES = "Name only the notifier's own files and directories";
 const LEAVE_OUT = "Leave it out of the plan";
 
-export const surveyWords: Wording<SurveyProblems> = {
+export const surveyWords: Wording<SurveyProblems<Caused>> = {
   "protected-path": ({ path, why }) => say(`${path} cannot be retired: ${PROTECTIONS[why]}.`, OWN_FILES),
   "protected-path/holds-claim": ({ path, claim }) =>
     say(`${path} cannot be retired: it holds a claim of mothball's, ${claim}.`, OWN_FILES),

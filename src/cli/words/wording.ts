@@ -1,4 +1,5 @@
-import type { Problem, WayOut } from "../../base/result.js";
+import type { WayOut } from "../../base/problems/engine.js";
+import type { Problem } from "../../base/result.js";
 
 export const EXIT = { failed: 1, refused: 2, attention: 3, busy: 75 } as const;
 

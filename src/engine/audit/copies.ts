@@ -1,6 +1,7 @@
 /** What the commands that look and delete know of guards: which there are, and the copies that have outlived a seal. */
 
-import type { Guard, InMirror, OnlyCopy } from "../../../journal/guard.js";
+import type { Guard } from "../../../journal/guard.js";
+import type { InMirror, OnlyCopy } from "../../../journal/install.js";
 import type { Identity } from "../../../journal/layout.js";
 import { isRun } from "../../../journal/manifest.js";
 import { isPlace } from "../../../recovery/guard.js";

@@ -1,7 +1,7 @@
 /** After the seal of a `run`: the copies that are not needed go, and so does what earlier upgrades left. It can be repeated. */
 
 import { SCRATCH } from "../../../journal/claim.js";
-import type { InMirror, InstallRecord } from "../../../journal/guard.js";
+import type { InMirror, InstallRecord } from "../../../journal/install.js";
 import { type Identity, INVENTORY } from "../../../journal/layout.js";
 import { isRun } from "../../../journal/manifest.js";
 import { type Intent, isUnreadable, type Transaction } from "../../../journal/store.js";

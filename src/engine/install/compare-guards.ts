@@ -18,11 +18,11 @@ import {
 import { mirroredAt, openMirrored, stateOfCopy } from "../../changes/guard/mirror.js";
 import type { GuardStep } from "../../changes/guard/put-back.js";
 import { GuardedReach } from "../../changes/guard/reach.js";
+import type { EditVerdict } from "../../changes/guard/shared-edits.js";
 import { exemptIn } from "../../changes/guard/survey.js";
 import type { Sites } from "../../changes/sites.js";
 import type { Stat } from "../../disk/disk.js";
 import { claimStates } from "../state/observe.js";
-import type { Authorship } from "./whose-changes.js";
 
 export type ComparedTree = Comparison & { readonly claim: RootedPath; readonly inventory: Inventory };
 
@@ -64,6 +64,8 @@ export function compareAll(
 }
 
 export type JudgedStep = GuardStep & Pick<GuardObservation, "heldBy"> & { readonly obstacle: Obstacle | null };
+
+export type Authorship = (difference: Difference) => EditVerdict;
 
 export type Holding = (difference: Difference) => "package" | "other-name" | null;
 

@@ -1,6 +1,6 @@
 /** After a good install: which of the administrator's edits stay in force, and which copies are the only ones. */
 
-import type { InMirror, OnlyCopy } from "../../../journal/guard.js";
+import type { InMirror, OnlyCopy } from "../../../journal/install.js";
 import { isOnlyCopy, isVolatile, staysInForce } from "../../../recovery/guard.js";
 import type { Sha256 } from "../../base/digest.js";
 import { isEnablingDirectory, isUnitDirectory } from "../../base/names.js";

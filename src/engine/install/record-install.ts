@@ -2,7 +2,8 @@
 
 import type { FoundData } from "../../../journal/data.js";
 import { pathsOfData } from "../../../journal/data.js";
-import type { GuardReason, InstallRecord } from "../../../journal/guard.js";
+import type { GuardReason } from "../../../journal/guard.js";
+import type { InstallRecord } from "../../../journal/install.js";
 import { INSTALL } from "../../../journal/layout.js";
 import { isParked, isRun, type Manifest } from "../../../journal/manifest.js";
 import type { Intent } from "../../../journal/store.js";

@@ -1,6 +1,6 @@
 /** What an install has done at the paths of what it was to replace. */
 
-import type { InMirror } from "../../../journal/guard.js";
+import type { InMirror } from "../../../journal/install.js";
 import type { Manifest } from "../../../journal/manifest.js";
 import { textOf } from "../../base/bytes.js";
 import { MAX_CONFIG_BYTES } from "../../base/limits.js";

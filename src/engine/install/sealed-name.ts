@@ -1,6 +1,6 @@
 /** What a sealed NAME has on record: the targets that it was asked for, and what its last install left. */
 
-import type { InstallRecord } from "../../../journal/guard.js";
+import type { InstallRecord } from "../../../journal/install.js";
 import type { Identity } from "../../../journal/layout.js";
 import type { Manifest } from "../../../journal/manifest.js";
 import { isRun } from "../../../journal/manifest.js";

@@ -30,9 +30,7 @@ import { EXECUTABLE } from "../../jobs/cron/runs.js";
 import { placeNamedBy } from "../../jobs/hooks/places.js";
 import { isScript } from "../../jobs/hooks/syntax.js";
 import type { Testimony } from "../../os/witness.js";
-import type { ComparedTree } from "./compare-guards.js";
-
-export type Authorship = (difference: Difference) => EditVerdict;
+import type { Authorship, ComparedTree } from "./compare-guards.js";
 
 const [PRODUCTS, OTHERS] = [{ is: "product's" }, { is: "others'" }] as const;
 

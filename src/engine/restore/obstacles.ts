@@ -2,7 +2,8 @@
 
 import type { Blocked, Obstacle } from "../../../recovery/decision.js";
 import { join, nameOf, parentOf } from "../../base/path.js";
-import { expect, ok, type Problem, type Warnings, type WayOut } from "../../base/result.js";
+import type { WayOut } from "../../base/problems/engine.js";
+import { expect, ok, type Problem, type Warnings } from "../../base/result.js";
 import { claimInside, type Listings } from "../../changes/claim-search.js";
 import type { Sites } from "../../changes/sites.js";
 import { type Displaced, findDisplaced } from "../audit/displaced-claims.js";

@@ -3,7 +3,8 @@
 import type { Permit } from "../../../journal/marker.js";
 import type { Intent, Transaction } from "../../../journal/store.js";
 import { situationOf } from "../../../recovery/decision.js";
-import { firstOf, type Outcome, ok, type WayOut } from "../../base/result.js";
+import type { WayOut } from "../../base/problems/engine.js";
+import { firstOf, type Outcome, ok } from "../../base/result.js";
 import { Sites } from "../../changes/sites.js";
 import { Audit } from "../audit/audit.js";
 import { leftoversOf, reportDisplaced, restoring } from "../audit/audit-report.js";

@@ -6,17 +6,8 @@ import { type Outstanding, outstandingOf, type Permit } from "../../../journal/m
 import type { Transaction } from "../../../journal/store.js";
 import { type Blocked, type Situation, type Step, situationOf } from "../../../recovery/decision.js";
 import { after } from "../../../recovery/phases.js";
-import {
-  fail,
-  firstOf,
-  OK,
-  type Outcome,
-  ok,
-  type Problem,
-  tryEach,
-  unfinished,
-  type WayOut,
-} from "../../base/result.js";
+import type { WayOut } from "../../base/problems/engine.js";
+import { fail, firstOf, OK, type Outcome, ok, type Problem, tryEach, unfinished } from "../../base/result.js";
 import type { Recorded } from "../../base/units.js";
 import { OpenFiles } from "../../changes/data/listing.js";
 import type { Work } from "../../changes/kind.js";

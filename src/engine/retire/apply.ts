@@ -10,6 +10,7 @@ import { after, PHASES } from "../../../recovery/phases.js";
 import { MAX_FILE_NAME_BYTES } from "../../base/limits.js";
 import type { TransactionId } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
+import { isResolvedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap, unfinished } from "../../base/result.js";
 import type { ServiceRecord } from "../../base/units.js";
 import { stoppedForMask } from "../../changes/mask/held.js";
@@ -179,6 +180,6 @@ export function apply(owner: Owner, id: TransactionId, retirement: Retirement): 
     if (undone.error !== cause) report.warn(cause);
     return fail(unfinished(undone.error));
   }
-  if (cause.is === "io-error/immovable") return ok({ committed: null, immovable: cause.paths });
+  if (cause.is === "io-error/immovable") return ok({ committed: null, immovable: cause.paths.filter(isResolvedPath) });
   return fail(durable.ok ? { is: "cause/undone", cause } : cause);
 }

@@ -1,16 +1,11 @@
-/** Opening the state directory. This is the only place that turns the disk into something that writes. */
+/** Opening the state directory. This is the only place that makes an owner. */
 
-import { RESERVED_PREFIX } from "../../../journal/claim.js";
 import { LOCK, STATE_FOLDERS, type StateFolders } from "../../../journal/layout.js";
 import { Store } from "../../../journal/store.js";
-import { fileName } from "../../base/path.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { Listings } from "../../changes/claim-search.js";
 import type { Directory } from "../../disk/directory.js";
-import type { Disk } from "../../disk/disk.js";
 import { unless } from "../../disk/handle.js";
-import type { Root } from "../../disk/root.js";
-import { lacksNoReplace, WriteRoot } from "../../disk/write-root.js";
 import type { Context } from "./context.js";
 import { takeLock } from "./lock.js";
 import { Owner } from "./owner.js";
@@ -28,56 +23,39 @@ export type State = {
 /** `own` makes nothing where nothing was ever recorded. In a preview, every wish is to `read`. */
 type Wish = "read" | "own" | "create";
 
-export class Access {
-  readonly #root: WriteRoot;
-
-  constructor(disk: Disk) {
-    this.#root = new WriteRoot(disk);
-  }
-
-  /** Renames a name that cannot exist: the kernel checks the flag before the name. */
-  hasNoReplace({ top }: Root): boolean {
-    const absent = fileName(`${RESERVED_PREFIX}doctor`);
-    const present = top.stat(absent);
-    const tried = present.ok && present.value === null ? this.#root.rename(top, absent, top) : OK;
-    return tried.ok || !lacksNoReplace(tried.error);
-  }
-
-  /** Holds the lock while `use` runs. */
-  with<T>(context: Context, wish: Wish, use: (state: State) => Outcome<T>): Outcome<T> {
-    const owning = wish !== "read" && !context.dryRun;
-    const listings: Listings = new Map();
-    const found = findStateDirectory(context.root);
-    if (!found.ok) return found;
-    using state = found.value;
-    const layout = layoutOf(state);
-    if (!layout.ok) return layout;
-    if (layout.value === "none" && !(owning && wish === "create"))
-      return use({ context, store: new Store({}), owner: null, listings });
-    const made = owning && layout.value !== "whole" ? makeStateDirectory(context.root, this.#root) : OK;
-    if (!made.ok) return made;
-    if (state === null) return this.with(context, wish, use);
-    // A reader may not make a missing lock file, and without one there is no owner to wait for.
-    const present = owning ? ok(true) : state.stat(LOCK);
-    if (!present.ok) return present;
-    const locked = present.value === null ? ok(null) : takeLock(context, state, owning);
-    if (!locked.ok) return locked;
-    using _lock = locked.value;
-    return withStateFolders(state, (folders) => {
-      const store = new Store({ ...folders, top: state });
-      const { pending, transactions, seals } = folders;
-      if (!owning) return use({ context, store, owner: null, listings });
-      if (!pending || !transactions || !seals) return fail({ is: "entry-changed", path: state.path });
-      return use({
-        context,
-        store,
-        owner: new Owner(context, store, { top: state, pending, transactions, seals }, this.#root),
-        listings,
-      });
+/** Holds the lock while `use` runs. */
+export function withState<T>(context: Context, wish: Wish, use: (state: State) => Outcome<T>): Outcome<T> {
+  const owning = wish !== "read" && !context.dryRun;
+  const listings: Listings = new Map();
+  const found = findStateDirectory(context.root);
+  if (!found.ok) return found;
+  using state = found.value;
+  const layout = layoutOf(state);
+  if (!layout.ok) return layout;
+  if (layout.value === "none" && !(owning && wish === "create"))
+    return use({ context, store: new Store({}), owner: null, listings });
+  const made = owning && layout.value !== "whole" ? makeStateDirectory(context.root, context.access.forOwner()) : OK;
+  if (!made.ok) return made;
+  if (state === null) return withState(context, wish, use);
+  // A reader may not make a missing lock file, and without one there is no owner to wait for.
+  const present = owning ? ok(true) : state.stat(LOCK);
+  if (!present.ok) return present;
+  const locked = present.value === null ? ok(null) : takeLock(context, state, owning);
+  if (!locked.ok) return locked;
+  using _lock = locked.value;
+  return withStateFolders(state, (folders) => {
+    const store = new Store({ ...folders, top: state });
+    const { pending, transactions, seals } = folders;
+    if (!owning) return use({ context, store, owner: null, listings });
+    if (!pending || !transactions || !seals) return fail({ is: "entry-changed", path: state.path });
+    return use({
+      context,
+      store,
+      owner: new Owner(context, store, { top: state, pending, transactions, seals }, context.access.forOwner()),
+      listings,
     });
-  }
+  });
 }
-
 function withStateFolders<T>(state: Directory, use: (folders: Partial<StateFolders>) => Outcome<T>): Outcome<T> {
   const folders: { [Name in keyof StateFolders]?: Directory } & Record<string, Directory> = {};
   try {
@@ -90,8 +68,4 @@ function withStateFolders<T>(state: Directory, use: (folders: Partial<StateFolde
   } finally {
     for (const folder of Object.values(folders)) folder[Symbol.dispose]();
   }
-}
-
-export function withState<T>(context: Context, wish: Wish, use: (state: State) => Outcome<T>): Outcome<T> {
-  return context.access.with(context, wish, use);
 }

@@ -6,8 +6,8 @@ import type { Launcher } from "../../os/command.js";
 import type { Environment, Host } from "../../os/host.js";
 import type { Testimony } from "../../os/witness.js";
 import type { Services } from "../../systemd/services.js";
-import type { Access } from "./access.js";
 import type { Report } from "./report.js";
+import type { WriteAccess } from "./write-access.js";
 
 /** A change that has just become durable. */
 export type Milestone = {
@@ -28,7 +28,7 @@ export type Context = {
   /** One line in the system log, if the root is `/`. */
   readonly log: (event: Milestone) => void;
   readonly services: Services;
-  readonly access: Access;
+  readonly access: WriteAccess;
   readonly report: Report;
   /** A maintainer script has called, and dpkg could make no use of a failure once the files are where they belong. */
   readonly forPackage: boolean;

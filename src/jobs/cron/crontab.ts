@@ -2,7 +2,7 @@
 
 import { MAX_CONFIG_BYTES } from "../../base/limits.js";
 import { nameOf } from "../../base/path.js";
-import type { HookSource } from "../hooks/syntax.js";
+import type { HookSource } from "../hooks/source.js";
 import { type Job, JobEnvironment } from "../job.js";
 import { MAX_COMMAND_CHARACTERS, STEPS } from "../limits.js";
 import { logicalLines, physicalLines } from "../logical-lines.js";

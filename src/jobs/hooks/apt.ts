@@ -4,7 +4,7 @@ import { MAX_VARIABLE_CHARACTERS } from "../../base/limits.js";
 import { lastPart } from "../../base/path.js";
 import { type Job, JobEnvironment, settingOf } from "../job.js";
 import { pathsIn } from "../shell/guessed-commands.js";
-import type { HookSource } from "./syntax.js";
+import type { HookSource } from "./source.js";
 
 const TOKEN = /"[^"\n]*"?|\/\*.*?(?:\*\/|$)|#(?:clear|include)\b|(?:\/\/|#)[^\n]*|[{};\n]|[^\s{};"]+/gs;
 const RUNS_ITS_VALUE = /-Invoke\b|Pre-Install-Pkgs|AptCli::Hooks|Proxy-?Auto-?Detect|^Dir::Bin::/i;

@@ -1,4 +1,5 @@
 /** Shell scripts, a line at a time. Every branch counts as taken, and so does a here-document, which something may run. */
+
 import { MAX_STATEMENT_CHARACTERS } from "../../base/limits.js";
 import { type Job, JobEnvironment } from "../job.js";
 import { logicalLines } from "../logical-lines.js";
@@ -6,7 +7,7 @@ import { doubtful, type Form, formOfLine } from "../shell/form.js";
 import { parseShell } from "../shell/guessed-commands.js";
 import type { ShellScope } from "../shell/scope.js";
 import { type Outline, outlineOf } from "../shell/whole-commands.js";
-import type { HookSource } from "./syntax.js";
+import type { HookSource } from "./source.js";
 
 function formAt(outline: Outline | null, line: number, scope: ShellScope): Form {
   if (outline === null) return doubtful("the file is too large, or does not parse as sh or bash");

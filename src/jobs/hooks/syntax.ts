@@ -2,27 +2,13 @@
 
 import { isUnitName } from "../../base/names.js";
 import { once } from "../../base/once.js";
-import type { RootedPath } from "../../base/path.js";
-import type { Budget } from "../budget.js";
 import { type CronSyntax, cronJobs, isCrontab } from "../cron/crontab.js";
-import { type Job, JobEnvironment, settingOf, type User } from "../job.js";
+import { type Job, JobEnvironment, settingOf } from "../job.js";
 import { logicalLines } from "../logical-lines.js";
 import { commandOf, parseShell } from "../shell/guessed-commands.js";
 import { aptJobs } from "./apt.js";
 import { scriptJobs } from "./script.js";
-
-export type HookSource = {
-  readonly file: RootedPath;
-  readonly text: string;
-  /** Whose home it is in. */
-  readonly user: User | null;
-  /** The file belongs to no one program. */
-  readonly isShared: boolean;
-  readonly budget: Budget;
-  readonly userNamed: (name: string) => User | null;
-  /** False of text that names nothing of interest, and so need not be parsed. */
-  readonly matters: (text: string) => boolean;
-};
+import type { HookSource } from "./source.js";
 
 /** A syntax in which one pattern finds the commands in a line. */
 type LineSyntax = {

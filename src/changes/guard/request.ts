@@ -1,0 +1,18 @@
+/** What a `run` asks of the survey, beyond a retirement. */
+
+import type { RootedPath } from "../../base/path.js";
+import type { Plan } from "../../plan/plan.js";
+import type { DataRequest } from "../data/survey.js";
+
+export type GuardRequest = DataRequest & {
+  /** Whole, with what an earlier retirement has taken. */
+  readonly plan: Plan;
+  readonly upgrade: boolean;
+  /** The one that is to be installed, and whether an earlier one is in service. */
+  readonly version: number;
+  readonly follows: boolean;
+  /** systemd runs in this root, so what is in `/run` is its own. */
+  readonly isLive: boolean;
+  /** What the last install kept in service, if that is still wanted. */
+  readonly keptBefore: ReadonlySet<RootedPath>;
+};
