@@ -66,10 +66,10 @@ function ownLinks({ links }: UnitStanding, home: Home | null, optional: boolean)
 }
 
 /** The users who have enabled or masked a shared user unit for themselves. One with a file of that name has another unit. */
-function inHomes(unitRequest: SuccessionSearch, shared: Old, name: UnitName): Outcome<Old[]> {
+function inHomes(search: SuccessionSearch, shared: Old, name: UnitName): Outcome<Old[]> {
   const olds = [shared];
-  const searched = searchHomes(unitRequest, (home, listing) => {
-    const standing = standingOf(unitRequest.root, listing, name);
+  const searched = searchHomes(search, (home, listing) => {
+    const standing = standingOf(search.root, listing, name);
     if (!standing.ok || standing.value.files[0]?.tier === "admin") return standing;
     const links = ownLinks(standing.value, home, true);
     if (links.length > 0 || standing.value.mask?.tier === "admin")
@@ -88,12 +88,12 @@ function inHomes(unitRequest: SuccessionSearch, shared: Old, name: UnitName): Ou
 
 /** `own` is what the target found of it. Given by path, the unit is there only if that file is. */
 function asUnit(
-  unitRequest: SuccessionSearch,
+  search: SuccessionSearch,
   { name, scope, route }: NamedUnit,
   own: readonly RootedPath[],
 ): Outcome<Old[]> {
-  const { root, taken } = unitRequest;
-  const listing = unitRequest.listed(scope);
+  const { root, taken } = search;
+  const listing = search.listed(scope);
   const standing = listing.ok ? standingOf(root, listing.value, name) : listing;
   if (!standing.ok) return standing;
   const { files, links } = standing.value;
@@ -114,7 +114,7 @@ function asUnit(
       .filter((path) => isResolvedPath(path) && coveredBy(taken, path) === undefined),
     hasOwnFile: own.length > 0,
   };
-  return scope.audience === "users" ? inHomes(unitRequest, old, name) : ok([old]);
+  return scope.audience === "users" ? inHomes(search, old, name) : ok([old]);
 }
 
 /** What a unit's name only stands for: the unit that it is an alias of, or the init script that systemd gives that name. */
@@ -134,12 +134,12 @@ function meantBy(
 }
 
 /** A package's user unit cannot be named by path without losing its file, so a name that the system lacks may mean one. */
-function byName(unitRequest: SuccessionSearch, units: readonly NamedUnit[]): Outcome<Old[]> {
+function byName(search: SuccessionSearch, units: readonly NamedUnit[]): Outcome<Old[]> {
   const [unit] = units;
   if (unit === undefined) return ok([]);
-  const own = units.map(({ path }) => path).filter((path) => unitRequest.candidates.found.has(path));
-  const olds = asUnit(unitRequest, unit, own);
-  return olds.ok && olds.value.length === 0 ? asUnit(unitRequest, { ...unit, scope: ALL_USERS }, []) : olds;
+  const own = units.map(({ path }) => path).filter((path) => search.candidates.found.has(path));
+  const olds = asUnit(search, unit, own);
+  return olds.ok && olds.value.length === 0 ? asUnit(search, { ...unit, scope: ALL_USERS }, []) : olds;
 }
 
 function asInitScript({ root, taken, listed }: SuccessionSearch, old: Old, path: RootedPath): Outcome<Old[]> {
@@ -153,12 +153,12 @@ function asInitScript({ root, taken, listed }: SuccessionSearch, old: Old, path:
   return ok([{ ...old, standing, why, links: links.value.map(outright), hasOwnFile: true }]);
 }
 
-function asProgram(unitRequest: SuccessionSearch, path: RootedPath, { home }: Route): Outcome<Old[]> {
+function asProgram(search: SuccessionSearch, path: RootedPath, { home }: Route): Outcome<Old[]> {
   if (placeNamedBy(path)?.files === "shared") return fail({ is: "protected-path/shared-file", path });
   const audience = home?.uid ?? (path.startsWith("/etc/xdg/autostart/") ? "users" : "system");
-  const [old, isTaken] = [bare(path, audience, home?.path ?? null, "kept"), unitRequest.taken?.has(path) === true];
-  if (isInitScript(path)) return isTaken ? asInitScript(unitRequest, old, path) : ok([old]);
-  const stands = unitRequest.wouldRun().file(path);
+  const [old, isTaken] = [bare(path, audience, home?.path ?? null, "kept"), search.taken?.has(path) === true];
+  if (isInitScript(path)) return isTaken ? asInitScript(search, old, path) : ok([old]);
+  const stands = search.wouldRun().file(path);
   if (!stands.ok) return stands;
   const { standing, why } = stands.value;
   // One that leaves its work to systemd keeps no successor off by staying.
@@ -166,21 +166,21 @@ function asProgram(unitRequest: SuccessionSearch, path: RootedPath, { home }: Ro
   return ok([{ ...old, hasOwnFile: standing === "enabled" }]);
 }
 
-function byRoute(unitRequest: SuccessionSearch, route: Route, unit: NamedUnit | undefined): Outcome<Old[]> {
-  const there = unitRequest.root.withParent(route.path, (parent, name) => {
+function byRoute(search: SuccessionSearch, route: Route, unit: NamedUnit | undefined): Outcome<Old[]> {
+  const there = search.root.withParent(route.path, (parent, name) => {
     const stat = parent.stat(name);
     return stat.ok ? ok(stat.value && join(parent.path, name)) : stat;
   });
   if (!there.ok || there.value === null) return there.ok ? ok([]) : there;
   if (!isResolvedPath(there.value)) return ok([]);
-  return unit === undefined ? asProgram(unitRequest, there.value, route) : asUnit(unitRequest, unit, [there.value]);
+  return unit === undefined ? asProgram(search, there.value, route) : asUnit(search, unit, [there.value]);
 }
 
-function byPath(unitRequest: SuccessionSearch, routes: readonly Route[], units: readonly NamedUnit[]): Outcome<Old[]> {
+function byPath(search: SuccessionSearch, routes: readonly Route[], units: readonly NamedUnit[]): Outcome<Old[]> {
   const unitAt = new Map(units.map((unit) => [unit.route.path, unit]));
   const olds: Old[] = [];
   for (const route of new Map(routes.map((one) => [one.path, one])).values()) {
-    const found = unitRequest.homes.excuse(route, byRoute(unitRequest, route, unitAt.get(route.path)));
+    const found = search.homes.excuse(route, byRoute(search, route, unitAt.get(route.path)));
     if (!found.ok) return found;
     olds.push(...(found.value ?? []));
   }
@@ -204,18 +204,18 @@ function absent(old: FileSuccessor["old"]): Old[] {
 export function findPredecessors(succeeding: Succeeding, successors: readonly FileSuccessor[]): Outcome<Succession> {
   const succession: Succession = { predecessors: [], links: [], units: [] };
   if (successors.length === 0) return ok(succession);
-  const unitRequest = { ...succeeding, listed: listingOnce(succeeding.root) };
+  const search = { ...succeeding, listed: listingOnce(succeeding.root) };
   const routes = groupBy(succeeding.candidates.routes, ({ target }) => target.what);
   const units = groupBy(succeeding.candidates.units, ({ route }) => route.target.what);
   for (const { old: what, new: successor } of successors) {
     const named = units.get(what) ?? [];
     const [unit] = isUnitName(what) && !succeeding.handedOver ? named : [];
-    const meant = unit === undefined ? ok(null) : meantBy(unitRequest, unit);
+    const meant = unit === undefined ? ok(null) : meantBy(search, unit);
     if (!meant.ok) return meant;
     // Only a warning: one line must install on every machine, whichever release of the notifier it has.
     if (meant.value !== null && !successors.some((one) => one.old === meant.value || one.new === meant.value))
       succeeding.warnings.warn({ is: "wrong-kind/predecessor", unit: what, real: meant.value });
-    const olds = isUnitName(what) ? byName(unitRequest, named) : byPath(unitRequest, routes.get(what) ?? [], named);
+    const olds = isUnitName(what) ? byName(search, named) : byPath(search, routes.get(what) ?? [], named);
     if (!olds.ok) return olds;
     for (const { links, staying, hasOwnFile, ...found } of olds.value.length > 0 ? olds.value : absent(what)) {
       const { old, audience, standing } = found;
