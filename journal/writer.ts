@@ -14,6 +14,7 @@ import { isMissing } from "../src/disk/root.js";
 import type { WriteRoot } from "../src/disk/write-root.js";
 import type { JournalRecord } from "./claim.js";
 import { encodeEnvelope } from "./envelope.js";
+import { isManifest } from "./formats/current.js";
 import type { HandoverRecord } from "./handover.js";
 import type { Identity, StateFolders } from "./layout.js";
 import * as layout from "./layout.js";
@@ -70,6 +71,8 @@ export class Writer {
   begin({ manifest, owner, claims }: Intent): Outcome<Transaction> {
     const { root } = this;
     const { id, name, sequence } = manifest;
+    // A record that could not be read again would block every later command. The entries come from the disk, and are too many to check.
+    if (!isManifest({ ...manifest, entries: [] })) throw new Error("broken invariant: a manifest fits its format");
     const record: JournalRecord = { id, number: 1, owner, claims };
     const files = [
       [layout.MANIFEST, encodeEnvelope(manifest)],

@@ -29,6 +29,8 @@ export type Circumstances = {
   readonly stopsForbidden?: boolean;
   /** The units whose files an install has changed, or its rollback does. */
   readonly disturbed?: ReadonlySet<UnitName>;
+  /** They ran before a `run`, and systemd stops them whenever the product is stopped. */
+  readonly dependents?: ReadonlySet<UnitName>;
 };
 
 export class UnitRecords {
@@ -37,6 +39,8 @@ export class UnitRecords {
   readonly currentUnits: ReadonlyMap<UnitName, CurrentUnit>;
   readonly pauses: boolean;
   readonly settleMs: number;
+  /** It is of a `run`. */
+  readonly isInstall: boolean;
   readonly #activeUnits: ActiveUnits | undefined;
   readonly #units: ReadonlyMap<UnitName, readonly RetiredUnit[]>;
   readonly #files: ReadonlySet<RootedPath>;
@@ -67,6 +71,7 @@ export class UnitRecords {
     this.currentUnits = byName(recorded.currentUnits.filter((one) => one.manager === manager));
     this.pauses = recorded.pauses;
     this.settleMs = recorded.settleMs;
+    this.isInstall = recorded.version !== null;
     this.#activeUnits = recorded.activeBefore.find((one) => one.manager === manager);
     this.#units = groupBy(units, ({ name }) => name);
     this.#files = new Set(units.flatMap(({ files }) => files));

@@ -45,6 +45,7 @@ export type LoadedUnit = {
   /** `by-others` is for `RefuseManualStart=`. */
   readonly starts: "by-hand" | "by-others" | "never";
   readonly refusesStop: boolean;
+  readonly startTimeoutMs: number;
   readonly stopTimeoutMs: number;
   /** `ExecStop` or `ExecStopPost`, if it failed when it last ran. */
   readonly failedStopCommand: string | undefined;

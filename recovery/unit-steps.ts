@@ -1,6 +1,12 @@
 /** The next step from a snapshot towards a goal: stop, wait, clear, start, wait. */
 
-import { MAX_STOP_ROUNDS, QUERY_DEADLINE_MS, RESTORED_STAYS_UP_MS, SETTLE_LOOK_MS } from "../src/base/limits.js";
+import {
+  DEFAULT_JOB_DEADLINE_MS,
+  MAX_STOP_ROUNDS,
+  QUERY_DEADLINE_MS,
+  RESTORED_STAYS_UP_MS,
+  SETTLE_LOOK_MS,
+} from "../src/base/limits.js";
 import { isTrigger } from "../src/base/names.js";
 import type { History, UnitAction } from "./unit-history.js";
 import { isUp, relativesOf, type SeenUnit, type Snapshot } from "./unit-snapshot.js";
@@ -12,6 +18,14 @@ const [FIRST_PAUSE_MS, LONGEST_PAUSE_MS] = [25, 1000];
 /** ExecStop and the SIGTERM after it each get the unit's timeout, and ordered units stop in turn. */
 export function deadlineToStop(units: readonly SeenUnit[]): number {
   return units.reduce((sum, { stopTimeoutMs }) => sum + 2 * stopTimeoutMs, QUERY_DEADLINE_MS);
+}
+
+/** `ExecStartPre=`, the start and `ExecStartPost=` each get the unit's timeout, and what it pulls in may take systemd's default. */
+export function deadlineToStart(units: readonly SeenUnit[]): number {
+  return units.reduce(
+    (sum, { startTimeoutMs }) => sum + 3 * startTimeoutMs,
+    DEFAULT_JOB_DEADLINE_MS + QUERY_DEADLINE_MS,
+  );
 }
 
 /** The units whose aims pass `test`, as they are now. */
@@ -58,12 +72,21 @@ function dueToStart(goal: Goal, snapshot: Snapshot): SeenUnit[] {
   return chosen(goal, snapshot, ({ want }, now) => isStarting(want) && (now.activeState !== "active" || now.hasJob));
 }
 
+/** Earlier starts, by the installer or of a broken version, can use up a unit's `StartLimitBurst=`. A reset gives it one more try. */
+function overStartLimit(goal: Goal, snapshot: Snapshot, history: History): SeenUnit[] {
+  return chosen(goal, snapshot, ({ want }, now) => {
+    const starts = history.all("start").filter(({ units }) => units.some(({ name }) => name === now.name));
+    return isStarting(want) && now.result === "start-limit-hit" && starts.length === 1 && starts[0]?.failure !== null;
+  });
+}
+
 /** `systemctl start` succeeds for a program that exits at once. A successor is looked at now and then, so that its end shows early. */
 function stayUpPause(goal: Goal, snapshot: Snapshot, history: History): UnitAction | null {
   const { records, moment } = history;
   const isSeal = moment === "sealed";
   const waitedMs = history.all("stay-up").reduce((sum, act) => sum + ("ms" in act ? act.ms : 0), 0);
-  const leftMs = (isSeal ? records.settleMs : RESTORED_STAYS_UP_MS) - waitedMs;
+  const leftMs =
+    (isSeal ? records.settleMs : Math.max(RESTORED_STAYS_UP_MS, records.isInstall ? records.settleMs : 0)) - waitedMs;
   if (leftMs <= 0 || !history.waitsFor(snapshot.values())) return null;
   const units = chosen(goal, snapshot, ({ want }, now) => {
     const isDaemon = now.name.endsWith(".service") && !now.isOneshot && isUp(now);
@@ -113,6 +136,12 @@ export function next(goal: Goal, snapshot: Snapshot, history: History): readonly
     ] satisfies UnitAction[]
   ).filter(({ units }) => units.length > 0);
   if (actions.length > 0) return actions;
+  const limited = overStartLimit(goal, snapshot, history);
+  if (limited.length > 0)
+    return [
+      { is: "reset-failed", units: limited },
+      { is: "start", units: limited },
+    ];
   // The boot's targets were planned while the links were parked.
   if (history.stage === "early-boot" && moment !== "sealed" && !done.has("replan-boot"))
     return [{ is: "replan-boot", units: [] }];

@@ -41,7 +41,8 @@ function ofStop(one: Judged, isFinal: boolean): Shortfall[] {
   if (!isStopping(aim.want) || aim.want === "asked") return [];
   if (!history.hasSurvived(now) && !(isFinal && aim.want === "down" && isUp(now))) {
     const trouble = moment === "before-move" ? troubleInStop(one) : null;
-    return trouble === null ? [] : obstacle({ is: "stop-failed/unit", unit, trouble });
+    // It is down all the same, and an upgrade may be the very thing that mends it.
+    return trouble === null ? [] : (records.isInstall ? warning : obstacle)({ is: "stop-failed/unit", unit, trouble });
   }
   if (moment === "retired" && records.ifRunning !== "end" && records.ifRunning !== "end-at-seal")
     return warning({ is: "still-running/unit", unit, manager: records.manager });

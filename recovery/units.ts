@@ -108,6 +108,12 @@ const ROLES = {
   "guarded, was running": ({ unit, records }) => records.ranBeforeInstall(unit) === true,
   "guarded, was not": ({ unit, records }) => records.ranBeforeInstall(unit) === false,
   host: ({ unit, records }) => records.isHost(unit) && records.isDisturbed(unit),
+  dependent: ({ unit, records }) =>
+    records.manager === "system" &&
+    records.circumstances.dependents?.has(unit.name) === true &&
+    !isUp(unit) &&
+    unit.loadState === "loaded" &&
+    unit.starts !== "never",
   "was running": ({ unit, records }) => records.stoppedAs(unit) !== undefined,
   "current, cut short": (one) =>
     one.records.pauses && isManaged(one) && one.records.currentUnitOf(one.unit)?.invocation !== "",
@@ -141,6 +147,7 @@ export const WANTS: Readonly<Record<UnitRole, readonly (Want | null)[]>> = {
   "guarded, was running":     [_,         _,         _,          _,         "ended",       "renewed", _],
   "guarded, was not":         [_,         _,         _,          _,         "ended",       "ended",   _],
   host:                       [_,         _,         _,          "up",      _,             _,         _],
+  dependent:                  [_,         _,         _,          "up",      _,             _,         _],
   "was running":              [_,         _,         _,          _,         _,             "up",      "up"],
   "current, cut short":       [_,         _,         _,          "cleared", _,             "cleared", _],
   "same name":                [_,         "cleared", _,          _,         _,             "cleared", _],

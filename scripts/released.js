@@ -4,7 +4,7 @@ import { existsSync, mkdirSync, readFileSync, symlinkSync } from "node:fs";
 import { at, devDependencies, temporaryDirectory, tool, top } from "./project.js";
 
 /** The last release of each format. */
-export const RELEASES = { first: "f2d983c", released: "2d0797b" };
+export const RELEASES = { first: "f2d983c", second: "2d0797b", released: "f4effb2" };
 export const RELEASE = RELEASES.released;
 
 /** @param {string} commit */

@@ -2,6 +2,7 @@
 
 import { isSha256 } from "../../src/base/digest.js";
 import { isNotifierName, isTransactionId, isUnitName } from "../../src/base/names.js";
+import type { RootedPath } from "../../src/base/path.js";
 import { isResolvedPath } from "../../src/base/path.js";
 import type {
   ActiveUnits,
@@ -44,8 +45,11 @@ const isSchedule = objectOf<Schedule>({
   inexact: orNull(isText),
 });
 
+/** An OLD that no home had is kept as it was given. */
+const isAbsentFromHomes = (value: unknown): value is RootedPath => isText(value) && value.startsWith("~");
+
 const isHandover = objectOf<Handover>({
-  old: either(either(isUnitName, isResolvedPath), isCronTarget),
+  old: either(either(isUnitName, isResolvedPath), either(isCronTarget, isAbsentFromHomes)),
   successor: isUnitName,
   ...isPlace,
   why: orNull(oneOf(...WHYS)),

@@ -84,8 +84,8 @@ export const MAX_SETTLE_SECONDS = 3600;
 /** A successor that has died is noticed this soon, whatever the settling time. */
 export const SETTLE_LOOK_MS = 500;
 
-/** `--check` is tried this often, and for this long. */
-export const [CHECK_PAUSE_MS, CHECK_DEADLINE_MS] = [1000, 60_000];
+/** `--check` is tried this often, and without `--check-timeout` for this long. */
+export const [CHECK_PAUSE_MS, DEFAULT_CHECK_SECONDS] = [1000, 60];
 
 /** A restored program has worked before, so only a failure at its very start is waited for. */
 export const RESTORED_STAYS_UP_MS = 200;

@@ -171,7 +171,8 @@ export type Taken = {
 };
 
 /** A manifest, as the running side reads it. `claim` is the claims' file name, `.mothball-ID`. */
-export type Recorded = Taken & ServiceRecord & { readonly claim: FileName; readonly retiredAt: number | null };
+export type Recorded = Taken &
+  ServiceRecord & { readonly claim: FileName; readonly retiredAt: number | null; readonly version: number | null };
 
 /** A unit's name may begin so too. */
 export function isCronTarget(value: unknown): value is CronTarget {

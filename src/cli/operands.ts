@@ -4,7 +4,7 @@ import { type Outcome, ok, tryMap } from "../base/result.js";
 import { MILLISECONDS } from "../base/text.js";
 import { isCronTarget } from "../base/units.js";
 import type { Selector } from "../engine/state/selection.js";
-import { isSettle, type Plan, parseWhat } from "../plan/plan.js";
+import { isSeconds, type Plan, parseWhat } from "../plan/plan.js";
 import { unpinned } from "../plan/target.js";
 import { type Invocation, usage } from "./parse.js";
 import type { CommandName } from "./table.js";
@@ -63,16 +63,17 @@ export function parseWait({ command, flags }: Invocation): Outcome<number> {
     : usage(command, `--wait takes a number of seconds, not "${text}".`);
 }
 
-export function parseSettle({ command, flags }: Given): Outcome<number | null> {
-  const text = flags.get("settle");
+export function parseSeconds({ command, flags }: Given, flag: "settle" | "check-timeout"): Outcome<number | null> {
+  const text = flags.get(flag);
   if (text === undefined) return ok(null);
-  return /^\d+(?:\.\d+)?$/.test(text) && isSettle(Number(text))
+  return /^\d+(?:\.\d+)?$/.test(text) && isSeconds(Number(text))
     ? ok(Number(text))
-    : usage(command, `--settle takes a number of seconds up to ${MAX_SETTLE_SECONDS}, not "${text.slice(0, 200)}".`);
+    : usage(command, `--${flag} takes a number of seconds up to ${MAX_SETTLE_SECONDS}, not "${text.slice(0, 200)}".`);
 }
 
 /** An empty line would pass, and is more likely a variable that was not set. */
-export function parseCheck({ command, flags }: Given): Outcome<string | null> {
-  const line = flags.get("check") ?? null;
-  return line?.trim() === "" ? usage(command, "--check takes a line for sh, and this one is empty.") : ok(line);
+export function parseCheck(given: Given): Outcome<Pick<Plan, "check" | "checkTimeout">> {
+  const [check, seconds] = [given.flags.get("check") ?? null, parseSeconds(given, "check-timeout")];
+  if (check?.trim() === "") return usage(given.command, "--check takes a line for sh, and this one is empty.");
+  return seconds.ok ? ok({ check, checkTimeout: seconds.value }) : seconds;
 }

@@ -1,6 +1,7 @@
 /** The report for people. Results and notes go to standard output; warnings and errors to standard error. */
 
 import { readableSize } from "../base/text.js";
+import type { Remark } from "../engine/state/report.js";
 import type { Finished } from "./finished.js";
 import { inheritancesOf } from "./inheritance.js";
 import { type Calling, nextStep } from "./next-step.js";
@@ -83,7 +84,9 @@ export function renderText(
   const stderr: string[] = [];
   const said = new Set<string>();
   const unsaid = (lines: readonly string[]): string[] => lines.filter((line) => !said.has(line) && said.add(line));
-  for (const { level, problem } of report.remarks()) {
+  // That a check did not run is the last thing to be read.
+  const isLast = ({ problem }: Remark): number => Number(problem.is === "nothing-to-do/check");
+  for (const { level, problem } of report.remarks().sort((a, b) => isLast(a) - isLast(b))) {
     const words = describe(problem);
     if (level === "warning")
       stderr.push(...unsaid(problemLines(`mothball: ${warn("yellow", "warning:")}`, words, finished)));

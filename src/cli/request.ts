@@ -16,9 +16,10 @@ import { retireCommand } from "../commands/retire.js";
 import { runCommand } from "../commands/run.js";
 import { sealCommand } from "../commands/seal.js";
 import { statusCommand } from "../commands/status.js";
+import { checkOf } from "../engine/handover/verify.js";
 import { type Action, bind, type Caller } from "./action.js";
 import { maintscriptAction } from "./maintscript.js";
-import { type Given, parseAge, parseCheck, parseId, parseSelector, parseSettle } from "./operands.js";
+import { type Given, parseAge, parseCheck, parseId, parseSeconds, parseSelector } from "./operands.js";
 import { usage } from "./parse.js";
 import { parseRetirement } from "./retirement.js";
 import { scanAction } from "./scan.js";
@@ -27,20 +28,18 @@ import { COMMANDS } from "./table.js";
 function runAction(given: Given, caller: Caller): Outcome<Action> {
   const { flags, passed: words } = given;
   if (!words?.[0]) return usage("run", "run needs a command: end the line with -- COMMAND.");
-  const check = parseCheck(given);
-  if (!check.ok) return check;
   const [whenSealed, outputToErrors] = [flags.has("again") ? "again" : "further", flags.has("json")] as const;
   return bind(parseRetirement(given, caller, "refuse", true), (context, wanted) =>
-    runCommand(context, { ...wanted, whenSealed, words, outputToErrors, check: check.value }),
+    runCommand(context, { ...wanted, whenSealed, words, outputToErrors }),
   );
 }
 
 function sealAction(given: Given): Outcome<Action> {
-  const [settle, check] = [parseSettle(given), parseCheck(given)];
+  const [settle, check] = [parseSeconds(given, "settle"), parseCheck(given)];
   if (!settle.ok) return settle;
   if (!check.ok) return check;
   return bind(parseSelector(given), (context, selector) =>
-    sealCommand(context, selector, { settle: settle.value, check: check.value }),
+    sealCommand(context, selector, { settle: settle.value, check: checkOf(check.value) }),
   );
 }
 

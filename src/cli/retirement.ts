@@ -7,7 +7,7 @@ import type { Wanted } from "../engine/retire/scope.js";
 import { loadDefaultPlan } from "../plan/load-plan.js";
 import { EMPTY_PLAN, joinPlans, type Plan, parseGuard, parseMask, parseSuccessor } from "../plan/plan.js";
 import type { Caller } from "./action.js";
-import { type Given, parseName, parseSettle, parseTargets } from "./operands.js";
+import { type Given, parseCheck, parseName, parseSeconds, parseTargets } from "./operands.js";
 
 function parsePlanFlags(given: Given): Outcome<Plan> {
   const targets = parseTargets(given.operands.slice(1));
@@ -20,12 +20,15 @@ function parsePlanFlags(given: Given): Outcome<Plan> {
   if (!guards.ok) return guards;
   const data = tryMap(given.repeated.get("data") ?? [], (text) => parseGuard("--data", text));
   if (!data.ok) return data;
-  const settle = parseSettle(given);
+  const settle = parseSeconds(given, "settle");
   if (!settle.ok) return settle;
+  const check = parseCheck(given);
+  if (!check.ok) return check;
   const cronLines = given.flags.has("cron-lines");
   return ok({
     ...EMPTY_PLAN,
     ...targets.value,
+    ...check.value,
     keepSchedule: given.flags.has("keep-schedule"),
     cronLines,
     masks: masks.value,

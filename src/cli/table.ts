@@ -1,5 +1,5 @@
 /** The one table of commands. The parser, the help, the man page and the completions are all made from it. */
-import { DEFAULT_SETTLE_SECONDS, DEFAULT_WAIT_SECONDS } from "../base/limits.js";
+import { DEFAULT_CHECK_SECONDS, DEFAULT_SETTLE_SECONDS, DEFAULT_WAIT_SECONDS } from "../base/limits.js";
 
 export type Flag = {
   readonly help: string;
@@ -39,7 +39,8 @@ export const FLAGS = {
   guard: { value: "PATH", repeats: true, help: "put this file or tree back too if the install fails" },
   data: { value: "PATH", repeats: true, help: "this file or tree is the service's data, and belongs to no version" },
   settle: { value: "SECONDS", help: `a successor must stay up this long (default: ${DEFAULT_SETTLE_SECONDS})` },
-  check: { value: "LINE", help: "sh must get this line to succeed within a minute" },
+  check: { value: "LINE", help: "sh must get this line to succeed once the successors are up" },
+  "check-timeout": { value: "SECONDS", help: `try the check for this long (default: ${DEFAULT_CHECK_SECONDS})` },
   again: { help: "retire even though NAME is sealed" },
   sealed: { help: "restore the newest retirement even if it is sealed" },
   replace: { help: "move aside, and keep, whatever is in the way" },
@@ -104,7 +105,7 @@ export const COMMANDS = {
   run: {
     operands: "NAME [TARGET...] -- COMMAND [ARGUMENT...]",
     count: [1, Infinity],
-    flags: [...RETIRING, "guard", "data", "check", "again"],
+    flags: [...RETIRING, "guard", "data", "check", "check-timeout", "again"],
     summary: "run an installer or an upgrade, and undo it if it fails",
     description:
       "Retires as retire-notifier does, copies what it guards, runs COMMAND, hands over to the successors and seals. If any of that fails, is killed or loses power, the version before comes back. The targets, the successors' files and the places where things are started are guarded by themselves; users, packages and other files are not. Data stays at its path, and is rewound only if a failed install wrote it. Once NAME is sealed, the same line is an upgrade: a successor whose files have changed is restarted, and an edited unit stays unless --if-modified is retire.",
@@ -123,7 +124,7 @@ export const COMMANDS = {
   seal: {
     operands: "NAME",
     count: [1, 1],
-    flags: ["settle", "check"],
+    flags: ["settle", "check", "check-timeout"],
     summary: "make a retirement final, so that later rollbacks leave it",
     description:
       "Hands over to the successors, then closes NAME for good, even if nothing was retired. What is parked stays until discard or gc.",

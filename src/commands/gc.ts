@@ -7,6 +7,7 @@ import type { Intent } from "../../journal/store.js";
 import { totalSize } from "../base/group.js";
 import { MAX_LISTED } from "../base/limits.js";
 import { firstOf, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
+import { Audit } from "../engine/audit/audit.js";
 import { reportLeftovers } from "../engine/audit/audit-report.js";
 import { onlyCopiesIn } from "../engine/audit/copies.js";
 import { assess, discard } from "../engine/audit/discard.js";
@@ -53,7 +54,10 @@ function collect(state: State, identity: Identity, olderThan: number, space: Spa
   }
   const copies = isRun(intent.value.manifest) ? onlyCopiesIn(state, identity) : ok([]);
   if (!copies.ok) return copies;
-  space.heldBytes += totalSize(intent.value.manifest.entries) + totalSize(copies.value);
+  using audit = new Audit(context, intent.value);
+  const contents = audit.contents();
+  if (!contents.ok) return contents;
+  space.heldBytes += totalSize(intent.value.manifest.entries) + totalSize(contents.value.unlisted);
   const reason = reasonToKeep(state, standing.value, intent.value, copies.value, olderThan);
   if (!reason.ok) return reason;
   if (reason.value !== null) {

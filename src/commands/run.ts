@@ -3,8 +3,11 @@
  * so if mothball or the machine dies before the seal, recovery restores.
  */
 
+import { isSlash } from "../base/path.js";
 import type { Outcome } from "../base/result.js";
 import { expect, fail, OK, ok, unfinished } from "../base/result.js";
+import type { CheckLine } from "../engine/handover/verify.js";
+import { checkOf } from "../engine/handover/verify.js";
 import type { CommandLine } from "../engine/install/command.js";
 import { InstallCommand } from "../engine/install/command.js";
 import { arrangeRecovery, removeRescues } from "../engine/install/rescue.js";
@@ -16,11 +19,12 @@ import type { RetireRequest, Wanted } from "../engine/retire/scope.js";
 import { withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";
 import type { Owner } from "../engine/state/owner.js";
+import type { Plan } from "../plan/plan.js";
 
-export type RunRequest = Wanted & CommandLine & Pick<RetireRequest, "whenSealed"> & { readonly check: string | null };
+export type RunRequest = Wanted & CommandLine & Pick<RetireRequest, "whenSealed">;
 
 /** A committed transaction, and its COMMAND. Unless it is `ready`, that is not to be run. */
-type Begun = { readonly installer: InstallCommand; readonly ready: Outcome<void> };
+type Begun = { readonly installer: InstallCommand; readonly ready: Outcome<void>; readonly plan: Plan };
 
 /** Stops, parks and copies. Null if a second survey has found nothing to do. */
 function begin(owner: Owner, attempt: Attempt, line: CommandLine): Outcome<Begun | null> {
@@ -35,7 +39,8 @@ function begin(owner: Owner, attempt: Attempt, line: CommandLine): Outcome<Begun
   if ("again" in tried.value) return begin(owner, tried.value.again, line);
   const installer = new InstallCommand(owner, tried.value.transaction, line);
   const finished = finishAttempt(owner, attempt, tried.value);
-  return ok({ installer, ready: finished.ok ? OK : fail(causeOf(finished.error)) });
+  const { plan } = expect(attempt.seen.request.guarding, "a run guards");
+  return ok({ installer, plan, ready: finished.ok ? OK : fail(causeOf(finished.error)) });
 }
 
 /** What recovers at boot stays for as long as something is unfinished. */
@@ -45,6 +50,13 @@ function withoutRescue(owner: Owner, outcome: Outcome<unknown>): Outcome<void> {
   if (removed.ok) return outcome.ok ? OK : outcome;
   if (!outcome.ok) owner.context.report.warn(outcome.error);
   return fail(unfinished(removed.error));
+}
+
+/** A default plan inside another root is that root's text, and is not run on this machine. */
+function checkFor({ rootPath, report }: Context, given: Plan, plan: Plan): CheckLine | null {
+  if (plan.check === null || given.check !== null || isSlash(rootPath)) return checkOf(plan);
+  report.skipCheck("it comes from a plan inside the root; name that file with --plan to run it");
+  return null;
 }
 
 export function runCommand(context: Context, request: RunRequest): Outcome<void> {
@@ -60,7 +72,8 @@ export function runCommand(context: Context, request: RunRequest): Outcome<void>
 
   // The lock is free meanwhile, so that COMMAND can call mothball for other names.
   using installer = begun.value.installer;
-  const ran = installer.run(begun.value.ready);
+  const { ready, plan } = begun.value;
+  const ran = installer.run(ready);
 
   const { transaction, testimony } = installer;
   return withState(
@@ -68,7 +81,7 @@ export function runCommand(context: Context, request: RunRequest): Outcome<void>
     "own",
     (state) => {
       const owner = expect(state.owner, "a run writes");
-      const concluding = { check: request.check, editsWin: request.ifModified !== "retire" };
+      const concluding = { check: checkFor(context, request.given, plan), editsWin: request.ifModified !== "retire" };
       return withoutRescue(owner, sealOrUndo(state, owner, installer, ran, concluding));
     },
   );

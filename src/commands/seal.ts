@@ -3,6 +3,7 @@ import type { NotifierName } from "../base/names.js";
 import { codeOf, expect, fail, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
 import { planHandOver, revertHandOver } from "../engine/handover/hand-over.js";
 import { finishTakeOver, takeOver } from "../engine/handover/take-over.js";
+import type { CheckLine } from "../engine/handover/verify.js";
 import { verify } from "../engine/handover/verify.js";
 import { afterRecovery } from "../engine/restore/recover.js";
 import { type State, withState } from "../engine/state/access.js";
@@ -12,7 +13,7 @@ import { isOpen, newestRetirement, type Selector, type Standing, selected } from
 /** What the caller says of a seal. A null `settle` is the one that the retirement recorded. */
 export type Sealing = {
   readonly settle?: number | null;
-  readonly check?: string | null;
+  readonly check?: CheckLine | null;
   readonly fallback?: Fallback;
 };
 

@@ -73,13 +73,13 @@ function inspectParked(
     });
   const copies = inspectCopies(state, audit.sites, scrutiny !== "glance");
   if (!copies.ok) return copies;
-  for (const cause of copies.value.damage)
+  for (const cause of copies.value)
     tally.failures.push({ is: "cause/blocked", cause, wayOut: ["discard", `uid:${id}`, "--force"] });
   const unlisted = contents.value.unlisted.filter(({ path }) => nameOf(path) !== MIRROR);
-  const extra = copies.value.bytes + reportUnlisted(id, unlisted, report);
+  reportUnlisted(id, unlisted, report);
   const decision = decide(observations.value, { go: "inspect" });
   if (decision.go) {
-    tally.heldBytes += extra + totalSize(manifest.entries);
+    tally.heldBytes += totalSize(contents.value.unlisted) + totalSize(manifest.entries);
     return OK;
   }
   if (decision.blocked.some(({ obstacle }) => obstacle !== "not-mounted")) report.list(standing, "damaged", manifest);

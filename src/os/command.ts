@@ -32,13 +32,16 @@ export interface HeldCommand {
 /** Something inside the root that a command cannot do without. */
 export type Need = { readonly what: "program" | "directory"; readonly path: RootedPath };
 
+/** With `outlastsReader`, it can go on writing when whoever reads a pipe has been stopped. */
+export type CommandOutput = { readonly toErrors: boolean; readonly outlastsReader: boolean };
+
 /** The tests stand in for it. */
 export interface Launcher {
   /** Null unless a shell would find the program, and could run it. */
   needsOf(program: string, rootPath: string): readonly Need[] | null;
   /** Null where the kernel will not tell. */
   witness(): Witness | null;
-  hold(words: readonly string[], outputToErrors: boolean, run: TransactionId): Outcome<HeldCommand>;
+  hold(words: readonly string[], output: CommandOutput, run: TransactionId): Outcome<HeldCommand>;
   /** Has `sh` run a line once, where the caller is and with the caller's environment. The error completes "The check …". */
   check(line: string, deadlineMs: number): Result<void, string>;
   /** Whether the command lives, or something that it left running is the caller. */
@@ -92,10 +95,10 @@ export function realLauncher(addon: Addon, umask: number, before: () => void): L
         : [...needIn(rootPath, "program", found), ...needIn(rootPath, "directory", ".")];
     },
     witness: () => kernelWitness(addon),
-    hold(words, outputToErrors, run) {
+    hold(words, { toErrors, outlastsReader }, run) {
       const inherited = childrenOf(addon);
       if (hasOwnTable()) process.env[stepVariable(run)] = String(statusOf(process.pid)?.session);
-      const pid = addon.holdCommand(bytesOf(`${words.join("\0")}\0`), Number(outputToErrors), umask);
+      const pid = addon.holdCommand(bytesOf(`${words.join("\0")}\0`), Number(toErrors), Number(outlastsReader), umask);
       if (pid < 0) return fail({ is: "io-error", errno: nameIn("errno", -pid), action: "start", path: words[0] ?? "" });
       const [boot, started] = [bootId(), hasOwnTable() ? statusOf(pid)?.started : undefined];
       return ok({

@@ -28,7 +28,9 @@ export type Plan = {
   /** Only `run` has a use for these. */
   readonly guards: readonly TargetPath[];
   readonly data: readonly TargetPath[];
-  /** In seconds. Null for the default. */
+  readonly check: string | null;
+  /** These two are in seconds, or null for the default. */
+  readonly checkTimeout: number | null;
   readonly settle: number | null;
 };
 
@@ -43,6 +45,8 @@ export const EMPTY_PLAN: Plan = {
   successors: [],
   guards: [],
   data: [],
+  check: null,
+  checkTimeout: null,
   settle: null,
 };
 
@@ -55,7 +59,7 @@ export function parseGuard(flag: "--guard" | "--data", text: string): Outcome<Ta
   return path.ok ? path : fail({ is: "usage/guard", flag, text: text.slice(0, 200), why: path.error });
 }
 
-export const isSettle = (seconds: unknown): seconds is number =>
+export const isSeconds = (seconds: unknown): seconds is number =>
   typeof seconds === "number" && seconds >= 0 && seconds <= MAX_SETTLE_SECONDS;
 
 export function parseWhat(text: string): Outcome<Successor["old"]> {
@@ -123,6 +127,8 @@ export function joinPlans(first: Plan, second: Plan): Outcome<Plan> {
     successors: first.successors.concat(second.successors),
     guards: first.guards.concat(second.guards),
     data: first.data.concat(second.data),
+    check: first.check ?? second.check,
+    checkTimeout: first.checkTimeout ?? second.checkTimeout,
     settle: first.settle ?? second.settle,
   });
   const flaw = flawIn(joined);

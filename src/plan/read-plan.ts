@@ -20,7 +20,7 @@ import {
   wrong,
 } from "./fields.js";
 import { type Json, lineAt, type Mistake, parseJson } from "./json.js";
-import { flawIn, isSettle, type Plan, type Successor, withoutRepeats } from "./plan.js";
+import { flawIn, isSeconds, type Plan, type Successor, withoutRepeats } from "./plan.js";
 import { readLineTarget } from "./read-lines.js";
 import { NO_PINS, type Target } from "./target.js";
 
@@ -48,6 +48,8 @@ const PLAN_KEYS = [
   "keepSchedule",
   "guards",
   "data",
+  "check",
+  "checkTimeout",
   "settle",
   "description",
   "$schema",
@@ -127,6 +129,22 @@ function readSuccessors(field: Json | undefined, masks: readonly UnitName[]): Re
   return flaw === null ? ok(successors) : wrong(places[flaw.at] ?? field, flaw.why);
 }
 
+function readSeconds(fields: Map<string, Json>, key: string): Read<number | null> {
+  const field = fields.get(key);
+  if (field === undefined) return ok(null);
+  return isSeconds(field.value)
+    ? ok(field.value)
+    : wrong(field, `"${key}" must be a number of seconds from 0 to ${MAX_SETTLE_SECONDS}, without quotes`);
+}
+
+function readCheck(field: Json | undefined): Read<string | null> {
+  if (field === undefined) return ok(null);
+  const { value } = field;
+  return typeof value === "string" && value.trim() !== "" && !value.includes("\0")
+    ? ok(value)
+    : wrong(field, '"check" must be a line for sh, in a string that is not empty');
+}
+
 function countOf({ value }: Json): number {
   if (Array.isArray(value)) return value.length;
   return value instanceof Map ? [...value.values()].reduce((sum, one) => sum + Math.max(1, countOf(one)), 0) : 0;
@@ -172,9 +190,14 @@ function readDocument(document: Json): Read<Plan> {
   if (!guards.ok) return guards;
   const data = readList(fields, "data", readPath);
   if (!data.ok) return data;
-  const settle = fields.get("settle");
-  if (settle !== undefined && !isSettle(settle.value))
-    return wrong(settle, `"settle" must be a number of seconds from 0 to ${MAX_SETTLE_SECONDS}, without quotes`);
+  const [settle, checkTimeout, check] = [
+    readSeconds(fields, "settle"),
+    readSeconds(fields, "checkTimeout"),
+    readCheck(fields.get("check")),
+  ];
+  if (!settle.ok) return settle;
+  if (!checkTimeout.ok) return checkTimeout;
+  if (!check.ok) return check;
   const description = fields.get("description")?.value;
   return ok(
     withoutRepeats({
@@ -188,7 +211,9 @@ function readDocument(document: Json): Read<Plan> {
       successors: successors.value,
       guards: guards.value,
       data: data.value,
-      settle: isSettle(settle?.value) ? settle.value : null,
+      check: check.value,
+      checkTimeout: checkTimeout.value,
+      settle: settle.value,
     }),
   );
 }

@@ -45,6 +45,8 @@ export function planDocument(plan: Plan): object {
     ...(keepSchedule && { keepSchedule }),
     ...(guards.length > 0 && { guards }),
     ...(data.length > 0 && { data }),
+    ...(plan.check !== null && { check: plan.check }),
+    ...(plan.checkTimeout !== null && { checkTimeout: plan.checkTimeout }),
     ...(settle !== null && { settle }),
   };
 }

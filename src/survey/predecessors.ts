@@ -196,7 +196,10 @@ function listingOnce(root: Root): SuccessionSearch["listed"] {
   };
 }
 
-function absent(old: FileSuccessor["old"]): Old[] {
+/** In a home that was named, the successor is that user's. */
+function absent(old: FileSuccessor["old"], routes: readonly Route[]): Old[] {
+  const named = isHomePath(old) ? routes.find(({ optional }) => !optional) : undefined;
+  if (named?.home) return [bare(named.path, named.home.uid, named.home.path, "absent")];
   return [bare(old as Old["old"], isHomePath(old) ? "users" : "system", null, "absent")];
 }
 
@@ -217,7 +220,9 @@ export function findPredecessors(succeeding: Succeeding, successors: readonly Fi
       succeeding.warnings.warn({ is: "wrong-kind/predecessor", unit: what, real: meant.value });
     const olds = isUnitName(what) ? byName(search, named) : byPath(search, routes.get(what) ?? [], named);
     if (!olds.ok) return olds;
-    for (const { links, staying, hasOwnFile, ...found } of olds.value.length > 0 ? olds.value : absent(what)) {
+    for (const { links, staying, hasOwnFile, ...found } of olds.value.length > 0
+      ? olds.value
+      : absent(what, routes.get(what) ?? [])) {
       const { old, audience, standing } = found;
       const isBack = hasOwnFile || (old !== successor && standing === "enabled");
       if (succeeding.handedOver && !isBack) continue;

@@ -23,9 +23,9 @@ export interface Manager {
   /** It does not spread to the units that only require these. */
   stop(names: readonly UnitName[], deadlineMs: number): Outcome<unknown>;
   resetFailed(names: readonly UnitName[]): Outcome<unknown>;
-  start(names: readonly UnitName[], wait: boolean): Outcome<unknown>;
+  start(names: readonly UnitName[], wait: boolean, deadlineMs: number): Outcome<unknown>;
   /** Starts them as the dependencies of a passing unit, which `RefuseManualStart=` allows. */
-  pullIn(names: readonly UnitName[], wait: boolean): Outcome<unknown>;
+  pullIn(names: readonly UnitName[], wait: boolean, deadlineMs: number): Outcome<unknown>;
   /** Runs a program as a passing service that nothing else depends on. It has been executed when this returns. */
   launch(name: UnitName, description: string, argv: readonly string[]): Outcome<unknown>;
   /** Has the targets that the boot is on its way to look again at what they want. */

@@ -14,8 +14,13 @@ import type { ManagerView } from "./reconcile.js";
 export type Leave = "none" | "look" | "act";
 
 /** A user counts only if the caller named that user's unit. Otherwise any user could block an install. */
-export function isReliedOn({ units, everyHome }: Pick<Recorded, "units" | "everyHome">, audience: Audience): boolean {
-  return typeof audience !== "number" || (!everyHome && units.some((unit) => unit.audience === audience));
+export function isReliedOn(
+  { units, currentUnits, everyHome }: Pick<Recorded, "units" | "currentUnits" | "everyHome">,
+  audience: Audience,
+): boolean {
+  const isNamed =
+    units.some((unit) => unit.audience === audience) || currentUnits.some(({ manager }) => manager === audience);
+  return typeof audience !== "number" || (!everyHome && isNamed);
 }
 
 export type Round = Circumstances & {
@@ -28,6 +33,8 @@ export type Round = Circumstances & {
 export const mayStillRun: Round["excuse"] = (manager, cause) => ({ is: "still-running/manager", manager, cause });
 
 export class Managers {
+  /** This process has moved out of a unit that is to be stopped. */
+  hasLeftUnit = false;
   #users: Outcome<Manager[]> | undefined;
   /** The answer to each question put to policy-rc.d, so that one run gets one answer. */
   readonly #objections = new Map<string, string | null>();

@@ -17,6 +17,7 @@ export const UNIT_PROPERTIES = [
   ),
   ..."ConditionResult ConditionTimestampMonotonic Accept TimersMonotonic LastTriggerUSecMonotonic".split(" "),
   "InactiveExitTimestampMonotonic",
+  "TimeoutStartUSec",
   ...RELATIONS,
 ];
 
@@ -82,6 +83,7 @@ export function loadedUnitOf(properties: Properties, within: string): LoadedUnit
     isOneshot: get("Type") === "oneshot",
     starts: get("RefuseManualStart") === "yes" ? "by-others" : get("CanStart") === "no" ? "never" : "by-hand",
     refusesStop: get("RefuseManualStop") === "yes",
+    startTimeoutMs: parseSpan(get("TimeoutStartUSec")) ?? (name.endsWith(".service") ? DEFAULT_JOB_DEADLINE_MS : 0),
     stopTimeoutMs: parseSpan(get("TimeoutStopUSec")) ?? (name.endsWith(".service") ? DEFAULT_JOB_DEADLINE_MS : 0),
     failedStopCommand: ["ExecStop", "ExecStopPost"].find((key) => FAILED_COMMAND.test(get(key))),
     conditionFailed: get("ConditionResult") === "no" && isSet("ConditionTimestampMonotonic"),

@@ -3,10 +3,10 @@
 import { History, type UnitAction } from "../../recovery/unit-history.js";
 import type { UnitRecords } from "../../recovery/unit-records.js";
 import { isUp, type LoadedUnit, type SeenUnit, type Snapshot, SPREADING } from "../../recovery/unit-snapshot.js";
-import { deadlineToStop, next } from "../../recovery/unit-steps.js";
+import { deadlineToStart, deadlineToStop, next } from "../../recovery/unit-steps.js";
 import { type Finish, hooksSetOff } from "../../recovery/unit-verdict.js";
 import { type Aim, type Goal, goalOf, type Moment } from "../../recovery/units.js";
-import { MAX_FOLLOWER_DEPTH } from "../base/limits.js";
+import { MAX_FOLLOWER_DEPTH, QUERY_DEADLINE_MS } from "../base/limits.js";
 import type { UnitName } from "../base/names.js";
 import { parsePath } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryMap } from "../base/result.js";
@@ -80,11 +80,11 @@ function perform({ manager, live }: ManagerView, action: UnitAction, wait: boole
     case "reset-failed":
       return manager.resetFailed(names);
     case "start":
-      return manager.start(names, wait);
+      return manager.start(names, wait, deadlineToStart(action.units));
     case "pull-in":
-      return manager.pullIn(names, wait);
+      return manager.pullIn(names, wait, deadlineToStart(action.units));
     case "run-job":
-      return manager.start(names, false);
+      return manager.start(names, false, QUERY_DEADLINE_MS);
     case "replan-boot":
       return manager.replanBoot();
     case "await-followers":
@@ -116,6 +116,7 @@ export function reconcile(view: ManagerView, moment: Moment, goal = new Map<Unit
     ...records.ownNames,
     ...(successors ? records.successors.keys() : []),
     ...(stopped ? records.stoppedNames : []),
+    ...(records.circumstances.dependents ?? []),
     ...(guarded ? [...records.currentUnits.keys(), ...(records.circumstances.disturbed ?? [])] : []),
   ];
   const reloaded = reloads ? manager.reload() : OK;

@@ -67,6 +67,7 @@ export type Handing = Pick<ManagerView, "isCalledOff"> & {
   readonly enabledMeansRunning: boolean;
   /** The current units whose files have changed. */
   readonly changed: ReadonlySet<UnitName>;
+  readonly dependents?: ReadonlySet<UnitName>;
 };
 
 /** `found` has each unit as the handover found it. */
@@ -144,6 +145,10 @@ export class Services {
   ) {
     this.#managers = new Managers(root, live, warnings);
     this.watchers = new Watchers(live);
+  }
+
+  get hasLeftUnit(): boolean {
+    return this.#managers.hasLeftUnit;
   }
 
   /** Changes nothing, and may refuse. It has something to say even when nothing is to be retired. */
@@ -256,7 +261,10 @@ export class Services {
   }
 
   /** Gives each successor the running state that its OLD had, and restarts the current units that have `changed`. The links are in place. */
-  handOver(recorded: Recorded, { enabledMeansRunning, changed, isCalledOff }: Handing): HandOverAttempt {
+  handOver(
+    recorded: Recorded,
+    { enabledMeansRunning, changed, isCalledOff, dependents = new Set() }: Handing,
+  ): HandOverAttempt {
     const successors = successorsOf(recorded).filter(({ standing }) => standing !== "absent");
     const currentUnits = recorded.currentUnits.filter(
       ({ name, managed, active }) => managed || (active && changed.has(name)),
@@ -266,7 +274,7 @@ export class Services {
     const round = this.#starting(
       [...successors.map(({ audience }) => audience), ...managersOf([...currentUnits, ...hosts]), ...this.#unreloaded],
       namesOf([...successors, ...currentUnits, ...hosts]),
-      { enabledMeansRunning, disturbed: changed },
+      { enabledMeansRunning, disturbed: changed, dependents },
     );
     const found = new Map<ManagerId, Map<UnitName, Aim>>();
     const reached: [ManagerView, UnitsSeen][] = [];

@@ -76,6 +76,7 @@ const NO_RECORD = {
   activeBefore: [],
   claim: fileName(".mothball-"),
   retiredAt: null,
+  version: null,
 };
 
 function stoppedIn({ manager, ours, goal, snapshot, currentUnits }: UnitsBefore): StoppedUnit[] {
@@ -230,8 +231,10 @@ export function surveyUnits(managers: Managers, asked: UnitRequest): Outcome<Ser
   const taken = new Set(namesOf(unitRequest.units.filter(({ files }) => files.length > 0)));
   const skipped = new Set(unitRequest.named.filter((name) => !taken.has(name)));
   let looked = look(managers, unitRequest, skipped);
-  if (!looked.ok && looked.error.is === "inside-unit" && asked.guarded !== null && managers.live.leaveUnit())
+  if (!looked.ok && looked.error.is === "inside-unit" && asked.guarded !== null && managers.live.leaveUnit()) {
+    managers.hasLeftUnit = true;
     looked = look(managers, unitRequest, skipped);
+  }
   if (!looked.ok) return looked;
   const { surveys, mayAct } = looked.value;
 

@@ -16,8 +16,6 @@ import { loadedUnitOf, type Properties, parseProperties, UNIT_PROPERTIES } from 
 /** Runs one of systemd's programs, with the rights that its manager needs. */
 export type Runner = (program: string, args: readonly string[], deadlineMs: number) => Result<Exited, string>;
 
-const START_DEADLINE_MS = DEFAULT_JOB_DEADLINE_MS + QUERY_DEADLINE_MS;
-
 /** Completes "Asking systemd to …". */
 function howItFailed(ran: Result<Exited, string>): string {
   if (!ran.ok) return ran.error;
@@ -132,20 +130,15 @@ export class Systemctl implements Manager {
     return this.#ask(["reset-failed"], names);
   }
 
-  start(names: readonly UnitName[], wait: boolean): Outcome<unknown> {
-    return this.#ask(wait ? ["start"] : ["start", "--no-block"], names, START_DEADLINE_MS);
+  start(names: readonly UnitName[], wait: boolean, deadlineMs: number): Outcome<unknown> {
+    return this.#ask(wait ? ["start"] : ["start", "--no-block"], names, deadlineMs);
   }
 
-  pullIn(names: readonly UnitName[], wait: boolean): Outcome<unknown> {
+  pullIn(names: readonly UnitName[], wait: boolean, deadlineMs: number): Outcome<unknown> {
     return tryMap(batchesOf(names, MAX_NAMES_PER_CALL), (batch) => {
       const relations = batch.flatMap((name) => [`--property=Wants=${name}`, `--property=After=${name}`]);
       const options = ["--quiet", "--collect", "--service-type=oneshot", ...(wait ? [] : ["--no-block"])];
-      return this.#run(
-        "systemd-run",
-        [...options, ...relations, "--", "/bin/true"],
-        ["start", ...batch],
-        START_DEADLINE_MS,
-      );
+      return this.#run("systemd-run", [...options, ...relations, "--", "/bin/true"], ["start", ...batch], deadlineMs);
     });
   }
 
@@ -169,6 +162,6 @@ export class Systemctl implements Manager {
     const targets = this.show(names.filter(isUnitName));
     if (!targets.ok) return targets;
     const active = namesOf(targets.value.filter(({ starts }) => starts === "by-hand"));
-    return active.length === 0 ? OK : this.start(active, false);
+    return active.length === 0 ? OK : this.start(active, false, QUERY_DEADLINE_MS);
   }
 }

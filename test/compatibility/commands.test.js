@@ -152,7 +152,7 @@ for (const [history, steps] of Object.entries(HISTORIES)) {
 }
 
 testBesideRelease([], "a lost link is made again from each release's manifest", (t) => {
-  for (const writer of ["first", "released"]) {
+  for (const writer of ["first", "second", "released"]) {
     const root = scratchRoot(t, TREE);
     const [, { report }] = play(root, [writer, "current"], [RETIRE, loseParkedLink, "restore old"]);
     assert.equal(report.status, 0);
@@ -169,10 +169,10 @@ testBesideRelease(
     const plan = JSON.stringify({ schemaVersion: 1, lines: [{ path: "/etc/app.ini", equals: "old" }] });
     const root = scratchRoot(t, { "/etc/app.ini": text("a\r\nold\r\n"), [`${PLANS}/old.json`]: plan });
     const read = (path) => readFileSync(root.at(path), "utf16le");
-    runBy("released", root).ok("retire-notifier", "old");
+    runBy("second", root).ok("retire-notifier", "old");
     root.ok("restore", "old");
     assert.equal(read("/etc/app.ini"), "\ufeffa\r\nold\r\n");
-    runBy("released", root).ok("retire-notifier", "old");
+    runBy("second", root).ok("retire-notifier", "old");
     root.plant({ "/etc/app.ini": text("a\r\nedit\r\n") });
     assert.equal(root.json(["restore", "old"]).error.code, "path-occupied");
     const kept = root.ok("restore", "old", "--replace").warnings.find(({ code }) => code === "occupant-parked");

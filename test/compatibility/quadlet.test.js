@@ -21,7 +21,7 @@ testBesideRelease(
     const generator = box.root.at("/usr/lib/systemd/system-generators/podman-system-generator");
     sh("cp", `${unpackedFromTrixie("podman")}/usr/libexec/podman/quadlet`, generator);
     const before = picture({ path: box.root.at("/etc/containers") });
-    runBy("released", box.root).ok("retire-notifier", "old", PATH);
+    runBy("second", box.root).ok("retire-notifier", "old", PATH);
     const standing = () => box.sh("systemctl show -P LoadState,ActiveState app").replace("\n", " ");
 
     const reboot = async () => {
@@ -56,7 +56,7 @@ testBesideRelease(["strace"], "a kill at any call of the hiding leaves a claim t
       ...Object.fromEntries(paths.map((path) => [path, APP])),
     });
     const before = picture(root);
-    runBy("released", root).ok("retire-notifier", "old", ...paths);
+    runBy("second", root).ok("retire-notifier", "old", ...paths);
     return { root, before };
   };
   const points = writingCalls(t, retired().root, ["recover"]);

@@ -20,6 +20,7 @@ export function testBesideRelease(needs, name, body) {
 
 export const BUILDS = {
   first: executableOf(RELEASES.first),
+  second: executableOf(RELEASES.second),
   released: executableOf(RELEASES.released),
   current: MOTHBALL[0],
 };

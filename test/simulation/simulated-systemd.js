@@ -282,6 +282,7 @@ class Session {
       isOneshot: keys.Type === "oneshot",
       starts: keys.RefuseManualStart === "yes" ? "by-others" : load === "loaded" ? "by-hand" : "never",
       refusesStop: keys.RefuseManualStop === "yes",
+      startTimeoutMs: name.endsWith(".service") ? 1000 * (keys.TimeoutStartSec ?? 90) : 0,
       stopTimeoutMs: name.endsWith(".service") ? 1000 * (keys.TimeoutStopSec ?? 90) : 0,
       failedStopCommand: unit.stopFailed ? "ExecStop" : undefined,
       conditionFailed: unit.conditionFailed === true,

@@ -62,7 +62,7 @@ const SIGNATURES = {
   random: "bytes",
   catchSignal: "number",
   caughtSignal: "",
-  holdCommand: "bytes number number",
+  holdCommand: "bytes number number number",
   finishCommand: "number",
   askChild: "number",
   sendToLog: "bytes",

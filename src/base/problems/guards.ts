@@ -31,7 +31,10 @@ export type GuardProblems<Caused> = {
   "interrupted/ran-on": { id: string; name: string };
   "not-mounted/awaited": object;
   "signalled/settle": object;
-  "nothing-to-do/check": object;
+  "nothing-to-do/check": { why: string };
+  "not-guarded/read-only": AtPath;
+  "still-differs/product": { paths: readonly string[] };
+  "still-running/twice": { unit: string; successor: string };
   "target-absent/successor": { unit: string };
   "no-boot-recovery/watcher": Caused;
   "no-boot-recovery/noexec": AtPath;

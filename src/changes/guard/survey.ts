@@ -95,14 +95,18 @@ function locate(root: Root, claimHomes: ClaimHomes, wanted: WantedGuard): Outcom
   if (why !== null && !(isPlace(reason) && why === "shared")) return fail({ is: "protected-path/guard", path, why });
   if (!isResolvedPath(path)) return fail({ is: "limit-exceeded/path", path });
   const claim = claimHomes.claimFor(around.value);
-  if (!claim.ok || claim.value === null) return claim.ok ? ok(null) : claim;
+  if (!claim.ok) return claim;
+  // COMMAND could mount it for writing. But a line may well list old paths that are absent, and programs lie in a read-only /usr.
+  const isNeeded = !wanted.optional && (reason === "named" || (reason === "target" && stat.value !== null));
+  if (claim.value === null) return isNeeded ? fail({ is: "not-guarded/read-only", path }) : ok(null);
   return ok({ guard: { ...wanted, path, claim: claim.value.path }, claimHome: claim.value });
 }
 
-/** Null for what cannot be guarded, unless it was asked for. What is on a read-only file system needs no guard. */
+/** Null for what cannot be guarded, unless it was asked for. */
 function place(root: Root, claimHomes: ClaimHomes, wanted: WantedGuard): Outcome<Placed | null> {
   const placed = locate(root, claimHomes, wanted);
-  if (placed.ok || (wanted.reason === "named" && !wanted.optional)) return placed;
+  if (placed.ok || placed.error.is === "not-guarded/read-only" || (wanted.reason === "named" && !wanted.optional))
+    return placed;
   return isClosed(placed.error) || codeOf(placed.error) !== "io-error" ? ok(null) : placed;
 }
 

@@ -3,7 +3,7 @@ import type { Caused } from "../../base/problems/catalogue.js";
 import type { GuardProblems } from "../../base/problems/guards.js";
 import { readableSize } from "../../base/text.js";
 import { PROTECTIONS } from "./survey.js";
-import { EXIT, say, type Wording, type Words } from "./wording.js";
+import { EXIT, say, sayOther, type Wording, type Words } from "./wording.js";
 
 const HOLDERS = {
   package: "it is a package's",
@@ -137,7 +137,30 @@ export const guardWords: Wording<GuardProblems<Caused>> = {
     ),
   "not-mounted/awaited": () => "The recovery goes on by itself once the file system is mounted.",
   "signalled/settle": () => say("A signal ended the wait for the successor to stay up.", "Run it again"),
-  "nothing-to-do/check": () => "The check is not run, since no successor is to be running.",
+  "nothing-to-do/check": ({ why }) => `The check was skipped, since ${why}.`,
+  "not-guarded/read-only": ({ path }) => ({
+    ...say(
+      `${path} cannot be guarded: nothing can be written on its file system, so no copy could be put back.`,
+      "Mount it for writing before mothball starts, or do not name it",
+    ),
+    exit: EXIT.refused,
+  }),
+  "still-differs/product": ({ paths }) => ({
+    ...say(
+      `A package manager has replaced files of the product, which no copy can undo: ${listed(paths)}.`,
+      "Install the earlier package again, through the same mothball run line",
+    ),
+    details: detailsOf(paths),
+    exit: EXIT.attention,
+  }),
+  "still-running/twice": ({ unit, successor }) => ({
+    ...sayOther(
+      `The installer has also enabled ${unit}, which runs the same command as ${successor}.`,
+      "If one is enough",
+      (_, root) => ["systemctl", ...(root === null ? ["--now"] : ["--root", root]), "disable", unit],
+    ),
+    details: { unit },
+  }),
   "target-absent/successor": ({ unit }) => `The successor ${unit} is not installed, and had nothing to take over from.`,
   "no-boot-recovery/watcher": ({ cause }, describe) =>
     `If this run is killed, it is undone only by the next boot or by mothball recover. ${describe(cause).message}`,

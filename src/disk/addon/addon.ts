@@ -40,7 +40,7 @@ export interface Addon {
   random(into: Uint8Array): number;
   catchSignal(signal: number): number;
   caughtSignal(): number;
-  holdCommand(words: Uint8Array, outputToErrors: number, umask: number): number;
+  holdCommand(words: Uint8Array, outputToErrors: number, outlastsReader: number, umask: number): number;
   finishCommand(go: number): number;
   askChild(pid: number): number;
   sendToLog(line: Uint8Array): number;

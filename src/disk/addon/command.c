@@ -39,7 +39,27 @@ static bool was_inherited(int fd) {
   return true;
 }
 
-static _Noreturn void become_command(char **words, int held, int output_to_errors, mode_t mask) {
+/* Puts a relay before a pipe or a socket. Once the reader is gone it throws the rest away, so that no write meets SIGPIPE. */
+static void outlast_reader(int fd) {
+  struct statx s;
+  int ends[2];
+  if (!describe(fd, &s) || !(S_ISFIFO(s.stx_mode) || S_ISSOCK(s.stx_mode)) || pipe2(ends, O_CLOEXEC) < 0) return;
+  pid_t between = fork();
+  if (between == 0) {
+    /* A grandchild, so that COMMAND has no child that it does not know of. */
+    pid_t relay = fork();
+    if (relay == 0 && dup2(ends[0], 0) == 0 && dup2(fd, 1) == 1)
+      execl("/bin/sh", "sh", "-c", "trap '' PIPE; cat 2>/dev/null || exec cat >/dev/null", (char *)NULL);
+    _exit(relay <= 0);
+  }
+  int status = -1;
+  while (between > 0 && waitpid(between, &status, 0) < 0 && errno == EINTR) continue;
+  if (status == 0) dup2(ends[1], fd);
+  close(ends[0]);
+  close(ends[1]);
+}
+
+static _Noreturn void become_command(char **words, int held, int output_to_errors, int outlasts_reader, mode_t mask) {
   char go = 0;
   sigset_t none;
   for (int one = 1; one < NSIG; one++) signal(one, SIG_DFL);
@@ -51,6 +71,7 @@ static _Noreturn void become_command(char **words, int held, int output_to_error
   close(held);
   for (int fd = 0; fd < INHERITED; fd++)
     if (fd < 3 || was_inherited(fd)) fcntl(fd, F_SETFD, 0);
+  for (int fd = output_to_errors ? 2 : 1; outlasts_reader && fd <= 2; fd++) outlast_reader(fd);
   if (output_to_errors) dup2(2, 1);
   umask(mask);
   execvp(words[0], words);
@@ -78,6 +99,7 @@ WRAP(holdCommand) {
   sigset_t all, before;
   char *bytes = take_array(&a, napi_uint8_array, 2, &length);
   int output_to_errors = take_int(&a);
+  int outlasts_reader = take_int(&a);
   mode_t mask = (mode_t)take_int(&a);
   if (!a.valid || bytes[length - 1] != '\0' || child != 0) return reject(&a);
   char **words = calloc(length + 1, sizeof *words);
@@ -92,7 +114,7 @@ WRAP(holdCommand) {
   pid_t pid = fork();
   if (pid == 0) {
     close(ends[1]);
-    become_command(words, ends[0], output_to_errors, mask);
+    become_command(words, ends[0], output_to_errors, outlasts_reader, mask);
   }
   napi_value result = number(&a, pid);
   free(words);

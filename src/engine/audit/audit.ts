@@ -1,14 +1,19 @@
 /** The one look at a transaction's claims, for `status`, `verify`, `discard`, `gc` and a restore. It writes nothing. */
 
 import { SCRATCH } from "../../../journal/claim.js";
+import { ANCHORS } from "../../../journal/guard.js";
 import type { Entry } from "../../../journal/manifest.js";
 import type { Intent } from "../../../journal/store.js";
 import type { Observation } from "../../../recovery/decision.js";
 import { groupByParent } from "../../base/group.js";
+import { MAX_TREE_DEPTH } from "../../base/limits.js";
+import type { FileName } from "../../base/path.js";
 import { join, type RootedPath } from "../../base/path.js";
-import { OK, type Outcome, ok } from "../../base/result.js";
+import { OK, type Outcome, ok, tryMap } from "../../base/result.js";
 import type { Depth } from "../../changes/kind.js";
 import { Sites } from "../../changes/sites.js";
+import type { Directory } from "../../disk/directory.js";
+import { isClosed } from "../../disk/root.js";
 import type { Context } from "../state/context.js";
 import { kindOf } from "../state/kinds.js";
 import { decide, observeAll } from "../state/observe.js";
@@ -23,6 +28,20 @@ export type ClaimContents = {
   /** As a crash leaves one, once all was moved out. */
   readonly hasEmptyClaim: boolean;
 };
+
+/** Of all the files at and below a name. What the caller may not look into counts as nothing. */
+function bytesAt(parent: Directory, name: FileName, depth = 0): Outcome<number> {
+  const stat = parent.stat(name);
+  if (!stat.ok) return stat;
+  if (stat.value?.type !== "directory" || depth > 2 * MAX_TREE_DEPTH || name === ANCHORS)
+    return ok(stat.value?.type === "file" ? stat.value.size : 0);
+  const opened = parent.openDirectory(name);
+  if (!opened.ok) return isClosed(opened.error) ? ok(0) : opened;
+  using directory = opened.value;
+  const names = directory.list();
+  const sizes = names.ok ? tryMap(names.value, (one) => bytesAt(directory, one, depth + 1)) : names;
+  return sizes.ok ? ok(sizes.value.reduce((sum, size) => sum + size, 0)) : sizes;
+}
 
 export class Audit implements Disposable {
   readonly sites: Sites;
@@ -65,15 +84,10 @@ export class Audit implements Disposable {
       hasEmptyClaim ||= names.value.every((name) => name === SCRATCH);
       for (const name of names.value.filter((one) => one !== SCRATCH).sort()) {
         const entry = owners.get(name);
-        const stat = entry === undefined ? claim.stat(name) : ok(null);
-        if (!stat.ok) return stat;
+        const size = entry === undefined ? bytesAt(claim, name) : ok(0);
+        if (!size.ok) return size;
         if (entry !== undefined) parked.add(entry);
-        else
-          unlisted.push({
-            directory,
-            path: join(claim.path, name),
-            size: stat.value?.type === "file" ? stat.value.size : 0,
-          });
+        else unlisted.push({ directory, path: join(claim.path, name), size: size.value });
       }
       return OK;
     });

@@ -5,7 +5,6 @@ import type { InMirror, OnlyCopy } from "../../../journal/install.js";
 import type { Identity } from "../../../journal/layout.js";
 import { isRun } from "../../../journal/manifest.js";
 import { isPlace } from "../../../recovery/guard.js";
-import { totalSize } from "../../base/group.js";
 import { coveredBy, parentOf } from "../../base/path.js";
 import { type Outcome, ok, type Problem, tryMap } from "../../base/result.js";
 import { contentAt } from "../../changes/guard/evidence.js";
@@ -44,12 +43,8 @@ export function onlyCopiesIn({ store }: State, identity: Identity): Outcome<read
   return record.ok ? ok(record.value?.copies ?? []) : record;
 }
 
-/** Says where each stays. Gives their bytes, and what is wrong with them. */
-export function inspectCopies(
-  state: State,
-  sites: Sites,
-  hashes: boolean,
-): Outcome<{ bytes: number; damage: Problem[] }> {
+/** Says where each stays. Gives what is wrong with them. */
+export function inspectCopies(state: State, sites: Sites, hashes: boolean): Outcome<Problem[]> {
   const { root, report } = state.context;
   const { id, name } = sites.intent.manifest;
   const record = isRun(sites.intent.manifest) ? state.store.install(sites.intent.manifest) : ok(null);
@@ -73,5 +68,5 @@ export function inspectCopies(
     report.note({ is: "only-copy/guarded", path, at: parked, id, name });
     return ok([]);
   });
-  return damage.ok ? ok({ bytes: totalSize(copies), damage: damage.value.flat() }) : damage;
+  return damage.ok ? ok(damage.value.flat()) : damage;
 }

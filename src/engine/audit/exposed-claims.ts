@@ -63,7 +63,9 @@ function hideFromQuadlet(owner: Owner, { id, path }: Exposed): Outcome<unknown> 
     preview: false,
     hostsOfParked: () => [],
   });
-  const recorded = record.ok ? { ...taken, ...record.value, claim: claimName(id), retiredAt: null } : null;
+  const recorded = record.ok
+    ? { ...taken, ...record.value, claim: claimName(id), retiredAt: null, version: null }
+    : null;
   const stopped = recorded === null ? record : services.stop(recorded);
   if (!stopped.ok) report.warn(stopped.error);
   const moved = root.withParent(path, (parent, name) => {

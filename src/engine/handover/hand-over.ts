@@ -11,10 +11,18 @@ import { isTrigger, isUnitName, type UnitName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap, unfinished } from "../../base/result.js";
 import type { Recorded } from "../../base/units.js";
-import { type Handover, hostsOf, type LinkListing, type Predecessor, type UnitLink } from "../../base/units.js";
+import {
+  type Handover,
+  hostsOf,
+  type LinkListing,
+  namesOf,
+  type Predecessor,
+  type UnitLink,
+} from "../../base/units.js";
 import { mirroredAt } from "../../changes/guard/mirror.js";
 import { claimAt } from "../../changes/quadlet-names.js";
 import type { Root } from "../../disk/root.js";
+import { OtherUnits } from "../../jobs/units/other-units.js";
 import { UnitPrograms } from "../../jobs/units/unit-programs.js";
 import { Owners } from "../../packages/owners.js";
 import { packagedAmong } from "../../packages/packaged.js";
@@ -262,7 +270,7 @@ function undoChange(owner: Owner, { id }: Manifest, change: LinkChange): Outcome
 }
 
 /** A handover that has been made, or has failed on the way: `attempt` says which. */
-export type HandedOver = {
+export type HandedOver = Pick<Handing, "isCalledOff"> & {
   readonly plan: HandOverPlan;
   readonly recorded: Recorded;
   readonly inherited: InheritedRecord;
@@ -280,6 +288,21 @@ function providedFor(root: Root, { processesToEnd }: Manifest): UnitName[] {
       return followed?.ok && followed.value.end !== null;
     }),
   );
+}
+
+/** The units that an installer takes down unawares when it stops the product. */
+function dependentsIn(root: Root, { activeBefore, currentUnits, running, handovers }: Manifest): Set<UnitName> {
+  const ran = activeBefore.find(({ manager }) => manager === "system")?.active ?? [];
+  const staying = [
+    ...currentUnits.filter(({ active }) => active),
+    ...running.filter(({ name }) => handovers.some(({ successor }) => successor === name)),
+  ];
+  const own = new Set<string>(handovers.flatMap(({ old, successor }) => [old, successor]));
+  const all =
+    ran.length === 0
+      ? []
+      : new OtherUnits(root).dependentsOf(namesOf(staying.filter(({ manager }) => manager === "system")), ran);
+  return new Set(all.filter((name) => !own.has(name)));
 }
 
 /** It fails only before anything has changed. */
@@ -309,9 +332,9 @@ export function handOver(
   const recorded = { ...recordedIn(manifest), handovers: plan.handovers };
   const disturbed = new Set([...changed, ...plan.inherited.units, ...providedFor(root, manifest)]);
   const attempt = synced.ok
-    ? services.handOver(recorded, { ...handing, changed: disturbed })
+    ? services.handOver(recorded, { ...handing, changed: disturbed, dependents: dependentsIn(root, manifest) })
     : { done: synced, found: new Map(), confirm: () => OK };
-  return ok({ plan, recorded, inherited: inherited.value, attempt });
+  return ok({ plan, recorded, inherited: inherited.value, attempt, isCalledOff: handing.isCalledOff });
 }
 
 /** Leaves every NEW as it was, or else the failure is `unfinished`. A `run` has no need of it: its restore does more. */

@@ -35,12 +35,18 @@ export class InstallCommand implements Disposable {
     readonly transaction: Transaction,
     private readonly line: CommandLine,
   ) {
-    const { launcher } = owner.context;
+    const { launcher, services } = owner.context;
     this.#context = owner.context;
     this.#lock = holdTransaction(owner.store, transaction);
     this.#witness = launcher.witness();
     if (this.#witness !== null) showGuards(owner, transaction, this.#witness);
-    const held = this.#lock.ok ? launcher.hold(line.words, line.outputToErrors, transaction.id) : this.#lock;
+    const held = this.#lock.ok
+      ? launcher.hold(
+          line.words,
+          { toErrors: line.outputToErrors, outlastsReader: services.hasLeftUnit },
+          transaction.id,
+        )
+      : this.#lock;
     this.#command = held;
     this.#noted =
       held.ok && held.value.id !== null ? owner.writer.note(transaction, commandNoteName(held.value.id)) : held;

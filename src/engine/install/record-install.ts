@@ -9,7 +9,8 @@ import { isParked, isRun, type Manifest } from "../../../journal/manifest.js";
 import type { Intent } from "../../../journal/store.js";
 import { isPlace } from "../../../recovery/guard.js";
 import type { UnitName } from "../../base/names.js";
-import { ancestorsOf, coveredBy, type RootedPath } from "../../base/path.js";
+import { isUnitName } from "../../base/names.js";
+import { ancestorsOf, coveredBy, nameOf, type RootedPath } from "../../base/path.js";
 import { OK, type Outcome, ok, tryEach } from "../../base/result.js";
 import { namesOf } from "../../base/units.js";
 import type { Difference } from "../../changes/guard/compare.js";
@@ -30,6 +31,7 @@ import { Intake, isCronFile, isOfContent, isUnitFile } from "./edits-in-force.js
 import { keepDataWhole, startsDuring, writtenDuring } from "./keep-data.js";
 import { setOldsAside, warnOfLostSettings } from "./replaced-olds.js";
 import { lastInstall } from "./sealed-name.js";
+import { warnOfSecondUnits } from "./second-units.js";
 import { authorshipOf, isCommandsAlone } from "./whose-changes.js";
 
 export type Installed = {
@@ -66,6 +68,9 @@ function replacedBy({ guards, currentUnits }: Manifest, paths: ReadonlySet<Roote
     programs: programs.filter((path) => [targets, paths].every((some) => coveredBy(some, path) !== undefined)),
   };
 }
+
+const hasOtherRights = ({ was, stat }: Difference): boolean =>
+  was !== null && stat !== null && (was.mode !== stat.mode || was.uid !== stat.uid || was.gid !== stat.gid);
 
 /** All that was parked or guarded. */
 function filesBefore({ entries }: Manifest, trees: readonly ComparedTree[]): Map<RootedPath, Facts> {
@@ -186,5 +191,14 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
     remarks.note({ is: "only-copy/replaced", name: manifest.name, paths: copies.map(({ path }) => path) });
   const changed = changedBy(manifest, new Set(changes.map(({ path }) => path)));
   const replaced = replacedBy(manifest, new Set(changes.filter(({ was }) => was !== null).map(({ path }) => path)));
-  return ok({ changed, replaced, isIdle: changes.length === 0, remarks });
+  const added = changes
+    .filter(({ was, stat }) => was === null && stat?.type === "file")
+    .map(({ path }) => nameOf(path));
+  warnOfSecondUnits(
+    context.root,
+    manifest,
+    added.filter((name) => name.endsWith(".service")).filter(isUnitName),
+    remarks,
+  );
+  return ok({ changed, replaced, isIdle: changes.length === 0 && !differences.some(hasOtherRights), remarks });
 }

@@ -7,8 +7,9 @@ import { warnOfDecay } from "../audit/audit-report.js";
 import { changesNothing } from "../handover/hand-over.js";
 import type { TakenOver } from "../handover/take-over.js";
 import { finishTakeOver, takeOver } from "../handover/take-over.js";
+import type { CheckLine } from "../handover/verify.js";
 import { verify } from "../handover/verify.js";
-import { restore } from "../restore/restore-reasons.js";
+import { undoRun } from "../restore/restore-reasons.js";
 import type { State } from "../state/access.js";
 import type { Owner } from "../state/owner.js";
 import type { Standing } from "../state/selection.js";
@@ -17,7 +18,7 @@ import { clearUp } from "./clear-up.js";
 import type { InstallCommand } from "./command.js";
 
 export type Concluding = {
-  readonly check: string | null;
+  readonly check: CheckLine | null;
   /** An edited unit or cron file stays in force. */
   readonly editsWin: boolean;
 };
@@ -39,10 +40,11 @@ function undo(
   failure: Problem,
 ): Outcome<void> {
   const calm = installer.endSteps();
-  const undone = calm.ok ? restore(state, standing, ["replace"], ["restore", standing.name]) : calm;
+  const undone = calm.ok ? undoRun(state, standing, []) : calm;
   if (undone.ok) return fail({ is: "cause/restored", cause: causeOf(failure), to: versionBefore(manifest) });
   state.context.report.warn(failure);
-  return fail(unfinished(undone.error));
+  // The transaction is over, so recovery would have nothing to add.
+  return undone.error.is === "still-differs/product" ? undone : fail(unfinished(undone.error));
 }
 
 /** The seal is the commit, so nothing that fails from here on is undone. */

@@ -20,7 +20,9 @@ import { rebuildClaim } from "../../changes/rebuild.js";
 import { setAside } from "../../changes/set-aside.js";
 import type { Sites } from "../../changes/sites.js";
 import type { Root } from "../../disk/root.js";
+import { isCommonTool } from "../../jobs/effects.js";
 import { OtherUnits } from "../../jobs/units/other-units.js";
+import { isInterpreter } from "../../os/processes/interpreters.js";
 import { stateOfPackages } from "../../packages/packaged.js";
 import {
   type ComparedTree,
@@ -113,6 +115,32 @@ export function stepsForGuards(
   });
 }
 
+const isPackages = ({ heldBy, was }: JudgedStep): boolean => heldBy === "package" || was?.copied === false;
+
+/**
+ * What a package manager has replaced of the version that was in service: its units, its targets, and the programs that are its
+ * own. With any of that, the previous version is not back.
+ */
+export function replacedByPackages({ currentUnits }: Manifest, trees: readonly TreeBack[] | null): Problem[] {
+  const current = new Set<UnitName | null>(namesOf(currentUnits.filter(({ managed }) => managed)));
+  const isOwn = ({ path, guard: { reason, unit } }: JudgedStep): boolean =>
+    !isPlace(reason) &&
+    (unit === null || current.has(unit)) &&
+    !(reason === "program" && (isCommonTool(path) || isInterpreter(path)));
+  const paths = (trees ?? [])
+    .flatMap(({ steps }) => steps)
+    .filter(
+      (step) =>
+        step.action === "leave" &&
+        step.was?.type === "file" &&
+        step.now !== "drifted" &&
+        isPackages(step) &&
+        isOwn(step),
+    )
+    .map(({ path }) => path);
+  return paths.length === 0 ? [] : [{ is: "still-differs/product", paths }];
+}
+
 export function lostAmong(sites: Sites, trees: readonly TreeBack[] | null): Problem[] {
   return (trees ?? []).flatMap(({ claim, steps }) => lostCopies(sites, claim, steps));
 }
@@ -184,7 +212,7 @@ export function announceGuards({ context: { report } }: State, trees: readonly T
   const left = trees.flatMap(({ steps }) =>
     steps.filter(({ action, obstacle }) => action === "leave" && obstacle === null),
   );
-  const isPackages = ({ heldBy, was }: JudgedStep): boolean => heldBy === "package" || was?.copied === false;
+
   const packaged = left.filter(isPackages).map(({ path }) => path);
   const all = trees.flatMap(({ steps }) => steps);
   // What is outside the product's own paths comes first, since a long list is cut short.

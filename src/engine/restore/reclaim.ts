@@ -36,10 +36,10 @@ function bringBack(work: Work, { directory, at }: Reclaimable): Outcome<unknown>
   });
 }
 
-/** Each claim comes back by one atomic step, so a crash needs no recovery. Gives how many there were. */
-export function reclaim({ context, owner }: State, intent: Intent): Outcome<number> {
+/** Each claim comes back by one atomic step, so a crash needs no recovery. With `search`, moved ones are looked for too. Gives how many there were. */
+export function reclaim({ context, owner }: State, intent: Intent, search = true): Outcome<number> {
   using sites = new Sites(context.root, intent);
-  const displaced = findDisplaced(sites, true);
+  const displaced = findDisplaced(sites, search);
   if (!displaced.ok) return displaced;
   const done = tryEach(displaced.value.reclaimable, (one) => {
     const path = sites.claimPath(one.directory);

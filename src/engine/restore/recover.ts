@@ -18,7 +18,7 @@ import { type Selector, selected, selects } from "../state/selection.js";
 import type { Interest } from "./ran-on.js";
 import { checkMayUndo } from "./ran-on.js";
 import { resumeRestore } from "./restore.js";
-import { restore } from "./restore-reasons.js";
+import { restore, undoRun } from "./restore-reasons.js";
 
 /** A transaction with a marker in `pending/`. Its identity is null if it has no directory. */
 export type Pending = { readonly id: TransactionId; readonly identity: Identity | null };
@@ -103,8 +103,7 @@ function follow(
   switch (course) {
     case "undo-run": {
       const calm = owner === null ? OK : context.launcher.endSteps(identity.id);
-      const granted = [...new Set<Permit>([...permits, "replace"])];
-      return calm.ok ? restore(state, transaction, granted, ["restore", identity.name]) : calm;
+      return calm.ok ? undoRun(state, transaction, permits) : calm;
     }
     case "roll-back":
     case "finish-restore":

@@ -11,6 +11,7 @@ import { leftoversOf, reportDisplaced, restoring } from "../audit/audit-report.j
 import type { State } from "../state/access.js";
 import { kindOf } from "../state/kinds.js";
 import { type Standing, standingOf } from "../state/selection.js";
+import { reclaim } from "./reclaim.js";
 import { putBack, type Restoring, skippedIn, stepsBack } from "./restore.js";
 
 const withPermits = (flags: readonly string[], permits: readonly Permit[]): string[] => [
@@ -38,6 +39,15 @@ export function restore(
   const permits = [...new Set([...marker.permits, ...given])].sort();
   const reason = marker.phase === "retired" ? "request" : "recovery";
   return putBack(state, { reason, transaction, manifest: intent.value.manifest, sites, permits, wayOut });
+}
+
+/** Whatever is in the way is the installer's work, and so is a claim that has gone to another user, as `chown -R` leaves one. */
+export function undoRun(state: State, transaction: Transaction, permits: readonly Permit[]): Outcome<void> {
+  const intent = state.store.intent(transaction);
+  const reclaimed = intent.ok && state.owner !== null ? reclaim(state, intent.value, false) : intent;
+  return reclaimed.ok
+    ? restore(state, transaction, [...new Set<Permit>([...permits, "replace"])], ["restore", transaction.name])
+    : reclaimed;
 }
 
 /** Puts back what is still parked for a transaction that is over. Gives false if there is nothing to do. */

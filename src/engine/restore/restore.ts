@@ -32,6 +32,7 @@ import {
   goingIn,
   lostAmong,
   putGuardsBack,
+  replacedByPackages,
   stepsForGuards,
   type TreeBack,
 } from "./guards-back.js";
@@ -229,6 +230,7 @@ function undoInstall(
   const lost = [...lostAmong(how.sites, trees.value), ...unwound.value].map(
     (cause): Problem => ({ is: "cause/skipped", cause, name, outOf: null }),
   );
+  lost.push(...(how.transaction.marker.outstanding.guardsBack ? [] : replacedByPackages(how.manifest, trees.value)));
   return transaction.ok ? ok({ transaction: transaction.value, lost, keptAside: work.keptAside }) : transaction;
 }
 

@@ -122,7 +122,7 @@ function withClaims(surveying: Surveying, whole: Changes): Outcome<Survey> {
     .filter(({ what }) => !isPath(what))
     .map(({ what }) => what);
   const named = surveying.recognised === null ? [...notPaths, ...plan.masks].filter(isUnitName) : [];
-  const everyHome = notPaths.some((what) => what.startsWith("~/"));
+  const everyHome = targetsOf(guarding?.plan ?? plan).some(({ what }) => what.startsWith("~/"));
   const findsNothing = changes.entries.length + changes.predecessors.length === 0 && !changes.kept;
   const hostsOfParked = (): UnitName[] =>
     new OtherUnits(surveying.root).daemonsRunning(changes.entries.filter(isParked).map(({ path }) => path));

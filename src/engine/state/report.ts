@@ -45,6 +45,7 @@ export type Product = { readonly name: string; readonly version: number | null }
 export type Extras = {
   space?: { readonly heldBytes: number; readonly freedBytes: number };
   inService?: readonly Product[];
+  check?: "passed" | "failed" | "skipped";
   plan?: object;
   /** From `cat`, with `--json`. */
   content?: string;
@@ -111,6 +112,12 @@ export class Report extends Remarks {
 
   noteChange(): void {
     this.#changed = true;
+  }
+
+  /** `why` completes "The check was skipped, since …". */
+  skipCheck(why: string): void {
+    this.extras.check = "skipped";
+    this.warn({ is: "nothing-to-do/check", why });
   }
 
   /** An upgrade has found nothing to change, so its own records do not count. A recovery before it does. */

@@ -16,10 +16,13 @@ import { loneCommand } from "../shell/tree.js";
 export const CRON_PREFIX = "cron:";
 
 /** Null unless it is one command, which does some work. */
-export function callOf(command: string): JobCall | null {
+export function callOf(command: string, home?: string): JobCall | null {
   const [statement, further] = parseStatements(command) ?? [];
   const only = statement && further === undefined ? loneCommand(statement) : undefined;
-  const { calls, doubt } = formOfJob(command, new ShellScope("/", { get: () => undefined }));
+  const { calls, doubt } = formOfJob(
+    command,
+    new ShellScope("/", { get: (name) => (name === "HOME" ? home : undefined) }),
+  );
   return only?.is === "simple" && only.redirections.length === 0 && doubt === null && calls.length === 1
     ? (calls[0] ?? null)
     : null;
@@ -60,8 +63,12 @@ export class CronCommands {
     targets: readonly CronTarget[],
   ) {
     const calls = targets.flatMap((target) => {
-      const call = callOf(target.slice(CRON_PREFIX.length));
-      return call === null ? [] : { target, call, words: this.#wordsOf(call) };
+      const command = target.slice(CRON_PREFIX.length);
+      // As in a crontab, `~` is the home of whoever has the job.
+      const homes = /(?:^|\s)~\/|\$\{?HOME\b/.test(command) ? machine.homes.map(({ home }) => home) : [undefined];
+      return homes
+        .flatMap((home) => callOf(command, home) ?? [])
+        .map((call) => ({ target, call, words: this.#wordsOf(call) }));
     });
     this.#byWords = groupBy(calls, ({ words }) => words.join("\0"));
     this.#byProgram = groupBy(calls, ({ words }) => words[0] ?? "");

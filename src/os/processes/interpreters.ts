@@ -75,3 +75,7 @@ export function isStartedBy(firstLine: string, words: readonly string[]): boolea
   const isEnvs = (word: string, at: number): boolean => /^-|=/.test(word) || /^-[uC]$/.test(own[at - 1] ?? "");
   return own.every(isEnvs) && command.length === words.length && command.every((word, at) => word === words[at]);
 }
+
+export function isInterpreter(executable: string): boolean {
+  return scriptOf(executable, "", [executable, "script"]) !== undefined;
+}
