@@ -29,14 +29,13 @@ export type Circumstances = {
   readonly stopsForbidden?: boolean;
   /** The units whose files an install has changed, or its rollback does. */
   readonly disturbed?: ReadonlySet<UnitName>;
-  /** They ran before a `run`, and systemd stops them whenever the product is stopped. */
-  readonly dependents?: ReadonlySet<UnitName>;
 };
 
 export class UnitRecords {
   readonly ifRunning: IfRunning;
   readonly successors: ReadonlyMap<UnitName, LocalNewUnit>;
   readonly currentUnits: ReadonlyMap<UnitName, CurrentUnit>;
+  readonly dependents: ReadonlySet<UnitName>;
   readonly pauses: boolean;
   readonly settleMs: number;
   /** It is of a `run`. */
@@ -69,6 +68,7 @@ export class UnitRecords {
     this.ifRunning = recorded.ifRunning;
     this.successors = byName(successors);
     this.currentUnits = byName(recorded.currentUnits.filter((one) => one.manager === manager));
+    this.dependents = new Set(namesOf(recorded.dependents.filter((one) => one.manager === manager)));
     this.pauses = recorded.pauses;
     this.settleMs = recorded.settleMs;
     this.isInstall = recorded.version !== null;

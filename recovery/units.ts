@@ -109,11 +109,7 @@ const ROLES = {
   "guarded, was not": ({ unit, records }) => records.ranBeforeInstall(unit) === false,
   host: ({ unit, records }) => records.isHost(unit) && records.isDisturbed(unit),
   dependent: ({ unit, records }) =>
-    records.manager === "system" &&
-    records.circumstances.dependents?.has(unit.name) === true &&
-    !isUp(unit) &&
-    unit.loadState === "loaded" &&
-    unit.starts !== "never",
+    records.dependents.has(unit.name) && !isUp(unit) && unit.loadState === "loaded" && unit.starts !== "never",
   "was running": ({ unit, records }) => records.stoppedAs(unit) !== undefined,
   "current, cut short": (one) =>
     one.records.pauses && isManaged(one) && one.records.currentUnitOf(one.unit)?.invocation !== "",

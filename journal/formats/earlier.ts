@@ -11,16 +11,13 @@ import { isManifest } from "./current.js";
 import { isInstallRecord, isInventoryRecord } from "./guards.js";
 import type { Shape } from "./shape.js";
 
-/** Before format 4 nothing was data. */
-const NO_DATA = { data: [], accounts: [] };
+const NEW_IN_4 = { kind: "retirement", version: null, data: [], accounts: [], dependents: [] };
 
 /** What formats 1 and 2 left out where there was nothing to say. They never listed the links that were there. */
 const UNSAID = {
-  ...NO_DATA,
+  ...NEW_IN_4,
   retiredAt: null,
   by: null,
-  kind: "retirement",
-  version: null,
   instance: null,
   unitStates: [],
   everyHome: false,
@@ -99,7 +96,7 @@ function since3<T>(fits: Shape<T>, unsaid: object): Decoder<T> {
 }
 
 function fromFormat3(body: unknown): Manifest | null {
-  const manifest = since3(isManifest, { ...NO_DATA, kind: "retirement", version: null })(body, 3);
+  const manifest = since3(isManifest, NEW_IN_4)(body, 3);
   return manifest && withKind(manifest, manifest);
 }
 

@@ -155,6 +155,8 @@ export type ServiceRecord = {
   readonly processesToEnd: readonly RecordedProcess[];
   readonly handovers: readonly Handover[];
   readonly currentUnits: readonly CurrentUnit[];
+  /** They ran before a `run`, and systemd stops them whenever the installer stops the version in service. */
+  readonly dependents: readonly RunningUnit[];
   /** A directory is guarded, so the current units are down from before its copy until the handover. */
   readonly pauses: boolean;
   readonly activeBefore: readonly ActiveUnits[];

@@ -40,3 +40,8 @@ export function targetsOf(plan: Plan): readonly Target[] {
 export function cronTargetsOf({ jobs, successors }: Plan): CronTarget[] {
   return [...new Set([...jobs, ...successors.map(({ old }) => old).filter(isCronTarget)])];
 }
+
+/** A target begins with `~/`, so no home was named, and no trouble in one may hold up the rest. */
+export function meansEveryHome(plan: Plan): boolean {
+  return targetsOf(plan).some(({ what }) => what.startsWith("~/"));
+}

@@ -6,12 +6,19 @@ import {
   isUp,
   type SeenUnit,
   type Snapshot,
+  SPREADING,
   servesConnection,
 } from "../../recovery/unit-snapshot.js";
 import { canReturn } from "../../recovery/units.js";
+import { MAX_FOLLOWER_DEPTH } from "../base/limits.js";
 import type { ManagerId } from "../base/manager-id.js";
 import { templateOf } from "../base/names.js";
+import type { Outcome } from "../base/result.js";
+import { ok } from "../base/result.js";
 import type { CurrentUnit, GuardedUnit } from "../base/units.js";
+import { namesOf } from "../base/units.js";
+import type { ManagerView } from "./reconcile.js";
+import { observe } from "./reconcile.js";
 
 export type SeenCurrentUnit = CurrentUnit & { readonly unit: SeenUnit };
 
@@ -46,4 +53,20 @@ export function currentUnitsIn(
     ...found.filter(({ unit }) => !followers.includes(unit)),
     ...followers.map((unit) => currentUnitOf(snapshot, unit, manager, true)),
   ];
+}
+
+/** The running units that an ordinary stop of these would spread to, however indirectly. */
+export function dependentsOf(view: ManagerView, units: readonly SeenUnit[]): Outcome<SeenUnit[]> {
+  const seen = new Set(namesOf(units));
+  const found: SeenUnit[] = [];
+  for (let [ring, depth] = [units, 0]; ring.length > 0 && depth < MAX_FOLLOWER_DEPTH; depth++) {
+    const names = ring
+      .flatMap(({ related }) => SPREADING.flatMap((relation) => related[relation]))
+      .filter((name) => !seen.has(name) && seen.add(name));
+    const shown = observe(view, names);
+    if (!shown.ok) return shown;
+    ring = names.flatMap((name) => shown.value.get(name) ?? []);
+    found.push(...ring.filter((unit) => canReturn(unit) && !servesConnection(shown.value, unit)));
+  }
+  return ok(found);
 }

@@ -116,7 +116,7 @@ export function reconcile(view: ManagerView, moment: Moment, goal = new Map<Unit
     ...records.ownNames,
     ...(successors ? records.successors.keys() : []),
     ...(stopped ? records.stoppedNames : []),
-    ...(records.circumstances.dependents ?? []),
+    ...(moment === "sealed" ? records.dependents : []),
     ...(guarded ? [...records.currentUnits.keys(), ...(records.circumstances.disturbed ?? [])] : []),
   ];
   const reloaded = reloads ? manager.reload() : OK;

@@ -67,7 +67,6 @@ export type Handing = Pick<ManagerView, "isCalledOff"> & {
   readonly enabledMeansRunning: boolean;
   /** The current units whose files have changed. */
   readonly changed: ReadonlySet<UnitName>;
-  readonly dependents?: ReadonlySet<UnitName>;
 };
 
 /** `found` has each unit as the handover found it. */
@@ -261,10 +260,7 @@ export class Services {
   }
 
   /** Gives each successor the running state that its OLD had, and restarts the current units that have `changed`. The links are in place. */
-  handOver(
-    recorded: Recorded,
-    { enabledMeansRunning, changed, isCalledOff, dependents = new Set() }: Handing,
-  ): HandOverAttempt {
+  handOver(recorded: Recorded, { enabledMeansRunning, changed, isCalledOff }: Handing): HandOverAttempt {
     const successors = successorsOf(recorded).filter(({ standing }) => standing !== "absent");
     const currentUnits = recorded.currentUnits.filter(
       ({ name, managed, active }) => managed || (active && changed.has(name)),
@@ -274,7 +270,7 @@ export class Services {
     const round = this.#starting(
       [...successors.map(({ audience }) => audience), ...managersOf([...currentUnits, ...hosts]), ...this.#unreloaded],
       namesOf([...successors, ...currentUnits, ...hosts]),
-      { enabledMeansRunning, disturbed: changed, dependents },
+      { enabledMeansRunning, disturbed: changed },
     );
     const found = new Map<ManagerId, Map<UnitName, Aim>>();
     const reached: [ManagerView, UnitsSeen][] = [];
@@ -322,6 +318,7 @@ export class Services {
       running: [],
       processesToEnd: [],
       currentUnits: [],
+      dependents: [],
       handovers,
     };
     const reverted = this.afterPutBack(then, UNINTERRUPTED, "restored");

@@ -32,7 +32,7 @@ import {
 } from "../base/units.js";
 import { type FoundProcess, mayEnd } from "../os/processes/processes.js";
 import { isInGroup } from "../os/processes/table.js";
-import { currentUnitsIn, type SeenCurrentUnit } from "./current-units.js";
+import { currentUnitsIn, dependentsOf, type SeenCurrentUnit } from "./current-units.js";
 import { derivedUnits } from "./derived-units.js";
 import { type Managers, mayStillRun } from "./managers.js";
 import { observe } from "./reconcile.js";
@@ -63,6 +63,7 @@ type UnitsBefore = UnitsSeen & {
   readonly manager: ManagerId;
   readonly ours: readonly Aim[];
   readonly currentUnits: readonly SeenCurrentUnit[];
+  readonly dependents: readonly SeenUnit[];
   readonly activeBefore: readonly ActiveUnits[];
 };
 
@@ -72,6 +73,7 @@ const NO_RECORD = {
   processesToEnd: [],
   handovers: [],
   currentUnits: [],
+  dependents: [],
   pauses: false,
   activeBefore: [],
   claim: fileName(".mothball-"),
@@ -79,7 +81,7 @@ const NO_RECORD = {
   version: null,
 };
 
-function stoppedIn({ manager, ours, goal, snapshot, currentUnits }: UnitsBefore): StoppedUnit[] {
+function stoppedIn({ manager, ours, goal, snapshot, currentUnits, dependents }: UnitsBefore): StoppedUnit[] {
   const followers = [...goal.values()].filter(({ follows }) => follows).map(({ unit }) => unit);
   // Other timers, paths and sockets fail when the unit that they start is gone.
   const triggers = ours.flatMap(({ unit }) => relativesOf(snapshot, unit, "TriggeredBy"));
@@ -87,6 +89,7 @@ function stoppedIn({ manager, ours, goal, snapshot, currentUnits }: UnitsBefore)
     ...ours.map(({ unit }) => unit).filter(isInService),
     ...[...followers, ...triggers].filter(canReturn),
     ...currentUnits.map(({ unit }) => unit).filter(isInService),
+    ...dependents.map((unit) => snapshot.get(unit.name) ?? unit),
   ]);
   return [...all]
     .filter((unit) => !servesConnection(snapshot, unit))
@@ -195,7 +198,14 @@ function look(
       return fail({ is: "inside-unit", unit: caller.unit.name });
     const activeUnits = guarded !== null && leave === "act" ? view.manager.listActive() : ok(null);
     if (!activeUnits.ok) return activeUnits;
+    const staying = [
+      ...currentUnits.filter(({ managed }) => managed),
+      ...ours.filter(({ unit }) => successors.includes(unit.name)),
+    ];
+    const dependents = dependentsOf(view, guarded === null ? [] : staying.map(({ unit }) => unit).filter(isUp));
+    if (!dependents.ok) return dependents;
     surveys.push({
+      dependents: dependents.value.filter(({ name }) => !ours.some(({ unit }) => unit.name === name)),
       manager,
       goal,
       snapshot: snapshot.value,
@@ -290,6 +300,7 @@ export function surveyUnits(managers: Managers, asked: UnitRequest): Outcome<Ser
     processesToEnd,
     handovers: unitRequest.handovers.map((one) => withActivity(one, surveys)),
     currentUnits: surveys.flatMap(({ currentUnits }) => currentUnits.map(({ unit: _, ...currentUnit }) => currentUnit)),
+    dependents: surveys.flatMap(({ manager, dependents }) => dependents.map(({ name }) => ({ name, manager }))),
     pauses: asked.guarded?.pauses === true,
     activeBefore: surveys.flatMap(({ activeBefore }) => activeBefore),
     settleMs: asked.settleMs,

@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { test } from "node:test";
 import { codesOf, scratchRoot, statesOf } from "../support/scratch.js";
 
-const PLANS = "/etc/mothball/plans";
+const PLANS = "/etc/mothball/notifiers.d";
 const installing = (root, script, ...more) => [
   "run",
   "acme",

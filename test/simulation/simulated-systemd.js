@@ -1,13 +1,41 @@
 /**
- * A system manager that reads its units from the simulated disk. test/system/manager-contract.test.js holds it to the real ones.
+ * A manager, the system's or a user's, that reads its units from the simulated disk. test/system/manager-contract.test.js holds it to the real ones.
  *
  * A unit behaves as its file says. `/bin/false` dies just after its start, `/absent` cannot be executed, and an `ExecStop=` that sleeps
- * runs into the timeout. Two keys are its own: `X-Immortal=` for a process that is stuck in the kernel, and `X-DiesAfter=`.
+ * runs into the timeout. Three keys are its own: `X-Immortal=` for a process that is stuck in the kernel, `X-DiesAfter=` and
+ * `X-StartsIn=`, both in milliseconds.
  */
 import { RELATIONS } from "#recovery/unit-snapshot";
 
 const ADMIN = "/etc/systemd/system";
-const SEARCHED = [`${ADMIN}.control`, ADMIN, "/usr/local/lib/systemd/system", "/usr/lib/systemd/system"];
+
+/** Where a manager's units are enabled, and where it looks for them. */
+function directoriesOf({ home }) {
+  const admin = home === null ? ADMIN : `${home}/.config/systemd/user`;
+  const shared =
+    home === null
+      ? ["/usr/local/lib/systemd/system", "/usr/lib/systemd/system"]
+      : ["/etc/systemd/user", "/usr/lib/systemd/user"];
+  return { admin, searched: [`${admin}.control`, admin, ...shared] };
+}
+
+/** A later line wins, but those of a relation add up. */
+function keysOf(text) {
+  const keys = {};
+  for (const [, key, value] of text.matchAll(/^([\w-]+)=(.*)$/gm))
+    keys[key] = (key in REVERSED || key === "Conflicts") && key in keys ? `${keys[key]} ${value}` : value;
+  return keys;
+}
+
+/** In the order of their names. Of two with one name, that in the earlier directory counts. */
+function dropInsOf(storage, searched, name) {
+  const found = new Map();
+  for (const directory of searched.toReversed())
+    for (const [file, inode] of inodeAt(storage, `${directory}/${name}.d`)?.names ?? [])
+      if (/^[^.].*\.conf$/.test(file)) found.set(file, storage.live[inode].data ?? "");
+  return [...found.keys()].sort().map((file) => found.get(file));
+}
+
 const REVERSED = {
   BindsTo: "BoundBy",
   Requires: "RequiredBy",
@@ -30,20 +58,20 @@ export function inodeAt({ live }, path) {
   ];
 }
 
-function definitionOf(storage, given) {
+function definitionOf(storage, searched, given) {
   const places = [given, given.replace(/@.+(\.\w+)$/, "@$1")].flatMap((name) =>
-    SEARCHED.map((directory) => `${directory}/${name}`),
+    searched.map((directory) => `${directory}/${name}`),
   );
   const path = places.find((place) => inodeAt(storage, place));
   const inode = path && inodeAt(storage, path);
   const none = { name: given, path: "", text: "", keys: {} };
   if (inode?.target === "/dev/null" || (inode?.type === "file" && inode.data === ""))
     return { ...none, path, load: "masked" };
-  if (inode?.target && lastPart(inode.target) !== given) return definitionOf(storage, lastPart(inode.target));
+  if (inode?.target && lastPart(inode.target) !== given) return definitionOf(storage, searched, lastPart(inode.target));
   const text = inode?.target ? inodeAt(storage, inode.target)?.data : inode?.data;
   if (text === undefined) return { ...none, load: "not-found" };
-  const keys = Object.fromEntries([...text.matchAll(/^([\w-]+)=(.*)$/gm)].map(([, key, value]) => [key, value]));
-  return { name: given, path, text, keys, load: "loaded" };
+  const whole = text + dropInsOf(storage, searched, given).join("");
+  return { name: given, path, text: whole, keys: keysOf(whole), load: "loaded" };
 }
 
 const listed = ({ keys }, key) => keys[key]?.split(" ") ?? [];
@@ -55,13 +83,35 @@ function triggersOf({ name, keys }) {
 }
 
 export class SimulatedSystemd {
-  /** `units` are those that are loaded, and each is replaced rather than changed. `runs` names each job that has run. */
-  constructor({ units = [], wanted = [], processes = [], runs = [], clock = 0, serial = 0, stage = "up" } = {}) {
-    Object.assign(this, { units: new Map(units), wanted, processes, runs, clock, serial, stage });
+  /** `units` are those that are loaded, and each is replaced rather than changed. `runs` names each job that has run. The system's has the `users` managers. */
+  constructor({
+    units = [],
+    wanted = [],
+    processes = [],
+    runs = [],
+    clock = 0,
+    serial = 0,
+    stage = "up",
+    id = "system",
+    home = null,
+    users = [],
+  } = {}) {
+    Object.assign(this, { units: new Map(units), wanted, processes, runs, clock, serial, stage, id, home });
+    this.users = users.map((user) => user.fork());
   }
 
   fork() {
     return new SimulatedSystemd(this);
+  }
+
+  /** Starts a user's manager, and what is enabled in it. */
+  logIn(storage, id, home) {
+    const user = new SimulatedSystemd({ id, home, clock: this.clock });
+    const { system } = user.on(storage);
+    system.reload();
+    system.replanBoot();
+    this.users.push(user);
+    return user;
   }
 
   /** What runs, each with the text of the file that it was started from. */
@@ -78,7 +128,8 @@ export class SimulatedSystemd {
   /** `hook(call, names)` sees each call first, and may answer in its place, or throw. */
   on(storage, hook = null, executable = null) {
     const session = new Session(this, storage);
-    const system = { id: "system", patienceMs: Number.POSITIVE_INFINITY };
+    const users = this.users.map((user) => user.on(storage, hook));
+    const system = { id: this.id, patienceMs: Number.POSITIVE_INFINITY };
     for (const call of "version stage show listActive reload stop resetFailed start pullIn launch replanBoot".split(
       " ",
     ))
@@ -102,7 +153,7 @@ export class SimulatedSystemd {
       system,
       whyNoSystemd: () => null,
       whyForbidden: () => null,
-      userManagers: () => ({ ok: true, value: [] }),
+      userManagers: () => ({ ok: true, value: users.map((user) => user.system) }),
       processes: {
         find,
         end,
@@ -113,7 +164,9 @@ export class SimulatedSystemd {
       mayExecute: () => true,
       leaveUnit: () => false,
       timeOf: (sinceBoot) => sinceBoot / 1000,
-      sleep: (milliseconds) => session.pass(milliseconds),
+      sleep(milliseconds) {
+        for (const one of [session, ...users.map((user) => user.session)]) one.pass(milliseconds);
+      },
       elapsed: () => this.clock,
     };
   }
@@ -124,7 +177,7 @@ export const NO_SYSTEMD = { whyNoSystemd: () => "systemd is not running in this 
 /** A manager together with the disk that it reads. */
 class Session {
   constructor(systemd, storage) {
-    Object.assign(this, { systemd, storage, units: systemd.units });
+    Object.assign(this, { systemd, storage, units: systemd.units }, directoriesOf(systemd));
   }
 
   call(name, args) {
@@ -136,7 +189,7 @@ class Session {
 
   #load(given) {
     if (this.units.has(given)) return this.units.get(given);
-    const definition = definitionOf(this.storage, given);
+    const definition = definitionOf(this.storage, this.searched, given);
     if (!this.units.has(definition.name)) this.units.set(definition.name, { ...IDLE, definition });
     for (const other of this.#referredBy(this.units.get(definition.name)))
       if (!this.units.has(other)) this.#load(other);
@@ -145,7 +198,7 @@ class Session {
 
   #referredBy({ definition, socket }) {
     return [
-      ...Object.keys(REVERSED).flatMap((key) => listed(definition, key)),
+      ...[...Object.keys(REVERSED), "Conflicts"].flatMap((key) => listed(definition, key)),
       ...triggersOf(definition),
       ...(socket ? [socket] : []),
     ];
@@ -176,7 +229,7 @@ class Session {
       for (const name of this.#having(
         (unit) => isUp(unit) && listed(unit.definition, "BindsTo").some((one) => !isUp(this.#load(one))),
       ))
-        this.#spreadStop(name);
+        this.spreadStop(name);
       for (const name of this.#having(isUp).flatMap((one) => listed(this.#load(one).definition, "Upholds")))
         if (this.#load(name).state === "inactive") this.#activate(name);
     }
@@ -185,12 +238,13 @@ class Session {
     for (const name of this.units.keys()) if (!kept.has(name)) this.units.delete(name);
   }
 
-  #spreadStop(name) {
+  /** An ordinary stop, as an installer's. */
+  spreadStop(name) {
     this.#deactivate(name);
     const needs = ({ definition }) =>
       ["Requires", "PartOf", "BindsTo"].some((key) => listed(definition, key).includes(name));
     for (const other of this.#having((unit) => isUp(unit) && unit.state !== "deactivating" && needs(unit)))
-      this.#spreadStop(other);
+      this.spreadStop(other);
   }
 
   #deactivate(name) {
@@ -214,6 +268,12 @@ class Session {
     const { name, keys, load, text } = unit.definition;
     if (unit.state === "deactivating" || (load !== "loaded" && !isUp(unit))) return false;
     if (unit.state === "active") return true;
+    const needed = ["Requires", "BindsTo"].flatMap((key) => listed(unit.definition, key));
+    if (needed.some((other) => this.#load(other).definition.load !== "loaded")) return false;
+    const conflicts = (other) =>
+      listed(other.definition, "Conflicts").includes(name) ||
+      listed(unit.definition, "Conflicts").includes(other.definition.name);
+    for (const other of this.#having((one) => isUp(one) && conflicts(one))) this.spreadStop(other);
     const conditionFailed = keys.ConditionPathExists !== undefined && !inodeAt(this.storage, keys.ConditionPathExists);
     this.#set(name, { conditionFailed });
     if (conditionFailed) return true;
@@ -253,7 +313,10 @@ class Session {
     const refused = names.filter((name) => !act(name));
     return refused.length === 0
       ? OK
-      : { ok: false, error: { is: "systemd-failed", manager: "system", request: [verb, ...refused], how: "failed" } };
+      : {
+          ok: false,
+          error: { is: "systemd-failed", manager: this.systemd.id, request: [verb, ...refused], how: "failed" },
+        };
   }
 
   #describe({ definition, state, result, invocation, socket, ...unit }) {
@@ -274,7 +337,7 @@ class Session {
       ...{ name, fragment: path, source: "", loadState: load, activeState: state, result, invocation, related },
       ...{
         fileState: isEnabled ? "enabled" : "disabled",
-        controlGroup: "",
+        controlGroup: name.endsWith(".service") && isUp({ state }) ? `/simulated.slice/${name}` : "",
         isCaller: false,
         hasJob: state === "deactivating",
       },
@@ -317,7 +380,7 @@ class Session {
 
   listActive() {
     const active = this.#having(({ state }) => state === "active");
-    return { ok: true, value: { manager: "system", clock: this.systemd.clock, active } };
+    return { ok: true, value: { manager: this.systemd.id, clock: this.systemd.clock, active } };
   }
 
   launch(name) {
@@ -326,14 +389,14 @@ class Session {
   }
 
   reload() {
-    const wants = [...(inodeAt(this.storage, ADMIN)?.names.keys() ?? [])].filter((name) =>
+    const wants = [...(inodeAt(this.storage, this.admin)?.names.keys() ?? [])].filter((name) =>
       name.endsWith(".target.wants"),
     );
     this.systemd.wanted = wants
-      .flatMap((name) => [...(inodeAt(this.storage, `${ADMIN}/${name}`).names?.keys() ?? [])])
+      .flatMap((name) => [...(inodeAt(this.storage, `${this.admin}/${name}`).names?.keys() ?? [])])
       .filter((name) => !name.startsWith("."));
     for (const name of [...this.units.keys()]) {
-      const definition = definitionOf(this.storage, name);
+      const definition = definitionOf(this.storage, this.searched, name);
       if (definition.name === name) this.#set(name, { definition });
       else this.units.delete(name);
     }
@@ -360,12 +423,12 @@ class Session {
     return OK;
   }
 
-  start(names) {
-    return this.#each(
-      "start",
-      names,
-      (name) => this.#load(name).definition.keys.RefuseManualStart !== "yes" && this.#activate(name),
-    );
+  start(names, _wait, deadlineMs = Number.POSITIVE_INFINITY) {
+    return this.#each("start", names, (name) => {
+      const { RefuseManualStart, "X-StartsIn": takesMs = 0 } = this.#load(name).definition.keys;
+      this.pass(Math.min(takesMs, deadlineMs));
+      return RefuseManualStart !== "yes" && takesMs <= deadlineMs && this.#activate(name);
+    });
   }
 
   pullIn(names) {

@@ -31,6 +31,13 @@ export const NOTIFIERS = {
     beside: { "rider.service": daemon("other", "BindsTo=old.service\n") },
   },
   "an upheld daemon": { units: service(""), beside: { "holder.service": daemon("other", "Upholds=old.service\n") } },
+  "an upheld daemon that others are bound to": {
+    units: service(""),
+    beside: {
+      "holder.service": daemon("other", "Upholds=old.service\n"),
+      "rider.service": daemon("other", "BindsTo=old.service\n"),
+    },
+  },
   "a calendar timer": { units: timer("OnCalendar=daily") },
   "a timer that counts from the boot": { units: timer("OnBootSec=1\nOnUnitActiveSec=1h") },
   "a timer that counts from its job": { units: timer("OnUnitActiveSec=1h") },
@@ -144,7 +151,7 @@ class Story {
         () => machine.remove(READY),
         () => machine.plant({ [READY]: "" }),
       );
-    else if (this.directory === LOCAL && this.old === "old.service" && random.chance(0.2))
+    else if (this.directory === LOCAL && this.old !== "old.socket" && random.chance(0.2))
       this.mend = this.#spoil(
         () => machine.plant({ [`${ETC}/old.service`]: daemon("new") }),
         () => machine.remove(`${ETC}/old.service`),
@@ -229,6 +236,7 @@ class Story {
 
   /** After any ending: mends what the installer spoilt, recovers, and judges by the state that status shows. */
   settle() {
+    if (this.mend !== undefined) this.run("recover");
     this.mend?.();
     this.mend = undefined;
     const { machine } = this;
@@ -276,6 +284,18 @@ const PLOTS = {
 
   "seal, restore"(story) {
     if (story.retire()) story.restore(story.seal() ? "restore old --sealed" : "restore old");
+  },
+
+  "a replacement under OLD's name, with a unit bound to it"(story) {
+    if (story.old !== "old.service" || !story.retire()) return;
+    const { machine, directory } = story;
+    machine.plant({
+      [`${directory}/old.service`]: daemon("new"),
+      [`${LIB}/guest.service`]: daemon("guest", "BindsTo=old.service\n"),
+    });
+    machine.manager.reload();
+    machine.manager.start(["guest.service"]);
+    story.restore("restore old --replace");
   },
 
   "seal, abandon, restore"(story) {

@@ -116,3 +116,31 @@ test("with no room for the copies, the run is refused before anything is stopped
   const { status, error } = machine.run(`${LINE} files`);
   assert.deepEqual([status, error.code, machine.key(), machine.systemd.serial], [2, "no-room", ...before]);
 });
+
+test("a start is waited for as long as its unit's timeout allows, and no longer", () => {
+  for (const [timeout, status] of [
+    [300, 0],
+    [1, 1],
+  ]) {
+    const machine = installed();
+    const slow = unitOf(2).replace("[Service]\n", `[Service]\nTimeoutStartSec=${timeout}\nX-StartsIn=240000\n`);
+    machine.programs = { ...machine.programs, slow: (own) => write(own, UNIT, slow) && 0 };
+    assert.equal(machine.run(`${LINE} slow`).status, status);
+  }
+});
+
+test("the check's tries end with its timeout, or at once when the successor has failed", () => {
+  for (const [options, installer, expected] of [
+    ["--check-timeout 5", "files", 6],
+    ["--settle 0", "late", 1],
+  ]) {
+    const machine = installed();
+    let tries = 0;
+    const ill = (own) => own.systemd.on(own.storage).sleep(3000) ?? ++tries;
+    machine.programs = { ...machine.programs, ill };
+    assert.deepEqual(
+      [machine.run(`${withOption(`${options} --check ill`)} ${installer}`).status, tries],
+      [1, expected],
+    );
+  }
+});

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { Systemctl } from "#src/systemd/systemctl";
 import { Machine } from "../simulation/machine.js";
-import { onEachSystemd } from "../support/units.js";
+import { logIn, onEachSystemd, systemctlOf } from "../support/units.js";
 
 const service = (unit = "", rest = "ExecStart=/bin/sleep infinity\n") => `[Unit]\n${unit}\n[Service]\n${rest}`;
 const daemon = (more) => service("", `ExecStart=/bin/sleep infinity\n${more}\n`);
@@ -55,60 +55,90 @@ const CASES = {
     },
     "start day.timer boot.timer job.timer, start job.service, stop job.timer, remove day.timer, reload",
   ],
+  "a start stops what conflicts with it, from either side, and what needs that": [
+    {
+      "one.service": service("Conflicts=two.service"),
+      "two.service": service(),
+      "on-two.service": service("Requires=two.service"),
+    },
+    "start on-two.service, start one.service, start two.service",
+  ],
+  "a unit does not start without what it requires": [
+    {
+      "gone.service": service(),
+      "wanting.service": service("Requires=gone.service"),
+      "tied.service": service("BindsTo=gone.service"),
+    },
+    "remove gone.service, reload, start wanting.service, start tied.service",
+  ],
+  "drop-ins count in the order of their names, and add to relations": [
+    {
+      "dropped.service": service("Wants=first.service"),
+      "dropped.service.d/a.conf": "[Unit]\nWants=second.service\n[Service]\nTimeoutStartSec=300\nTimeoutStopSec=7\n",
+      "dropped.service.d/b.conf": "[Service]\nTimeoutStopSec=8\n",
+      "dropped.service.d/c.off": "[Service]\nTimeoutStopSec=9\n",
+      "first.service": service(),
+      "second.service": service(),
+    },
+    "start dropped.service, remove dropped.service.d/b.conf, reload",
+  ],
   "a socket will not start while its service is up": [
     { "s.socket": "[Socket]\nListenStream=/run/s\n", "s.service": service() },
     "start s.service, start s.socket, stop s.service, start s.socket",
   ],
 };
 
-function treeOf(units) {
-  const tree = Object.entries(units).map(([name, text]) => [`/etc/systemd/system/${name}`, text]);
-  const links = Object.keys(units).map((name) => [
-    `/etc/systemd/system/multi-user.target.wants/${name}`,
-    { link: `../${name}` },
+const namesIn = (units) => Object.keys(units).filter((name) => !name.includes("/"));
+
+function treeOf(units, { directory, target }) {
+  const tree = Object.entries(units).map(([name, text]) => [
+    `${directory}/${name}`,
+    name.includes("/") ? text : `${text}[Install]\nWantedBy=${target}\n`,
   ]);
+  const links = namesIn(units).map((name) => [`${directory}/${target}.wants/${name}`, { link: `../${name}` }]);
   return Object.fromEntries([...tree, ...links]);
 }
 
-/** All that a decision reads, but for what only has to differ from run to run. */
+/** Every property of a unit, so that a new one is compared too. Of those that differ from run to run, only what a decision reads. */
 function play({ manager, remove, pause }, names, steps) {
   const runs = new Map();
   return steps.split(", ").map((step) => {
     const [call, ...units] = step.split(" ");
     const answer =
-      call === "remove"
-        ? remove(`/etc/systemd/system/${units[0]}`)
-        : manager[call](units, call === "stop" ? 20_000 : true).ok;
+      call === "remove" ? remove(units[0]) : manager[call](units, call === "stop" ? 20_000 : true, 20_000).ok;
     pause();
     const shown = manager.show(names).value.map((unit) => {
       const {
         name,
         loadState,
         activeState,
-        starts,
-        refusesStop,
-        isOneshot,
-        conditionFailed,
-        accepts,
-        timer,
         invocation,
+        startedAt,
+        controlGroup,
+        result,
+        failedStopCommand,
+        related,
+        ...rest
       } = unit;
-      const isSameRun = activeState === "active" && runs.get(name) === invocation;
-      runs.set(name, activeState === "active" ? invocation : null);
-      const related = Object.entries(unit.related).flatMap(([key, others]) =>
+      const isActive = activeState === "active";
+      const run = isActive && [
+        runs.get(name) === invocation,
+        startedAt > 0,
+        name.endsWith(".service") && controlGroup !== "",
+      ];
+      runs.set(name, isActive ? invocation : null);
+      const relations = Object.entries(related).flatMap(([key, others]) =>
         others.filter((one) => names.includes(one)).map((one) => `${key} ${one}`),
       );
-      const failure = activeState === "failed" && [unit.result, unit.failedStopCommand];
-      const loaded = loadState === "loaded" && {
-        starts,
-        refusesStop,
-        isOneshot,
-        conditionFailed,
-        accepts,
-        timer,
-        related: related.sort(),
+      const failure = activeState === "failed" && [result, failedStopCommand];
+      return {
+        name,
+        loadState,
+        activeState,
+        run,
+        failure,
+        loaded: loadState === "loaded" && { ...rest, related: relations.sort() },
       };
-      return { name, loadState, activeState, isSameRun, failure, loaded };
     });
     return { step, answer, shown };
   });
@@ -116,33 +146,54 @@ function play({ manager, remove, pause }, names, steps) {
 
 const quoted = (word) => `'${word.replaceAll("'", "'\\''")}'`;
 
+const SYSTEM = { id: "system", directory: "/etc/systemd/system", target: "multi-user.target", prefix: "" };
+const USER = {
+  id: 1000,
+  directory: "/home/ann/.config/systemd/user",
+  target: "default.target",
+  prefix: systemctlOf("ann").replace(/systemctl --user$/, ""),
+};
+
+function compare(box, place, units, steps) {
+  const tree = treeOf(units, place);
+  const runner = (program, args) => {
+    const { status, stdout, stderr } = box.attempt(place.prefix + [program, ...args].map(quoted).join(" "));
+    return { ok: true, value: { status, stdout: Buffer.from(stdout), stderr } };
+  };
+  const real = {
+    manager: new Systemctl(runner, place.id),
+    remove: (name) => void box.sh(`rm ${place.directory}/${name}`),
+    pause: () => box.sh("sleep 0.25"),
+  };
+  box.root.plant(tree);
+  real.manager.reload();
+  const machine = Machine.with(tree).boot();
+  const systemd = place === USER ? machine.systemd.logIn(machine.storage, USER.id, "/home/ann") : machine.systemd;
+  systemd.units.clear();
+  const live = systemd.on(machine.storage);
+  const simulated = {
+    manager: live.system,
+    remove: (name) => void machine.remove(`${place.directory}/${name}`),
+    pause: () => live.sleep(250),
+  };
+  assert.deepEqual(play(simulated, namesIn(units), steps), play(real, namesIn(units), steps));
+}
+
 onEachSystemd(
   "the simulated manager is faithful",
-  Object.fromEntries(
-    Object.entries(CASES).map(([sentence, [units, steps]]) => [
-      sentence,
-      (box) => {
-        box.install(treeOf(units));
-        const runner = (program, args) => {
-          const { status, stdout, stderr } = box.attempt([program, ...args].map(quoted).join(" "));
-          return { ok: true, value: { status, stdout: Buffer.from(stdout), stderr } };
-        };
-        const real = {
-          manager: new Systemctl(runner, "system"),
-          remove: (path) => void box.sh(`rm ${path}`),
-          pause: () => box.sh("sleep 0.25"),
-        };
-        const machine = Machine.with(treeOf(units)).boot();
-        machine.systemd.units.clear();
-        const live = machine.systemd.on(machine.storage);
-        const simulated = {
-          manager: live.system,
-          remove: (path) => void machine.remove(path),
-          pause: () => live.sleep(250),
-        };
-        assert.deepEqual(play(simulated, Object.keys(units), steps), play(real, Object.keys(units), steps));
-      },
-    ]),
-  ),
+  {
+    ...Object.fromEntries(
+      Object.entries(CASES).map(([sentence, [units, steps]]) => [
+        sentence,
+        (box) => compare(box, SYSTEM, units, steps),
+      ]),
+    ),
+    "and so is a user's"(box) {
+      box.sh("useradd -m -u 1000 ann");
+      logIn(box, "ann");
+      for (const [sentence, [units, steps]] of Object.entries(CASES))
+        if (/loses its file|is bound|drop-ins/.test(sentence)) compare(box, USER, units, steps);
+    },
+  },
   1,
 );

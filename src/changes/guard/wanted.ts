@@ -10,7 +10,7 @@ import { isClosed } from "../../disk/root.js";
 import { UnitPrograms } from "../../jobs/units/unit-programs.js";
 import type { TargetPath } from "../../plan/target.js";
 import type { Home, Match } from "../../survey/homes.js";
-import { targetsOf } from "../../survey/targets.js";
+import { meansEveryHome, targetsOf } from "../../survey/targets.js";
 import { ALL_USERS, homeScope, type Scope, SYSTEM, scopeOf } from "../../units/directories.js";
 import { InstalledUnits } from "../../units/installation.js";
 import type { Changes, Surveying } from "../survey.js";
@@ -66,7 +66,7 @@ export class WantedGuards {
   #unit(scope: Scope, name: UnitName, is: "successor" | "target" | "kept"): Outcome<readonly UnitName[]> {
     const units = this.#unitsIn(scope);
     const work = units.ok ? this.#programs.workOf(units.value, name) : units;
-    const optional = scope.home !== null;
+    const optional = scope.home !== null && meansEveryHome(this.request.plan);
     if (!work.ok) return optional || isClosed(work.error) ? ok([]) : work;
     const { installation, triggers } = work.value;
     const own = installation?.name ?? name;

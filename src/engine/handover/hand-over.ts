@@ -11,18 +11,10 @@ import { isTrigger, isUnitName, type UnitName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap, unfinished } from "../../base/result.js";
 import type { Recorded } from "../../base/units.js";
-import {
-  type Handover,
-  hostsOf,
-  type LinkListing,
-  namesOf,
-  type Predecessor,
-  type UnitLink,
-} from "../../base/units.js";
+import { type Handover, hostsOf, type LinkListing, type Predecessor, type UnitLink } from "../../base/units.js";
 import { mirroredAt } from "../../changes/guard/mirror.js";
 import { claimAt } from "../../changes/quadlet-names.js";
 import type { Root } from "../../disk/root.js";
-import { OtherUnits } from "../../jobs/units/other-units.js";
 import { UnitPrograms } from "../../jobs/units/unit-programs.js";
 import { Owners } from "../../packages/owners.js";
 import { packagedAmong } from "../../packages/packaged.js";
@@ -290,21 +282,6 @@ function providedFor(root: Root, { processesToEnd }: Manifest): UnitName[] {
   );
 }
 
-/** The units that an installer takes down unawares when it stops the product. */
-function dependentsIn(root: Root, { activeBefore, currentUnits, running, handovers }: Manifest): Set<UnitName> {
-  const ran = activeBefore.find(({ manager }) => manager === "system")?.active ?? [];
-  const staying = [
-    ...currentUnits.filter(({ active }) => active),
-    ...running.filter(({ name }) => handovers.some(({ successor }) => successor === name)),
-  ];
-  const own = new Set<string>(handovers.flatMap(({ old, successor }) => [old, successor]));
-  const all =
-    ran.length === 0
-      ? []
-      : new OtherUnits(root).dependentsOf(namesOf(staying.filter(({ manager }) => manager === "system")), ran);
-  return new Set(all.filter((name) => !own.has(name)));
-}
-
 /** It fails only before anything has changed. */
 export function handOver(
   owner: Owner,
@@ -332,7 +309,7 @@ export function handOver(
   const recorded = { ...recordedIn(manifest), handovers: plan.handovers };
   const disturbed = new Set([...changed, ...plan.inherited.units, ...providedFor(root, manifest)]);
   const attempt = synced.ok
-    ? services.handOver(recorded, { ...handing, changed: disturbed, dependents: dependentsIn(root, manifest) })
+    ? services.handOver(recorded, { ...handing, changed: disturbed })
     : { done: synced, found: new Map(), confirm: () => OK };
   return ok({ plan, recorded, inherited: inherited.value, attempt, isCalledOff: handing.isCalledOff });
 }

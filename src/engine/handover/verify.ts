@@ -58,7 +58,9 @@ export function verify(context: Context, handed: HandedOver, check: CheckLine | 
   } = handed;
   const { report } = context;
   if (!attempt.done.ok || check === null) return attempt.done;
-  const wants = [...attempt.found.values()].flatMap((goal) => [...goal.values()].map(({ want }) => want));
+  const successors = new Set(handovers.map(({ successor }) => successor));
+  const aims = [...attempt.found.values()].flatMap((goal) => [...goal.values()]);
+  const wants = aims.filter(({ unit }) => unit.names.some((name) => successors.has(name))).map(({ want }) => want);
   const isOn = wants.length > 0 ? wants.some(isStarting) : handovers.some(({ standing }) => standing === "enabled");
   const isOff = !isOn && handovers.some(({ standing }) => standing !== "absent");
   if (isOff && !handovers.some(canBeTried))

@@ -287,7 +287,9 @@ function carryOut(state: State, owner: Owner, begun: Restoring, planned: WayBack
       ? owner.writer.advance(how.transaction, after(how.transaction.marker.phase, "salvage"), [], owing)
       : ok(how.transaction);
   if (!marked.ok) return marked;
-  const unstarted = services.afterPutBack(recorded, interruption, "restored");
+  // Whoever has sent a signal does not want to wait for the version that is back.
+  const settleMs = owner.context.host.signalled() ? 0 : recorded.settleMs;
+  const unstarted = services.afterPutBack({ ...recorded, settleMs }, interruption, "restored");
   if (!unstarted.ok) return unstarted;
   step = takenBack.ok
     ? conclude(owner, marked.value, manifest, outstanding.value, unstarted.value, permits)

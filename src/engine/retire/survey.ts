@@ -17,7 +17,7 @@ import { isPath, unpinned } from "../../plan/target.js";
 import { type Edit, judgeEdits, type Packaging } from "../../succession/edits.js";
 import { allOldSettings } from "../../succession/old-settings.js";
 import { Homes } from "../../survey/homes.js";
-import { targetsOf } from "../../survey/targets.js";
+import { meansEveryHome, targetsOf } from "../../survey/targets.js";
 import type { UnitRequest } from "../../systemd/survey-units.js";
 import { scopeOf } from "../../units/directories.js";
 import { KINDS } from "../state/kinds.js";
@@ -122,7 +122,7 @@ function withClaims(surveying: Surveying, whole: Changes): Outcome<Survey> {
     .filter(({ what }) => !isPath(what))
     .map(({ what }) => what);
   const named = surveying.recognised === null ? [...notPaths, ...plan.masks].filter(isUnitName) : [];
-  const everyHome = targetsOf(guarding?.plan ?? plan).some(({ what }) => what.startsWith("~/"));
+  const everyHome = meansEveryHome(guarding?.plan ?? plan);
   const findsNothing = changes.entries.length + changes.predecessors.length === 0 && !changes.kept;
   const hostsOfParked = (): UnitName[] =>
     new OtherUnits(surveying.root).daemonsRunning(changes.entries.filter(isParked).map(({ path }) => path));

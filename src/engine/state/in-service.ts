@@ -1,4 +1,4 @@
-/** What a NAME has in service. `run`, `retire-notifier`, `restore` and `status` all ask here, so they cannot disagree. */
+/** What a NAME has in service. `run`, `retire-notifier` and `status` all ask here, so they cannot disagree. */
 
 import type { Identity } from "../../../journal/layout.js";
 import type { Manifest } from "../../../journal/manifest.js";
