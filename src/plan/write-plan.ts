@@ -18,8 +18,8 @@ function entryOf(what: Target["what"], same: readonly Target[]): string | object
 }
 
 /**
- * A plan as JSON data. Targets that name one thing become one entry with all their pins. The keys
- * that an older mothball would refuse are written only if they say something.
+ * A plan as JSON data. Targets that name one thing become one entry with all their pins. The optional
+ * keys are written only if they say something.
  */
 export function planDocument(plan: Plan): object {
   const { description, targets, lines, cronLines, jobs, masks, successors, keepSchedule, guards, data, settle } =

@@ -87,7 +87,9 @@ test("the JSON report has the fields of the contract, and DPKG_ROOT is the defau
   const sha256 = "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855";
   const entries = [{ path: "/opt/x", kind: "script", sha256, parkedAt: `/opt/.mothball-${id}/x` }];
   const by = { uid: process.getuid(), sudoUser: null, package: null };
-  const transactions = [{ id, name: "old", state: "retired", retiredAt, by, units: [], entries }];
+  const transactions = [
+    { id, name: "old", state: "retired", kind: "retirement", version: null, retiredAt, by, units: [], entries },
+  ];
   assert.deepEqual(report, {
     schemaVersion: 1,
     command: "retire-notifier",

@@ -151,7 +151,7 @@ class Story {
         () => machine.remove(READY),
         () => machine.plant({ [READY]: "" }),
       );
-    else if (this.directory === LOCAL && this.old !== "old.socket" && random.chance(0.2))
+    else if (this.directory === LOCAL && this.old !== "old.socket" && random.chance(0.5))
       this.mend = this.#spoil(
         () => machine.plant({ [`${ETC}/old.service`]: daemon("new") }),
         () => machine.remove(`${ETC}/old.service`),
@@ -176,8 +176,13 @@ class Story {
   /** With `faulty`, one call to systemd or to the disk may fail, or be the last. */
   run(line, faulty = false, hook = null, environment = {}) {
     const { machine, random } = this;
-    const fault = faulty && random.chance(0.5) ? random.pick(["kill", "failure", "disk"]) : null;
-    let left = random.below(fault === "disk" ? 400 : 16);
+    const fault = this.isDeafAtFirst
+      ? "failure"
+      : faulty && random.chance(0.5)
+        ? random.pick(["kill", "failure", "disk"])
+        : null;
+    let left = this.isDeafAtFirst ? 0 : random.below(fault === "disk" ? 400 : 16);
+    this.isDeafAtFirst = false;
     machine.onManager = (call) => {
       if (fault === null || fault === "disk" || left-- !== 0) return undefined;
       if (fault === "kill") throw KILLED;
@@ -266,7 +271,7 @@ class Story {
     this.install();
     const { status } = this.run("seal old", true);
     if (status === 0) this.expectNew();
-    else this.#holds("4, a failure has its reason", Boolean(this.successor.broken || this.struck), true);
+    else this.#holds("4, a failure has its reason", Boolean(this.successor.broken || this.struck || this.spoilt), true);
     return status === 0;
   }
 }
@@ -295,7 +300,23 @@ const PLOTS = {
     });
     machine.manager.reload();
     machine.manager.start(["guest.service"]);
+    // The replacement is then still up when the files are back.
+    story.isDeafAtFirst = story.random.chance(0.5);
     story.restore("restore old --replace");
+  },
+
+  "a retirement in an image, and a restore once it has booted"(story) {
+    if (story.old !== "old.service" || story.unruly) return;
+    const { machine, directory } = story;
+    machine.systemd = null;
+    machine.must(`retire-notifier old ${story.targets}`).plant({ [`${directory}/old.service`]: daemon("new") });
+    machine.boot().manager.start(["old.service"]);
+    assert.equal(story.run("restore old --replace").status, 0);
+    assert.deepEqual(
+      [ofWhom(machine, "new"), ofWhom(machine, "old")],
+      [[], ["old.service"]],
+      "rule 3, what runs is from the restored file",
+    );
   },
 
   "seal, abandon, restore"(story) {

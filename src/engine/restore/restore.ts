@@ -280,10 +280,11 @@ function carryOut(state: State, owner: Owner, begun: Restoring, planned: WayBack
   const outstanding = step.ok ? outstandingAfter(owner, how, steps.value, claims.value) : step;
   if (!outstanding.ok) return outstanding;
 
-  // From here on a salvage has a marker in `pending/` too, so that recovery starts its units.
+  // From here on a salvage has a marker in `pending/` too, so that recovery starts its units. While a successor is still
+  // enabled it stays as it is, since only a further salvage would try that again.
   const owing = { ...outstanding.value, unitsDown: recorded.running.length > 0 };
   const marked =
-    reason === "salvage"
+    reason === "salvage" && takenBack.ok
       ? owner.writer.advance(how.transaction, after(how.transaction.marker.phase, "salvage"), [], owing)
       : ok(how.transaction);
   if (!marked.ok) return marked;
