@@ -109,7 +109,9 @@ export async function renameWithRpm(t, { macros }) {
     ["app", 1, plain, "old"],
     ["app-ng", 2, recipe("rpm-rename"), "new"],
   ]) {
-    const built = buildRpm(t, macros, version, lines, {}, name, { [`${name}.service`]: daemon(age) });
+    const built = buildRpm(t, macros, version, lines, {}, name, {
+      [`${name}.service`]: daemon(age) + (age === "new" ? "[Install]\nAlias=app.service\n" : ""),
+    });
     assert.equal(built.status, 0, built.output);
     sh("cp", built.file, box.root.at(`/${name}.rpm`));
   }

@@ -17,6 +17,7 @@ export type SuccessionProblems<Caused> = {
   "schedule-changed": { unit: string; old: string; before: string; after: string; settings: readonly string[] | null };
   "not-inherited/edit": AtPath & Caused;
   "not-inherited/unread": Caused & { unit: string };
+  "not-inherited/alias": AtPath & { unit: string };
   "not-inherited/type": AtPath & { unit: string };
   "not-inherited/gone": AtPath & { unit: string };
   "not-inherited/name": AtPath & { unit: string; name: string };

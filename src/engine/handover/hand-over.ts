@@ -4,11 +4,13 @@ import type { HandoverRecord, InheritedRecord, LinkChange, LinkPlace } from "../
 import type { Manifest } from "../../../journal/manifest.js";
 import { isRun } from "../../../journal/manifest.js";
 import { isUnreadable, type Store } from "../../../journal/store.js";
+import type { Relinking } from "../../../recovery/links.js";
 import { type Family, toHandOver } from "../../../recovery/links.js";
 import { type NewUnit, successorsOf } from "../../../recovery/successors.js";
 import { groupBy } from "../../base/group.js";
 import { isTrigger, isUnitName, type UnitName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
+import { lastPart } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryEach, tryMap, unfinished } from "../../base/result.js";
 import type { Recorded } from "../../base/units.js";
 import { type Handover, hostsOf, type LinkListing, type Predecessor, type UnitLink } from "../../base/units.js";
@@ -16,6 +18,7 @@ import { mirroredAt } from "../../changes/guard/mirror.js";
 import { claimAt } from "../../changes/quadlet-names.js";
 import type { Root } from "../../disk/root.js";
 import { UnitPrograms } from "../../jobs/units/unit-programs.js";
+import { hasVendorFile } from "../../packages/helper-records.js";
 import { Owners } from "../../packages/owners.js";
 import { packagedAmong } from "../../packages/packaged.js";
 import { type InheritancePlan, planInheritance } from "../../succession/inherited-files.js";
@@ -147,6 +150,29 @@ function checkTriggered(root: Root, units: InstalledUnits, { name }: NewUnit): O
   });
 }
 
+/**
+ * rpm erases a package after the scriptlets of the one that replaces it. Its `%preun` disables OLD by name, and through an alias of
+ * that name it would disable the successor. So there is no such alias while a package still has OLD's file.
+ */
+function withoutEarlyAliases(
+  root: Root,
+  { by }: Manifest,
+  units: InstalledUnits,
+  olds: readonly UnitName[],
+  { add, remove }: Relinking,
+  remarks: Problem[],
+): Relinking {
+  const names = by?.package ? olds.filter((old) => hasVendorFile(root, old, units.place.audience)) : [];
+  const isEarly = ({ path, target }: UnitLink): boolean =>
+    names.some(
+      (old) => path === `${units.directory}/${old}` && isUnitName(lastPart(target)) && lastPart(target) !== old,
+    );
+  const made = units.links.filter((link) => isEarly(link) && !remove.includes(link));
+  for (const { path, target } of [...add.filter(isEarly), ...made])
+    remarks.push({ is: "not-inherited/alias", path, unit: lastPart(target) });
+  return { add: add.filter((link) => !isEarly(link)), remove: [...remove, ...made] };
+}
+
 function planPlace(
   { root, services }: Context,
   manifest: Manifest,
@@ -187,9 +213,10 @@ function planPlace(
       unit: relinking.error.unit,
       trouble: `cannot be enabled, since its alias ${relinking.error.path} is taken`,
     });
-  const directories = missingAbove(root, relinking.value.add);
+  const links = withoutEarlyAliases(root, manifest, units, olds.filter(isUnitName), relinking.value, remarks);
+  const directories = missingAbove(root, links.add);
   return directories.ok
-    ? ok({ changes: [{ ...units.place, ...relinking.value, directories: directories.value }], handovers })
+    ? ok({ changes: [{ ...units.place, ...links, directories: directories.value }], handovers })
     : directories;
 }
 
