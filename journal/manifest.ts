@@ -2,7 +2,7 @@
 
 import type { NotifierName, TransactionId } from "../src/base/names.js";
 import { type FileName, nameOf, type RootedPath } from "../src/base/path.js";
-import type { Audience, LinkListing, RetiredUnit, ServiceRecord } from "../src/base/units.js";
+import type { Audience, Handover, LinkListing, RetiredUnit, ServiceRecord } from "../src/base/units.js";
 import type { Mtime } from "../src/disk/disk.js";
 import type { Fingerprint } from "../src/disk/fingerprint.js";
 import type { DataPath } from "./data.js";
@@ -94,7 +94,9 @@ export function kindOfRun(
 ): Operation {
   if (entries.length > 0) return "retirement";
   if (follows) return "upgrade";
-  const switchesOff =
-    handovers.some(({ standing }) => standing !== "absent") && !currentUnits.some(({ managed }) => managed);
+  // A unit that follows itself, and is still there, has replaced nothing.
+  const stays = ({ old, successor }: Handover): boolean =>
+    old === successor && currentUnits.some(({ managed }) => managed);
+  const switchesOff = handovers.some((one) => one.standing !== "absent" && !stays(one));
   return switchesOff ? "retirement" : "install";
 }

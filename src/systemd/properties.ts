@@ -60,6 +60,10 @@ export function loadedUnitOf(properties: Properties, within: string): LoadedUnit
   if (!isUnitName(name)) return null;
   // A user's manager is that user's program, and must not point root at anybody else's processes.
   const controlGroup = isResolvedPath(group) && isInside(group, within) ? group : "";
+  // systemd notes that a unit has left `inactive` only once its process runs. It tests the conditions before that.
+  const startTimes = isSet("InactiveExitTimestampMonotonic")
+    ? ["InactiveExitTimestampMonotonic", "ConditionTimestampMonotonic"].filter(isSet).map((key) => Number(get(key)))
+    : [];
   const timer = {
     fromBoot: /On(?:Boot|Startup)USec/.test(get("TimersMonotonic")),
     fromJob: /OnUnit(?:Active|Inactive)USec/.test(get("TimersMonotonic")),
@@ -76,7 +80,7 @@ export function loadedUnitOf(properties: Properties, within: string): LoadedUnit
     fileState: get("UnitFileState"),
     result: get("Result"),
     invocation: get("InvocationID"),
-    startedAt: Number(get("InactiveExitTimestampMonotonic")),
+    startedAt: Math.min(...(startTimes.length > 0 ? startTimes : [0])),
     controlGroup,
     isCaller: isInGroup(process.pid, controlGroup),
     hasJob: isSet("Job"),

@@ -4,7 +4,7 @@ import { History, type UnitAction } from "../../recovery/unit-history.js";
 import type { UnitRecords } from "../../recovery/unit-records.js";
 import { isUp, type LoadedUnit, type SeenUnit, type Snapshot, SPREADING } from "../../recovery/unit-snapshot.js";
 import { deadlineToStart, deadlineToStop, next } from "../../recovery/unit-steps.js";
-import { type Finish, hooksSetOff } from "../../recovery/unit-verdict.js";
+import { type Finish, hooksSetOff, judge } from "../../recovery/unit-verdict.js";
 import { type Aim, type Goal, goalOf, type Moment } from "../../recovery/units.js";
 import { MAX_FOLLOWER_DEPTH, QUERY_DEADLINE_MS } from "../base/limits.js";
 import type { UnitName } from "../base/names.js";
@@ -138,7 +138,11 @@ export function reconcile(view: ManagerView, moment: Moment, goal = new Map<Unit
     const step = next(goal, snapshot, history);
     if ("obstacles" in step) return ok({ ...step, warnings: [...hooks, ...step.warnings], goal, snapshot });
     for (const action of step) {
-      if (action.is === "stay-up" && view.isCalledOff()) return fail({ is: "signalled/settle" });
+      if (action.is === "stay-up" && view.isCalledOff()) {
+        if (moment === "sealed") return fail({ is: "signalled/settle" });
+        // A restore has nothing to go back to, so the look that it has had must do.
+        if (history.all("stay-up").length > 0) return ok({ ...judge(goal, snapshot, history, "all"), goal, snapshot });
+      }
       const began = live.elapsed();
       const done = perform(view, action, history.waitsFor(snapshot.values()));
       // What became of a stop or a start shows at the next look.

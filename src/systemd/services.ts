@@ -368,13 +368,14 @@ export class Services {
     recorded: Recorded,
     { followers, replacing, stopped, ...changes }: Interruption,
     moment: "restored" | "resumed",
+    isCalledOff: () => boolean = () => false,
   ): Outcome<Problem[]> {
     const managers = this.#managers;
     const unstarted: Problem[] = [];
     const [down, started] = [new Set(stopped), [] as UnitName[]];
     const done = managers.each(
       { ...recorded, running: [...followers, ...recorded.running] },
-      this.#restoring(recorded, changes),
+      { ...this.#restoring(recorded, changes), isCalledOff },
       (view) => {
         const reconciled = reconcile(view, moment);
         if (!reconciled.ok) return reconciled;

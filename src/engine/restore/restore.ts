@@ -192,7 +192,12 @@ export function resumeRestore(
   manifest: Manifest,
   permits: readonly Permit[],
 ): Outcome<void> {
-  const unstarted = owner.context.services.afterPutBack(recordedIn(manifest), UNINTERRUPTED, "resumed");
+  const unstarted = owner.context.services.afterPutBack(
+    recordedIn(manifest),
+    UNINTERRUPTED,
+    "resumed",
+    owner.context.host.signalled,
+  );
   return unstarted.ok
     ? conclude(owner, transaction, manifest, transaction.marker.outstanding, unstarted.value, permits)
     : unstarted;
@@ -288,9 +293,7 @@ function carryOut(state: State, owner: Owner, begun: Restoring, planned: WayBack
       ? owner.writer.advance(how.transaction, after(how.transaction.marker.phase, "salvage"), [], owing)
       : ok(how.transaction);
   if (!marked.ok) return marked;
-  // Whoever has sent a signal does not want to wait for the version that is back.
-  const settleMs = owner.context.host.signalled() ? 0 : recorded.settleMs;
-  const unstarted = services.afterPutBack({ ...recorded, settleMs }, interruption, "restored");
+  const unstarted = services.afterPutBack(recorded, interruption, "restored", owner.context.host.signalled);
   if (!unstarted.ok) return unstarted;
   step = takenBack.ok
     ? conclude(owner, marked.value, manifest, outstanding.value, unstarted.value, permits)
