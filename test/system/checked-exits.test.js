@@ -20,7 +20,7 @@ const UNITS = "/etc/systemd/system";
 const version = (number) => `exec /bin/sleep ${number}d`;
 
 /** Installs version 1, and gives a function that runs the same line with another program, and more steps after its copy. */
-function product(box, name, { settings = "", first = version(1), options = "" } = {}) {
+function product(box, name, { settings = "", first = version(1) } = {}) {
   const unit = `[Service]\nExecStart=/opt/${name}/daemon\n${settings}\n${WANTED}`;
   const install = (status, program, { steps = "", flags = "" } = {}) => {
     box.root.plant({
@@ -32,7 +32,7 @@ function product(box, name, { settings = "", first = version(1), options = "" } 
     });
     return box.mothball(
       status,
-      `run ${name} /opt/${name} --successor ${name}.service=${name}.service ${options} ${flags} -- /srv/installer`,
+      `run ${name} /opt/${name} --successor ${name}.service=${name}.service ${flags} -- /srv/installer`,
     );
   };
   install(0, first);
@@ -112,7 +112,7 @@ onEachSystemd("the exit code of a run", {
   },
 
   "units that depend on the product run again after an installer has stopped it"(box) {
-    const install = product(box, "base", { options: "" });
+    const install = product(box, "base");
     box.install({
       "web.service": `[Unit]\nRequires=base.service\n${daemon(7)}`,
       "part.service": `[Unit]\nPartOf=web.service\n${daemon(8)}`,
@@ -123,25 +123,24 @@ onEachSystemd("the exit code of a run", {
     assert.equal(box.states("base web part idle"), "active active active inactive");
   },
 
-  async "a daemon that runs through a link which COMMAND has moved is no leftover"(box) {
-    const loop = (days) => script(`while :; do sleep ${days}d; done`);
-    box.root.plant({ "/opt/linked/1/daemon": loop(1), "/opt/linked/current": { link: "1" }, "/srv/linked": loop(2) });
-    box.install({ "linked.service": `[Service]\nExecStart=/opt/linked/current/daemon\n${WANTED}` });
+  "a daemon that runs through a link which COMMAND has moved is no leftover"(box) {
+    const unit = `[Service]\nExecStart=/opt/linked/current/daemon\n${WANTED}`;
+    const perl = { mode: 0o755, text: "#!/usr/bin/perl\nsleep;\n" };
+    box.root.plant({
+      "/opt/linked/1/daemon": perl,
+      "/opt/linked/current": { link: "1" },
+      "/srv/perl": perl,
+      "/srv/linked": unit,
+    });
+    box.install({ "linked.service": unit });
     box.sh("systemctl enable --now linked");
-    for (const [number, targets] of [
-      [2, "/opt/linked/1"],
-      [3, "/opt/linked/1 /opt/linked/2"],
-    ]) {
-      const steps = `install -D /srv/linked /opt/linked/${number}/daemon; ln -sfn ${number} /opt/linked/current; systemctl restart linked; sleep 0.3`;
-      const report = box.mothball(
-        0,
-        `run linked ${targets} --guard /opt/linked/current --successor linked.service=linked.service -- sh -c 'cp /srv/u ${UNITS}/linked.service; ${steps}'`.replace(
-          "cp /srv/u",
-          `printf "[Service]\\nExecStart=/opt/linked/current/daemon\\n[Install]\\nWantedBy=multi-user.target\\n" >`,
-        ),
-      );
-      assert.deepEqual([warningsOf(report, "process-ended"), box.states("linked")], [[], "active"]);
-    }
+    const steps = `install -D /srv/perl /opt/linked/2/daemon; ln -s 2 /opt/linked/current; cp /srv/linked ${UNITS}/linked.service
+      systemctl daemon-reload; systemctl start linked; sleep 0.3`;
+    const report = box.mothball(
+      0,
+      `run linked /opt/linked --successor linked.service=linked.service -- sh -c '${steps}'`,
+    );
+    assert.deepEqual([warningsOf(report, "process-ended"), box.states("linked")], [[], "active"]);
   },
 
   "a second unit that the installer adds with the successor's command is named"(box) {
@@ -164,6 +163,13 @@ onEachSystemd("the exit code of a run", {
     assert.equal(box.sh("cat /opt/talker/log"), "bye");
   },
 
+  "upgrades in quick succession are not failed by the unit's start limit"(box) {
+    const install = product(box, "often", { settings: "StartLimitInterval=1h\nStartLimitBurst=1" });
+    install(0, version(2));
+    install(1, "exit 1");
+    assert.equal(commandOf(box, "often"), "/bin/sleep 2d");
+  },
+
   "a transient unit that is bound to the product does not fail a good upgrade"(box) {
     const install = product(box, "tied");
     box.sh("systemd-run --unit=passing -p BindsTo=tied.service sleep 1d");
@@ -172,13 +178,6 @@ onEachSystemd("the exit code of a run", {
     box.sh("systemd-run --unit=passing -p BindsTo=tied.service sleep 1d");
     install(1, "exit 1");
     assert.equal(commandOf(box, "tied"), "/bin/sleep 2d");
-  },
-
-  "upgrades in quick succession are not failed by the unit's start limit"(box) {
-    const install = product(box, "often", { settings: "StartLimitInterval=1h\nStartLimitBurst=1" });
-    install(0, version(2));
-    install(1, "exit 1");
-    assert.equal(commandOf(box, "often"), "/bin/sleep 2d");
   },
 
   async "a service that upgrades itself, and reads the installer's output, is upgraded"(box) {
@@ -196,14 +195,17 @@ onEachSystemd("the exit code of a run", {
   },
 
   "an installer that runs chown -R over everything and fails is undone"(box) {
-    box.root.plant({ "/opt/owned/bin/old": script(version(1)), "/opt/owned/readme": "1" });
+    box.root.plant({ "/opt/owned/bin/old": script(version(1)), "/opt/owned/lib/deep/file": "1" });
     box.install({ "owned.service": `[Service]\nExecStart=/opt/owned/bin/old\n${WANTED}` });
     box.sh("useradd owned; systemctl enable --now owned");
     box.mothball(
       1,
-      "run owned owned.service /opt/owned/bin/old --successor owned.service=owned.service -- sh -c 'chown -R owned: /opt/owned; false'",
+      "run owned owned.service /opt/owned/bin/old /opt/owned/lib --successor owned.service=owned.service -- sh -c 'chown -R owned: /opt/owned; false'",
     );
-    assert.deepEqual([commandOf(box, "owned"), box.sh("stat -c %U /opt/owned/bin/old")], ["/bin/sleep 1d", "root"]);
+    assert.deepEqual(
+      [commandOf(box, "owned"), box.sh("find /opt/owned/bin/old /opt/owned/lib ! -user root")],
+      ["/bin/sleep 1d", ""],
+    );
     assert.deepEqual(codesOf(box.mothball(0, "status owned")), []);
   },
 });

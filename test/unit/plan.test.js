@@ -198,6 +198,8 @@ test("the JSON Schema has the reader's sections, and its patterns accept what th
       "guards",
       "data",
       "settle",
+      "check",
+      "checkTimeout",
     ].sort(),
   );
   const accepts = (entry) => read(JSON.stringify({ schemaVersion: 1, units: [entry] })).ok;
@@ -225,6 +227,8 @@ test("a plan gives its homes, lines, masks and successors, and is written back t
     guards: ["/etc/new", "~/.config/new"],
     data: [],
     settle: 2.5,
+    check: null,
+    checkTimeout: null,
     jobs: [],
     keepSchedule: false,
     successors: [

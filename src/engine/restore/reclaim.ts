@@ -1,13 +1,19 @@
 /** Taking back claims that an administrator's work has put out of reach. */
 
 import { CLAIM_MODE } from "../../../journal/claim.js";
+import { isParked, nameInClaim } from "../../../journal/manifest.js";
 import type { Intent } from "../../../journal/store.js";
+import type { RootedPath } from "../../base/path.js";
 import { type FileName, nameOf, parentOf } from "../../base/path.js";
-import { fail, type Outcome, ok, tryEach, unfinished } from "../../base/result.js";
+import { expect, fail, type Outcome, ok, tryEach, unfinished } from "../../base/result.js";
 import type { Work } from "../../changes/kind.js";
 import { rebuildDirectory } from "../../changes/rebuild.js";
 import { Sites } from "../../changes/sites.js";
 import type { Directory } from "../../disk/directory.js";
+import type { Facts } from "../../disk/fingerprint.js";
+import { fingerprint } from "../../disk/fingerprint.js";
+import { componentsOf } from "../../disk/root.js";
+import type { WriteRoot } from "../../disk/write-root.js";
 import { findDisplaced, type Reclaimable } from "../audit/displaced-claims.js";
 import type { State } from "../state/access.js";
 import { workOn } from "../state/perform.js";
@@ -23,6 +29,42 @@ function takeOver({ root, sites }: Work, parent: Directory, name: FileName): Out
   return step.ok ? root.sync("a claim that is taken over", claim) : step;
 }
 
+function resetRights(root: WriteRoot, directory: Directory, name: FileName, was: Facts): Outcome<void> {
+  if (was.type !== "file" && was.type !== "directory") return root.setOwner(directory, name, was);
+  const opened = was.type === "file" ? directory.open(name, "read") : directory.openDirectory(name);
+  if (!opened.ok) return opened;
+  using file = opened.value;
+  const owned = root.setOwner(file, null, was);
+  return owned.ok ? root.setMode(file, was.mode) : owned;
+}
+
+/** Gives what is parked in a claim the owners and modes that it had. Whatever has other content by now is left for the restore to refuse. */
+function resetRightsIn({ root, sites }: Work, directory: RootedPath): Outcome<void> {
+  sites.forget(directory);
+  const site = sites.claimed(directory);
+  if (!site.ok) return site;
+  const { claim } = site.value;
+  const entries = sites.intent.manifest.entries.filter(isParked).filter(({ path }) => parentOf(path) === directory);
+  const reset = tryEach(entries, (entry) => {
+    const name = nameInClaim(entry);
+    const stat = claim.stat(name);
+    const now = stat.ok && stat.value !== null ? fingerprint(claim, name, stat.value) : null;
+    if (!now?.ok || now.value.sha256 !== entry.sha256) return stat;
+    const all = [
+      { ...entry, path: name },
+      ...(entry.members ?? []).map((one) => ({ ...one, path: `${name}/${one.path}` })),
+    ];
+    return tryEach(all, (was) => {
+      const names = componentsOf(was.path);
+      const opened = claim.descend(names.slice(0, -1));
+      if (!opened.ok) return opened;
+      using parent = opened.value;
+      return resetRights(root, parent, expect(names.at(-1), "a path has a name"), was);
+    });
+  });
+  return reset.ok ? root.syncFileSystem("the owners of what is parked", claim) : reset;
+}
+
 function bringBack(work: Work, { directory, at }: Reclaimable): Outcome<unknown> {
   const { root, sites } = work;
   const made = rebuildDirectory(work, directory);
@@ -36,10 +78,15 @@ function bringBack(work: Work, { directory, at }: Reclaimable): Outcome<unknown>
   });
 }
 
-/** Each claim comes back by one atomic step, so a crash needs no recovery. With `search`, moved ones are looked for too. Gives how many there were. */
-export function reclaim({ context, owner }: State, intent: Intent, search = true): Outcome<number> {
+/** Each claim comes back by one atomic step, so a crash needs no recovery. After an `installer`, what is in a claim gets its
+ * owners back, and a moved claim is not looked for. Gives how many there were. */
+export function reclaim(
+  { context, owner }: State,
+  intent: Intent,
+  after: "administrator" | "installer" = "administrator",
+): Outcome<number> {
   using sites = new Sites(context.root, intent);
-  const displaced = findDisplaced(sites, search);
+  const displaced = findDisplaced(sites, after === "administrator");
   if (!displaced.ok) return displaced;
   const done = tryEach(displaced.value.reclaimable, (one) => {
     const path = sites.claimPath(one.directory);
@@ -51,7 +98,7 @@ export function reclaim({ context, owner }: State, intent: Intent, search = true
     const work = workOn(owner, sites);
     const back = foreign && parent !== null ? takeOver(work, parent, nameOf(path)) : bringBack(work, one);
     if (back.ok) context.log({ ...intent.manifest, became: "reclaimed", entries: [] });
-    return back;
+    return back.ok && after === "installer" ? resetRightsIn(work, one.directory) : back;
   });
   return done.ok
     ? ok(displaced.value.reclaimable.length)

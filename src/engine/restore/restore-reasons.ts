@@ -44,7 +44,7 @@ export function restore(
 /** Whatever is in the way is the installer's work, and so is a claim that has gone to another user, as `chown -R` leaves one. */
 export function undoRun(state: State, transaction: Transaction, permits: readonly Permit[]): Outcome<void> {
   const intent = state.store.intent(transaction);
-  const reclaimed = intent.ok && state.owner !== null ? reclaim(state, intent.value, false) : intent;
+  const reclaimed = intent.ok && state.owner !== null ? reclaim(state, intent.value, "installer") : intent;
   return reclaimed.ok
     ? restore(state, transaction, [...new Set<Permit>([...permits, "replace"])], ["restore", transaction.name])
     : reclaimed;

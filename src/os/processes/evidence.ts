@@ -57,8 +57,7 @@ function byAbsolutePath(files: RetiredFiles, status: Status, script: string): Ev
   const isProven = files.proven.some(({ pid, started }) =>
     [status, origin].some((one) => one?.pid === pid && one.started === started),
   );
-  // The script's own path may lead elsewhere by now, through a link that the installer has made anew.
-  if ([path, script as RootedPath].some((one) => files.isReplaced(one)) && !isProven) return null;
+  if ((files.isReplaced(path) || files.leadsToNewFile(script)) && !isProven) return null;
   return { path, certain: isProven || linkedAt === 0 || linkedAt < timeOf(origin?.started ?? 0) };
 }
 

@@ -3,7 +3,7 @@
 import { MAX_LINK_HOPS, MAX_PATH_BYTES } from "../../base/limits.js";
 import { coveredBy, type FileName, join, lastPart, nameOf, parentOf, ROOT, type RootedPath } from "../../base/path.js";
 import { MAX_GUESSES } from "../limits.js";
-import { isPresent, peekChangeTime, peekLink } from "../peek.js";
+import { isPresent, peekChangeTime, peekLink, peekStat } from "../peek.js";
 import type { ProcessId } from "./table.js";
 
 export class RetiredFiles {
@@ -43,6 +43,11 @@ export class RetiredFiles {
   /** Something new stands where a parked file was. */
   isReplaced(path: RootedPath): boolean {
     return this.claim !== null && isPresent(path);
+  }
+
+  /** It led to a file that is parked now, and still leads to one: the installer has made a link on the way anew. */
+  leadsToNewFile(path: string): boolean {
+    return this.claim !== null && peekStat(path) !== undefined;
   }
 
   /** A retired file that a relative path may have meant, from some directory. */
