@@ -59,8 +59,9 @@ function historyLines(listed: Listed): string[] {
   const { manifest, times, state } = listed;
   const retired = retiredAt(listed);
   const by = manifest?.by ? ` by ${printable(byWords(manifest.by))}` : "";
-  const events = [
-    [retired, state === "rolled-back" ? "begun" : "retired", by],
+  const begun = manifest === null || manifest.kind === "retirement" ? "retired" : `version ${manifest.version} begun`;
+const events = [
+    [retired, state === "rolled-back" ? "begun" : begun, by],
     [state === "rolled-back" ? null : (times?.sealed ?? null), "sealed", ""],
     [isOver(listed) || state === "abandoned" ? (times?.phase ?? null) : null, state, ""],
   ] as const;

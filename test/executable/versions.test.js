@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { test } from "node:test";
-import { codesOf, scratchRoot, statesOf } from "../support/scratch.js";
+import { attempt, codesOf, scratchRoot, statesOf } from "../support/scratch.js";
 
 const PLANS = "/etc/mothball/notifiers.d";
 const installing = (root, script, ...more) => [
@@ -29,6 +29,9 @@ test("each run is an install or an upgrade, and only a sealed one takes a number
   ].map(kindOf);
   assert.deepEqual(kinds, ["install 1", "upgrade 2", "upgrade 2", "upgrade 3"]);
   assert.deepEqual(root.ok("status").inService, [{ name: "acme", version: 3 }]);
+const { stdout } = attempt(root.argv(["status"]));
+assert.match(stdout, /^acme has version 3 in service\.$/m);
+assert.doesNotMatch(stdout, /retired/);
 });
 
 test("a product that replaced nothing is not restored, and nothing advises it", (t) => {
