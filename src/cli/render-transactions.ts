@@ -60,7 +60,7 @@ function historyLines(listed: Listed): string[] {
   const retired = retiredAt(listed);
   const by = manifest?.by ? ` by ${printable(byWords(manifest.by))}` : "";
   const begun = manifest === null || manifest.kind === "retirement" ? "retired" : `version ${manifest.version} begun`;
-const events = [
+  const events = [
     [retired, state === "rolled-back" ? "begun" : begun, by],
     [state === "rolled-back" ? null : (times?.sealed ?? null), "sealed", ""],
     [isOver(listed) || state === "abandoned" ? (times?.phase ?? null) : null, state, ""],

@@ -2,6 +2,7 @@
 
 import { MIRROR } from "../../journal/guard.js";
 import { type Identity, STATE_FOLDERS } from "../../journal/layout.js";
+import { isRun } from "../../journal/manifest.js";
 import { outstandingOf } from "../../journal/marker.js";
 import { type Intent, isUnreadable } from "../../journal/store.js";
 import { situationOf } from "../../recovery/decision.js";
@@ -186,7 +187,12 @@ function noteClosedNames(state: State, selector: Selector | null): Outcome<void>
 
 /** Of the names that a `run` has installed, or whose old notifier is back after a seal. */
 function productsIn(state: State): Outcome<Product[]> {
-  const names = new Set(state.context.report.transactions().flatMap(({ manifest }) => manifest?.name ?? []));
+  const listed = state.context.report.transactions();
+  const names = new Set(
+    listed.flatMap(({ manifest, state }) =>
+      manifest && (isRun(manifest) || state === "restored") ? manifest.name : [],
+    ),
+  );
   const all = tryMap(names, (name): Outcome<Product[]> => {
     const now = inService(state, name);
     if (!now.ok) return isUnreadable(now.error) ? ok([]) : now;

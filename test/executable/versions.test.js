@@ -29,9 +29,9 @@ test("each run is an install or an upgrade, and only a sealed one takes a number
   ].map(kindOf);
   assert.deepEqual(kinds, ["install 1", "upgrade 2", "upgrade 2", "upgrade 3"]);
   assert.deepEqual(root.ok("status").inService, [{ name: "acme", version: 3 }]);
-const { stdout } = attempt(root.argv(["status"]));
-assert.match(stdout, /^acme has version 3 in service\.$/m);
-assert.doesNotMatch(stdout, /retired/);
+  const { stdout } = attempt(root.argv(["status"]));
+  assert.match(stdout, /^acme has version 3 in service\.$/m);
+  assert.doesNotMatch(stdout, /retired/);
 });
 
 test("a product that replaced nothing is not restored, and nothing advises it", (t) => {

@@ -70,8 +70,7 @@ function definitionOf(storage, searched, given) {
   if (inode?.target && lastPart(inode.target) !== given) return definitionOf(storage, searched, lastPart(inode.target));
   const text = inode?.target ? inodeAt(storage, inode.target)?.data : inode?.data;
   if (text === undefined) return { ...none, load: "not-found" };
-  const whole = text + dropInsOf(storage, searched, given).join("");
-  return { name: given, path, text: whole, keys: keysOf(whole), load: "loaded" };
+  return { name: given, path, text, keys: keysOf(text + dropInsOf(storage, searched, given).join("")), load: "loaded" };
 }
 
 const listed = ({ keys }, key) => keys[key]?.split(" ") ?? [];
