@@ -47,8 +47,11 @@ function rehearse(source) {
   plant(root, { ...SAMPLE, ...SUCCESSOR, "/var/lib": null });
   const addon = { exports: {} };
   process.dlopen(addon, at("build", "addon.node"));
-  process.dlopen = (module) =>
-    Object.assign(module, { exports: Object.create(addon.exports, { exit: { value() {} } }) });
+  // What runs may depend neither on the age of the files, nor on whether the kernel names their writers to this user.
+  const now = Date.now();
+  Date.now = () => now;
+  const replaced = { exit: { value() {} }, watchForks: { value: () => -1 } };
+  process.dlopen = (module) => Object.assign(module, { exports: Object.create(addon.exports, replaced) });
   const builtIn = createRequire(import.meta.url);
   const sea = { isSea: () => true, getRawAsset: () => new ArrayBuffer(0) };
   process.env.DPKG_MAINTSCRIPT_NAME = "preinst";

@@ -69,7 +69,7 @@ const CASES = {
       "wanting.service": service("Requires=gone.service"),
       "tied.service": service("BindsTo=gone.service"),
     },
-    "remove gone.service, reload, start wanting.service, start tied.service",
+    "reload, remove gone.service, reload, start wanting.service, start tied.service",
   ],
   "drop-ins count in the order of their names, and add to relations": [
     {
