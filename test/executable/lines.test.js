@@ -427,7 +427,7 @@ test("a preinst takes the lines, and an aborted upgrade merges them back", (t) =
 
 test("after an installer that fails under run, the file has lost its lines and regained the retired ones", (t) => {
   const root = scratchRoot(t, TREE);
-  const install = ["sh", "-c", 'echo "# new" >>"$0"; exit 1', root.at(CRONTAB)];
+  const install = ["sh", "-c", `echo "@daily root ${SCRIPT} --new" >>"$0"; exit 1`, root.at(CRONTAB)];
   root.exits(1, "run", "old", SCRIPT, "--cron-lines", "--", ...install);
   assert.equal(read(root, CRONTAB), TREE[CRONTAB]);
 });
