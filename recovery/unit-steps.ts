@@ -75,8 +75,9 @@ function dueToStart(goal: Goal, snapshot: Snapshot): SeenUnit[] {
 /** Earlier starts, by the installer or of a broken version, can use up a unit's `StartLimitBurst=`. A reset gives it one more try. */
 function overStartLimit(goal: Goal, snapshot: Snapshot, history: History): SeenUnit[] {
   return chosen(goal, snapshot, ({ want }, now) => {
+    if (!isStarting(want) || now.result !== "start-limit-hit") return false;
     const starts = history.all("start").filter(({ units }) => units.some(({ name }) => name === now.name));
-    return isStarting(want) && now.result === "start-limit-hit" && starts.length === 1 && starts[0]?.failure !== null;
+    return starts.length === 1 && starts[0]?.failure !== null;
   });
 }
 

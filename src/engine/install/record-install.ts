@@ -97,7 +97,7 @@ function whatWasLeft(
     .filter(({ why }) => why === "open" || why === "written")
     .map(({ path, why }) => ({ path, why }));
   const left = leftAt(root, written, (path, stat) => {
-    const isNewData = !known.has(path) && isRun(manifest) && isServices(path, stat);
+    const isNewData = !known.has(path) && isServices(path, stat);
     if (isNewData) data.push({ path, why: "written" });
     return isNewData || known.has(path) || testimony(path)?.last === "others";
   });
@@ -138,12 +138,10 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   );
   const parked = manifest.entries.filter((entry) => isParked(entry));
   const written = [...changes, ...rewritten, ...parked];
-  const offered = whatWasLeft(
-    context,
-    manifest,
-    written,
-    writtenDuring(manifest, filesBefore(manifest, trees.value), starts),
-  );
+  const isServices = isRun(manifest)
+    ? writtenDuring(manifest, filesBefore(manifest, trees.value), starts)
+    : () => false;
+  const offered = whatWasLeft(context, manifest, written, isServices);
   if (!offered.ok) return offered;
 
   const present = [...last.keys()].filter((path) => trees.value.some((tree) => tree.inventory.at(path) !== null));
