@@ -163,6 +163,10 @@ export function isMissing(failure: Problem): boolean {
   return ["ENOENT", "ENOTDIR", "ELOOP"].includes(errnoOf(failure));
 }
 
+export function unlessMissing<T>(opened: Outcome<T>): Outcome<T | null> {
+  return !opened.ok && isMissing(opened.error) ? ok(null) : opened;
+}
+
 /** Whether a path was not followed because of a link that cannot be trusted. */
 export function isUntrusted({ is }: Problem): boolean {
   return is === "unsafe-path/loop" || is === "unsafe-path/owner";

@@ -7,8 +7,9 @@ import type { Outcome } from "../../base/result.js";
 import { OK, ok, tryEach } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import { setFlagsAt, THAWED } from "../../disk/flags.js";
-import { type Handle, unless } from "../../disk/handle.js";
+import type { Handle } from "../../disk/handle.js";
 import { attributesOf, setMetadata } from "../../disk/metadata.js";
+import { unlessMissing } from "../../disk/root.js";
 import type { WriteRoot } from "../../disk/write-root.js";
 import { rejoinAnchor } from "../guard/anchors.js";
 import type { Work } from "../kind.js";
@@ -26,11 +27,7 @@ function mendOne(
 ): Outcome<void> {
   const name = nameOf(was.path);
   const open = (directory: Directory): Outcome<Handle | null> =>
-    unless(
-      was.type === "directory" ? directory.openDirectory(name) : directory.open(name, "read"),
-      ["ENOENT", "ELOOP", "ENOTDIR"],
-      null,
-    );
+    unlessMissing(was.type === "directory" ? directory.openDirectory(name) : directory.open(name, "read"));
   const thawed = setFlagsAt(root, home, name, THAWED);
   const opened = thawed.ok ? open(home) : thawed;
   if (!opened.ok) return opened;

@@ -13,6 +13,7 @@ import { OK, ok, tryEach, tryMap } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import { thawing } from "../../disk/flags.js";
 import { unless } from "../../disk/handle.js";
+import { unlessMissing } from "../../disk/root.js";
 import type { WriteRoot } from "../../disk/write-root.js";
 import type { Inventory } from "../guard/compare.js";
 import { likenessAt } from "../guard/evidence.js";
@@ -25,7 +26,7 @@ import { keepAside, openCopied } from "./store.js";
 const isCompanion = (path: RootedPath): boolean => databaseOf(path) !== null;
 
 function openHome({ root }: StoredSet, path: RootedPath): Outcome<Directory | null> {
-  return unless(root.openResolved(path), ["ENOENT", "ENOTDIR", "ELOOP"], null);
+  return unlessMissing(root.openResolved(path));
 }
 
 /** The installer may have made a directory on the way anew, and never synced. A power cut would then take whatever is moved into it. */

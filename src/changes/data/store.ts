@@ -12,7 +12,7 @@ import type { Directory } from "../../disk/directory.js";
 import type { Stat } from "../../disk/disk.js";
 import { thawing } from "../../disk/flags.js";
 import { unless } from "../../disk/handle.js";
-import { componentsOf, type Root } from "../../disk/root.js";
+import { componentsOf, type Root, unlessMissing } from "../../disk/root.js";
 import type { WriteRoot } from "../../disk/write-root.js";
 import { deleteFromClaim } from "../delete-from-claim.js";
 import { anchorName } from "../guard/anchors.js";
@@ -73,7 +73,7 @@ export function advance(root: WriteRoot, { store, set }: StoredSet, from: StoreR
 /** The counterpart of one of the set's directories, or of the one that holds it. Null if there is none. */
 export function openCopied({ store, set }: StoredSet, role: StoreRole, path: RootedPath): Outcome<Directory | null> {
   const route = componentsOf(path.slice(parentOf(set.path).length));
-  return unless(store.descend([storeName(set, role), ...route]), ["ENOENT", "ENOTDIR", "ELOOP"], null);
+  return unlessMissing(store.descend([storeName(set, role), ...route]));
 }
 
 export function withAnchors<T>(store: Directory, use: (anchors: Directory) => Outcome<T>): Outcome<T | null> {

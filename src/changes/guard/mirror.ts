@@ -7,7 +7,7 @@ import { type FileName, join, nameOf, ROOT, type RootedPath } from "../../base/p
 import { errnoOf, OK, type Outcome, ok, tryEach } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import { unless } from "../../disk/handle.js";
-import { componentsOf } from "../../disk/root.js";
+import { componentsOf, unlessMissing } from "../../disk/root.js";
 import type { WriteRoot } from "../../disk/write-root.js";
 import type { Sites } from "../sites.js";
 import type { Inventory } from "./compare.js";
@@ -19,7 +19,7 @@ export function mirroredAt(claims: Pick<Sites, "claimPath">, { claim, path }: In
 
 /** The mirror's counterpart of a directory. Null if it has none. */
 export function openMirrored(claim: Directory | null, path: RootedPath): Outcome<Directory | null> {
-  return unless(claim?.descend([MIRROR, ...componentsOf(path)]) ?? ok(null), ["ENOENT", "ENOTDIR", "ELOOP"], null);
+  return unlessMissing(claim?.descend([MIRROR, ...componentsOf(path)]) ?? ok(null));
 }
 
 /** Opens a directory, and makes it first if need be. */

@@ -14,8 +14,7 @@ import { OK, ok, tryEach, tryMap } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import { treeDigest } from "../../disk/fingerprint.js";
 import { setFlagsAt, THAWED, thawing } from "../../disk/flags.js";
-import { unless } from "../../disk/handle.js";
-import { componentsOf } from "../../disk/root.js";
+import { componentsOf, unlessMissing } from "../../disk/root.js";
 import { copyMetadata } from "../../disk/tree.js";
 import type { WriteRoot } from "../../disk/write-root.js";
 import { listData, membersIn, OpenFiles } from "../data/listing.js";
@@ -50,7 +49,7 @@ type StayingSet = NonNullable<ParkEntry["staying"]>[number];
 type Side = readonly [Directory, FileName];
 
 const open = ([parent, name]: Side, route: readonly FileName[]): Outcome<Directory | null> =>
-  unless(parent.descend([name, ...route]), ["ENOENT", "ENOTDIR", "ELOOP"], null);
+  unlessMissing(parent.descend([name, ...route]));
 
 /** Makes the directories on the way to a set, each like its counterpart. */
 function makeWayLike(root: WriteRoot, from: Side, to: Side, route: readonly FileName[]): Outcome<void> {

@@ -5,7 +5,7 @@ import { codeOf } from "../../base/result.js";
 import { counted, readableSize } from "../../base/text.js";
 import { BOOT_UNIT } from "../../base/units.js";
 import { findClaims, keepAsOwn, transactionWords } from "./engine.js";
-import { EXIT, type OtherCommand, say, sayOther, type Wording } from "./wording.js";
+import { EXIT, say, sayOther, systemctlInRoot, type Wording } from "./wording.js";
 
 const BACK = {
   old: "The old notifier is back.",
@@ -15,14 +15,10 @@ const BACK = {
 
 const FOR_GOOD = "If it can go for good";
 
-const systemctl =
-  (verb: string): OtherCommand =>
-  (_, root) => ["systemctl", ...(root === null ? [] : ["--root", root]), verb, BOOT_UNIT];
-
 const BOOT_STATES = {
   enabled: say(`${BOOT_UNIT} is enabled`),
-  disabled: sayOther(`${BOOT_UNIT} is not enabled`, undefined, systemctl("enable")),
-  masked: sayOther(`${BOOT_UNIT} is masked`, undefined, systemctl("unmask")),
+  disabled: sayOther(`${BOOT_UNIT} is not enabled`, undefined, systemctlInRoot("enable", BOOT_UNIT)),
+  masked: sayOther(`${BOOT_UNIT} is masked`, undefined, systemctlInRoot("unmask", BOOT_UNIT)),
   missing: say(
     `${BOOT_UNIT} is not installed, so nothing recovers at boot`,
     "Install mothball's package, or the unit from its tarball",

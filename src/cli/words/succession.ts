@@ -1,7 +1,7 @@
 import type { Caused } from "../../base/problems/catalogue.js";
 import type { SuccessionProblems } from "../../base/problems/succession.js";
 import { shellWord } from "../quote.js";
-import { EXIT, say, sayOther, type Wording } from "./wording.js";
+import { EXIT, say, sayOther, systemctlInRoot, type Wording } from "./wording.js";
 
 const DECIDE =
   "Pass --if-modified keep to leave the old notifier in service, or --if-modified retire to go on without that";
@@ -57,7 +57,7 @@ export const successionWords: Wording<SuccessionProblems<Caused>> = {
     sayOther(
       `The alias ${path} is not made yet: the removal of the old package would disable ${unit} through it.`,
       "When that package is gone",
-      (_, root) => ["systemctl", ...(root === null ? [] : ["--root", root]), "reenable", unit],
+      systemctlInRoot("reenable", unit),
     ),
   "not-inherited/type": ({ path, unit }) =>
     `The drop-in ${path} is not carried over: ${unit} has no unit of that type.`,

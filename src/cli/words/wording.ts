@@ -40,3 +40,7 @@ export function say(message: string, advice?: string, command?: WayOut): Words {
 export function sayOther(message: string, advice: string | undefined, other: OtherCommand): Words {
   return { message, advice, other };
 }
+
+export function systemctlInRoot(verb: string, unit: string): OtherCommand {
+  return (_, root) => ["systemctl", ...(root === null ? [] : ["--root", root]), verb, unit];
+}

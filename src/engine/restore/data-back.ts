@@ -27,7 +27,7 @@ import { advance, closeSet, closeStore, eachStore, has, placeOf } from "../../ch
 import type { Work } from "../../changes/kind.js";
 import type { Sites } from "../../changes/sites.js";
 import type { Directory } from "../../disk/directory.js";
-import { unless } from "../../disk/handle.js";
+import { unlessMissing } from "../../disk/root.js";
 import type { WriteRoot } from "../../disk/write-root.js";
 import { announceKept, noteData } from "../install/data-report.js";
 import { forgetData } from "../install/take-copies.js";
@@ -132,9 +132,7 @@ export function rewindData({ context }: State, { root, sites }: Work, sets: read
     );
     if (!begun.ok) return begun;
     return tryEach(all, (stored) =>
-      carryOn(root, stored, () =>
-        unless(sites.root.openResolved(parentOf(stored.set.path)), ["ENOENT", "ENOTDIR", "ELOOP"], null),
-      ),
+      carryOn(root, stored, () => unlessMissing(sites.root.openResolved(parentOf(stored.set.path)))),
     );
   });
   if (!missing.ok) return missing;
