@@ -1,15 +1,14 @@
 /** The names in the state directory. One listing of it tells every NAME and its order, with no file read. */
 
 import { isNotifierName, type NotifierName, type TransactionId } from "../src/base/names.js";
-import { type FileName, fileName, type RootedPath, rooted } from "../src/base/path.js";
+import { type FileName, fileName, type RootedPath } from "../src/base/path.js";
 import type { Directory } from "../src/disk/directory.js";
 
 export type StateFolders = Readonly<Record<"pending" | "transactions" | "seals", Directory>>;
 
-export const STATE_PATH = rooted("/var/lib/mothball");
 export const LOCK = fileName("lock");
 export const STATE_FOLDERS = ["pending", "transactions", "seals"] as (keyof StateFolders & FileName)[];
-export const PENDING_PATH = rooted(`${STATE_PATH}/pending`);
+
 export const MANIFEST = fileName("manifest.json");
 export const INVENTORY = fileName("inventory.json");
 export const DATA = fileName("data.json");
@@ -45,8 +44,8 @@ export function transactionName({ sequence, id, name }: Identity): FileName {
   return fileName(`${sequence}.${id}.${name}`);
 }
 
-export function transactionPath(identity: Identity): RootedPath {
-  return `${STATE_PATH}/transactions/${transactionName(identity)}` as RootedPath;
+export function transactionPath(state: RootedPath, identity: Identity): RootedPath {
+  return `${state}/transactions/${transactionName(identity)}` as RootedPath;
 }
 
 export function parseTransactionName(file: FileName): Identity | null {

@@ -3,7 +3,7 @@
 import { groupBy } from "../src/base/group.js";
 import { MAX_RECORD_BYTES } from "../src/base/limits.js";
 import type { NotifierName, TransactionId, UnitName } from "../src/base/names.js";
-import { type FileName, join, parentOf, type RootedPath } from "../src/base/path.js";
+import { type FileName, fileName, join, parentOf, type RootedPath } from "../src/base/path.js";
 import type { Damage } from "../src/base/problems/engine.js";
 import { expect, fail, type Outcome, ok, type Problem } from "../src/base/result.js";
 import type { Directory } from "../src/disk/directory.js";
@@ -50,7 +50,15 @@ export class Store {
   #pending: FileName[] | null = null;
 
   /** A folder that is missing is empty: some tools do not copy an empty directory. */
-  constructor(private readonly folders: Partial<StateFolders & { readonly top: Directory }>) {}
+  constructor(
+    private readonly path: RootedPath,
+    private readonly folders: Partial<StateFolders & { readonly top: Directory }>,
+  ) {}
+
+  /** Of a transaction's directory, or without one of the folder that has its marker. */
+  pathOf(identity: Identity | null): RootedPath {
+    return identity === null ? join(this.path, fileName("pending")) : layout.transactionPath(this.path, identity);
+  }
 
   forget(folder: keyof StateFolders): void {
     if (folder === "pending") this.#pending = null;
@@ -115,7 +123,7 @@ export class Store {
       folder
     ];
     return this.#list<Problem>(folder, (name) =>
-      parse(name) === null ? { is: "record-damaged/stray", path: `${layout.STATE_PATH}/${folder}/${name}` } : null,
+      parse(name) === null ? { is: "record-damaged/stray", path: `${this.path}/${folder}/${name}` } : null,
     );
   }
 
@@ -138,7 +146,7 @@ export class Store {
     const only = files.value.length === 1 ? files.value[0] : undefined;
     const marker = only === undefined ? null : parseMarker(only.name, only.pending);
     if (marker !== null && (marker.pending || isResting(marker.phase))) return ok(marker);
-    return damage(id, identity === null ? layout.PENDING_PATH : layout.transactionPath(identity), {
+    return damage(id, this.pathOf(identity), {
       markers: files.value.map(({ name }) => name),
     });
   }
@@ -184,7 +192,7 @@ export class Store {
 
   #record<T extends { id: TransactionId }>(identity: Identity, name: FileName, decode: Decoder<T>): Outcome<T> {
     const { id } = identity;
-    const path = join(layout.transactionPath(identity), name);
+    const path = join(this.pathOf(identity), name);
     const opened = this.directoryOf(identity);
     if (!opened.ok) return isMissing(opened.error) ? damage(id, path, "missing") : opened;
     using directory = opened.value;
@@ -201,7 +209,7 @@ export class Store {
     const manifest = this.#record(identity, layout.MANIFEST, readManifest);
     if (!manifest.ok) return manifest;
     if (manifest.value.name === identity.name && manifest.value.sequence === identity.sequence) return manifest;
-    return damage(identity.id, layout.transactionPath(identity), "misnamed");
+    return damage(identity.id, this.pathOf(identity), "misnamed");
   }
 
   journal(identity: Identity, records: number): Outcome<Journal> {
@@ -209,7 +217,7 @@ export class Store {
     for (let number = 1; number <= records; number++) {
       const record = this.#record(identity, layout.journalName(number), asIs(isJournalRecord));
       if (!record.ok) return record;
-      if (record.value.number !== number) return damage(identity.id, layout.transactionPath(identity), "disordered");
+      if (record.value.number !== number) return damage(identity.id, this.pathOf(identity), "disordered");
       journal = { owner: record.value.owner, claims: journal.claims.concat(record.value.claims) };
     }
     return ok(journal);
@@ -262,6 +270,6 @@ export class Store {
       [...guards, ...data].every(({ claim }) => claim === null || claimed.has(claim));
     return covered
       ? ok({ ...journal.value, manifest: manifest.value })
-      : damage(identity.id, layout.transactionPath(identity), "unclaimed");
+      : damage(identity.id, this.pathOf(identity), "unclaimed");
   }
 }

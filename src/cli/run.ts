@@ -1,5 +1,6 @@
 /** One run, from parsed arguments to a finished report. Nothing here touches the process, so tests run it on a simulated disk. */
 
+import { SYSTEM_DOMAIN } from "../base/domain.js";
 import { isSlash } from "../base/path.js";
 import { err, OK, type Outcome, unfinished } from "../base/result.js";
 import { doctorWithoutAddon } from "../commands/doctor.js";
@@ -42,7 +43,7 @@ function execute(invocation: Invocation, world: World, rootPath: string, report:
     const machine = world.machine();
     if (!machine.ok) return command === "doctor" ? doctorWithoutAddon(report, machine.error) : machine;
     const { disk, host, launcher } = machine.value;
-    const opened = Root.open(disk, rootPath);
+    const opened = Root.open(disk, rootPath, SYSTEM_DOMAIN);
     if (!opened.ok) return opened;
     using root = opened.value;
     const settings = {

@@ -1,7 +1,6 @@
 /** What works here, each fault with its remedy. Like `status`, it writes nothing. */
 
 import { idOfClaim } from "../../journal/claim.js";
-import { STATE_PATH } from "../../journal/layout.js";
 import { nameOf, parentOf, type RootedPath, rooted } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem, tryMap } from "../base/result.js";
 import { BOOT_UNIT } from "../base/units.js";
@@ -48,7 +47,7 @@ function checkBootUnit(root: Root): CheckResult {
   return { ok: state === "enabled" || state === "needless", finding: { is: "check/boot-unit", state } };
 }
 
-function checkSpace(root: Root, path = STATE_PATH): CheckResult {
+function checkSpace(root: Root, path = root.domain.state): CheckResult {
   const opened = root.openDirectory(path);
   if (!opened.ok) return bad(opened.error);
   using directory = opened.value;

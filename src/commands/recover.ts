@@ -90,7 +90,7 @@ function markerDamage(state: State): Outcome<Stuck[]> {
 
 /** Waits until a `run` and its COMMAND have ended. It looks without the lock, which COMMAND may need. */
 function outlive(context: Context, identity: Identity): Outcome<void> {
-  const opened = context.root.openDirectory(transactionPath(identity));
+  const opened = context.root.openDirectory(transactionPath(context.root.domain.state, identity));
   if (!opened.ok) return opened;
   using directory = opened.value;
   for (; directory !== null; context.host.sleep(WATCH_POLL_MS)) {

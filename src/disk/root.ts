@@ -5,6 +5,7 @@
  * someone moves meanwhile cannot carry the walk outside, and a deep path holds two descriptors.
  */
 
+import type { Domain } from "../base/domain.js";
 import { MAX_LINK_HOPS } from "../base/limits.js";
 import { type FileName, isFileName, join, nameOf, parentOf, parsePath, ROOT, type RootedPath } from "../base/path.js";
 import { errnoOf, fail, type Outcome, ok, type Problem } from "../base/result.js";
@@ -31,11 +32,14 @@ function readOwnedLink(parent: Directory, name: FileName): Outcome<{ target: str
 }
 
 export class Root implements Disposable {
-  private constructor(readonly top: Directory) {}
+  private constructor(
+    readonly top: Directory,
+    readonly domain: Domain,
+  ) {}
 
-  static open(disk: ReadDisk, path: string): Outcome<Root> {
+  static open(disk: ReadDisk, path: string, domain: Domain): Outcome<Root> {
     const opened = attempt("open the root", path as RootedPath, null, () => disk.openRoot(path));
-    if (opened.ok) return ok(new Root(new Directory(disk, opened.value, ROOT)));
+    if (opened.ok) return ok(new Root(new Directory(disk, opened.value, ROOT), domain));
     const errno = errnoOf(opened.error);
     return isMissing(opened.error) || errno === "ENAMETOOLONG" ? fail({ is: "bad-root", path, errno }) : opened;
   }

@@ -10,8 +10,6 @@ import type { Root } from "../disk/root.js";
 import type { Plan } from "./plan.js";
 import { readPlan } from "./read-plan.js";
 
-const PLAN_DIRECTORIES = ["/etc/mothball/notifiers.d", "/usr/share/mothball/notifiers.d"];
-
 function thrownErrno(error: unknown): string {
   return String((error as NodeJS.ErrnoException).code);
 }
@@ -53,7 +51,7 @@ export function loadPlanFile(file: string, pause: () => void): Outcome<Plan> {
 }
 
 export function loadDefaultPlan(root: Root, name: NotifierName): Outcome<Plan> {
-  const paths = PLAN_DIRECTORIES.map((directory) => rooted(`${directory}/${name}.json`));
+  const paths = root.domain.plans.map((directory) => rooted(`${directory}/${name}.json`));
   for (const path of paths) {
     const found = root.follow(path);
     if (!found.ok) return found;

@@ -1,7 +1,6 @@
 /** Finds and hashes what is at a list of paths, refusing whatever must not or cannot be moved. */
 
 import { RESERVED_PREFIX } from "../../journal/claim.js";
-import { STATE_PATH } from "../../journal/layout.js";
 import { groupByParent } from "../base/group.js";
 import { type FileName, isResolvedPath, join, lastPart, nameOf, ROOT, type RootedPath } from "../base/path.js";
 import type { Progress } from "../base/progress.js";
@@ -33,8 +32,8 @@ type Location = {
 };
 
 function resolvedStatePath(root: Root): Outcome<RootedPath> {
-  const followed = root.follow(STATE_PATH);
-  return followed.ok ? ok(followed.value.hops.at(-1) ?? STATE_PATH) : followed;
+  const followed = root.follow(root.domain.state);
+  return followed.ok ? ok(followed.value.hops.at(-1) ?? root.domain.state) : followed;
 }
 
 /** Some file systems keep times that JSON cannot, and a manifest that held one could not be read back. */

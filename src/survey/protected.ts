@@ -1,7 +1,7 @@
 /** Targets that no notifier is, and whose removal would wreck the machine or mothball's own records. */
 
 import { RESERVED_PREFIX } from "../../journal/claim.js";
-import { STATE_PATH } from "../../journal/layout.js";
+import { SYSTEM_DOMAIN } from "../base/domain.js";
 import type { UnitName } from "../base/names.js";
 import { isInside, parentOf, ROOT, type RootedPath } from "../base/path.js";
 import type { Protection } from "../base/problems/survey.js";
@@ -33,7 +33,7 @@ function overlaps(path: RootedPath, directory: string): boolean {
 export function reasonAgainst(path: RootedPath, type: FileType | null, state: RootedPath): Protection | null {
   if (path === ROOT) return "root";
   if (path.includes(IN_CLAIM)) return "claim";
-  if (overlaps(path, state) || (state !== STATE_PATH && overlaps(path, STATE_PATH))) return "records";
+  if (overlaps(path, state) || overlaps(path, SYSTEM_DOMAIN.state)) return "records";
   if (isKernelPath(path)) return "kernel";
   if (VITAL.has(path)) return "vital";
   if (type === "file") return null;

@@ -1,4 +1,5 @@
 /** A scratch root opened in this process, on a disk that counts what is asked of it. */
+import { SYSTEM_DOMAIN } from "#src/base/domain";
 import { openAddon } from "#src/disk/addon/load";
 import { nativeDisk } from "#src/disk/native-disk";
 import { Root } from "#src/disk/root";
@@ -20,7 +21,7 @@ export function countedRoot(t, tree) {
     };
   }
   const { path } = scratchRoot(t, tree);
-  const root = Root.open(disk, path).value;
+  const root = Root.open(disk, path, SYSTEM_DOMAIN).value;
   defer(t, () => root[Symbol.dispose ?? Symbol.for("Symbol.dispose")]());
   return { root, path, work };
 }

@@ -2,7 +2,6 @@
 
 import type { FoundData } from "../../../journal/data.js";
 import { databaseOf, SIGNS } from "../../../journal/data.js";
-import { STATE_PATH } from "../../../journal/layout.js";
 import { isVolatile } from "../../../recovery/guard.js";
 import { groupBy } from "../../base/group.js";
 import type { UnitName } from "../../base/names.js";
@@ -153,7 +152,10 @@ class DataFinder {
   place(found: FoundData): Outcome<SurveyedData[]> {
     const { root, claimHomes } = this;
     const { path } = found;
-    const [state, stat] = [claimHomes.of(STATE_PATH), root.withParent(path, (parent, name) => parent.stat(name))];
+    const [state, stat] = [
+      claimHomes.of(root.domain.state),
+      root.withParent(path, (parent, name) => parent.stat(name)),
+    ];
     if (!state.ok || !stat.ok) return state.ok ? (stat as Outcome<never>) : state;
     const why = reasonAgainst(path, stat.value?.type ?? null, state.value.path);
     if (why !== null) return fail({ is: "protected-path/data", path, why });

@@ -3,7 +3,6 @@
  * that the installer deletes. So one claim serves a whole file system: in the state directory, or else at the file system's top.
  */
 
-import { STATE_PATH } from "../../../journal/layout.js";
 import { ancestorsOf, join, nameOf, parentOf, ROOT, type RootedPath } from "../../base/path.js";
 import { expect, type Outcome, ok } from "../../base/result.js";
 import type { Stat } from "../../disk/disk.js";
@@ -48,7 +47,7 @@ export class ClaimHomes {
 
   /** The directory for the claim of what is in `directory`. Null on a file system that takes no write. */
   claimFor(directory: ClaimHome): Outcome<ClaimHome | null> {
-    for (const path of [STATE_PATH, ROOT, ...ancestorsOf(directory.nearest).reverse(), directory.nearest]) {
+    for (const path of [this.root.domain.state, ROOT, ...ancestorsOf(directory.nearest).reverse(), directory.nearest]) {
       const found = this.of(path);
       if (!found.ok) return found;
       const { stat, writable } = found.value;

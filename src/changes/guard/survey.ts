@@ -5,7 +5,6 @@ import type { DataPath, FoundData } from "../../../journal/data.js";
 import { pathsOfData } from "../../../journal/data.js";
 import { isUserId } from "../../../journal/formats/shape.js";
 import type { Guard } from "../../../journal/guard.js";
-import { STATE_PATH } from "../../../journal/layout.js";
 import type { Entry } from "../../../journal/manifest.js";
 import { isPlace, sparesPackages } from "../../../recovery/guard.js";
 import { groupBy } from "../../base/group.js";
@@ -83,7 +82,7 @@ function statAt(root: Root, path: RootedPath): Outcome<Stat | null> {
 
 function locate(root: Root, claimHomes: ClaimHomes, wanted: WantedGuard): Outcome<Placed | null> {
   const { path: given, reason } = wanted;
-  const state = claimHomes.of(STATE_PATH);
+  const state = claimHomes.of(root.domain.state);
   if (!state.ok) return state;
   // A place's directory may be a mount point, or a link to anywhere.
   const around = claimHomes.of(reason === "place" ? given : parentOf(given));

@@ -1,4 +1,4 @@
-import { STATE_PATH } from "../../../journal/layout.js";
+import { SYSTEM_DOMAIN } from "../../base/domain.js";
 import { MAX_LINK_HOPS } from "../../base/limits.js";
 import type { DiskProblems } from "../../base/problems/disk.js";
 import { readableSize } from "../../base/text.js";
@@ -37,9 +37,9 @@ const notFollowed = (path: string, why: string): Words =>
 
 export const diskWords: Wording<DiskProblems> = {
   "io-error": ({ action, path, errno }) =>
-    errno === "EACCES" && `${path}/`.startsWith(`${STATE_PATH}/`)
+    errno === "EACCES" && `${path}/`.startsWith(`${SYSTEM_DOMAIN.state}/`)
       ? say(
-          `Only root, or the user who made them, may read mothball's records in ${STATE_PATH} (EACCES).`,
+          `Only root, or the user who made them, may read mothball's records in ${SYSTEM_DOMAIN.state} (EACCES).`,
           "Run the same command with sudo",
         )
       : callFailed(action, path, errno),

@@ -1,4 +1,3 @@
-import { STATE_PATH } from "../../../journal/layout.js";
 import { MAX_NAMES_PER_CALL, MAX_RECORD_BYTES } from "../../base/limits.js";
 import { lastPart, parentOf, type RootedPath } from "../../base/path.js";
 import type { Caused } from "../../base/problems/catalogue.js";
@@ -76,7 +75,7 @@ export const engineWords: Wording<EngineProblems<Caused>> = {
     sayOther(
       `${path} is not a record that this mothball knows; it is left as it is.`,
       "If no newer mothball wrote it",
-      (at) => ["mv", at(path), at(`${STATE_PATH}/stray.${lastPart(path)}`)],
+      (at) => ["mv", at(path), at(path.replace(/[^/]+\/([^/]+)$/, "stray.$1"))],
     ),
   "newer-format": ({ id, path, version }) =>
     say(

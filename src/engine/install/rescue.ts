@@ -3,7 +3,6 @@
  * this executable. The copy comes first and goes last, so one listing of the state directory shows whether anything is left.
  */
 
-import { STATE_PATH } from "../../../journal/layout.js";
 import { bytesOf } from "../../base/bytes.js";
 import { isTransactionId, type TransactionId } from "../../base/names.js";
 import { type FileName, fileName, join, type RootedPath, rooted } from "../../base/path.js";
@@ -26,19 +25,19 @@ const copyName = (id: TransactionId): FileName => fileName(RESCUE_PREFIX + id);
 const unitName = (id: TransactionId): FileName => fileName(`${copyName(id)}.service`);
 
 /** Starting any unit pulls in sysinit.target's wants again, so it holds back while its watcher is there. */
-function unitText(id: TransactionId): string {
+function unitText(id: TransactionId, state: RootedPath): string {
   return `[Unit]
 Description=Undo the mothball run ${id} if the machine died during it
 DefaultDependencies=no
 After=local-fs.target
 Before=sysinit.target shutdown.target ${BOOT_UNIT}
 Conflicts=shutdown.target
-ConditionPathExists=${join(STATE_PATH, copyName(id))}
+ConditionPathExists=${join(state, copyName(id))}
 ConditionPathExists=!/run/systemd/transient/${WATCHER_PREFIX}${id}.service
 
 [Service]
 Type=oneshot
-ExecStart=${join(STATE_PATH, copyName(id))} recover --wait 0
+ExecStart=${join(state, copyName(id))} recover --wait 0
 SuccessExitStatus=75
 SyslogIdentifier=mothball
 TimeoutStartSec=15min
@@ -79,8 +78,8 @@ function copyExecutable(
   return runnable.ok ? root.sync("a rescue's executable", copy, state) : runnable;
 }
 
-function enableUnit({ root }: Owner, units: Directory, id: TransactionId): Outcome<void> {
-  const created = root.create(units, unitName(id), bytesOf(unitText(id)));
+function enableUnit({ root, context }: Owner, units: Directory, id: TransactionId): Outcome<void> {
+  const created = root.create(units, unitName(id), bytesOf(unitText(id, context.root.domain.state)));
   if (!created.ok) return created;
   using file = created.value;
   let step = root.setMode(file, 0o644);
@@ -96,9 +95,9 @@ function enableUnit({ root }: Owner, units: Directory, id: TransactionId): Outco
 /** It is durable before the transaction is. Gives the copy's path. */
 function installRescue(owner: Owner, id: TransactionId, executable: RootedPath): Outcome<RootedPath> {
   const { root } = owner.context;
-  let step = within(root, STATE_PATH, (state) => copyExecutable(owner, executable, state, copyName(id)));
+  let step = within(root, root.domain.state, (state) => copyExecutable(owner, executable, state, copyName(id)));
   if (step.ok) step = within(root, UNITS, (units) => enableUnit(owner, units, id));
-  return step.ok ? ok(join(STATE_PATH, copyName(id))) : step;
+  return step.ok ? ok(join(root.domain.state, copyName(id))) : step;
 }
 
 function removeUnit({ root }: Owner, units: Directory, id: TransactionId): Outcome<unknown> {
@@ -129,7 +128,7 @@ export function removeRescues(owner: Owner): Outcome<void> {
         undefined,
       );
       if (removed.ok) services.watchers.forgetRescue();
-      return removed.ok ? within(root, STATE_PATH, (state) => owner.root.remove(state, copyName(id))) : removed;
+      return removed.ok ? within(root, root.domain.state, (state) => owner.root.remove(state, copyName(id))) : removed;
     },
   );
 }

@@ -1,6 +1,6 @@
 /** Finishing what a crash left. Every writing command does this first. Without an owner it is a preview. */
 
-import { type Identity, PENDING_PATH } from "../../../journal/layout.js";
+import type { Identity } from "../../../journal/layout.js";
 import { isRun } from "../../../journal/manifest.js";
 import { idOfMarkerFile, type Marker, type Permit } from "../../../journal/marker.js";
 import { damage, isUnreadable } from "../../../journal/store.js";
@@ -93,7 +93,7 @@ function follow(
   const { store, owner, context } = state;
   const { phase } = marker;
   if (phase === "preparing") return owner?.writer.erase(marker, identity) ?? OK;
-  if (identity === null) return damage(marker.id, PENDING_PATH, "orphaned");
+  if (identity === null) return damage(marker.id, store.pathOf(null), "orphaned");
   if (course === "leave-alone") return ok(context.report.note({ is: "run-in-progress", ...identity }));
   const transaction = { ...identity, marker };
   context.report.list(identity, phase);

@@ -33,7 +33,7 @@ export function withState<T>(context: Context, wish: Wish, use: (state: State) =
   const layout = layoutOf(state);
   if (!layout.ok) return layout;
   if (layout.value === "none" && !(owning && wish === "create"))
-    return use({ context, store: new Store({}), owner: null, listings });
+    return use({ context, store: new Store(context.root.domain.state, {}), owner: null, listings });
   const made = owning && layout.value !== "whole" ? makeStateDirectory(context.root, context.access.forOwner()) : OK;
   if (!made.ok) return made;
   if (state === null) return withState(context, wish, use);
@@ -44,7 +44,7 @@ export function withState<T>(context: Context, wish: Wish, use: (state: State) =
   if (!locked.ok) return locked;
   using _lock = locked.value;
   return withStateFolders(state, (folders) => {
-    const store = new Store({ ...folders, top: state });
+    const store = new Store(context.root.domain.state, { ...folders, top: state });
     const { pending, transactions, seals } = folders;
     if (!owning) return use({ context, store, owner: null, listings });
     if (!pending || !transactions || !seals) return fail({ is: "entry-changed", path: state.path });

@@ -1,6 +1,6 @@
-/** Finding and making /var/lib/mothball. */
+/** Finding and making the state directory. */
 
-import { LOCK, STATE_FOLDERS, STATE_PATH } from "../../../journal/layout.js";
+import { LOCK, STATE_FOLDERS } from "../../../journal/layout.js";
 import { ancestorsOf, nameOf } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
@@ -23,7 +23,7 @@ function checkPrivate(root: Root, state: Directory): Outcome<void> {
 
 /** Null if there is none. Writes nothing. */
 export function findStateDirectory(root: Root): Outcome<Directory | null> {
-  const opened = root.openDirectory(STATE_PATH);
+  const opened = root.openDirectory(root.domain.state);
   if (!opened.ok || opened.value === null) return opened;
   const checked = checkPrivate(root, opened.value);
   if (checked.ok) return opened;
@@ -53,12 +53,14 @@ export function layoutOf(state: Directory | null): Outcome<StateLayout> {
  * finding it proves all the rest durable.
  */
 export function makeStateDirectory(root: Root, writing: WriteRoot): Outcome<void> {
-  for (const path of [...ancestorsOf(STATE_PATH).reverse(), STATE_PATH]) {
+  for (const path of [...ancestorsOf(root.domain.state).reverse(), root.domain.state]) {
     const made = root.withParent(path, (parent) => {
       const existing = parent.stat(nameOf(path));
       if (!existing.ok) return existing;
       if (existing.value !== null) return writing.syncIfWritable("a level that a killed process made", parent);
-      const step = unlessPresent(writing.makeDirectory(parent, nameOf(path), path === STATE_PATH ? 0o700 : 0o755));
+      const step = unlessPresent(
+        writing.makeDirectory(parent, nameOf(path), path === root.domain.state ? 0o700 : 0o755),
+      );
       return step.ok ? writing.sync("a new level", parent) : step;
     });
     if (!made.ok) return made;
@@ -66,7 +68,7 @@ export function makeStateDirectory(root: Root, writing: WriteRoot): Outcome<void
   const found = findStateDirectory(root);
   if (!found.ok) return found;
   using state = found.value;
-  if (state === null) return fail({ is: "unsafe-path/state", path: STATE_PATH, why: "type" });
+  if (state === null) return fail({ is: "unsafe-path/state", path: root.domain.state, why: "type" });
   let step = tryEach(STATE_FOLDERS, (name) => unlessPresent(writing.makeDirectory(state, name)));
   if (step.ok) step = writing.sync("the state folders", state);
   return step.ok ? unlessPresent(writing.createEmpty(state, LOCK)) : step;
