@@ -31,7 +31,6 @@ import {
   type UnitState,
 } from "../base/units.js";
 import { type FoundProcess, mayEnd } from "../os/processes/processes.js";
-import { isInGroup } from "../os/processes/table.js";
 import { currentUnitsIn, dependentsOf, type SeenCurrentUnit } from "./current-units.js";
 import { derivedUnits } from "./derived-units.js";
 import { type Managers, mayStillRun } from "./managers.js";
@@ -228,7 +227,7 @@ function toEnd({ live }: Managers, { hostsOfParked }: UnitRequest, doomed: reado
   const shown = doomed.length > 0 && live.whyNoSystemd() === null ? live.system.show(hostsOfParked()) : null;
   const hosts = shown?.ok ? shown.value.filter(isInService) : [];
   return doomed.flatMap((one) => {
-    const host = hosts.find(({ controlGroup }) => isInGroup(one.pid, controlGroup))?.name ?? null;
+    const host = hosts.find(({ controlGroup }) => live.processes?.isInGroup(one.pid, controlGroup))?.name ?? null;
     return "path" in one ? [{ pid: one.pid, started: one.started, path: one.path, host }] : [];
   });
 }

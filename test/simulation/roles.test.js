@@ -8,29 +8,21 @@ import { withoutFix } from "./without-fix.js";
 
 const HISTORIES = Number(process.env.MOTHBALL_SEEDS ?? 120);
 
-/** The cells that no history reaches, by what the simulation lacks for them. */
-const UNREACHED = Object.values({
-  "a generator": ["generated at before-move", "generated at retired", "generated at sealed"],
-  "control groups": ["host at sealed"],
-  "a job that takes time": ["current, cut short at sealed", "current, cut short at restored"],
-  "a hidden unit whose trigger is owed a start": ["leads to hidden at resumed"],
-  "a notifier that is kept": ["current, off at sealed"],
-  "a unit that comes up between two moments, with a follower": ["follower at before-seal", "follower at resumed"],
-}).flat();
-
 test(`random upgrades break no rule in ${HISTORIES} histories, and with the retirements' they reach every role`, async (t) => {
   const reached = new Set();
   globalThis.noteRole = (role, moment) => reached.add(`${role} at ${moment}`);
   const noting = [
     ["recovery/units", "return goal;", "for (const { role } of goal.values()) noteRole(role, moment); $&"],
   ];
-  const [upgrades, units] = [
+  const [upgrades, units, neighbours] = [
     await withoutFix(t, noting, "upgrade-history"),
     await withoutFix(t, noting, "unit-history"),
+    await withoutFix(t, noting, "neighbour-history"),
   ];
   let judged = 0;
   for (let seed = 1; seed <= HISTORIES; seed++) judged += upgrades.playUpgrades(seeded(seed));
   for (let seed = 1; seed <= 5 * HISTORIES; seed++) units.playUnits(seeded(seed));
+  for (let seed = 1; seed <= HISTORIES; seed++) neighbours.playNeighbours(seeded(seed));
   const cells = Object.entries(WANTS).flatMap(([role, wants]) =>
     MOMENTS.filter((_, at) => wants[at] !== null).map((moment) => `${role} at ${moment}`),
   );
@@ -38,7 +30,7 @@ test(`random upgrades break no rule in ${HISTORIES} histories, and with the reti
     `${judged} upgrades; ${reached.size} of ${cells.length} cells: ${cells.filter((cell) => reached.has(cell)).join("; ")}`,
   );
   assert.deepEqual(
-    cells.filter((cell) => !reached.has(cell) && !UNREACHED.includes(cell)),
+    cells.filter((cell) => !reached.has(cell)),
     [],
   );
 });

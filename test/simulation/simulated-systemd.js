@@ -2,19 +2,21 @@
  * A manager, the system's or a user's, that reads its units from the simulated disk. test/system/manager-contract.test.js holds it to the real ones.
  *
  * A unit behaves as its file says. `/bin/false` dies just after its start, `/absent` cannot be executed, and an `ExecStop=` that sleeps
- * runs into the timeout. Three keys are its own: `X-Immortal=` for a process that is stuck in the kernel, `X-DiesAfter=` and
- * `X-StartsIn=`, both in milliseconds.
+ * runs into the timeout. Four keys are its own: `X-Immortal=` for a process that is stuck in the kernel, `X-Endless=` for a job that is
+ * still at work, and `X-DiesAfter=` and `X-StartsIn=`, both in milliseconds. A generated unit is a file in its directory, which goes at
+ * the first reload after its `SourcePath=` has. A process with a `unit` is that unit's main one.
  */
 import { RELATIONS } from "#recovery/unit-snapshot";
 
 const ADMIN = "/etc/systemd/system";
+export const GENERATED = "/run/systemd/generator.late";
 
 /** Where a manager's units are enabled, and where it looks for them. */
 function directoriesOf({ home }) {
   const admin = home === null ? ADMIN : `${home}/.config/systemd/user`;
   const shared =
     home === null
-      ? ["/usr/local/lib/systemd/system", "/usr/lib/systemd/system"]
+      ? ["/usr/local/lib/systemd/system", "/usr/lib/systemd/system", GENERATED]
       : ["/etc/systemd/user", "/usr/lib/systemd/user"];
   return { admin, searched: [`${admin}.control`, admin, ...shared] };
 }
@@ -69,7 +71,8 @@ function definitionOf(storage, searched, given) {
     return { ...none, path, load: "masked" };
   if (inode?.target && lastPart(inode.target) !== given) return definitionOf(storage, searched, lastPart(inode.target));
   const text = inode?.target ? inodeAt(storage, inode.target)?.data : inode?.data;
-  if (text === undefined) return { ...none, load: "not-found" };
+  const source = /^SourcePath=(.*)/m.exec(text ?? "")?.[1];
+  if (text === undefined || (source !== undefined && !inodeAt(storage, source))) return { ...none, load: "not-found" };
   return { name: given, path, text, keys: keysOf(text + dropInsOf(storage, searched, given).join("")), load: "loaded" };
 }
 
@@ -145,6 +148,7 @@ export class SimulatedSystemd {
     const end = (sought) => {
       const ended = find(sought).found.filter(({ immortal }) => !immortal);
       this.processes = this.processes.filter(({ pid }) => !ended.some((one) => one.pid === pid));
+      for (const { unit } of ended) if (unit) session.spreadStop(unit);
       return { ...find(sought), ended };
     };
     return {
@@ -158,6 +162,7 @@ export class SimulatedSystemd {
         end,
         replacing: () => end({ parked: [] }),
         isAlive: ({ pid }) => this.processes.some((one) => one.pid === pid),
+        isInGroup: (pid, group) => this.processes.some((one) => one.pid === pid && group.endsWith(`/${one.unit}`)),
       },
       self: { argv: ["mothball"], executable },
       mayExecute: () => true,
@@ -282,7 +287,7 @@ class Session {
     const { clock } = this.systemd;
     this.#set(name, {
       ...{
-        state: fails ? "failed" : keys.Type === "oneshot" ? "inactive" : "active",
+        state: fails ? "failed" : keys["X-Endless"] ? "activating" : keys.Type === "oneshot" ? "inactive" : "active",
         result: fails ? "exit-code" : "success",
       },
       ...{ invocation: `run${++this.systemd.serial}`, ranFrom: text, hasRun: true, hasFired: false, stopFailed: false },
@@ -333,9 +338,18 @@ class Session {
       keys.OnCalendar !== undefined || (fromJob && related.Triggers.some((job) => this.#load(job).hasRun));
     const isEnabled = this.systemd.wanted.includes(name);
     return {
-      ...{ name, fragment: path, source: "", loadState: load, activeState: state, result, invocation, related },
       ...{
-        fileState: isEnabled ? "enabled" : "disabled",
+        name,
+        fragment: path,
+        source: keys.SourcePath ?? "",
+        loadState: load,
+        activeState: state,
+        result,
+        invocation,
+        related,
+      },
+      ...{
+        fileState: keys.SourcePath ? "generated" : isEnabled ? "enabled" : "disabled",
         controlGroup: name.endsWith(".service") && isUp({ state }) ? `/simulated.slice/${name}` : "",
         isCaller: false,
         hasJob: state === "deactivating",

@@ -51,6 +51,7 @@ export interface Processes {
     ends: boolean,
   ): ReturnType<Processes["end"]>;
   isAlive(process: ProcessId): boolean;
+  isInGroup(pid: number, controlGroup: string): boolean;
 }
 
 export const mayEnd = ({ certain, isCaller }: FoundProcess): boolean => certain && !isCaller;
@@ -114,5 +115,6 @@ export function realProcesses(addon: Addon): Processes {
       return ends ? end(addon, sought) : { ...find(sought), ended: [] };
     },
     isAlive,
+    isInGroup,
   };
 }
