@@ -28,9 +28,10 @@ function proveSuccessors(state: State, recorded: Manifest, { settle = null, chec
   const taken = takeOver(state, owner, manifest, true);
   if (!taken.ok) return taken;
   const verified = verify(state.context, taken.value.handed, check);
-  return verified.ok
-    ? finishTakeOver(owner, taken.value)
-    : revertHandOver(owner, manifest, taken.value.handed, verified.error);
+  const { handed } = taken.value;
+  if (!verified.ok && !handed.plan.replacesPackage) return revertHandOver(owner, manifest, handed, verified.error);
+  if (!verified.ok) state.context.report.warn({ is: "cause/no-way-back", cause: verified.error });
+  return finishTakeOver(owner, taken.value);
 }
 
 /** What becomes of a failure to take over: whether NAME is sealed all the same, or else how the command ends. */

@@ -124,4 +124,12 @@ export async function renameWithRpm(t, { macros }) {
     forget: () => transact("--erase app-ng"),
   });
   assert.equal(box.stateOf("app.service"), GONE);
+
+  transact("--install /app.rpm");
+  box.install({ "app-ng.service.d/needs.conf": "[Service]\nExecStartPre=/bin/test -e /srv/mended\n" });
+  box.sh("systemctl enable --now app.service");
+  assert.match(transact("--upgrade /app-ng.rpm"), /rpm erases the old package all the same/);
+  assert.deepEqual([box.stateOf("app-ng.service"), box.daemons()], ["enabled failed", []]);
+  box.sh("touch /srv/mended && systemctl start multi-user.target");
+  assert.deepEqual([box.stateOf("app-ng.service"), box.daemons()], [ON, ["new"]]);
 }

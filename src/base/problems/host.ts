@@ -17,6 +17,7 @@ export type HostProblems<Caused> = {
   "still-needed/successor": { unit: string; successor: string };
   /** Under `maintscript`, the successor failed and the old notifier is restored. */
   "cause/handed-back": Caused;
+  "cause/no-way-back": Caused;
   "inside-unit": { unit: string };
   "services-left-alone": { reason: string };
   "stop-triggered": { unit: string; hook: "OnFailure" | "OnSuccess"; started: string };

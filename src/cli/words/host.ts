@@ -98,6 +98,12 @@ export const hostWords: Wording<HostProblems<Caused>> = {
     advice: "Mend it, and reinstall or upgrade the package",
     command: undefined,
   }),
+  "cause/no-way-back": ({ cause }, describe) => ({
+    ...describe(cause),
+    message: `${describe(cause).message} rpm erases the old package all the same, so the successor stays enabled.`,
+    advice: "Mend it and start it, or install the old package again",
+    command: undefined,
+  }),
   "inside-unit": ({ unit }) =>
     say(
       `mothball is running inside ${unit}, so stopping that unit would end this very retirement.`,

@@ -94,6 +94,8 @@ type LinkPlan = { readonly changes: readonly LinkChange[]; readonly handovers: r
 export type HandOverPlan = LinkPlan & {
   readonly inherited: InheritancePlan;
   readonly earlier: readonly HandoverRecord[];
+  /** A successor takes OLD's name over from a package, which rpm is about to erase whatever happens here. */
+  readonly replacesPackage: boolean;
 };
 
 const leftAlone = ({ handovers }: NewUnit): Handover[] => handovers.map((one) => ({ ...one, standing: "absent" }));
@@ -238,6 +240,9 @@ function adoptIfBrought(state: State, manifest: Manifest, successor: NewUnit): O
   return ok({ ...successor, standing, handovers });
 }
 
+/** Only dpkg tells a script its architecture. */
+const isByRpm = ({ instance }: Manifest): boolean => instance?.includes(":") === false;
+
 /** Changes nothing. It fails if a successor that counts cannot take over. */
 export function planHandOver(state: State, manifest: Manifest): Outcome<HandOverPlan> {
   const { context, store } = state;
@@ -274,7 +279,9 @@ export function planHandOver(state: State, manifest: Manifest): Outcome<HandOver
     stamps: earlier.value.flatMap(({ stamps }) => stamps),
     copiesOf: (path) => guardedClaims(manifest).map((claim) => mirroredAt({ claimPath }, { claim, path })),
   });
-  if (inherited.ok) return ok({ changes, handovers, inherited: inherited.value, earlier: earlier.value });
+  const replacesPackage = isByRpm(manifest) && remarks.some(({ is }) => is === "not-inherited/alias");
+  if (inherited.ok)
+    return ok({ changes, handovers, inherited: inherited.value, earlier: earlier.value, replacesPackage });
   return fail({ is: "successor-failed", unit: successors[0]?.name ?? "", cause: inherited.error });
 }
 
