@@ -163,6 +163,21 @@ onEachSystemd("the exit code of a run", {
     assert.equal(box.sh("cat /opt/talker/log"), "bye");
   },
 
+  "nor does one that first writes a file as it stops fail a migration"(box) {
+    const daemon = (body) => `printf '#!/bin/sh\\n%s\\n' "${body}" >/opt/parting/daemon; chmod +x /opt/parting/daemon`;
+    const unit = `printf '[Service]\\nExecStart=/opt/parting/daemon\\n' >/etc/systemd/system/parting.service`;
+    const talks = "trap 'echo bye >>/opt/parting/farewell; exit' TERM; while :; do sleep 0.1; done";
+    box.root.plant({
+      "/srv/parting": script(
+        `${daemon("exec /bin/sleep 2d")}; ${unit}; echo '${WANTED}' >>/etc/systemd/system/parting.service`,
+      ),
+    });
+    box.sh(`mkdir /opt/parting; ${daemon(talks)}; ${unit}; systemctl start parting; sleep 0.2`);
+    const line = "run parting /opt/parting --successor parting.service=parting.service -- /srv/parting";
+    assert.ok(codesOf(box.mothball(0, line)).includes("data"));
+    assert.deepEqual([commandOf(box, "parting"), box.sh("cat /opt/parting/farewell")], ["/bin/sleep 2d", "bye\nbye"]);
+  },
+
   "upgrades in quick succession are not failed by the unit's start limit"(box) {
     const install = product(box, "often", { settings: "StartLimitInterval=1h\nStartLimitBurst=1" });
     install(0, version(2));

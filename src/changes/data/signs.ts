@@ -33,6 +33,8 @@ export type Clues = {
   /** What the units run. */
   readonly programs: ReadonlySet<RootedPath>;
   readonly last: LastInstall | null;
+  /** Whatever has changed since then is the service's work, whoever owns it. */
+  readonly writtenSince: number;
   /** When the service that runs now was started. */
   readonly runningSince: () => number | null;
 };
@@ -114,6 +116,8 @@ class ProductTree {
     const { open, accounts, last } = this.clues;
     if (stat.type === "file" && open.has(fileIdOf(stat))) return "open";
     if (stat.type !== "file" || this.#known.has(path)) return this.#known.get(path) ?? null;
+    if (file !== this.top && millisecondsOf(stat.mtime) >= this.clues.writtenSince && !this.#isExecutable(file))
+      return "written";
     const isInstalled = last?.left.has(path) === true;
     const isNewer = (): boolean => millisecondsOf(stat.mtime) > this.#since();
     if (isInstalled && !isNewer() && !companionsOf(path).some((one) => this.#files.has(one))) return null;

@@ -4,6 +4,7 @@ import type { FoundData } from "../../../journal/data.js";
 import { databaseOf, SIGNS } from "../../../journal/data.js";
 import { isVolatile } from "../../../recovery/guard.js";
 import { groupBy } from "../../base/group.js";
+import { CLOCK_TICK_MS } from "../../base/limits.js";
 import type { UnitName } from "../../base/names.js";
 import { templateOf } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
@@ -26,6 +27,9 @@ import { isDatabase } from "./sqlite.js";
 export type DataRequest = {
   readonly writers: Writers;
   readonly last: LastInstall | null;
+  /** When the first survey began, and whether an attempt has failed since because a directory changed as its service stopped. */
+  readonly surveyedAt: number;
+  readonly writesAsItStops: boolean;
   /** When the first of these system services that is running was started. */
   readonly runningSince: (units: readonly UnitName[]) => number | null;
 };
@@ -123,6 +127,7 @@ class DataFinder {
       accounts: new Set(accounts),
       programs: new Set(this.owner.programs),
       last: this.request.last,
+      writtenSince: this.request.writesAsItStops ? this.request.surveyedAt - CLOCK_TICK_MS : Number.POSITIVE_INFINITY,
       runningSince: () => this.request.runningSince(units),
     };
     return outermost([...declared, ...dataAmong(this.root, files, clues), ...this.#outside()]);

@@ -7,6 +7,7 @@ import type { GoodInstall } from "../../../recovery/data.js";
 import { afterSuccess, holdsAllOfCopy } from "../../../recovery/data.js";
 import { sparesPackages } from "../../../recovery/guard.js";
 import { earliest } from "../../base/group.js";
+import { CLOCK_TICK_MS } from "../../base/limits.js";
 import type { UnitName } from "../../base/names.js";
 import { once } from "../../base/once.js";
 import type { RootedPath } from "../../base/path.js";
@@ -57,9 +58,6 @@ export function startsDuring({ services }: Context, manifest: Manifest): () => S
   });
 }
 
-/** A file's times come from a clock that lags by up to this. */
-const FILE_CLOCK_TICK_MS = 10;
-
 function isBlanked(stored: StoredSet, was: GuardedFile, home: Directory): Outcome<boolean> {
   const name = nameOf(was.path);
   const opened = was.type === "file" ? openCopied(stored, "copy", parentOf(was.path)) : ok(null);
@@ -80,7 +78,7 @@ function whatMakesWay(stored: StoredSet, starts: () => Starts): MakesWay {
   return (was, home, stat, isSameFile) => {
     const { restartedAt, hasRun } = starts();
     if (isSameFile && (hasRun || stored.set.writers !== "none")) return ok(false);
-    if (!isSameFile && restartedAt !== null && stat.born >= restartedAt - FILE_CLOCK_TICK_MS) return ok(true);
+    if (!isSameFile && restartedAt !== null && stat.born >= restartedAt - CLOCK_TICK_MS) return ok(true);
     return stat.type === "file" ? isBlanked(stored, was, home) : ok(false);
   };
 }

@@ -57,6 +57,8 @@ function requestFor(
     keptBefore: new Set<RootedPath>(),
     writers: host.writers,
     last: null,
+    surveyedAt: host.now(),
+    writesAsItStops: false,
     runningSince: (units: readonly UnitName[]) => earliest(services.startsOf(units).filter(({ isUp }) => isUp)),
   };
   return { plan, store, ifModified, recognised: null, emptied: new Set(), immovable: [], guarding };

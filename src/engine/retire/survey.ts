@@ -145,7 +145,7 @@ function withClaims(surveying: Surveying, whole: Changes): Outcome<Survey> {
  */
 export function requestAfter(
   request: SurveyRequest,
-  { homes }: Survey,
+  { homes, entries }: Survey,
   outcome: Outcome<Pick<SurveyRequest, "immovable">>,
 ): SurveyRequest | null {
   if (outcome.ok) {
@@ -154,6 +154,11 @@ export function requestAfter(
   }
   if (outcome.error.is !== "cause/undone") return null;
   const { cause } = outcome.error;
+  const { guarding } = request;
+  const isTree =
+    cause.is === "entry-changed" && entries.some(({ path, kind }) => kind === "directory" && path === cause.path);
+  if (isTree && guarding?.writesAsItStops === false)
+    return { ...request, guarding: { ...guarding, writesAsItStops: true } };
   const home = "path" in cause && isResolvedPath(cause.path) ? homes.blame(cause.path) : undefined;
   return home === undefined ? null : { ...request, spoiltHomes: new Map(request.spoiltHomes).set(home.path, cause) };
 }
