@@ -36,6 +36,7 @@ export type DataCopy = FoundData & {
   readonly born: { readonly own: number; readonly above: number };
   /** Parents first, with the directories on the way. */
   readonly files: readonly GuardedFile[];
+  readonly attributes: readonly string[];
 };
 
 /** It is durable, with every copy, before the commit. */

@@ -48,6 +48,8 @@ export type GuardedTree = {
   readonly claim: RootedPath;
   readonly files: readonly GuardedFile[];
   readonly skipped: readonly RootedPath[];
+  /** Each distinct set of extended attributes, as it is hashed. Format 3 did not say. */
+  readonly attributes?: readonly string[];
 };
 
 /** It is durable, with every copy, before the commit. `packages` changes whenever a package does. */

@@ -5,6 +5,7 @@ import type { TransactionId } from "../src/base/names.js";
 import type { RootedPath } from "../src/base/path.js";
 import type { Facts } from "../src/disk/fingerprint.js";
 import type { FoundData } from "./data.js";
+import type { Changed } from "./version.js";
 
 export type InMirror = { readonly claim: RootedPath; readonly path: RootedPath };
 export type OnlyCopy = InMirror & Pick<Facts, "sha256" | "size">;
@@ -23,4 +24,8 @@ export type InstallRecord = {
   readonly data: readonly FoundData[];
   /** The sets whose copies stay. */
   readonly dataCopies: readonly RootedPath[];
+  /** What this install and those before it have changed, as far back as a version is kept. */
+  readonly changed: readonly Changed[];
+  /** It was an upgrade that changed nothing, so the version before it is still in service. */
+  readonly isIdle: boolean;
 };

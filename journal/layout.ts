@@ -13,6 +13,7 @@ export const MANIFEST = fileName("manifest.json");
 export const INVENTORY = fileName("inventory.json");
 export const DATA = fileName("data.json");
 export const INSTALL = fileName("install.json");
+export const KEPT = fileName("kept.json");
 
 export function journalName(number: number): FileName {
   return fileName(`journal-${String(number).padStart(6, "0")}.json`);
@@ -33,7 +34,7 @@ export function draftName(name: FileName): FileName {
 
 /** A record, its draft, or a note. */
 export function isRecordName(name: FileName): boolean {
-  return /^(?:(?:manifest|inventory|data|install|packages|disturbed|ran-on|(?:journal|handover)-\d{6})\.json(?:\.new)?|command(?:\.\w+){3})$/.test(
+  return /^(?:(?:manifest|inventory|data|install|kept|spare|packages|disturbed|ran-on|(?:journal|handover)-\d{6})\.json(?:\.new)?|command(?:\.\w+){3})$/.test(
     name,
   );
 }

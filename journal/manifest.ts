@@ -9,6 +9,7 @@ import type { DataPath } from "./data.js";
 import type { Guard } from "./guard.js";
 import type { LinesEntry } from "./lines.js";
 import type { MaskEntry } from "./mask.js";
+import type { RunRecord } from "./version.js";
 
 export type Kind = "unit" | "script" | "symlink" | "directory";
 
@@ -46,9 +47,9 @@ export type By = { readonly uid: number | null; readonly sudoUser: string | null
 
 /**
  * A `retirement` takes something old out of service, and `restore` can bring that back. An `install` is a first `run` with nothing
- * to retire, and an `upgrade` any later one.
+ * to retire, and an `upgrade` any later one, or a rollback. An `uninstall` parks what the versions have put in place.
  */
-export const OPERATIONS = ["retirement", "install", "upgrade"] as const;
+export const OPERATIONS = ["retirement", "install", "upgrade", "uninstall"] as const;
 export type Operation = (typeof OPERATIONS)[number];
 
 export type Manifest = ServiceRecord & {
@@ -61,6 +62,8 @@ export type Manifest = ServiceRecord & {
   readonly kind: Operation;
   /** The product's version that a `run` brings, counted from 1. Null where no `run` made it. */
   readonly version: number | null;
+  /** Null there too, and where an earlier format did not say. */
+  readonly run: RunRecord | null;
   /** The old-version argument of the preinst that made it; null if no preinst did. */
   readonly oldVersion: string | null;
   /** `PACKAGE:ARCHITECTURE`, of that preinst. */
@@ -99,4 +102,9 @@ export function kindOfRun(
     old === successor && currentUnits.some(({ managed }) => managed);
   const switchesOff = handovers.some((one) => one.standing !== "absent" && !stays(one));
   return switchesOff ? "retirement" : "install";
+}
+
+/** The directories whose claims have the copies of a `run`. */
+export function guardedClaims({ guards, data }: Manifest): RootedPath[] {
+  return [...new Set([...guards, ...data].flatMap(({ claim }) => claim ?? []))];
 }

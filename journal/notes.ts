@@ -1,5 +1,6 @@
 /** What is kept beside a manifest only as advice. A note is never synced, and one that is lost or damaged is no fault. */
 
+import type { NotifierName } from "../src/base/names.js";
 import { isUnitName } from "../src/base/names.js";
 import { type FileName, fileName, isResolvedPath, type RootedPath } from "../src/base/path.js";
 import type { CommandId } from "../src/os/command.js";
@@ -28,6 +29,12 @@ export function parseCommandNote(name: FileName): CommandId | null {
   const match = /^command\.([0-9a-f]+)\.(\d{1,9})\.(\d{1,15})$/.exec(name);
   return match && { boot: match[1] ?? "", pid: Number(match[2]), started: Number(match[3]) };
 }
+
+/** What a failed `run` has left that retention may let go. Without it, all stays. */
+export const SPARE_NOTE = fileName("spare.json");
+
+/** Beside the lock: the runs of a NAME whose own records have gone. */
+export const historyNoteName = (name: NotifierName): FileName => fileName(`history.${name}`);
 
 /** An empty file: a boot has gone on without undoing this `run`. */
 export const RAN_ON_NOTE = fileName("ran-on.json");

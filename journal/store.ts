@@ -15,6 +15,7 @@ import { isHandoverRecord, isJournalRecord } from "./formats/current.js";
 import { readInstall, readInventory, readManifest } from "./formats/earlier.js";
 import { isDataRecord } from "./formats/guards.js";
 import type { Shape } from "./formats/shape.js";
+import { isHistoryNote, isKeptVersion, isSpareNote } from "./formats/versions.js";
 import type { InventoryRecord } from "./guard.js";
 import type { HandoverRecord } from "./handover.js";
 import type { InstallRecord } from "./install.js";
@@ -22,7 +23,16 @@ import type { Identity, Seal, StateFolders } from "./layout.js";
 import * as layout from "./layout.js";
 import type { Manifest } from "./manifest.js";
 import { ID_LENGTH, idOfMarkerFile, isResting, isRestingMarker, type Marker, parseMarker } from "./marker.js";
-import { DISTURBED_NOTE, isDisturbedNote, isPackagesNote, PACKAGES_NOTE, type PackageNote } from "./notes.js";
+import {
+  DISTURBED_NOTE,
+  historyNoteName,
+  isDisturbedNote,
+  isPackagesNote,
+  PACKAGES_NOTE,
+  type PackageNote,
+  SPARE_NOTE,
+} from "./notes.js";
+import type { KeptVersion, PastRun, Spare } from "./version.js";
 
 export type Transaction = Identity & { readonly marker: Marker };
 
@@ -43,11 +53,19 @@ export function isUnreadable({ is }: Problem): boolean {
 
 const isNoRecord = (file: FileName): boolean => !file.endsWith(".json");
 
+function noteIn<T>(directory: Directory | null | undefined, name: FileName, fits: Shape<readonly T[]>): readonly T[] {
+  const bytes = directory?.readFile(name, MAX_RECORD_BYTES);
+  const note = bytes?.ok && bytes.value !== null ? decodeEnvelope(bytes.value, asIs(fits)) : null;
+  return note?.ok ? note.value : [];
+}
+
 export class Store {
   /** Listings, each kept until a write to its directory. The lock keeps everyone else from changing them. */
   #identities: Identity[] | null = null;
   #seals: Map<NotifierName, Seal[]> | null = null;
   #pending: FileName[] | null = null;
+  /** A manifest never changes. */
+  readonly #manifests = new Map<string, Manifest>();
 
   /** A folder that is missing is empty: some tools do not copy an empty directory. */
   constructor(
@@ -172,9 +190,7 @@ export class Store {
   #note<T>(identity: Identity, name: FileName, fits: Shape<readonly T[]>): readonly T[] {
     const opened = this.directoryOf(identity);
     using directory = opened.ok ? opened.value : null;
-    const bytes = directory?.readFile(name, MAX_RECORD_BYTES);
-    const note = bytes?.ok && bytes.value !== null ? decodeEnvelope(bytes.value, asIs(fits)) : null;
-    return note?.ok ? note.value : [];
+    return noteIn(directory, name, fits);
   }
 
   hasNote(identity: Identity, name: FileName): boolean {
@@ -188,6 +204,14 @@ export class Store {
 
   disturbedNote(identity: Identity): readonly UnitName[] {
     return this.#note(identity, DISTURBED_NOTE, isDisturbedNote);
+  }
+
+  spareNote(identity: Identity): readonly Spare[] {
+    return this.#note(identity, SPARE_NOTE, isSpareNote);
+  }
+
+  historyNote(name: NotifierName): readonly PastRun[] {
+    return noteIn(this.folders.top, historyNoteName(name), isHistoryNote);
   }
 
   #record<T extends { id: TransactionId }>(identity: Identity, name: FileName, decode: Decoder<T>): Outcome<T> {
@@ -206,8 +230,10 @@ export class Store {
   }
 
   manifest(identity: Identity): Outcome<Manifest> {
-    const manifest = this.#record(identity, layout.MANIFEST, readManifest);
+    const known = this.#manifests.get(layout.transactionName(identity));
+    const manifest = known === undefined ? this.#record(identity, layout.MANIFEST, readManifest) : ok(known);
     if (!manifest.ok) return manifest;
+    this.#manifests.set(layout.transactionName(identity), manifest.value);
     if (manifest.value.name === identity.name && manifest.value.sequence === identity.sequence) return manifest;
     return damage(identity.id, this.pathOf(identity), "misnamed");
   }
@@ -251,6 +277,11 @@ export class Store {
   /** Null if it has none. */
   install(identity: Identity): Outcome<InstallRecord | null> {
     return this.#optional(identity, layout.INSTALL, readInstall);
+  }
+
+  /** Null if it has none, or none any more. */
+  kept(identity: Identity): Outcome<KeptVersion | null> {
+    return this.#optional(identity, layout.KEPT, asIs(isKeptVersion));
   }
 
   /** Null if it has none, or none any more. */

@@ -27,7 +27,9 @@ import {
   type Phase,
   type RestingPhase,
 } from "./marker.js";
+import { historyNoteName } from "./notes.js";
 import type { Intent, MarkerFile, Store, Transaction } from "./store.js";
+import type { PastRun } from "./version.js";
 
 /**
  * A sync between any two renames of a marker, a killed owner's included. POSIX does not ask for it, but
@@ -193,9 +195,25 @@ export class Writer {
     return this.record(identity, name, record, "a handover's record");
   }
 
-  /** For a record that nothing will read again. If a power cut brings it back, it only takes up room. */
-  dropRecord(identity: Identity, name: FileName): Outcome<void> {
-    return this.#inDirectoryOf(identity, (directory) => this.root.remove(directory, name));
+  /** Without a `purpose`, a power cut may bring it back, where it only takes up room. */
+  dropRecord(identity: Identity, name: FileName, purpose?: string): Outcome<void> {
+    return this.#inDirectoryOf(identity, (directory) => {
+      const removed = this.root.remove(directory, name);
+      return removed.ok && purpose !== undefined ? this.root.sync(purpose, directory) : removed;
+    });
+  }
+
+  noteHistory(name: NotifierName, runs: readonly PastRun[]): Outcome<void> {
+    const {
+      root,
+      folders: { top },
+    } = this;
+    const [file, draft] = [historyNoteName(name), fileName("history-draft")];
+    const cleared = root.remove(top, draft);
+    const created = cleared.ok ? root.create(top, draft, encodeEnvelope(runs)) : cleared;
+    if (!created.ok) return created;
+    created.value[Symbol.dispose]();
+    return root.replace(top, draft, top, file);
   }
 
   /** Erases a transaction that holds nothing, and that a later seal covers, with its own seal. */

@@ -26,10 +26,21 @@ import type { By, EmptiedDirectory, Manifest } from "../manifest.js";
 import { OPERATIONS } from "../manifest.js";
 import { isEntry, isEntryPath, isMtime, isTarget } from "./entries.js";
 import { isDataPath, isGuard } from "./guards.js";
-import { either, isCount, isFlag, isMode, isText, isUserId, listOf, objectOf, oneOf, orNull, upTo } from "./shape.js";
-
-/** The latest time that a `Date` can hold. */
-const END_OF_TIME = 8.64e15;
+import {
+  END_OF_TIME,
+  either,
+  isCount,
+  isFlag,
+  isMode,
+  isText,
+  isUserId,
+  listOf,
+  objectOf,
+  oneOf,
+  orNull,
+  upTo,
+} from "./shape.js";
+import { isRunRecord } from "./versions.js";
 
 const isManager = either(oneOf("system"), isUserId);
 const isAudience = either(oneOf("users"), isManager);
@@ -71,6 +82,7 @@ export const isManifest = objectOf<Manifest>({
   by: orNull(objectOf<By>({ uid: orNull(isUserId), sudoUser: orNull(isText), package: orNull(isText) })),
   kind: oneOf(...OPERATIONS),
   version: orNull(isCount),
+  run: orNull(isRunRecord),
   oldVersion: orNull(isText),
   instance: orNull(isText),
   otherTargets: listOf(isText),

@@ -11,7 +11,7 @@ import { isManifest } from "./current.js";
 import { isInstallRecord, isInventoryRecord } from "./guards.js";
 import type { Shape } from "./shape.js";
 
-const NEW_IN_4 = { kind: "retirement", version: null, data: [], accounts: [], dependents: [] };
+const NEW_IN_4 = { kind: "retirement", version: null, run: null, data: [], accounts: [], dependents: [] };
 
 /** What formats 1 and 2 left out where there was nothing to say. They never listed the links that were there. */
 const UNSAID = {
@@ -103,6 +103,6 @@ function fromFormat3(body: unknown): Manifest | null {
 export const readManifest: Decoder<Manifest> = (body, version) =>
   version < 3 ? fromFormat1Or2(body, version) : version === 3 ? fromFormat3(body) : asIs(isManifest)(body, version);
 
-export const readInstall = since3(isInstallRecord, { data: [], dataCopies: [] });
+export const readInstall = since3(isInstallRecord, { data: [], dataCopies: [], changed: [], isIdle: false });
 
 export const readInventory = since3(isInventoryRecord, {});

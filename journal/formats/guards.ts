@@ -7,6 +7,7 @@ import type { DataCopy, DataPath, DataRecord, FoundData } from "../data.js";
 import { SIGNS, WRITERS } from "../data.js";
 import { GUARD_REASONS, type Guard, type GuardedFile, type GuardedTree, type InventoryRecord } from "../guard.js";
 import type { InMirror, InstallRecord, LeftFile, OnlyCopy } from "../install.js";
+import type { Changed } from "../version.js";
 import { FACTS, isEntryPath } from "./entries.js";
 import { isCount, isFlag, isInteger, isText, listOf, objectOf, oneOf, optional, orNull } from "./shape.js";
 
@@ -18,7 +19,7 @@ export const isGuard = objectOf<Guard>({
   optional: isFlag,
 });
 
-const isGuardedFile = objectOf<GuardedFile>({
+export const isGuardedFile = objectOf<GuardedFile>({
   ...FACTS,
   path: isEntryPath,
   copied: isFlag,
@@ -33,7 +34,12 @@ export const isInventoryRecord = objectOf<InventoryRecord>({
   id: isTransactionId,
   packages: isText,
   trees: listOf(
-    objectOf<GuardedTree>({ claim: isResolvedPath, files: listOf(isGuardedFile), skipped: listOf(isEntryPath) }),
+    objectOf<GuardedTree>({
+      claim: isResolvedPath,
+      files: listOf(isGuardedFile),
+      skipped: listOf(isEntryPath),
+      attributes: optional(listOf(isText)),
+    }),
   ),
 });
 
@@ -52,6 +58,7 @@ export const isDataRecord = objectOf<DataRecord>({
       takenAt: isCount,
       born: objectOf<DataCopy["born"]>({ own: isInteger, above: isInteger }),
       files: listOf(isGuardedFile),
+      attributes: listOf(isText),
     }),
   ),
 });
@@ -65,4 +72,6 @@ export const isInstallRecord = objectOf<InstallRecord>({
   notApplied: listOf(objectOf<InMirror>(IN_MIRROR)),
   data: listOf(objectOf<FoundData>(FOUND_DATA)),
   dataCopies: listOf(isEntryPath),
+  changed: listOf(objectOf<Changed>({ path: isEntryPath, sequence: isCount, whole: isFlag })),
+  isIdle: isFlag,
 });

@@ -42,3 +42,6 @@ export function objectOf<T>(fields: Fields<T>): Shape<T> {
 
 export const isMode = upTo(0o7777);
 export const isUserId = upTo(2 ** 32 - 2);
+
+/** The latest time that a `Date` can hold. */
+export const END_OF_TIME = 8.64e15;

@@ -124,3 +124,15 @@ export const RUNS_ON_AFTER_MS = 10 * 60_000;
 
 /** How often a watcher that waits for a file system asks whether there is still a point in that. */
 export const MOUNT_LOOK_MS = 30_000;
+
+/** Enough to go back past a bad release and the one that was meant to mend it. */
+export const DEFAULT_KEPT_VERSIONS = 2;
+
+/** Every upgrade reads the record of each. */
+export const MAX_KEPT_VERSIONS = 100;
+
+/** The lines of a NAME's history that outlive their transactions. */
+export const MAX_PAST_RUNS = 200;
+
+/** A larger file is only said to differ, and so is one with more changed lines. Both bound the time of a comparison. */
+export const [MAX_DIFF_BYTES, MAX_DIFF_EDITS] = [MIB, 2000];

@@ -1,7 +1,7 @@
 /** What a kind of change must answer. The engine asks these questions, and never which kind it has. */
 
 import type { ClaimState, Direction, Observation, Row, Situation, Step } from "../../recovery/decision.js";
-import type { FileName } from "../base/path.js";
+import type { FileName, RootedPath } from "../base/path.js";
 import type { Outcome, Warnings } from "../base/result.js";
 import type { WriteRoot } from "../disk/write-root.js";
 import type { Host } from "../os/host.js";
@@ -24,7 +24,7 @@ export type Work = {
   /** Null unless it is an undo. */
   readonly situation: Situation | null;
   /** What this run has put into a claim and reported, besides the entries. */
-  readonly keptAside: Set<string>;
+  readonly keptAside: Map<RootedPath, RootedPath | null>;
 };
 
 /** What is left of an action for a later stage. After `resurvey`, the retirement rolls back and is surveyed again. */

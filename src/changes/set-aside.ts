@@ -1,5 +1,6 @@
 import { occupantName } from "../../journal/claim.js";
-import { type FileName, join, type RootedPath } from "../base/path.js";
+import { MIRROR } from "../../journal/guard.js";
+import { type FileName, join, ROOT, type RootedPath } from "../base/path.js";
 import { errnoOf, type Outcome, ok } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
 import type { Work } from "./kind.js";
@@ -16,7 +17,7 @@ export function setAside(
     if (!moved.ok && errnoOf(moved.error) === "EEXIST") continue;
     if (!moved.ok) return moved;
     const aside = join(claim.path, occupantName(number));
-    keptAside.add(aside);
+    keptAside.set(aside, from.path !== claim.path ? join(from.path, name) : name === MIRROR ? ROOT : null);
     return ok(aside);
   }
 }

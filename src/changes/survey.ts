@@ -1,6 +1,6 @@
 /** What the kinds of change are asked before a retirement, and what they answer. */
 
-import type { Manifest } from "../../journal/manifest.js";
+import type { Manifest, ParkEntry } from "../../journal/manifest.js";
 import type { Store } from "../../journal/store.js";
 import type { Sha256 } from "../base/digest.js";
 import type { RootedPath } from "../base/path.js";
@@ -26,6 +26,8 @@ export type SurveyRequest = {
   readonly emptied: ReadonlySet<string>;
   /** Entries that an earlier attempt answered with `resurvey`. */
   readonly immovable: readonly RootedPath[];
+  /** From `uninstall`: what stays at its path when the directory around it is parked. */
+  readonly staying?: ParkEntry["staying"];
   /** From `run`. */
   readonly guarding?: GuardRequest | undefined;
   /** What earlier retirements of a sealed NAME were asked for, which this one goes on recording. */

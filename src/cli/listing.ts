@@ -10,6 +10,8 @@ const HOLDING: readonly Shown[] = ["retired", "sealed", "abandoned", "damaged"];
 
 export const isoTime = (time: number): string => new Date(time).toISOString();
 
+export const plainTime = (time: number): string => isoTime(time).replace(/T(.{8}).*/, " $1 UTC");
+
 export function isOver({ state }: Listed): boolean {
   return state === "restored" || state === "rolled-back" || state === "discarded";
 }

@@ -1,10 +1,10 @@
-import { DEFAULT_WAIT_SECONDS, MAX_NAME_BYTES, MAX_SETTLE_SECONDS } from "../base/limits.js";
+import { DEFAULT_WAIT_SECONDS, MAX_KEPT_VERSIONS, MAX_NAME_BYTES, MAX_SETTLE_SECONDS } from "../base/limits.js";
 import { isNotifierName, isTransactionId, type NotifierName, type TransactionId } from "../base/names.js";
 import { type Outcome, ok, tryMap } from "../base/result.js";
 import { MILLISECONDS } from "../base/text.js";
 import { isCronTarget } from "../base/units.js";
 import type { Selector } from "../engine/state/selection.js";
-import { isSeconds, type Plan, parseWhat } from "../plan/plan.js";
+import { isKeep, isSeconds, type Plan, parseWhat } from "../plan/plan.js";
 import { unpinned } from "../plan/target.js";
 import { type Invocation, usage } from "./parse.js";
 import type { CommandName } from "./table.js";
@@ -69,6 +69,21 @@ export function parseSeconds({ command, flags }: Given, flag: "settle" | "check-
   return /^\d+(?:\.\d+)?$/.test(text) && isSeconds(Number(text))
     ? ok(Number(text))
     : usage(command, `--${flag} takes a number of seconds up to ${MAX_SETTLE_SECONDS}, not "${text.slice(0, 200)}".`);
+}
+
+export function parseKeep({ command, flags }: Given): Outcome<number | null> {
+  const text = flags.get("keep");
+  if (text === undefined) return ok(null);
+  return /^\d+$/.test(text) && isKeep(Number(text))
+    ? ok(Number(text))
+    : usage(command, `--keep takes a whole number up to ${MAX_KEPT_VERSIONS}, not "${text.slice(0, 200)}".`);
+}
+
+export function parseVersion({ command }: Given, text: string | undefined): Outcome<number | null> {
+  if (text === undefined) return ok(null);
+  return /^\d{1,9}$/.test(text)
+    ? ok(Number(text))
+    : usage(command, `"${text.slice(0, 200)}" is not a version's number; mothball history lists them.`);
 }
 
 /** An empty line would pass, and is more likely a variable that was not set. */

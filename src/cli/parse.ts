@@ -88,11 +88,18 @@ export function isPreview({ command, flags }: Invocation): boolean {
 }
 
 export function onlyLooks(invocation: Invocation): boolean {
-  return isPreview(invocation) || ["status", "verify", "scan", "doctor", "cat"].includes(invocation.command ?? "");
+  return (
+    isPreview(invocation) ||
+    ["status", "verify", "scan", "doctor", "cat", "history", "diff"].includes(invocation.command ?? "")
+  );
 }
 
 /** These run inside an installer, whose own output matters more. */
 export function isBrief(invocation: Invocation): boolean {
   const { command, flags } = invocation;
-  return (command === "run" || command === "maintscript") && !flags.has("verbose") && !isPreview(invocation);
+  return (
+    (command === "run" || command === "rollback" || command === "maintscript") &&
+    !flags.has("verbose") &&
+    !isPreview(invocation)
+  );
 }

@@ -27,7 +27,7 @@ function transactionData(listed: Listed, report: Report): object {
     id,
     name,
     state,
-    ...(manifest && { kind: manifest.kind, version: manifest.version }),
+    ...(manifest && { kind: manifest.run?.rollsBack ? "rollback" : manifest.kind, version: manifest.version }),
     retiredAt: time(retiredAt(listed)),
     ...(times && {
       sealedAt: time(times.sealed),
@@ -72,6 +72,9 @@ export function reportData(finished: Finished): object {
     warnings: report.remarks().map(({ problem }) => shaped(describe(problem))),
     error: error === null ? null : shaped(error),
     ...report.extras,
+    ...(report.history && {
+      history: report.history.map((one) => ({ ...one, time: one.time === null ? null : isoTime(one.time) })),
+    }),
     ...scanData(finished),
     ...(report.checks && { checks: checksOf(finished) }),
   };

@@ -10,6 +10,7 @@ import { isBrief, isPreview, onlyLooks } from "./parse.js";
 import { printable, safeJson } from "./quote.js";
 import { checksOf } from "./render-json.js";
 import { transactionLines } from "./render-transactions.js";
+import { diffLines, historyLines } from "./render-versions.js";
 import { scanLines } from "./scan.js";
 import { describe } from "./words/describe.js";
 import { type Described, EXIT } from "./words/wording.js";
@@ -94,6 +95,8 @@ export function renderText(
       stdout.push(...unsaid(problemLines(out("cyan", "note:"), words, finished)));
   }
   if (!quiet) stdout.push(...productLines(finished), ...spaceLines(finished), ...checkLines(finished, out));
+  const versions = quiet ? [] : [...historyLines(finished), ...diffLines(finished, out)];
+  if (versions.length > 0) stdout.push(versions.join("\n"));
   if (!quiet) {
     const scan = scanLines(finished, { stdout: out, stderr: warn });
     stdout.push(...scan.stdout);

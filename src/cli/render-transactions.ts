@@ -2,6 +2,7 @@
 
 import type { Guard } from "../../journal/guard.js";
 import type { Entry } from "../../journal/manifest.js";
+import { isRun } from "../../journal/manifest.js";
 import { isPlace } from "../../recovery/guard.js";
 import { MAX_ROWS_SHOWN } from "../base/limits.js";
 import { counted } from "../base/text.js";
@@ -11,7 +12,7 @@ import { placeNamedBy } from "../jobs/hooks/places.js";
 import { columns } from "./columns.js";
 import type { Finished } from "./finished.js";
 import { inheritanceLines, inheritancesOf } from "./inheritance.js";
-import { isOver, isoTime, parkedAtOf, retiredAt } from "./listing.js";
+import { isOver, parkedAtOf, plainTime, retiredAt } from "./listing.js";
 import { byWords } from "./log-line.js";
 import type { Colour, Paint } from "./paint.js";
 import { isBrief } from "./parse.js";
@@ -20,6 +21,7 @@ import { printable } from "./quote.js";
 const WOULD: Readonly<Record<string, string>> = {
   gc: "discard",
   run: "retire",
+  rollback: "change",
   "retire-notifier": "retire",
   maintscript: "change",
   recover: "change",
@@ -53,19 +55,20 @@ function guardLines(guards: readonly Guard[], paint: Paint): string[] {
     : [paint("cyan", "would guard"), ...columns(own.map(({ reason, path }) => [reason, printable(path)])), rest];
 }
 
-const when = (time: number): string => isoTime(time).replace(/T(.{8}).*/, " $1 UTC");
-
-function historyLines(listed: Listed): string[] {
+function eventLines(listed: Listed): string[] {
   const { manifest, times, state } = listed;
   const retired = retiredAt(listed);
   const by = manifest?.by ? ` by ${printable(byWords(manifest.by))}` : "";
-  const begun = manifest === null || manifest.kind === "retirement" ? "retired" : `version ${manifest.version} begun`;
+  const begun =
+    manifest === null || !isRun(manifest) || manifest.kind === "retirement"
+      ? "retired"
+      : `version ${manifest.version} begun`;
   const events = [
     [retired, state === "rolled-back" ? "begun" : begun, by],
     [state === "rolled-back" ? null : (times?.sealed ?? null), "sealed", ""],
     [isOver(listed) || state === "abandoned" ? (times?.phase ?? null) : null, state, ""],
   ] as const;
-  return events.flatMap(([time, event, rest]) => (time === null ? [] : [`  ${event} ${when(time)}${rest}`]));
+  return events.flatMap(([time, event, rest]) => (time === null ? [] : [`  ${event} ${plainTime(time)}${rest}`]));
 }
 
 /** Without `--all`, `status` and `verify` leave out what is over, unless that is all there is of a NAME. */
@@ -95,7 +98,7 @@ export function transactionLines(finished: Finished, paint: Paint): string[] {
       ...(id === null ? [] : [`uid:${id}`]),
       ...(entries.length > 0 ? [counted(entries.length, "entry", "entries")] : []),
     ];
-    const head = [parts.join("  "), ...(command === "status" ? historyLines(listed) : [])];
+    const head = [parts.join("  "), ...(command === "status" ? eventLines(listed) : [])];
     const isSettled = ["retired", "sealed", "planned"].includes(state) && HANDING_OVER.includes(command ?? "");
     const successors = isSettled ? inheritancesOf(listed, report).flatMap(inheritanceLines) : [];
     if (!detailed) return command === "status" ? head : [...head, ...successors];

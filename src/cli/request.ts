@@ -4,24 +4,37 @@ import type { Permit } from "../../journal/marker.js";
 import type { TransactionId } from "../base/names.js";
 import { isUnitName } from "../base/names.js";
 import { parsePath } from "../base/path.js";
-import { type Outcome, ok } from "../base/result.js";
+import { type Outcome, ok, tryMap } from "../base/result.js";
 import { catCommand } from "../commands/cat.js";
+import { diffCommand } from "../commands/diff.js";
 import { discardCommand } from "../commands/discard.js";
 import { doctorCommand } from "../commands/doctor.js";
 import { gcCommand } from "../commands/gc.js";
+import { historyCommand } from "../commands/history.js";
 import { reclaimCommand } from "../commands/reclaim.js";
 import { recoverCommand, watchCommand } from "../commands/recover.js";
 import { restoreCommand } from "../commands/restore.js";
 import { retireCommand } from "../commands/retire.js";
+import { rollbackCommand } from "../commands/rollback.js";
 import { runCommand } from "../commands/run.js";
 import { sealCommand } from "../commands/seal.js";
 import { statusCommand } from "../commands/status.js";
+import { uninstallCommand } from "../commands/uninstall.js";
 import { checkOf } from "../engine/handover/verify.js";
 import { type Action, bind, type Caller } from "./action.js";
 import { maintscriptAction } from "./maintscript.js";
-import { type Given, parseAge, parseCheck, parseId, parseSeconds, parseSelector } from "./operands.js";
+import {
+  type Given,
+  parseAge,
+  parseCheck,
+  parseId,
+  parseName,
+  parseSeconds,
+  parseSelector,
+  parseVersion,
+} from "./operands.js";
 import { usage } from "./parse.js";
-import { parseRetirement } from "./retirement.js";
+import { parsePlanFlags, parseRetirement } from "./retirement.js";
 import { scanAction } from "./scan.js";
 import { COMMANDS } from "./table.js";
 
@@ -32,6 +45,23 @@ function runAction(given: Given, caller: Caller): Outcome<Action> {
   return bind(parseRetirement(given, caller, "refuse", true), (context, wanted) =>
     runCommand(context, { ...wanted, whenSealed, words, outputToErrors }),
   );
+}
+
+function rollbackAction(given: Given): Outcome<Action> {
+  const [to, plan] = [parseVersion(given, given.flags.get("to")), parsePlanFlags(given)];
+  if (!to.ok) return to;
+  if (!plan.ok) return plan;
+  return bind(parseName(given, given.operands[0] ?? ""), (context, name) =>
+    rollbackCommand(context, { name, to: to.value, withData: given.flags.has("with-data"), given: plan.value }),
+  );
+}
+
+function diffAction(given: Given): Outcome<Action> {
+  const [name = "", ...numbers] = given.operands;
+  const versions = tryMap(numbers, (text) => parseVersion(given, text));
+  if (!versions.ok) return versions;
+  const [a = null, b = null] = versions.value;
+  return bind(parseName(given, name), (context, parsed) => diffCommand(context, parsed, a, b));
 }
 
 function sealAction(given: Given): Outcome<Action> {
@@ -93,6 +123,14 @@ export function actionFor(given: Given, caller: Caller): Outcome<Action> {
       );
     case "run":
       return runAction(given, caller);
+    case "rollback":
+      return rollbackAction(given);
+    case "history":
+      return bind(parseName(given, operands[0] ?? ""), historyCommand);
+    case "diff":
+      return diffAction(given);
+    case "uninstall":
+      return bind(parseName(given, operands[0] ?? ""), uninstallCommand);
     case "cat":
       return catAction(given, caller);
     case "scan":

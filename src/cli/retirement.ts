@@ -7,9 +7,9 @@ import type { Wanted } from "../engine/retire/scope.js";
 import { loadDefaultPlan } from "../plan/load-plan.js";
 import { EMPTY_PLAN, joinPlans, type Plan, parseGuard, parseMask, parseSuccessor } from "../plan/plan.js";
 import type { Caller } from "./action.js";
-import { type Given, parseCheck, parseName, parseSeconds, parseTargets } from "./operands.js";
+import { type Given, parseCheck, parseKeep, parseName, parseSeconds, parseTargets } from "./operands.js";
 
-function parsePlanFlags(given: Given): Outcome<Plan> {
+export function parsePlanFlags(given: Given): Outcome<Plan> {
   const targets = parseTargets(given.operands.slice(1));
   if (!targets.ok) return targets;
   const masks = tryMap(given.repeated.get("mask") ?? [], parseMask);
@@ -24,6 +24,8 @@ function parsePlanFlags(given: Given): Outcome<Plan> {
   if (!settle.ok) return settle;
   const check = parseCheck(given);
   if (!check.ok) return check;
+  const keep = parseKeep(given);
+  if (!keep.ok) return keep;
   const cronLines = given.flags.has("cron-lines");
   return ok({
     ...EMPTY_PLAN,
@@ -36,6 +38,8 @@ function parsePlanFlags(given: Given): Outcome<Plan> {
     guards: guards.value,
     data: data.value,
     settle: settle.value,
+    keep: keep.value,
+    stopFirst: given.flags.has("stop-first"),
   });
 }
 

@@ -1,5 +1,10 @@
 /** The one table of commands. The parser, the help, the man page and the completions are all made from it. */
-import { DEFAULT_CHECK_SECONDS, DEFAULT_SETTLE_SECONDS, DEFAULT_WAIT_SECONDS } from "../base/limits.js";
+import {
+  DEFAULT_CHECK_SECONDS,
+  DEFAULT_KEPT_VERSIONS,
+  DEFAULT_SETTLE_SECONDS,
+  DEFAULT_WAIT_SECONDS,
+} from "../base/limits.js";
 
 export type Flag = {
   readonly help: string;
@@ -41,6 +46,10 @@ export const FLAGS = {
   settle: { value: "SECONDS", help: `a successor must stay up this long (default: ${DEFAULT_SETTLE_SECONDS})` },
   check: { value: "LINE", help: "sh must get this line to succeed once the successors are up" },
   "check-timeout": { value: "SECONDS", help: `try the check for this long (default: ${DEFAULT_CHECK_SECONDS})` },
+  keep: { value: "N", help: `keep this many earlier versions (default: ${DEFAULT_KEPT_VERSIONS})` },
+  "stop-first": { help: "stop the service before COMMAND, and not only at the handover" },
+  to: { value: "N", help: "the version to put in service (default: the one before)" },
+  "with-data": { help: "also put the data back as that version left it" },
   again: { help: "retire even though NAME is sealed" },
   sealed: { help: "restore the newest retirement even if it is sealed" },
   replace: { help: "move aside, and keep, whatever is in the way" },
@@ -105,18 +114,53 @@ export const COMMANDS = {
   run: {
     operands: "NAME [TARGET...] -- COMMAND [ARGUMENT...]",
     count: [1, Infinity],
-    flags: [...RETIRING, "guard", "data", "check", "check-timeout", "again"],
+    flags: [...RETIRING, "guard", "data", "check", "check-timeout", "keep", "stop-first", "again"],
     summary: "run an installer or an upgrade, and undo it if it fails",
     description:
       "Retires as retire-notifier does, copies what it guards, runs COMMAND, hands over to the successors and seals. If any of that fails, is killed or loses power, the version before comes back. The targets, the successors' files and the places where things are started are guarded by themselves; users, packages and other files are not. Data stays at its path, and is rewound only if a failed install wrote it. Once NAME is sealed, the same line is an upgrade: a successor whose files have changed is restarted, and an edited unit stays unless --if-modified is retire.",
     example:
       "mothball run acme acme.service /opt/acme --guard /etc/acme --successor acme.service=acme.service -- ./install",
   },
+  rollback: {
+    operands: "NAME",
+    count: [1, 1],
+    flags: ["to", "with-data", "settle", "check", "check-timeout", "keep", "stop-first"],
+    summary: "put an earlier version of a product back in service",
+    description:
+      "Goes back to the version that was in service before, or with --to to any that is kept. It is verified with that version's own check, and undone if it fails, as a run is. Data stays as it is now; --with-data puts back its copy, and keeps the present state aside. A second rollback undoes the first.",
+    example: "mothball rollback acme",
+  },
+  history: {
+    operands: "NAME",
+    count: [1, 1],
+    flags: [],
+    summary: "list a product's versions and failed attempts",
+    description: "Says which version is in service, which are kept for a rollback, and how much room each takes.",
+    example: "mothball history acme",
+  },
+  diff: {
+    operands: "NAME [A [B]]",
+    count: [1, 3],
+    flags: [],
+    summary: "show what changed between two versions",
+    description:
+      "Lists the paths, modes and units that differ from version A to B, with a unified diff for text. B is by default the version in service, and A the one before it.",
+    example: "mothball diff acme 2 3",
+  },
+  uninstall: {
+    operands: "NAME",
+    count: [1, 1],
+    flags: [],
+    summary: "stop a product and park what its versions installed",
+    description:
+      "Data, edited settings and files that no install wrote stay, and are named. Nothing is deleted: restore undoes it, and discard frees the room.",
+    example: "mothball uninstall acme",
+  },
   restore: {
     operands: "NAME",
     count: [1, 1],
     flags: ["sealed", "replace", "partial", "force", "reclaim"],
-    summary: "put an open retirement back exactly",
+    summary: "put an open retirement or an uninstall back exactly",
     description:
       "Verifies what is parked, moves it back and starts what was running. It never overwrites, and it leaves a sealed retirement alone. After a partial restore, it puts back what is still parked.",
     example: "mothball restore old-updates",
@@ -196,7 +240,7 @@ export const COMMANDS = {
     operands: "--older-than AGE",
     count: [0, 0],
     flags: ["older-than", "apply"],
-    summary: "discard old sealed retirements that hold no only copy",
+    summary: "discard old versions and retirements that hold no only copy",
     description: "Only previews unless given --apply. It does not wait for the lock.",
     example: "mothball gc --older-than 30d --apply",
   },

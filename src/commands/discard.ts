@@ -1,7 +1,8 @@
+import type { Identity } from "../../journal/layout.js";
 import { outstandingOf } from "../../journal/marker.js";
 import { PHASES } from "../../recovery/phases.js";
 import { totalSize } from "../base/group.js";
-import { codeOf, fail, firstOf, type Outcome, ok, type Problem } from "../base/result.js";
+import { codeOf, fail, firstOf, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
 import { Audit } from "../engine/audit/audit.js";
 import { reportDisplaced, reportUnlisted } from "../engine/audit/audit-report.js";
 import { type Assessment, assess, discard, onlyCopiesOf } from "../engine/audit/discard.js";
@@ -9,6 +10,7 @@ import { afterRecovery } from "../engine/restore/recover.js";
 import { type State, withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";
 import { type Selector, selected, selectorText, similarTo, standingOf } from "../engine/state/selection.js";
+import { letGo } from "../engine/versions/retention.js";
 
 export function discardIn(state: State, selector: Selector, force: boolean): Outcome<void> {
   const { report } = state.context;
@@ -52,7 +54,16 @@ export function discardIn(state: State, selector: Selector, force: boolean): Out
     if (freed.ok) space.freedBytes += freed.value;
     else failures.push(freed.error);
   }
-  if (doomed.length + failures.length > 0) return firstOf(failures, report);
+  // A version that is kept holds no only copy.
+  const [first] = identities.value;
+  const isMeant = ({ id }: Identity): boolean => identities.value.some((one) => one.id === id);
+  const freed =
+    first === undefined
+      ? ok(0)
+      : letGo(state, first.name, (identity, holds) => holds !== "a failed run" && isMeant(identity));
+  if (freed.ok) space.freedBytes += freed.value;
+  else failures.push(unfinished(freed.error, ["discard", subject]));
+  if (doomed.length + failures.length + space.freedBytes > 0) return firstOf(failures, report);
   const similar = similarTo(state, selector);
   return similar.ok ? ok(report.note({ is: "nothing-to-do/discard", subject, similar: similar.value })) : similar;
 }

@@ -6,16 +6,19 @@ import { isRun } from "../../journal/manifest.js";
 import type { Intent } from "../../journal/store.js";
 import { totalSize } from "../base/group.js";
 import { MAX_LISTED } from "../base/limits.js";
+import type { NotifierName } from "../base/names.js";
 import { firstOf, OK, type Outcome, ok, type Problem, unfinished } from "../base/result.js";
 import { Audit } from "../engine/audit/audit.js";
 import { reportLeftovers } from "../engine/audit/audit-report.js";
 import { onlyCopiesIn } from "../engine/audit/copies.js";
 import { assess, discard } from "../engine/audit/discard.js";
-import { recoverPending, settledAmong, UNRELATED } from "../engine/restore/recover.js";
+import { pendingIn, recoverPending, settledAmong, UNRELATED } from "../engine/restore/recover.js";
 import { type State, withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";
 import { kindOf } from "../engine/state/kinds.js";
 import { type Standing, standingOf } from "../engine/state/selection.js";
+import { bytesPooled } from "../engine/versions/kept.js";
+import { letGo } from "../engine/versions/retention.js";
 
 type Space = { heldBytes: number; freedBytes: number };
 
@@ -35,6 +38,14 @@ function reasonToKeep(
   if (age < olderThan) return ok({ is: "too-recent", name, id, age });
   const path = intent.manifest.entries.flatMap((entry) => kindOf(entry).onlyCopies(entry))[0] ?? copies[0]?.path;
   return ok(path === undefined ? null : { is: "only-copy/kept", name, id, path });
+}
+
+function namesRun({ store }: State, identities: readonly Identity[]): Set<NotifierName> {
+  const isOfRun = (identity: Identity): boolean => {
+    const manifest = store.manifest(identity);
+    return manifest.ok && isRun(manifest.value);
+  };
+  return new Set(identities.filter(isOfRun).map(({ name }) => name));
 }
 
 function collect(state: State, identity: Identity, olderThan: number, space: Space): Outcome<void> {
@@ -74,6 +85,21 @@ function collect(state: State, identity: Identity, olderThan: number, space: Spa
   return OK;
 }
 
+/** Lets go of the versions that NAME's `old` transactions have replaced, and of what the failed ones among them have left. */
+function collectVersions(state: State, name: NotifierName, old: ReadonlySet<string>, space: Space): Outcome<void> {
+  const pending = pendingIn(state);
+  if (!pending.ok) return pending;
+  const freed = pending.value.some(({ identity }) => identity?.name === name)
+    ? ok(0)
+    : letGo(state, name, ({ id }) => old.has(id));
+  const held = freed.ok ? bytesPooled(state, name) : freed;
+  if (!freed.ok || !held.ok) return held as Outcome<never>;
+  space.freedBytes += freed.value;
+  // In a preview all is still there, and is counted as held.
+  space.heldBytes += held.value - (state.owner === null ? freed.value : 0);
+  return OK;
+}
+
 /** `olderThan` is in milliseconds. */
 export function gcCommand(context: Context, olderThan: number): Outcome<void> {
   const { report } = context;
@@ -85,10 +111,20 @@ export function gcCommand(context: Context, olderThan: number): Outcome<void> {
     const settled = settledAmong(state, null);
     if (!settled.ok) return settled;
     const failures = recovery.value.stuck.map(({ failure }) => failure);
+    const isOld = (identity: Identity): boolean => {
+      const marker = state.store.markerOf(identity.id, identity);
+      return marker.ok && context.host.now() - marker.value.time >= olderThan;
+    };
+    const old = new Set(settled.value.filter(isOld).map(({ id }) => id));
+    for (const name of namesRun(state, settled.value)) {
+      const collected = collectVersions(state, name, old, space);
+      if (!collected.ok) failures.push(unfinished(collected.error));
+    }
     for (const identity of settled.value) {
       const collected = collect(state, identity, olderThan, space);
       if (!collected.ok) failures.push(unfinished(collected.error));
     }
+
     report.abridge(MAX_LISTED);
     return firstOf(failures, report);
   });

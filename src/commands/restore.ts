@@ -81,7 +81,10 @@ export function restoreIn(state: State, request: RestoreRequest): Outcome<void> 
   const replacedNothing = final?.ok === true && final.value.kind === "install" && standing.marker.phase === "retired";
   if (final !== null && (!sealed || replacedNothing)) {
     if (final.ok) report.list(standing, "sealed", final.value);
-    const problem = { is: replacedNothing ? "sealed/install" : "sealed/restore", subject } as const;
+    const problem = {
+      is: replacedNothing ? "sealed/install" : "sealed/restore",
+      subject: replacedNothing ? standing.name : subject,
+    } as const;
     return sealed ? fail(problem) : ok(report.note(problem));
   }
   if (onlyFor !== undefined) {

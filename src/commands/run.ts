@@ -9,7 +9,9 @@ import { expect, fail, OK, ok, unfinished } from "../base/result.js";
 import type { CheckLine } from "../engine/handover/verify.js";
 import { checkOf } from "../engine/handover/verify.js";
 import type { CommandLine } from "../engine/install/command.js";
-import { InstallCommand } from "../engine/install/command.js";
+import { commandInstaller } from "../engine/install/command.js";
+import type { StartInstaller } from "../engine/install/installer.js";
+import { Installing } from "../engine/install/installer.js";
 import { arrangeRecovery, removeRescues } from "../engine/install/rescue.js";
 import { causeOf, sealOrUndo } from "../engine/install/seal-or-undo.js";
 import type { Attempt } from "../engine/retire/attempt.js";
@@ -23,11 +25,11 @@ import type { Plan } from "../plan/plan.js";
 
 export type RunRequest = Wanted & CommandLine & Pick<RetireRequest, "whenSealed">;
 
-/** A committed transaction, and its COMMAND. Unless it is `ready`, that is not to be run. */
-type Begun = { readonly installer: InstallCommand; readonly ready: Outcome<void>; readonly plan: Plan };
+/** A committed transaction, and its installer. Unless it is `ready`, that is not to be run. */
+export type Begun = { readonly installer: Installing; readonly ready: Outcome<void>; readonly plan: Plan };
 
 /** Stops, parks and copies. Null if a second survey has found nothing to do. */
-function begin(owner: Owner, attempt: Attempt, line: CommandLine): Outcome<Begun | null> {
+export function begin(owner: Owner, attempt: Attempt, start: StartInstaller): Outcome<Begun | null> {
   const id = owner.context.host.randomId();
   const arranged = arrangeRecovery(owner, id);
   const tried = arranged.ok ? carryOut(owner, attempt, id) : arranged;
@@ -36,8 +38,8 @@ function begin(owner: Owner, attempt: Attempt, line: CommandLine): Outcome<Begun
     owner.context.services.watchers.stopAll();
     return over.ok ? ok(null) : over;
   }
-  if ("again" in tried.value) return begin(owner, tried.value.again, line);
-  const installer = new InstallCommand(owner, tried.value.transaction, line);
+  if ("again" in tried.value) return begin(owner, tried.value.again, start);
+  const installer = new Installing(owner, tried.value.transaction, start);
   const finished = finishAttempt(owner, attempt, tried.value);
   const { plan } = expect(attempt.seen.request.guarding, "a run guards");
   return ok({ installer, plan, ready: finished.ok ? OK : fail(causeOf(finished.error)) });
@@ -59,30 +61,39 @@ function checkFor({ rootPath, report }: Context, given: Plan, plan: Plan): Check
   return null;
 }
 
-export function runCommand(context: Context, request: RunRequest): Outcome<void> {
-  const [program = ""] = request.words;
-  const needs = context.launcher.needsOf(program, context.rootPath);
-  if (needs === null) return fail({ is: "command-not-found", program });
-
-  const begun = withPrepared(context, { ...request, oldVersion: null, install: { needs } }, ({ owner }, { attempt }) =>
-    owner === null || attempt === null ? ok(null) : begin(owner, attempt, request),
-  );
-  if (!begun.ok) return begun;
-  if (begun.value === null) return ok(context.report.note({ is: "nothing-to-do/run", program }));
-
-  // The lock is free meanwhile, so that COMMAND can call mothball for other names.
-  using installer = begun.value.installer;
-  const { ready, plan } = begun.value;
-  const ran = installer.run(ready);
-
+/** The lock is free while the installer runs, so that COMMAND can call mothball for other names. */
+export function installAndConclude(
+  context: Context,
+  begun: Begun,
+  request: Pick<Wanted, "given" | "ifModified">,
+): Outcome<void> {
+  using installer = begun.installer;
+  const ran = installer.run(begun.ready);
   const { transaction, testimony } = installer;
   return withState(
     { ...context, ownRun: transaction.id, testimony, waitSeconds: Number.POSITIVE_INFINITY },
     "own",
     (state) => {
       const owner = expect(state.owner, "a run writes");
-      const concluding = { check: checkFor(context, request.given, plan), editsWin: request.ifModified !== "retire" };
+      const concluding = {
+        check: checkFor(context, request.given, begun.plan),
+        editsWin: request.ifModified !== "retire",
+      };
       return withoutRescue(owner, sealOrUndo(state, owner, installer, ran, concluding));
     },
   );
+}
+
+export function runCommand(context: Context, request: RunRequest): Outcome<void> {
+  const [program = ""] = request.words;
+  const needs = context.launcher.needsOf(program, context.rootPath);
+  if (needs === null) return fail({ is: "command-not-found", program });
+  const install = { needs, command: request.words };
+  const begun = withPrepared(context, { ...request, oldVersion: null, install }, ({ owner }, { attempt }) =>
+    owner === null || attempt === null ? ok(null) : begin(owner, attempt, commandInstaller(request)),
+  );
+  if (!begun.ok) return begun;
+  return begun.value === null
+    ? ok(context.report.note({ is: "nothing-to-do/run", program }))
+    : installAndConclude(context, begun.value, request);
 }

@@ -7,10 +7,24 @@ import { outstandingOf } from "../../journal/marker.js";
 import { type Intent, isUnreadable } from "../../journal/store.js";
 import { situationOf } from "../../recovery/decision.js";
 import { totalSize } from "../base/group.js";
+import type { NotifierName } from "../base/names.js";
 import { nameOf } from "../base/path.js";
 import type { WayOut } from "../base/problems/engine.js";
-import { codeOf, fail, firstOf, OK, type Outcome, ok, type Problem, tryMap, unfinished } from "../base/result.js";
+import {
+  codeOf,
+  fail,
+  firstOf,
+  OK,
+  type Outcome,
+  ok,
+  type Problem,
+  tryEach,
+  tryMap,
+  unfinished,
+} from "../base/result.js";
 import type { Depth } from "../changes/kind.js";
+import { KeptContent } from "../changes/versions/content.js";
+import { filesOf } from "../changes/versions/files.js";
 import { Audit } from "../engine/audit/audit.js";
 import { reportLeftovers, reportUnlisted } from "../engine/audit/audit-report.js";
 import { inspectCopies } from "../engine/audit/copies.js";
@@ -21,7 +35,7 @@ import { checkMayUndo } from "../engine/restore/ran-on.js";
 import { recoverPending, settledAmong } from "../engine/restore/recover.js";
 import { type State, withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";
-import { inService, versionAmong } from "../engine/state/in-service.js";
+import { inService, versionInService } from "../engine/state/in-service.js";
 import { announceFindings, decide } from "../engine/state/observe.js";
 import type { Product } from "../engine/state/report.js";
 import { Report } from "../engine/state/report.js";
@@ -33,6 +47,7 @@ import {
   similarTo,
   standingOf,
 } from "../engine/state/selection.js";
+import { bytesPooled, keptVersions } from "../engine/versions/kept.js";
 import { noteWhereabouts } from "./recover.js";
 
 /** `strict` also hashes, and fails if something retired is back. */
@@ -197,10 +212,28 @@ function productsIn(state: State): Outcome<Product[]> {
     const now = inService(state, name);
     if (!now.ok) return isUnreadable(now.error) ? ok([]) : now;
     if (now.value.is === "old") return ok([{ name, version: null }]);
-    const version = now.value.is === "new" ? versionAmong(state, now.value.records) : ok(null);
+    const version = versionInService(state, now.value);
     return version.ok ? ok(version.value === null ? [] : [{ name, version: version.value }]) : version;
   });
   return all.ok ? ok(all.value.flat()) : all;
+}
+
+const namesRunIn = (report: Report): Set<NotifierName> =>
+  new Set(report.transactions().flatMap(({ manifest }) => (manifest && isRun(manifest) ? manifest.name : [])));
+
+function inspectVersions(state: State, name: NotifierName, scrutiny: Scrutiny, tally: Tally): Outcome<void> {
+  const [all, bytes] = [keptVersions(state.store, name), bytesPooled(state, name)];
+  if (!all.ok || !bytes.ok) return (all.ok ? bytes : all) as Outcome<never>;
+  tally.heldBytes += bytes.value;
+  const versions = all.value.map(({ kept }) => kept.version);
+  if (versions.length > 0) state.context.report.note({ is: "versions-kept", name, versions, bytes: bytes.value });
+  using content = new KeptContent(state.context, name);
+  for (const { identity, kept } of scrutiny === "glance" ? [] : all.value) {
+    const intact = content.verify([...filesOf(kept.trees).values(), ...filesOf(kept.data).values()], kept.version);
+    if (!intact.ok)
+      tally.failures.push({ is: "cause/blocked", cause: intact.error, wayOut: ["discard", `uid:${identity.id}`] });
+  }
+  return OK;
 }
 
 export function statusCommand(context: Context, selector: Selector | null, scrutiny: Scrutiny): Outcome<void> {
@@ -224,10 +257,12 @@ export function statusCommand(context: Context, selector: Selector | null, scrut
     hideClaimsFromQuadlet(state, true);
     const noted = noteClosedNames(state, selector);
     if (!noted.ok) return noted;
+    const versions = tryEach(namesRunIn(report), (name) => inspectVersions(state, name, scrutiny, tally));
+    if (!versions.ok) return versions;
     const products = productsIn(state);
     if (!products.ok) return products;
     report.extras.inService = products.value;
-    report.extras.space = { heldBytes: tally.heldBytes, freedBytes: 0 };
+    report.extras.space = { heldBytes: Math.round(tally.heldBytes), freedBytes: 0 };
     if (report.transactions().length === 0) {
       const similar = similarTo(state, selector);
       if (!similar.ok) return similar;

@@ -20,11 +20,21 @@ export function attributesOf(file: Handle): Outcome<Attributes> {
   return attributes;
 }
 
+/** Empty for none. */
+export function textOfAttributes(attributes: Attributes): string {
+  const sorted = [...attributes].sort(([a], [b]) => compareText(a, b));
+  return sorted.map(([name, value]) => `${name}\0${Buffer.from(value).toString("hex")}\0`).join("");
+}
+
+export function attributesIn(text: string): Attributes {
+  return new Map(
+    [...text.matchAll(/([^\0]*)\0([^\0]*)\0/g)].map(([, name = "", hex = ""]) => [name, Buffer.from(hex, "hex")]),
+  );
+}
+
 /** Null for none. */
 export function digestOfAttributes(attributes: Attributes): Sha256 | null {
-  const sorted = [...attributes].sort(([a], [b]) => compareText(a, b));
-  const lines = sorted.map(([name, value]) => `${name}\0${Buffer.from(value).toString("hex")}\0`);
-  return lines.length === 0 ? null : sha256(Buffer.from(lines.join("")));
+  return attributes.size === 0 ? null : sha256(Buffer.from(textOfAttributes(attributes)));
 }
 
 /** An ACL sets the mode, which may then forbid setting the rest. */

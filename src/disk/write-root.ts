@@ -100,6 +100,11 @@ export class WriteRoot {
     if (!occupant.ok) return occupant;
     if (occupant.value !== null)
       return fail({ is: "io-error", errno: "EEXIST", action: "create", path: join(to.path, newName) });
+    return this.replace(from, name, to, newName);
+  }
+
+  /** Only for what is mothball's own: whatever has the new name goes. */
+  replace(from: Directory, name: FileName, to: Directory, newName: FileName): Outcome<void> {
     return attempt("move", from.path, name, () => this.disk.renameOver(from.fd, name, to.fd, newName));
   }
 

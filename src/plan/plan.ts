@@ -1,6 +1,6 @@
 /** All that is asked of a retirement, whether by a plan file, the command line, or both. */
 
-import { MAX_SETTLE_SECONDS } from "../base/limits.js";
+import { MAX_KEPT_VERSIONS, MAX_SETTLE_SECONDS } from "../base/limits.js";
 import { isTemplate, isUnitName, type UnitName } from "../base/names.js";
 import { fail, type Outcome, ok } from "../base/result.js";
 import { type CronTarget, isCronTarget } from "../base/units.js";
@@ -32,6 +32,9 @@ export type Plan = {
   /** These two are in seconds, or null for the default. */
   readonly checkTimeout: number | null;
   readonly settle: number | null;
+  /** How many earlier versions stay, or null for the default. */
+  readonly keep: number | null;
+  readonly stopFirst: boolean;
 };
 
 export const EMPTY_PLAN: Plan = {
@@ -48,6 +51,8 @@ export const EMPTY_PLAN: Plan = {
   check: null,
   checkTimeout: null,
   settle: null,
+  keep: null,
+  stopFirst: false,
 };
 
 export function parseMask(text: string): Outcome<UnitName> {
@@ -61,6 +66,9 @@ export function parseGuard(flag: "--guard" | "--data", text: string): Outcome<Ta
 
 export const isSeconds = (seconds: unknown): seconds is number =>
   typeof seconds === "number" && seconds >= 0 && seconds <= MAX_SETTLE_SECONDS;
+
+export const isKeep = (count: unknown): count is number =>
+  Number.isInteger(count) && Number(count) >= 0 && Number(count) <= MAX_KEPT_VERSIONS;
 
 export function parseWhat(text: string): Outcome<Successor["old"]> {
   if (isCronTarget(text)) {
@@ -130,6 +138,8 @@ export function joinPlans(first: Plan, second: Plan): Outcome<Plan> {
     check: first.check ?? second.check,
     checkTimeout: first.checkTimeout ?? second.checkTimeout,
     settle: first.settle ?? second.settle,
+    keep: first.keep ?? second.keep,
+    stopFirst: first.stopFirst || second.stopFirst,
   });
   const flaw = flawIn(joined);
   return flaw === null ? ok(joined) : fail({ is: "usage/handover", why: flaw.why });

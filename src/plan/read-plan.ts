@@ -4,7 +4,7 @@ import { isUtf8 } from "node:buffer";
 import type { Kind } from "../../journal/manifest.js";
 import { canonical } from "../base/bytes.js";
 import { parseSha256 } from "../base/digest.js";
-import { MAX_ENTRIES, MAX_SETTLE_SECONDS } from "../base/limits.js";
+import { MAX_ENTRIES, MAX_KEPT_VERSIONS, MAX_SETTLE_SECONDS } from "../base/limits.js";
 import type { UnitName } from "../base/names.js";
 import { err, fail, OK, type Outcome, ok, tryMap } from "../base/result.js";
 import { isCronTarget } from "../base/units.js";
@@ -20,7 +20,7 @@ import {
   wrong,
 } from "./fields.js";
 import { type Json, lineAt, type Mistake, parseJson } from "./json.js";
-import { flawIn, isSeconds, type Plan, type Successor, withoutRepeats } from "./plan.js";
+import { flawIn, isKeep, isSeconds, type Plan, type Successor, withoutRepeats } from "./plan.js";
 import { readLineTarget } from "./read-lines.js";
 import { NO_PINS, type Target } from "./target.js";
 
@@ -51,6 +51,8 @@ const PLAN_KEYS = [
   "check",
   "checkTimeout",
   "settle",
+  "keep",
+  "stopFirst",
   "description",
   "$schema",
 ];
@@ -145,6 +147,13 @@ function readCheck(field: Json | undefined): Read<string | null> {
     : wrong(field, '"check" must be a line for sh, in a string that is not empty');
 }
 
+function readKeep(field: Json | undefined): Read<number | null> {
+  if (field === undefined) return ok(null);
+  return isKeep(field.value)
+    ? ok(field.value)
+    : wrong(field, `"keep" must be a whole number from 0 to ${MAX_KEPT_VERSIONS}, without quotes`);
+}
+
 function countOf({ value }: Json): number {
   if (Array.isArray(value)) return value.length;
   return value instanceof Map ? [...value.values()].reduce((sum, one) => sum + Math.max(1, countOf(one)), 0) : 0;
@@ -198,6 +207,9 @@ function readDocument(document: Json): Read<Plan> {
   if (!settle.ok) return settle;
   if (!checkTimeout.ok) return checkTimeout;
   if (!check.ok) return check;
+  const [keep, stopFirst] = [readKeep(fields.get("keep")), readFlag(fields, "stopFirst")];
+  if (!keep.ok) return keep;
+  if (!stopFirst.ok) return stopFirst;
   const description = fields.get("description")?.value;
   return ok(
     withoutRepeats({
@@ -214,6 +226,8 @@ function readDocument(document: Json): Read<Plan> {
       check: check.value,
       checkTimeout: checkTimeout.value,
       settle: settle.value,
+      keep: keep.value,
+      stopFirst: stopFirst.value,
     }),
   );
 }

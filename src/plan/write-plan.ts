@@ -48,5 +48,7 @@ export function planDocument(plan: Plan): object {
     ...(plan.check !== null && { check: plan.check }),
     ...(plan.checkTimeout !== null && { checkTimeout: plan.checkTimeout }),
     ...(settle !== null && { settle }),
+    ...(plan.keep !== null && { keep: plan.keep }),
+    ...(plan.stopFirst && { stopFirst: true }),
   };
 }

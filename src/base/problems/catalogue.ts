@@ -18,6 +18,7 @@ import type { PlanProblems } from "./plan.js";
 import type { ReferenceProblems } from "./references.js";
 import type { SuccessionProblems } from "./succession.js";
 import type { SurveyProblems } from "./survey.js";
+import type { VersionProblems } from "./versions.js";
 
 /** A problem can hold another. The parts of the catalogue are given this, so that they need not import it. */
 export interface Caused {
@@ -34,6 +35,7 @@ export type Catalogue = LinesProblems &
   EngineProblems<Caused> &
   GuardProblems<Caused> &
   DataProblems<Caused> &
+  VersionProblems<Caused> &
   CommandProblems<Caused> &
   MaintscriptProblems<Caused>;
 

@@ -2,7 +2,6 @@
 
 import type { DataCopy, DataPath } from "../../../journal/data.js";
 import { DATA_STORE, storeName } from "../../../journal/data.js";
-import type { GuardedFile } from "../../../journal/guard.js";
 import { groupBy } from "../../base/group.js";
 import { CLOCK_TICK_MS, MAX_COPY_TRIES } from "../../base/limits.js";
 import { parentOf } from "../../base/path.js";
@@ -28,7 +27,7 @@ function tryCopy(
   set: DataPath & Pick<DataCopy, "number">,
   before: GuardListing,
   regardless: boolean,
-): Outcome<{ readonly files: readonly GuardedFile[]; readonly isWhole: boolean } | null> {
+): Outcome<(Pick<DataCopy, "files" | "attributes"> & { readonly isWhole: boolean }) | null> {
   const { root, sites, host } = work;
   const members = membersIn(before);
   // A write within the same tick of the file system's clock would not show.
@@ -41,7 +40,8 @@ function tryCopy(
   if (!opened.ok) return opened;
   using from = opened.value;
   const copier =
-    from && new Copier(work, { from, to, anchorsIn: store, anchorsAll: true }, before, new Set(), syncsEach);
+    from &&
+    new Copier(work, { from, to, anchorsIn: store, anchorsAll: true, pool: null }, before, new Set(), syncsEach);
   const copied = copier?.copy() ?? OK;
   const after = copied.ok ? listData(sites.root, set.path, home) : copied;
   if (!after.ok) return after;
@@ -56,7 +56,9 @@ function tryCopy(
   }
   const ways = before.files.filter(({ guard }) => guard === null).map(({ path, stat }) => recordOf(path, stat, false));
   const synced = syncsEach ? root.sync("a copy of data", to) : OK;
-  return synced.ok ? ok({ files: [...ways, ...(copier?.files ?? [])], isWhole }) : synced;
+  return synced.ok
+    ? ok({ files: [...ways, ...(copier?.files ?? [])], attributes: [...(copier?.attributes ?? [])], isWhole })
+    : synced;
 }
 
 /** A writer that opens the set only for a moment may be caught at a later try, and its pause then holds up the next one. */
@@ -86,7 +88,14 @@ function copySet(
       if (!born.ok || !made.ok) return made as Outcome<never>;
       const isOthers = [...writers].some((pid) => !ending.has(pid)) || (writers.size === 0 && tries > 1);
       const who = !copy.value.isWhole ? "restless" : isOthers ? "others" : writers.size > 0 ? "old" : "none";
-      return ok({ ...set, writers: who, takenAt, born: born.value, files: copy.value.files });
+      return ok({
+        ...set,
+        writers: who,
+        takenAt,
+        born: born.value,
+        files: copy.value.files,
+        attributes: copy.value.attributes,
+      });
     }
   } finally {
     for (const pause of pauses) pause[Symbol.dispose]();

@@ -25,7 +25,7 @@ import { likenessAt } from "./evidence.js";
 export const anchorName = (path: RootedPath): FileName => fileName(sha256(bytesOf(path)));
 
 /** Why a file can have no further name: it is frozen, or its file system has none. */
-const UNLINKABLE = ["EPERM", "ENOTSUP", "ENOSYS", "EMLINK"];
+export const UNLINKABLE = ["EPERM", "ENOTSUP", "ENOSYS", "EMLINK"];
 
 export function makeAnchor(root: WriteRoot, from: Directory, name: FileName, anchors: Directory): Outcome<void> {
   const linked = root.link(from, name, anchors, anchorName(join(from.path, name)));

@@ -13,13 +13,20 @@ import type { FileId, Stat } from "../../disk/disk.js";
 import { fileIdOf } from "../../disk/disk.js";
 import { NOTHING } from "../../disk/fingerprint.js";
 import type { Handle } from "../../disk/handle.js";
-import { type Attributes, attributesOf, digestOfAttributes, setMetadata } from "../../disk/metadata.js";
+import {
+  type Attributes,
+  attributesOf,
+  digestOfAttributes,
+  setMetadata,
+  textOfAttributes,
+} from "../../disk/metadata.js";
 import { componentsOf } from "../../disk/root.js";
 import type { Work } from "../kind.js";
-import { makeAnchor } from "./anchors.js";
-import { contentAt, stampOf } from "./evidence.js";
+import { makeAnchor, UNLINKABLE } from "./anchors.js";
+import { contentAt, likenessOfMetadata, stampOf } from "./evidence.js";
 import { type GuardListing, isExcused, type ListedFile } from "./listing.js";
 import { enterMade } from "./mirror.js";
+import type { Pool } from "./pool.js";
 import { isWhole } from "./reach.js";
 
 /** A file that changed this recently could change again within the same tick of its file system's clock. */
@@ -61,11 +68,15 @@ export type CopyRoute = {
   readonly anchorsIn: Directory;
   /** Otherwise only a file with names outside gets an anchor. */
   readonly anchorsAll: boolean;
+  /** It lends what it has, and takes the rest. */
+  readonly pool: Pool | null;
 };
 
 export class Copier {
   readonly files: GuardedFile[] = [];
   readonly skipped: RootedPath[];
+  /** Each distinct set of extended attributes. */
+  readonly attributes = new Set<string>();
   readonly #inside: ReadonlyMap<RootedPath, readonly ListedFile[]>;
   /** With the directories above them. */
   readonly #wanted = new Set<RootedPath>();
@@ -111,13 +122,42 @@ export class Copier {
     return set.ok && this.syncsEach ? this.work.root.sync("a guard's copy", copy) : set;
   }
 
+  #digestOf(attributes: Attributes): Sha256 | null {
+    if (attributes.size > 0) this.attributes.add(textOfAttributes(attributes));
+    return digestOfAttributes(attributes);
+  }
+
+  /** The pool's file mostly has the metadata already, from the last time that it was lent. */
+  #finishLent(to: Directory, record: GuardedFile, stat: Stat, attributes: Attributes): Outcome<void> {
+    const opened = to.open(nameOf(record.path), "read");
+    if (!opened.ok) return opened;
+    using copy = opened.value;
+    const own = copy.describe();
+    const likeness = own.ok ? likenessOfMetadata(record, copy, own.value) : own;
+    return !likeness.ok ? likeness : likeness.value === "identical" ? OK : this.#finish(copy, stat, attributes);
+  }
+
+  /** Gives the digest. */
+  #fill(original: Handle, to: Directory, stat: Stat, attributes: Attributes): Outcome<Sha256> {
+    const [{ root }, name] = [this.work, nameOf(original.path)];
+    const created = root.create(to, name, new Uint8Array());
+    if (!created.ok) return created;
+    using copy = created.value;
+    const copied = copyContent(root, original, copy, stat);
+    const read = copied.ok && copied.value === null ? contentAt(to, name) : copied;
+    if (!read.ok) return read;
+    const sha256 = read.value ?? NOTHING;
+    const finished = this.#finish(copy, stat, attributes);
+    const taken = finished.ok ? (this.route.pool?.take(to, name, { sha256, flags: stat.flags }) ?? OK) : finished;
+    return taken.ok ? ok(sha256) : taken;
+  }
+
   #file(
     from: Directory,
     to: Directory,
     name: FileName,
     { path, stat: listed, guard }: ListedFile,
   ): Outcome<GuardedFile> {
-    const { root } = this.work;
     const isLinkedOutside = listed.links > 1 && listed.links > (this.#names.get(fileIdOf(listed))?.length ?? 0);
     // It comes first, since overlayfs makes a new file of one that gets a name.
     const anchored =
@@ -135,15 +175,14 @@ export class Copier {
     const first = listed.links > 1 ? this.#firstNames.get(fileIdOf(stat)) : undefined;
     if (first !== undefined) return this.#linkedCopy(first, to, path);
     const attributes = attributesOf(original);
-    const created = attributes.ok ? root.create(to, name, new Uint8Array()) : attributes;
-    if (!attributes.ok || !created.ok) return created as Outcome<never>;
-    using copy = created.value;
-    const copied = copyContent(root, original, copy, stat);
-    const digest = copied.ok && copied.value === null ? contentAt(to, name) : copied;
-    const finished = digest.ok ? this.#finish(copy, stat, attributes.value) : digest;
-    if (!digest.ok || !finished.ok) return finished as Outcome<never>;
+    const lent = attributes.ok ? (this.route.pool?.lend(original, stat, to) ?? ok(null)) : attributes;
+    if (!attributes.ok || !lent.ok) return lent as Outcome<never>;
+    const digest = lent.value === null ? this.#fill(original, to, stat, attributes.value) : ok(lent.value);
+    if (!digest.ok) return digest;
     const stamp = stat.ctime[0] < this.#settledBefore ? stampOf(stat) : null;
-    const plain = recordOf(path, stat, true, digest.value ?? NOTHING, digestOfAttributes(attributes.value), stamp);
+    const plain = recordOf(path, stat, true, digest.value, this.#digestOf(attributes.value), stamp);
+    const finished = lent.value === null ? OK : this.#finishLent(to, plain, stat, attributes.value);
+    if (!finished.ok) return finished;
     const record = isLinkedOutside ? { ...plain, isLinkedOutside } : plain;
     if (listed.links > 1) this.#firstNames.set(fileIdOf(stat), record);
     return ok(record);
@@ -163,10 +202,11 @@ export class Copier {
     const target = stat.type === "link" ? from.readLink(name) : ok(null);
     if (!target.ok) return target;
     let made = root.link(from, name, to);
-    if (!made.ok && target.value !== null && ["EPERM", "ENOTSUP", "ENOSYS", "EMLINK"].includes(errnoOf(made.error)))
+    if (!made.ok && target.value !== null && UNLINKABLE.includes(errnoOf(made.error)))
       made = root.makeSymlink(to, name, target.value);
     if (!made.ok) return made;
-    return ok(recordOf(path, stat, true, target.value === null ? NOTHING : sha256(bytesOf(target.value))));
+    if (target.value === null) return ok(recordOf(path, stat, true));
+    return ok({ ...recordOf(path, stat, true, sha256(bytesOf(target.value))), target: target.value });
   }
 
   #directory(from: Directory, to: Directory, name: FileName, { path, stat }: ListedFile): Outcome<void> {
@@ -178,7 +218,7 @@ export class Copier {
     const entered = enterMade(this.work.root, to, name);
     if (!entered.ok) return entered;
     using copy = entered.value;
-    this.files.push(recordOf(path, stat, true, NOTHING, digestOfAttributes(attributes.value)));
+    this.files.push(recordOf(path, stat, true, NOTHING, this.#digestOf(attributes.value)));
     const filled = this.#copyInto(original, copy);
     return filled.ok ? this.#finish(copy, stat, attributes.value) : filled;
   }
@@ -224,6 +264,7 @@ export function copyGuarded(
   directory: RootedPath,
   listing: GuardListing,
   packaged: ReadonlySet<RootedPath>,
+  pool: Pool | null,
 ): Outcome<GuardedTree> {
   const { root, sites } = work;
   const site = sites.claimed(directory);
@@ -232,10 +273,11 @@ export function copyGuarded(
   const opened = enterMade(root, claim, MIRROR);
   if (!opened.ok) return opened;
   using mirror = opened.value;
-  const route = { from: sites.root.top, to: mirror, anchorsIn: mirror, anchorsAll: false };
+  const route = { from: sites.root.top, to: mirror, anchorsIn: mirror, anchorsAll: false, pool };
   const copier = new Copier(work, route, listing, packaged);
   let step = copier.copy();
   if (step.ok)
     step = copier.syncsEach ? root.sync("a mirror", mirror, claim) : root.syncFileSystem("many copies", claim);
-  return step.ok ? ok({ claim: directory, files: copier.files, skipped: copier.skipped }) : step;
+  const { files, skipped, attributes } = copier;
+  return step.ok ? ok({ claim: directory, files, skipped, attributes: [...attributes] }) : step;
 }

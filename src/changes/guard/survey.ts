@@ -43,6 +43,8 @@ export type GuardSurvey = {
   /** A directory of the product's is among them, or there is data. */
   readonly pauses: boolean;
   readonly hasData: boolean;
+  /** Some file of the product's is there already. */
+  readonly hasFiles: boolean;
   /** The copies will be synced with their whole file system. */
   readonly isLarge: boolean;
 };
@@ -52,6 +54,7 @@ export const NO_GUARDS: Omit<GuardSurvey, "entries"> = {
   data: [],
   accounts: [],
   hasData: false,
+  hasFiles: false,
   claims: [],
   units: [],
   predecessors: [],
@@ -257,6 +260,7 @@ export function surveyGuards(surveying: Surveying, request: GuardRequest, change
       hasData ||
       own.some(({ files }) => files.some(({ stat, guard }) => stat.type === "directory" && guard?.unit === null)),
     hasData,
+    hasFiles: own.some(({ files }) => files.some(({ stat, guard }) => guard !== null && stat.type === "file")),
     isLarge: sizes.some((size) => size > MAX_SINGLE_SYNCS),
   });
 }

@@ -158,7 +158,8 @@ function perform(work: Work, entry: ParkEntry, action: keyof typeof STAGE_OF): L
   const then = (done: Outcome<unknown>, next: ParkAction | "none"): Left<ParkAction> => (done.ok ? ok(next) : done);
   const unlessOccupied = (moved: Left<"delete">): Left<ParkAction> =>
     !moved.ok && errnoOf(moved.error) === "EEXIST" ? fail({ is: "path-occupied", path }) : moved;
-  if (entry.type === "directory" && isRun(sites.intent.manifest) && (action === "replace" || action === "supersede"))
+  const mayHoldData = entry.type === "directory" && (isRun(sites.intent.manifest) || entry.staying !== undefined);
+  if (mayHoldData && (action === "replace" || action === "supersede"))
     return unlessOccupied(putBackAroundData(work, site.value, entry));
   switch (action) {
     case "park":

@@ -79,7 +79,8 @@ export const commandWords: Wording<CommandProblems<Caused>> = {
   "sealed/install": ({ subject }) => ({
     ...say(
       `${subject} is sealed and replaced nothing, so nothing can come back.`,
-      "To go back to an earlier release, run its installer with mothball run",
+      "To take it out of service, use uninstall. To go back to an earlier version",
+      ["rollback", subject],
     ),
     exit: EXIT.refused,
   }),
@@ -141,7 +142,7 @@ export const commandWords: Wording<CommandProblems<Caused>> = {
     ...describe(cause),
     // Its own advice is to seal again, which would now close the name with the old notifier in service.
     ...(codeOf(cause) === "successor-failed" && {
-      advice: "Mend it, and repeat the mothball run command",
+      advice: "Mend it, and repeat the mothball command",
       command: undefined,
     }),
     exit: EXIT.failed,

@@ -14,6 +14,7 @@ import { planWords } from "./plan.js";
 import { referenceWords } from "./references.js";
 import { successionWords } from "./succession.js";
 import { surveyWords } from "./survey.js";
+import { versionWords } from "./versions.js";
 import { type Described, EXIT, type Wording } from "./wording.js";
 
 const WORDS: Wording<Catalogue> = {
@@ -23,6 +24,7 @@ const WORDS: Wording<Catalogue> = {
   ...engineWords,
   ...guardWords,
   ...dataWords,
+  ...versionWords,
   ...surveyWords,
   ...successionWords,
   ...referenceWords,
@@ -39,8 +41,9 @@ export function allCodes(): string[] {
 
 const FAILURES = "io-error entry-changed signalled systemd-failed stop-failed".split(" ");
 const REFUSALS = `usage plan-not-found plan-invalid limit-exceeded bad-root unsafe-path protected-path unsupported-type
-  wrong-kind digest-mismatch already-open path-in-use unknown-transaction path-occupied claim-foreign only-copy inside-unit
-  target-absent`.split(/\s+/);
+  wrong-kind digest-mismatch already-open path-in-use unknown-transaction path-occupied claim-foreign only-copy inside-unit target-absent unknown-product unknown-version version-not-kept version-damaged`.split(
+  /\s+/,
+);
 
 function exitOf(code: string): number {
   if (code === "lock-busy") return EXIT.busy;

@@ -29,12 +29,14 @@ export type ClaimContents = {
   readonly hasEmptyClaim: boolean;
 };
 
-/** Of all the files at and below a name. What the caller may not look into counts as nothing. */
+/** Of all the files at and below a name, without their holes. Each name of a file has its share. What the caller may not look into counts as nothing. */
 function bytesAt(parent: Directory, name: FileName, depth = 0): Outcome<number> {
   const stat = parent.stat(name);
   if (!stat.ok) return stat;
   if (stat.value?.type !== "directory" || depth > 2 * MAX_TREE_DEPTH || name === ANCHORS)
-    return ok(stat.value?.type === "file" ? stat.value.size : 0);
+    return ok(
+      stat.value?.type === "file" ? Math.floor(Math.min(stat.value.size, stat.value.allocated) / stat.value.links) : 0,
+    );
   const opened = parent.openDirectory(name);
   if (!opened.ok) return isClosed(opened.error) ? ok(0) : opened;
   using directory = opened.value;

@@ -2,7 +2,7 @@
 
 import type { HandoverRecord, InheritedRecord, LinkChange, LinkPlace } from "../../../journal/handover.js";
 import type { Manifest } from "../../../journal/manifest.js";
-import { isRun } from "../../../journal/manifest.js";
+import { guardedClaims, isRun } from "../../../journal/manifest.js";
 import { isUnreadable, type Store } from "../../../journal/store.js";
 import type { Relinking } from "../../../recovery/links.js";
 import { type Family, toHandOver } from "../../../recovery/links.js";
@@ -27,7 +27,6 @@ import type { Handing, HandOverAttempt } from "../../systemd/services.js";
 import { linkDirectoryOf } from "../../units/directories.js";
 import { InstalledUnits } from "../../units/installation.js";
 import { wasUnlinked } from "../install/sealed-name.js";
-import { guardedClaims } from "../install/take-copies.js";
 import type { State } from "../state/access.js";
 import type { Context } from "../state/context.js";
 import type { Owner } from "../state/owner.js";

@@ -1,7 +1,7 @@
 /** The steps between a finished install and its seal, which `seal` and `run` share. */
 
 import type { Manifest } from "../../../journal/manifest.js";
-import { isRun } from "../../../journal/manifest.js";
+import { guardedClaims, isRun } from "../../../journal/manifest.js";
 import { groupByParent } from "../../base/group.js";
 import { rooted } from "../../base/path.js";
 import type { Outcome } from "../../base/result.js";
@@ -9,7 +9,6 @@ import { fail, OK, ok, tryEach, unfinished } from "../../base/result.js";
 import { isClosed } from "../../disk/root.js";
 import type { Installed } from "../install/record-install.js";
 import { takeInInstall } from "../install/record-install.js";
-import { guardedClaims } from "../install/take-copies.js";
 import type { State } from "../state/access.js";
 import type { Owner } from "../state/owner.js";
 import { recordedIn } from "../state/recorded.js";

@@ -1,9 +1,10 @@
-/** After the seal of a `run`: the copies that are not needed go, and so does what earlier upgrades left. It can be repeated. */
+/** After the seal of a `run`: the version before is kept, the other copies go, and so does what retention lets go. It can be repeated. */
 
 import { SCRATCH } from "../../../journal/claim.js";
 import type { InMirror, InstallRecord } from "../../../journal/install.js";
-import { type Identity, INVENTORY } from "../../../journal/layout.js";
-import { isRun } from "../../../journal/manifest.js";
+import type { Identity } from "../../../journal/layout.js";
+import type { Manifest } from "../../../journal/manifest.js";
+import { guardedClaims, isRun } from "../../../journal/manifest.js";
 import { type Intent, isUnreadable, type Transaction } from "../../../journal/store.js";
 import type { RootedPath } from "../../base/path.js";
 import { OK, type Outcome, ok, tryEach } from "../../base/result.js";
@@ -11,11 +12,14 @@ import { deleteFromClaim } from "../../changes/delete-from-claim.js";
 import { sweep } from "../../changes/guard/mirror.js";
 import { Sites } from "../../changes/sites.js";
 import type { State } from "../state/access.js";
+import { versionAfter } from "../state/in-service.js";
 import { claimStates } from "../state/observe.js";
 import type { Owner } from "../state/owner.js";
 import { ownSealOf, selected } from "../state/selection.js";
+import { noteInHistory } from "../versions/history.js";
+import { keepReplaced, partPoolsFromService } from "../versions/keep.js";
+import { retain } from "../versions/retention.js";
 import { dropDataCopies } from "./keep-data.js";
-import { guardedClaims } from "./take-copies.js";
 
 function dropAllBut({ root }: Owner, sites: Sites, staying: readonly InMirror[]): Outcome<void> {
   const kept = new Set(staying.map(({ path }) => path));
@@ -57,8 +61,39 @@ function supersede(state: State, owner: Owner, identity: Identity, later: Instal
   if (!dropped.ok || intent.value.manifest.kind !== "upgrade") return dropped;
   const [states, seal] = [claimStates(sites), ownSealOf(state, identity)];
   if (!states.ok || !seal.ok) return states.ok ? seal : states;
-  const holdsNothing = [...states.value.values()].every((claim) => claim === "missing");
-  return holdsNothing ? owner.writer.forget({ ...identity, marker: marker.value }, seal.value) : OK;
+  const kept = store.kept(identity);
+  if (!kept.ok || kept.value !== null || [...states.value.values()].some((claim) => claim !== "missing")) return kept;
+  if (later === null && seal.value !== null) return OK;
+  noteInHistory(state, owner, identity);
+  return owner.writer.forget({ ...identity, marker: marker.value }, seal.value);
+}
+
+/** `later` is null if this run has failed. */
+function dropEarlier(
+  state: State,
+  owner: Owner,
+  manifest: Manifest,
+  later: InstallRecord | null,
+  inService: number | null,
+): Outcome<void> {
+  let step = retain(state, manifest, inService);
+  if (step.ok) step = partPoolsFromService(state, owner, manifest);
+  const all = step.ok ? selected(state, { name: manifest.name }) : step;
+  if (!all.ok) return all;
+  return tryEach(
+    all.value.filter(({ sequence }) => sequence < manifest.sequence),
+    (identity) => {
+      const done = supersede(state, owner, identity, later);
+      return !done.ok && isUnreadable(done.error) ? OK : done;
+    },
+  );
+}
+
+/** Once the previous version runs again, after a `run` that was never sealed. Any other restore needs nothing. */
+export function clearUpFailed(state: State, owner: Owner, manifest: Manifest): Outcome<void> {
+  const seal = isRun(manifest) ? ownSealOf(state, manifest) : null;
+  if (!seal?.ok || seal.value !== null) return seal?.ok === false ? seal : OK;
+  return dropEarlier(state, owner, manifest, null, null);
 }
 
 /** The marker leaves last, so that recovery does whatever a crash has left of this. */
@@ -69,17 +104,10 @@ export function clearUp(state: State, owner: Owner, transaction: Transaction, in
   const install = state.store.install(transaction);
   if (!install.ok && !isUnreadable(install.error)) return install;
   const record = install.ok ? install.value : null;
-  let step = dropDataCopies(owner, sites, record?.dataCopies ?? null);
+  let step = record === null ? OK : keepReplaced(state, owner, sites, record);
+  if (step.ok) step = dropDataCopies(owner, sites, record?.dataCopies ?? null);
   if (step.ok && record !== null) step = dropAllBut(owner, sites, [...record.copies, ...record.notApplied]);
-  if (step.ok) step = owner.writer.dropRecord(transaction, INVENTORY);
-  const all = step.ok ? selected(state, { name: manifest.name }) : step;
-  if (!all.ok) return all;
-  step = tryEach(
-    all.value.filter(({ sequence }) => sequence < manifest.sequence),
-    (identity) => {
-      const done = supersede(state, owner, identity, record);
-      return !done.ok && isUnreadable(done.error) ? OK : done;
-    },
-  );
+  const version = step.ok ? versionAfter(state.store, manifest) : step;
+  step = version.ok ? dropEarlier(state, owner, manifest, record, version.value) : version;
   return step.ok ? owner.finish(transaction, manifest) : step;
 }

@@ -145,6 +145,8 @@ export function keepDataWhole(
   if (!record.ok) return record;
   const sets = record.value?.sets ?? [];
   noteData(remarks, manifest, sets);
+  // That rollback has replaced the data on purpose, and the state before it stays.
+  if (manifest.run?.rollsBack === "data") return ok(sets.map(({ path }) => path));
   const stop = once(() => context.services.stopForData(recordedIn(manifest)));
   const staying: RootedPath[] = [];
   const visited = eachStore(work.sites, sets, (all) =>
@@ -180,7 +182,7 @@ export function writtenDuring(
   manifest: Manifest,
   before: ReadonlyMap<RootedPath, Facts>,
   starts: () => Starts,
-): (path: RootedPath, stat: Stat) => boolean {
+): (path: RootedPath, stat: Pick<Stat, "type" | "uid" | "mtime">) => boolean {
   const filled = new Set(
     [...before].filter(([, { type, size }]) => type !== "directory" && size > 0).map(([path]) => parentOf(path)),
   );

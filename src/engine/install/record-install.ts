@@ -6,7 +6,8 @@ import type { GuardReason } from "../../../journal/guard.js";
 import type { InstallRecord } from "../../../journal/install.js";
 import { INSTALL } from "../../../journal/layout.js";
 import { isParked, isRun, type Manifest } from "../../../journal/manifest.js";
-import type { Intent } from "../../../journal/store.js";
+import type { Intent, Store } from "../../../journal/store.js";
+import type { Changed } from "../../../journal/version.js";
 import { isPlace } from "../../../recovery/guard.js";
 import type { UnitName } from "../../base/names.js";
 import { isUnitName } from "../../base/names.js";
@@ -23,9 +24,10 @@ import type { Replaced } from "../../systemd/previous-version.js";
 import type { State } from "../state/access.js";
 import type { Context } from "../state/context.js";
 import type { Owner } from "../state/owner.js";
-import { parkedAt } from "../state/parked-at.js";
+import { keepsOriginal, parkedAt } from "../state/parked-at.js";
 import { workOn } from "../state/perform.js";
 import { Remarks } from "../state/report.js";
+import { keptVersions } from "../versions/kept.js";
 import { type ComparedTree, compareAll } from "./compare-guards.js";
 import { Intake, isCronFile, isOfContent, isUnitFile } from "./edits-in-force.js";
 import { keepDataWhole, startsDuring, writtenDuring } from "./keep-data.js";
@@ -38,7 +40,7 @@ export type Installed = {
   /** The current units whose files have changed. */
   readonly changed: ReadonlySet<UnitName>;
   readonly replaced: Replaced;
-  /** No guarded file has changed. */
+  /** It is an upgrade in which no guarded file has changed. */
   readonly isIdle: boolean;
   /** They are true only once the successors have taken over. */
   readonly remarks: Remarks;
@@ -72,8 +74,34 @@ function replacedBy({ guards, currentUnits }: Manifest, paths: ReadonlySet<Roote
 const hasOtherRights = ({ was, stat }: Difference): boolean =>
   was !== null && stat !== null && (was.mode !== stat.mode || was.uid !== stat.uid || was.gid !== stat.gid);
 
+/** What a rollback may have to take back. What changed before the oldest version that is kept no longer matters. */
+function changedSince(
+  store: Store,
+  manifest: Manifest,
+  earlier: readonly Changed[],
+  differences: readonly Difference[],
+): Changed[] {
+  const { sequence, name, entries, run } = manifest;
+  const kept = earlier.length === 0 ? ok([]) : keptVersions(store, name);
+  const oldest = kept.ok ? (kept.value.at(-1)?.identity.sequence ?? sequence) : 0;
+  const own = [
+    ...differences
+      .filter((one) => isOfContent(one) || one.now === "made")
+      .map(({ path, now }) => ({ path, whole: now !== "made" })),
+    ...differences
+      .filter((one) => !isOfContent(one) && hasOtherRights(one))
+      .map(({ path }) => ({ path, whole: false })),
+    ...entries.filter(keepsOriginal).map(({ path }) => ({ path, whole: true })),
+  ];
+  const all = [
+    ...earlier.filter((one) => one.sequence >= oldest),
+    ...(run === null || (run.replaces === null && run.highest === 0) ? [] : own).map((one) => ({ ...one, sequence })),
+  ];
+  return [...new Map(all.map((one) => [`${one.whole} ${one.path}`, one])).values()];
+}
+
 /** All that was parked or guarded. */
-function filesBefore({ entries }: Manifest, trees: readonly ComparedTree[]): Map<RootedPath, Facts> {
+export function filesBefore({ entries }: Manifest, trees: readonly ComparedTree[]): Map<RootedPath, Facts> {
   const parked = entries
     .filter(isParked)
     .flatMap((entry) => [
@@ -112,7 +140,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   const [work, starts, remarks] = [workOn(owner, sites), startsDuring(context, manifest), new Remarks()];
   const dataCopies = keepDataWhole(state, work, starts, remarks);
   if (!dataCopies.ok) return dataCopies;
-  const olds = setOldsAside(work, context, editsWin, remarks);
+  const olds = manifest.run?.rollsBack ? ok([]) : setOldsAside(work, context, editsWin, remarks);
   if (!olds.ok) return olds;
   const inventory = manifest.guards.length === 0 ? ok(null) : state.store.inventory(manifest);
   if (!inventory.ok) return inventory;
@@ -164,6 +192,11 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
     ...(earlier.value?.left ?? []).filter(({ path }) => coveredBy(paths, path) === undefined),
     ...offered.value.left.filter(({ path }) => !edited.has(path)),
   ];
+  const isIdle =
+    manifest.kind === "upgrade" &&
+    !manifest.run?.rollsBack &&
+    changes.length === 0 &&
+    !differences.some(hasOtherRights);
   const record: InstallRecord = {
     id: manifest.id,
     left,
@@ -171,6 +204,13 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
     notApplied: [...notApplied, ...olds.value],
     data: offered.value.data,
     dataCopies: dataCopies.value,
+    changed: changedSince(
+      state.store,
+      manifest,
+      earlier.value?.changed ?? [],
+      differences.filter(({ path }) => !edited.has(path)),
+    ),
+    isIdle,
   };
   const recorded =
     isRun(manifest) || offered.value.left.length > 0
@@ -198,5 +238,5 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
     added.filter((name) => name.endsWith(".service")).filter(isUnitName),
     remarks,
   );
-  return ok({ changed, replaced, isIdle: changes.length === 0 && !differences.some(hasOtherRights), remarks });
+  return ok({ changed, replaced, isIdle, remarks });
 }

@@ -11,11 +11,12 @@ import type { CheckLine } from "../handover/verify.js";
 import { verify } from "../handover/verify.js";
 import { undoRun } from "../restore/restore-reasons.js";
 import type { State } from "../state/access.js";
+import { versionAfter } from "../state/in-service.js";
 import type { Owner } from "../state/owner.js";
 import type { Standing } from "../state/selection.js";
 import { standingOf } from "../state/selection.js";
 import { clearUp } from "./clear-up.js";
-import type { InstallCommand } from "./command.js";
+import type { Installing } from "./installer.js";
 
 export type Concluding = {
   readonly check: CheckLine | null;
@@ -36,7 +37,7 @@ function undo(
   state: State,
   standing: Standing,
   manifest: Manifest,
-  installer: InstallCommand,
+  installer: Installing,
   failure: Problem,
 ): Outcome<void> {
   const calm = installer.endSteps();
@@ -60,7 +61,9 @@ function afterSeal(
   report.list(standing, "sealed", intent.ok ? intent.value.manifest : manifest);
   if (!cleared.ok) return fail(unfinished(cleared.error));
   warnOfDecay(state, standing);
-  if (manifest.kind === "upgrade" && installed.isIdle && changesNothing(handed.plan)) report.noteIdle();
+  if (installed.isIdle && changesNothing(handed.plan)) report.noteIdle();
+  const version = versionAfter(state.store, manifest);
+  if (version.ok) report.extras.inService = [{ name: manifest.name, version: version.value }];
   return OK;
 }
 
@@ -68,7 +71,7 @@ function afterSeal(
 export function sealOrUndo(
   state: State,
   owner: Owner,
-  installer: InstallCommand,
+  installer: Installing,
   ran: Outcome<void>,
   { check, editsWin }: Concluding,
 ): Outcome<void> {

@@ -1,13 +1,13 @@
 /** What a sealed NAME has on record: the targets that it was asked for, and what its last install left. */
 
 import type { InstallRecord } from "../../../journal/install.js";
-import type { Identity } from "../../../journal/layout.js";
 import type { Manifest } from "../../../journal/manifest.js";
 import { isRun } from "../../../journal/manifest.js";
 import { isUnreadable } from "../../../journal/store.js";
 import type { NotifierName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
 import { type Outcome, ok, tryMap } from "../../base/result.js";
+import type { Root } from "../../disk/root.js";
 import { EMPTY_PLAN, type Plan, type Successor } from "../../plan/plan.js";
 import { Homes } from "../../survey/homes.js";
 import { cronTargetsOf, succeedingLines, targetsOf } from "../../survey/targets.js";
@@ -61,7 +61,7 @@ export function isEmptyPlan({ targets, lines, jobs, masks, successors }: Plan): 
 }
 
 /** The OLDs that NAME itself has installed, and that this version replaces, as when a unit is renamed or a cron file becomes a timer. */
-function supersededIn({ successors }: Plan, manifests: readonly Manifest[]): Set<string> {
+export function supersededIn({ successors }: Plan, manifests: readonly Manifest[]): Set<string> {
   const earlier = manifests.flatMap(({ handovers }) => handovers);
   const [olds, news] = [new Set<string>(earlier.map(({ old }) => old)), new Set(earlier.map((one) => one.successor))];
   const inService = new Set<string>(manifests.findLast(isRun)?.handovers.map((one) => one.successor));
@@ -70,12 +70,7 @@ function supersededIn({ successors }: Plan, manifests: readonly Manifest[]): Set
   return new Set(successors.filter((one) => !staying.has(one.old) && isNewPair(one)).map(({ old }) => old));
 }
 
-function furtherIn(
-  { context: { root } }: State,
-  plan: Plan,
-  keys: ReadonlySet<string>,
-  superseded: ReadonlySet<string>,
-): Outcome<Plan> {
+function furtherIn(root: Root, plan: Plan, keys: ReadonlySet<string>, superseded: ReadonlySet<string>): Outcome<Plan> {
   const known = { root, homes: new Homes(root, new Remarks()), keys };
   const all = targetsOf(plan);
   const covered = tryMap(all, ({ what }) => isCovered(known, what));
@@ -102,14 +97,15 @@ function furtherIn(
   });
 }
 
-/** With no record, or one that cannot be read, nobody can tell what is new, and so nothing is. */
-export function onRecord(state: State, records: readonly Identity[], plan: Plan, installs: boolean): Outcome<OnRecord> {
-  const read = tryMap(records, (identity) => state.store.manifest(identity));
-  if (!read.ok && !isUnreadable(read.error)) return read;
-  const manifests: readonly Manifest[] = read.ok ? read.value : [];
+/** With no record, nobody can tell what is new, and so nothing is. What is `superseded` is retired although it is on record. */
+export function onRecord(
+  root: Root,
+  manifests: readonly Manifest[],
+  plan: Plan,
+  superseded: ReadonlySet<string>,
+): Outcome<OnRecord> {
   const keys = new Set(manifests.flatMap(keysIn));
-  const superseded = installs ? supersededIn(plan, manifests) : new Set<string>();
-  const further = manifests.length === 0 ? ok(EMPTY_PLAN) : furtherIn(state, plan, keys, superseded);
+  const further = manifests.length === 0 ? ok(EMPTY_PLAN) : furtherIn(root, plan, keys, superseded);
   if (!further.ok) return further;
   const fresh = new Set(further.value.targets.map(({ what }) => what));
   const rest = [

@@ -7,17 +7,25 @@ import { MIRROR } from "../../../journal/guard.js";
 import type { Identity } from "../../../journal/layout.js";
 import { DATA, INVENTORY } from "../../../journal/layout.js";
 import type { Manifest } from "../../../journal/manifest.js";
-import { sparesPackages } from "../../../recovery/guard.js";
+import { guardedClaims } from "../../../journal/manifest.js";
+import type { Store } from "../../../journal/store.js";
+import { poolName } from "../../../journal/version.js";
+import { isVolatile, sparesPackages } from "../../../recovery/guard.js";
 import { groupBy } from "../../base/group.js";
 import { MAX_WATCHED_DIRECTORIES } from "../../base/limits.js";
+import type { NotifierName } from "../../base/names.js";
+import { once } from "../../base/once.js";
 import type { RootedPath } from "../../base/path.js";
 import { coveredBy } from "../../base/path.js";
 import { OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
 import { copyData } from "../../changes/data/copy.js";
 import { copyGuarded } from "../../changes/guard/copy.js";
+import { stampOf } from "../../changes/guard/evidence.js";
 import { type GuardListing, listGuarded } from "../../changes/guard/listing.js";
 import { sweep } from "../../changes/guard/mirror.js";
 import { sparedForPackages } from "../../changes/guard/packaged.js";
+import type { Earlier } from "../../changes/guard/pool.js";
+import { earlierCopies, Pool } from "../../changes/guard/pool.js";
 import { GuardedReach } from "../../changes/guard/reach.js";
 import { exemptIn } from "../../changes/guard/survey.js";
 import type { Work } from "../../changes/kind.js";
@@ -27,10 +35,7 @@ import type { Owners } from "../../packages/owners.js";
 import { stateOfPackages } from "../../packages/packaged.js";
 import type { Owner } from "../state/owner.js";
 import { workOn } from "../state/perform.js";
-
-export function guardedClaims({ guards, data }: Manifest): RootedPath[] {
-  return [...new Set([...guards, ...data].flatMap(({ claim }) => claim ?? []))];
-}
+import { keptVersions } from "../versions/kept.js";
 
 /** Syncing a whole file system waits for what others have written too. That is done while the old version still runs. */
 export function flushOthers({ root, context }: Owner, manifest: Manifest): Outcome<void> {
@@ -40,6 +45,13 @@ export function flushOthers({ root, context }: Owner, manifest: Manifest): Outco
     using directory = opened.value;
     return root.syncFileSystem("what others wrote, to shorten the outage", directory);
   });
+}
+
+/** The files of the version that was kept last. What cannot be read only makes the copy slower. */
+function copiesKept(store: Store, name: NotifierName): Earlier {
+  const all = keptVersions(store, name);
+  const files = (all.ok ? all.value : []).slice(0, 1).flatMap(({ kept }) => kept.trees.flatMap((tree) => tree.files));
+  return earlierCopies(files, ({ stamp }, now) => stamp === stampOf(now));
 }
 
 export function makeCopies(owner: Owner, sites: Sites, owners: Owners): Outcome<void> {
@@ -68,10 +80,13 @@ export function makeCopies(owner: Owner, sites: Sites, owners: Owners): Outcome<
   );
   const packaged = sparedForPackages(owners, all);
   const work = workOn(owner, sites);
-  const trees = tryMap(
-    listed.value,
-    ([claim, listing]): Outcome<GuardedTree> => copyGuarded(work, claim, listing, packaged),
-  );
+  const earlier = once(() => copiesKept(owner.store, manifest.name));
+  const trees = tryMap(listed.value, ([claim, listing]): Outcome<GuardedTree> => {
+    const isKept = typeof manifest.run?.replaces === "number" && !isVolatile(claim);
+    const opened = isKept ? Pool.in(owner.root, root, claim, poolName(manifest.name), earlier()) : ok(null);
+    using pool = opened.ok ? opened.value : null;
+    return opened.ok ? copyGuarded(work, claim, listing, packaged, pool) : opened;
+  });
   if (!trees.ok) return trees;
   const inventory = { id: manifest.id, packages: stateOfPackages(root), trees: trees.value };
   return owner.writer.record(manifest, INVENTORY, inventory, "an inventory");

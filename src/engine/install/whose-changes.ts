@@ -52,7 +52,7 @@ export function versionsOf(sites: Sites, claim: RootedPath, path: RootedPath): T
   return { before: textIn(mirrored, nameOf(path)), now: now.ok ? now.value : null };
 }
 
-function grainOf(path: RootedPath): Grain {
+export function grainOf(path: RootedPath): Grain {
   const syntax = placeNamedBy(path)?.syntax ?? "desktop";
   return isScript(syntax)
     ? "shell"

@@ -170,7 +170,7 @@ export function finishData(owner: Owner, work: Work, sets: readonly DataCopy[]):
   const finished = eachStore(work.sites, sets, (all, claim) => {
     let step = tryEach(all, (stored) => finishSet(work, stored, open));
     if (step.ok) step = tryEach(all, (stored) => announceKept(work, stored, "failure"));
-    work.keptAside.add(join(claim.path, DATA_STORE));
+    work.keptAside.set(join(claim.path, DATA_STORE), null);
     return step.ok ? closeStore(work.root, claim) : step;
   });
   return finished.ok ? forgetData(owner, work.sites, finished.value) : finished;

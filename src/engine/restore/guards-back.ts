@@ -1,8 +1,8 @@
 /** The part of a restore that only a failed `run` has. It comes before what is parked, and finds that as the retirement left it. */
 
 import { ANCHORS, MIRROR } from "../../../journal/guard.js";
-import { INVENTORY } from "../../../journal/layout.js";
 import type { Manifest } from "../../../journal/manifest.js";
+import { guardedClaims } from "../../../journal/manifest.js";
 import { DISTURBED_NOTE } from "../../../journal/notes.js";
 import type { Transaction } from "../../../journal/store.js";
 import { isPlace } from "../../../recovery/guard.js";
@@ -32,7 +32,6 @@ import {
   lostCopies,
 } from "../install/compare-guards.js";
 import { lastInstall } from "../install/sealed-name.js";
-import { guardedClaims } from "../install/take-copies.js";
 import { authorshipOf, isCommandsAlone, isConfiguration } from "../install/whose-changes.js";
 import type { State } from "../state/access.js";
 import type { Owner } from "../state/owner.js";
@@ -287,12 +286,11 @@ export function putGuardsBack(
     : tryEach(trees, (tree) => takeSteps(work, tree, state.context.ownRun === transaction.id));
   if (!taken.ok) return taken;
   if (!outstanding.guardsBack) announceGuards(state, trees, false);
-  for (const path of work.keptAside)
+  for (const path of work.keptAside.keys())
     work.warnings.warn({ is: "occupant-parked", id: transaction.id, path, from: null });
   const marked = outstanding.guardsBack
     ? ok(transaction)
     : owner.writer.advance(transaction, phase, permits, { guardsBack: true });
-  let step = marked.ok ? tryEach(trees, (tree) => tidy(work, tree)) : marked;
-  if (step.ok) step = owner.writer.dropRecord(transaction, INVENTORY);
-  return step.ok ? marked : step;
+  const tidied = marked.ok ? tryEach(trees, (tree) => tidy(work, tree)) : marked;
+  return tidied.ok ? marked : tidied;
 }

@@ -18,6 +18,7 @@ import type { Interruption } from "../../systemd/services.js";
 import { UNINTERRUPTED } from "../../systemd/services.js";
 import { Audit } from "../audit/audit.js";
 import { takeSuccessorsBack } from "../handover/take-back.js";
+import { clearUpFailed } from "../install/clear-up.js";
 import { deleteCopies } from "../install/take-copies.js";
 import type { State } from "../state/access.js";
 import { kindOf } from "../state/kinds.js";
@@ -25,6 +26,7 @@ import { decide, observeAll, rowFor } from "../state/observe.js";
 import type { Owner } from "../state/owner.js";
 import { perform, removeClaims, tasksOf, workOn } from "../state/perform.js";
 import { recordedIn } from "../state/recorded.js";
+import { noteSpare } from "../versions/spare.js";
 import { endInstallersWriters, finishData, previewData, rewindData, unsealedData } from "./data-back.js";
 import {
   announceGuards,
@@ -220,7 +222,7 @@ function undoInstall(
   owner: Owner,
   how: Restoring,
   data: readonly DataCopy[],
-): Outcome<{ transaction: Transaction; lost: Problem[]; keptAside: Iterable<string> }> {
+): Outcome<{ transaction: Transaction; lost: Problem[]; keptAside: Work["keptAside"]; trees: readonly TreeBack[] }> {
   const work = workOn(owner, how.sites);
   const calm = endInstallersWriters(owner.context, how.manifest);
   const unwound = !calm.ok
@@ -236,7 +238,9 @@ function undoInstall(
     (cause): Problem => ({ is: "cause/skipped", cause, name, outOf: null }),
   );
   lost.push(...(how.transaction.marker.outstanding.guardsBack ? [] : replacedByPackages(how.manifest, trees.value)));
-  return transaction.ok ? ok({ transaction: transaction.value, lost, keptAside: work.keptAside }) : transaction;
+  return transaction.ok
+    ? ok({ transaction: transaction.value, lost, keptAside: work.keptAside, trees: trees.value ?? [] })
+    : transaction;
 }
 
 /** Gives what `--partial` has left out. */
@@ -254,7 +258,7 @@ function carryOut(state: State, owner: Owner, begun: Restoring, planned: WayBack
   if (!data.ok) return data;
   const undone =
     planned.trees === null
-      ? ok({ transaction: begun.transaction, lost: [], keptAside: [] })
+      ? ok({ transaction: begun.transaction, lost: [], keptAside: [], trees: [] })
       : undoInstall(state, owner, begun, data.value);
   if (!undone.ok) return undone;
   const how = { ...begun, transaction: undone.value.transaction };
@@ -268,7 +272,7 @@ function carryOut(state: State, owner: Owner, begun: Restoring, planned: WayBack
   for (const step of reason === "rollback" ? [] : steps.value) kindOf(step.entry).announce(step, "undo", report);
 
   const work = workOn(owner, sites, situation);
-  for (const path of undone.value.keptAside) work.keptAside.add(path);
+  for (const [at, from] of undone.value.keptAside) work.keptAside.set(at, from);
   // A killed owner's moves may be only in the cache, and the steps rely on them.
   let step = from === "interrupted" ? sites.syncAll(owner.root, "a killed owner's moves") : OK;
   if (step.ok) step = perform(work, "undo", tasksOf(steps.value), how.distrustsDisk ? ["prepare", "move"] : undefined);
@@ -293,8 +297,11 @@ function carryOut(state: State, owner: Owner, begun: Restoring, planned: WayBack
       ? owner.writer.advance(how.transaction, after(how.transaction.marker.phase, "salvage"), [], owing)
       : ok(how.transaction);
   if (!marked.ok) return marked;
+  if (planned.trees !== null) noteSpare(state, owner, work, undone.value.trees);
   const unstarted = services.afterPutBack(recorded, interruption, "restored", owner.context.host.signalled);
   if (!unstarted.ok) return unstarted;
+  step = reason === "salvage" ? OK : clearUpFailed(state, owner, manifest);
+  if (!step.ok) return step;
   step = takenBack.ok
     ? conclude(owner, marked.value, manifest, outstanding.value, unstarted.value, permits)
     : takenBack;

@@ -30,7 +30,10 @@ type DurableIntent = Proof<"the manifest, the journal and the marker are durable
 type Stopped = Proof<"nothing of the notifier is running">;
 type Applied = Proof<"every change is durable, and is what was surveyed">;
 
-export type Retirement = Pick<Manifest, "name" | "oldVersion" | "instance" | "linksBefore" | "kind" | "version"> & {
+export type Retirement = Pick<
+  Manifest,
+  "name" | "oldVersion" | "instance" | "linksBefore" | "kind" | "version" | "run"
+> & {
   readonly survey: Survey;
   readonly owners: Owners;
   readonly services: ServiceRecord;

@@ -1,5 +1,6 @@
 /** One attempt at a retirement: its survey, the last look before the first write, and what follows if it is rolled back. */
 
+import type { Manifest } from "../../../journal/manifest.js";
 import { isParked, kindOfRun } from "../../../journal/manifest.js";
 import type { PackageNote } from "../../../journal/notes.js";
 import { PACKAGES_NOTE } from "../../../journal/notes.js";
@@ -9,7 +10,9 @@ import type { TransactionId } from "../../base/names.js";
 import { coveredBy, isSlash } from "../../base/path.js";
 import type { Outcome } from "../../base/result.js";
 import { fail, OK, ok, tryEach, unfinished } from "../../base/result.js";
+import type { ServiceRecord } from "../../base/units.js";
 import { unitsOf } from "../../base/units.js";
+import type { GuardRequest } from "../../changes/guard/request.js";
 import type { SurveyRequest } from "../../changes/survey.js";
 import type { Need } from "../../os/command.js";
 import { CallingPackage } from "../../packages/calling-package.js";
@@ -54,6 +57,22 @@ export type Attempt = {
   readonly retirement: Retirement;
   advise(): readonly PackageNote[];
 };
+
+function operationOf(
+  { uninstall }: RetireRequest,
+  guarding: GuardRequest | undefined,
+  { entries, guarded }: Survey,
+  services: ServiceRecord,
+): Pick<Manifest, "kind" | "version" | "run"> {
+  if (guarding === undefined)
+    return { kind: uninstall === undefined ? "retirement" : "uninstall", version: null, run: null };
+  const { version, follows, run } = guarding;
+  const kind = kindOfRun({ ...services, entries }, follows);
+  // What was installed without mothball is a version too, if it is whole and stays in place until COMMAND.
+  const isWhole =
+    kind === "install" && guarded.hasFiles && services.handovers.every(({ earlier }) => earlier !== "absent");
+  return { kind, version, run: isWhole && run.highest === 0 ? { ...run, replaces: 0 } : run };
+}
 
 /** The last look before the first write. Null if there is nothing to carry out. */
 export function approve(context: Context, request: RetireRequest, seen: Surveyed): Outcome<Attempt | null> {
@@ -105,11 +124,7 @@ export function approve(context: Context, request: RetireRequest, seen: Surveyed
         oldVersion,
         instance,
         linksBefore,
-        kind:
-          guarding === undefined
-            ? "retirement"
-            : kindOfRun({ ...services.value, entries: changes.entries }, guarding.follows),
-        version: guarding?.version ?? null,
+        ...operationOf(request, guarding, changes, services.value),
         survey: changes,
         owners,
         services: services.value,

@@ -70,6 +70,8 @@ export function prepare(state: State, request: RetireRequest, stuck: readonly St
   const now = inService(state, name);
   if (!now.ok) return now;
   const open = now.value.is === "open" ? now.value.standing : null;
+  if (now.value.is === "uninstalled" && !now.value.isFinal && request.install === undefined)
+    return fail({ is: "already-open/uninstalled", name });
   if (open !== null) {
     if (request.install !== undefined) return fail({ is: "already-open/run", name });
     const manifest = store.manifest(open);

@@ -9,6 +9,7 @@ import { isResolvedPath, parentOf } from "../../base/path.js";
 import { fail, type Outcome, ok, tryMap } from "../../base/result.js";
 import type { Audience } from "../../base/units.js";
 import { type GuardSurvey, NO_GUARDS, surveyGuards } from "../../changes/guard/survey.js";
+import { aroundData } from "../../changes/park/around-data.js";
 import { type Changes, NO_CHANGES, type Surveying, type SurveyRequest } from "../../changes/survey.js";
 import type { Root } from "../../disk/root.js";
 import { WouldRun } from "../../jobs/hooks/would-run.js";
@@ -104,7 +105,9 @@ export function survey(asking: Asking, packaging: Packaging, remarks: Remarks): 
 function withClaims(surveying: Surveying, whole: Changes): Outcome<Survey> {
   const { homes, plan, guarding, earlierTargets = [] } = surveying;
   const guarded =
-    guarding === undefined ? ok({ ...NO_GUARDS, entries: whole.entries }) : surveyGuards(surveying, guarding, whole);
+    guarding === undefined
+      ? ok({ ...NO_GUARDS, entries: aroundData(whole.entries, surveying.staying ?? []) })
+      : surveyGuards(surveying, guarding, whole);
   if (!guarded.ok) return guarded;
   // A target that stays for its data is on record all the same.
   const { entries } = guarded.value;

@@ -28,7 +28,7 @@ export function workOn(owner: Owner, sites: Sites, situation: Situation | null =
     sites,
     situation,
     warnings: owner.context.report,
-    keptAside: new Set(),
+    keptAside: new Map(),
   };
 }
 

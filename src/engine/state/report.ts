@@ -3,6 +3,7 @@
 import type { Guard } from "../../../journal/guard.js";
 import type { Entry, Manifest } from "../../../journal/manifest.js";
 import type { Phase } from "../../../journal/marker.js";
+import type { PastRun } from "../../../journal/version.js";
 import { groupByParent } from "../../base/group.js";
 import { MAX_WARNINGS_PER_CODE } from "../../base/limits.js";
 import type { RootedPath } from "../../base/path.js";
@@ -10,6 +11,7 @@ import { codeOf, type Problem, type Warnings } from "../../base/result.js";
 import type { ReportedUnit } from "../../base/units.js";
 import { claimAt, needsQuadletSafeName } from "../../changes/quadlet-names.js";
 import type { Excerpt } from "../../changes/survey.js";
+import type { FileChange } from "../../changes/versions/files.js";
 import type { Root } from "../../disk/root.js";
 import type { ScanReport } from "../../plan/scan-report.js";
 
@@ -41,12 +43,50 @@ export type Check = { readonly name: string; readonly ok: boolean; readonly find
 /** What a NAME has in service: a version, or with null the old notifier, which was put back after its seal. */
 export type Product = { readonly name: string; readonly version: number | null };
 
+/** A version is `kept` if a rollback can bring it back. */
+export type HistoryLine = Omit<PastRun, "sequence"> & {
+  readonly standing: "in-service" | "kept" | null;
+  readonly keptBytes: number;
+};
+
+type ShownFile = {
+  readonly type: string;
+  readonly mode: string;
+  readonly uid: number;
+  readonly gid: number;
+  readonly size: number;
+  readonly target: string | null;
+};
+
+/** `patch` is the hunks of a unified diff, for text. */
+export type ShownChange = {
+  readonly path: string;
+  readonly change: FileChange["is"];
+  readonly from: ShownFile | null;
+  readonly to: ShownFile | null;
+  readonly patch: string | null;
+};
+
+export type Diff = {
+  readonly name: string;
+  readonly from: number;
+  readonly to: number;
+  readonly files: readonly ShownChange[];
+  readonly units: readonly {
+    readonly name: string;
+    readonly change: FileChange["is"] | null;
+    readonly wasEnabled: boolean;
+    readonly enabled: boolean;
+  }[];
+};
+
 /** Fields that only some commands fill in. They go into the JSON as they are. */
 export type Extras = {
   space?: { readonly heldBytes: number; readonly freedBytes: number };
   inService?: readonly Product[];
   check?: "passed" | "failed" | "skipped";
   plan?: object;
+  diff?: Diff;
   /** From `cat`, with `--json`. */
   content?: string;
   help?: string;
@@ -101,6 +141,7 @@ export class Report extends Remarks {
   /** The successors that had no OLD, and are on because this install has brought them. */
   readonly brought = new Set<string>();
   scanned: ScanReport | null = null;
+  history: readonly HistoryLine[] | null = null;
   checks: readonly Check[] | null = null;
   readonly extras: Extras = {};
   readonly #listed = new Map<string | null, Listed>();

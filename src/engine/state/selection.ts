@@ -2,6 +2,7 @@
 
 import type { Identity, Seal } from "../../../journal/layout.js";
 import { isRun } from "../../../journal/manifest.js";
+import { outstandingOf } from "../../../journal/marker.js";
 import type { Transaction } from "../../../journal/store.js";
 import { isUnreadable } from "../../../journal/store.js";
 import type { NotifierName, TransactionId } from "../../base/names.js";
@@ -54,7 +55,7 @@ export function ownSealOf({ store }: State, { name, sequence }: Identity): Outco
   return seal.ok ? ok(seal.value?.through === sequence ? seal.value : null) : seal;
 }
 
-/** An upgrade that is over, and either failed or retired nothing. */
+/** An upgrade that is over, and either failed or retired nothing, or an uninstall that has been undone. */
 function isPassing(state: State, standing: Standing): Outcome<boolean> {
   const first = state.store.sealCovering(standing.name, 0);
   if (!first.ok) return first;
@@ -62,6 +63,7 @@ function isPassing(state: State, standing: Standing): Outcome<boolean> {
   if (!isOver || first.value === null || first.value.through >= standing.sequence) return ok(false);
   const manifest = state.store.manifest(standing);
   if (!manifest.ok) return isUnreadable(manifest.error) ? ok(false) : manifest;
+  if (manifest.value.kind === "uninstall") return ok(outstandingOf(standing.marker).wasBack);
   const seal = ownSealOf(state, standing);
   if (!seal.ok) return seal;
   return ok(manifest.value.kind === "upgrade" || (isRun(manifest.value) && seal.value === null));
