@@ -1,5 +1,6 @@
 /** What is recorded of data: what a service and its users write, which belongs to no version. */
 
+import type { Sha256 } from "../src/base/digest.js";
 import type { TransactionId } from "../src/base/names.js";
 import type { FileName, RootedPath } from "../src/base/path.js";
 import { fileName, isResolvedPath } from "../src/base/path.js";
@@ -21,15 +22,19 @@ export type DataPath = FoundData & {
 
 /**
  * Who had a set open for writing when it was copied. `old` is a loose process of the old version's, and `others` anybody else.
- * Both were paused. `restless` writers could not be, so the copy may be torn.
+ * Both were paused, and so was the version in service, which then went on `serving`. `restless` writers could not be, so the copy may be torn.
  */
-export const WRITERS = ["none", "old", "others", "restless"] as const;
+export const WRITERS = ["none", "old", "serving", "others", "restless"] as const;
 
 export type DataCopy = FoundData & {
   readonly claim: RootedPath;
-  /** Its place among the manifest's data. Its names in the store begin with this. */
+  /** Its names in the store begin with this. Each further copy of a set has another. */
   readonly number: number;
   readonly writers: (typeof WRITERS)[number];
+  /** The files that were open for writing. */
+  readonly open: readonly RootedPath[];
+  /** If it is still `serving` although that version has stopped: the digest of its files' sizes and times then. */
+  readonly stoppedAs: Sha256 | null;
   /** In milliseconds since 1970. */
   readonly takenAt: number;
   /** When the path and its directory were made, as `Stat` has it. */
@@ -39,7 +44,7 @@ export type DataCopy = FoundData & {
   readonly attributes: readonly string[];
 };
 
-/** It is durable, with every copy, before the commit. */
+/** It is durable, with every copy, before the commit. When the version in service stops, a newer one takes its place. */
 export type DataRecord = { readonly id: TransactionId; readonly sets: readonly DataCopy[] };
 
 /** In a claim: the copies of data, and whatever is kept of it afterwards. */

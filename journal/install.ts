@@ -25,7 +25,7 @@ export type InstallRecord = {
   /** The sets whose copies stay. */
   readonly dataCopies: readonly RootedPath[];
   /** What this install and those before it have changed, as far back as a version is kept. */
-  readonly changed: readonly Changed[];
+  readonly touched: readonly Changed[];
   /** It was an upgrade that changed nothing, so the version before it is still in service. */
   readonly isIdle: boolean;
 };

@@ -63,7 +63,10 @@ export class Writer {
     if (!created.ok) return created;
     using file = created.value;
     const synced = this.root.sync("a record", file);
-    return synced.ok ? this.root.move(directory, layout.draftName(name), directory, name) : synced;
+    const moved = synced.ok ? this.root.move(directory, layout.draftName(name), directory, name) : synced;
+    return !moved.ok && errnoOf(moved.error) === "EEXIST"
+      ? this.root.replace(directory, layout.draftName(name), directory, name)
+      : moved;
   }
 
   /**
@@ -177,12 +180,12 @@ export class Writer {
     );
   }
 
-  /** A draft that a killed owner left was never acted on, and nor was an earlier record of the same name. */
+  /** A draft that a killed owner left was never acted on. An earlier record of the same name is replaced at one stroke. */
   record(identity: Identity, name: FileName, body: object, purpose: string): Outcome<void> {
     const bytes = encodeEnvelope(body);
     if (bytes.length > MAX_RECORD_BYTES) return fail({ is: "limit-exceeded/manifest" });
     return this.#inDirectoryOf(identity, (directory) => {
-      let step = tryEach([layout.draftName(name), name], (earlier) => this.root.remove(directory, earlier));
+      let step = this.root.remove(directory, layout.draftName(name));
       if (step.ok) step = this.#publish(directory, name, bytes);
       return step.ok ? this.root.sync(purpose, directory) : step;
     });

@@ -9,6 +9,12 @@ export type DataObservation = Pick<DataCopy, "why" | "writers"> & {
   readonly change: DataChange;
   /** What was at its path has gone from there, whether or not something else has come. */
   readonly isLost: boolean;
+  /**
+   * What the worst of its changes looks like. A service `works`: it adds files, appends to them, and writes its databases and what it
+   * has open. A file that it had closed may be `rewritten` by anybody. One that is `gone` is missing, or is another file than the one
+   * that was open. A database is `migrated` if its schema has changed.
+   */
+  readonly looks: "works" | "rewritten" | "gone" | "migrated";
 };
 
 export type DataAction =
@@ -26,18 +32,25 @@ export type FailedInstall = {
   readonly isInUse: boolean;
   /** The `run` itself rolls back, so a process of the old version's that has gone was ended by it. */
   readonly isFirsthand: boolean;
+  /** The version that was serving has stopped, and the set may have been written since. */
+  readonly isWrittenSinceStop: boolean;
 };
 
-/** Only what nobody but COMMAND or the new version can have written is rewound. */
+/** Only what COMMAND or the new version has written is rewound. */
 export function afterFailure(
-  { change, isLost, writers }: DataObservation,
-  { isInUse, isFirsthand }: FailedInstall,
+  { change, isLost, writers, looks }: DataObservation,
+  { isInUse, isFirsthand, isWrittenSinceStop }: FailedInstall,
 ): DataAction {
   if (change === "none") return "leave";
-  const isShared = isInUse || !(writers === "none" || (writers === "old" && isFirsthand));
+  if (writers === "serving" && looks !== "migrated" && !isWrittenSinceStop)
+    return isLost || looks === "gone" ? "return" : "leave";
+  const isShared = isInUse || !(writers === "none" || writers === "serving" || (writers === "old" && isFirsthand));
   if (isShared) return isLost ? "return" : "leave";
   return change === "deleted" ? "refill" : "rewind";
 }
+
+/** Once the version that was serving has stopped, a newer copy may take the place of the first if that loses nothing. */
+export const mayCopyAgain = ({ isLost, looks }: DataObservation): boolean => !isLost && looks === "works";
 
 export type GoodInstall = {
   /** It has another name now, and the directory around it is still there: the installer meant to move it. */
@@ -55,3 +68,11 @@ export function afterSuccess(
 }
 
 export const holdsAllOfCopy = (change: DataChange): boolean => change === "none" || change === "grown";
+
+/**
+ * After a good install: whether the copy may be the only holder of something, and so stays until it is discarded. What a running
+ * service has written over is not missed, and that copy goes with its version.
+ */
+export function outlivesVersion({ why, change, looks }: DataObservation, hasServiceRun: boolean): boolean {
+  return why !== "cache" && !holdsAllOfCopy(change) && !(hasServiceRun && (looks === "works" || looks === "rewritten"));
+}

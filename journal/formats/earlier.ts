@@ -68,7 +68,7 @@ function fromFormat1Or2(body: unknown, version: number): Manifest | null {
   }));
   const processesToEnd = listIn(body, "processesToEnd").map((one) => ({ ...one, host: null }));
   const ifRunning = "processesToEnd" in body ? "stop" : "warn";
-  const manifest = { ...UNSAID, ...body, running, handovers, processesToEnd, ifRunning };
+  const manifest = { ...UNSAID, ...body, run: null, running, handovers, processesToEnd, ifRunning };
   if (!isManifest(manifest) || (version === 1 && !manifest.entries.every(isParked))) return null;
   const read = withKind(manifest, body);
   return "unitStates" in body ? read : { ...read, unitStates: statesImpliedBy(read) };
@@ -97,12 +97,12 @@ function since3<T>(fits: Shape<T>, unsaid: object): Decoder<T> {
 
 function fromFormat3(body: unknown): Manifest | null {
   const manifest = since3(isManifest, NEW_IN_4)(body, 3);
-  return manifest && withKind(manifest, manifest);
+  return manifest && withKind(manifest, body as object);
 }
 
 export const readManifest: Decoder<Manifest> = (body, version) =>
   version < 3 ? fromFormat1Or2(body, version) : version === 3 ? fromFormat3(body) : asIs(isManifest)(body, version);
 
-export const readInstall = since3(isInstallRecord, { data: [], dataCopies: [], changed: [], isIdle: false });
+export const readInstall = since3(isInstallRecord, { data: [], dataCopies: [], touched: [], isIdle: false });
 
 export const readInventory = since3(isInventoryRecord, {});

@@ -55,6 +55,8 @@ export const isDataRecord = objectOf<DataRecord>({
       claim: isResolvedPath,
       number: isCount,
       writers: oneOf(...WRITERS),
+      open: listOf(isEntryPath),
+      stoppedAs: orNull(isSha256),
       takenAt: isCount,
       born: objectOf<DataCopy["born"]>({ own: isInteger, above: isInteger }),
       files: listOf(isGuardedFile),
@@ -72,6 +74,6 @@ export const isInstallRecord = objectOf<InstallRecord>({
   notApplied: listOf(objectOf<InMirror>(IN_MIRROR)),
   data: listOf(objectOf<FoundData>(FOUND_DATA)),
   dataCopies: listOf(isEntryPath),
-  changed: listOf(objectOf<Changed>({ path: isEntryPath, sequence: isCount, whole: isFlag })),
+  touched: listOf(objectOf<Changed>({ path: isEntryPath, sequence: isCount, whole: isFlag })),
   isIdle: isFlag,
 });

@@ -8,6 +8,8 @@ export type Domain = {
   /** The account's. Null for the system. */
   readonly home: RootedPath | null;
   readonly state: RootedPath;
+  /** Where the manager reads units that last until the next boot. */
+  readonly runtimeUnits: RootedPath;
   /** Where a NAME's default plan is looked for, in this order. */
   readonly plans: readonly RootedPath[];
 };
@@ -16,5 +18,6 @@ export const SYSTEM_DOMAIN: Domain = {
   manager: "system",
   home: null,
   state: rooted("/var/lib/mothball"),
+  runtimeUnits: rooted("/run/systemd/system"),
   plans: ["/etc/mothball/notifiers.d", "/usr/share/mothball/notifiers.d"].map(rooted),
 };

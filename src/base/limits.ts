@@ -82,7 +82,7 @@ export const DEFAULT_SETTLE_SECONDS = 5;
 export const MAX_SETTLE_SECONDS = 3600;
 
 /** A successor that has died is noticed this soon, whatever the settling time. */
-export const SETTLE_LOOK_MS = 500;
+export const SETTLE_LOOK_MS = 250;
 
 /** `--check` is tried this often, and without `--check-timeout` for this long. */
 export const [CHECK_PAUSE_MS, DEFAULT_CHECK_SECONDS] = [1000, 60];
@@ -106,6 +106,12 @@ export const WATCH_POLL_MS = 200;
 
 /** A file system stamps its files from a clock that may be this far behind. */
 export const CLOCK_TICK_MS = 15;
+
+/** The same for one that keeps only whole seconds, or as FAT does every second one. */
+export const COARSE_TICK_MS = 3000;
+
+/** More than this is first copied while the service runs, so that it is paused or down only for what has changed since. */
+export const COPY_AHEAD_BYTES = 8 * MIB;
 
 /** Each try pauses the writers that the one before it missed. */
 export const MAX_COPY_TRIES = 6;

@@ -157,7 +157,7 @@ export type ServiceRecord = {
   readonly currentUnits: readonly CurrentUnit[];
   /** They ran before a `run`, and systemd stops them whenever the installer stops the version in service. */
   readonly dependents: readonly RunningUnit[];
-  /** A directory is guarded, so the current units are down from before its copy until the handover. */
+  /** The current units are down from before the copies until the handover. Otherwise they serve during COMMAND. */
   readonly pauses: boolean;
   readonly activeBefore: readonly ActiveUnits[];
   /** How long a successor must stay up. */
@@ -249,3 +249,10 @@ export const BOOT_UNIT = "mothball-recover.service" as UnitName;
 
 /** What a `run` installs for its own recovery has a name that begins so, and ends in the transaction's ID. */
 export const [WATCHER_PREFIX, RESCUE_PREFIX] = ["mothball-watch-", "mothball-rescue-"];
+
+/** The services of the version in service that ran when a `run` began, and that it has not stopped before COMMAND. */
+export function servingIn({ currentUnits, pauses }: Pick<ServiceRecord, "currentUnits" | "pauses">): CurrentUnit[] {
+  return pauses
+    ? []
+    : currentUnits.filter(({ name, managed, invocation }) => managed && invocation !== "" && name.endsWith(".service"));
+}

@@ -15,6 +15,9 @@ export type Depth = "hash" | "glance";
 export type Stage = "prepare" | "move" | "tidy";
 export const STAGES: readonly Stage[] = ["prepare", "move", "tidy"];
 
+/** Where something that is kept aside has come from. A `copy` has its original in place, and `claim` is anything else that was made there. */
+export type Origin = RootedPath | "copy" | "claim";
+
 /** What `perform` works with. */
 export type Work = {
   readonly root: WriteRoot;
@@ -24,7 +27,7 @@ export type Work = {
   /** Null unless it is an undo. */
   readonly situation: Situation | null;
   /** What this run has put into a claim and reported, besides the entries. */
-  readonly keptAside: Map<RootedPath, RootedPath | null>;
+  readonly keptAside: Map<RootedPath, Origin>;
 };
 
 /** What is left of an action for a later stage. After `resurvey`, the retirement rolls back and is surveyed again. */

@@ -17,7 +17,7 @@ export function setAside(
     if (!moved.ok && errnoOf(moved.error) === "EEXIST") continue;
     if (!moved.ok) return moved;
     const aside = join(claim.path, occupantName(number));
-    keptAside.set(aside, from.path !== claim.path ? join(from.path, name) : name === MIRROR ? ROOT : null);
+    keptAside.set(aside, from.path !== claim.path ? join(from.path, name) : name === MIRROR ? ROOT : "claim");
     return ok(aside);
   }
 }

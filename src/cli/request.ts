@@ -12,7 +12,7 @@ import { doctorCommand } from "../commands/doctor.js";
 import { gcCommand } from "../commands/gc.js";
 import { historyCommand } from "../commands/history.js";
 import { reclaimCommand } from "../commands/reclaim.js";
-import { recoverCommand, watchCommand } from "../commands/recover.js";
+import { recoverCommand, stoppedCommand, watchCommand } from "../commands/recover.js";
 import { restoreCommand } from "../commands/restore.js";
 import { retireCommand } from "../commands/retire.js";
 import { rollbackCommand } from "../commands/rollback.js";
@@ -76,6 +76,8 @@ function sealAction(given: Given): Outcome<Action> {
 function recoverAction(given: Given, permits: readonly Permit[]): Outcome<Action> {
   const idOf = (text: string | undefined): Outcome<TransactionId | null> =>
     text === undefined ? ok(null) : parseId(given, text);
+  const stopped = given.flags.get("stopped");
+  if (stopped !== undefined) return bind(parseId(given, stopped), stoppedCommand);
   const watched = idOf(given.flags.get("watch"));
   if (!watched.ok) return watched;
   return bind(idOf(given.flags.get("abandon")), (context, abandon) =>

@@ -56,6 +56,7 @@ export const FLAGS = {
   partial: { help: "restore what is intact when something parked is lost or altered" },
   abandon: { value: "ID", help: "give a transaction up, deleting nothing" },
   watch: { value: "ID", help: "first wait until that run and its command have ended" },
+  stopped: { value: "ID", help: "only copy that run's data again; a service calls this as it stops" },
   all: { help: "show the whole history, with every entry" },
   strict: { help: "also exit 3 if something retired is back or running" },
   merge: { value: "FILE", help: "add the digests to this plan; - is standard input" },
@@ -177,7 +178,7 @@ export const COMMANDS = {
   recover: {
     operands: "",
     count: [0, 0],
-    flags: ["replace", "abandon", "watch"],
+    flags: ["replace", "abandon", "watch", "stopped"],
     summary: "finish or undo what a crash interrupted",
     description:
       "A retirement that was not committed goes back; everything else goes forward. When the evidence is ambiguous it touches nothing and exits 3.",

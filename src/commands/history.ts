@@ -2,7 +2,6 @@
 
 import type { Identity } from "../../journal/layout.js";
 import { isUnreadable } from "../../journal/store.js";
-import type { PastRun } from "../../journal/version.js";
 import { totalSize } from "../base/group.js";
 import type { NotifierName } from "../base/names.js";
 import type { RootedPath } from "../base/path.js";
@@ -49,15 +48,14 @@ export function historyCommand(context: Context, name: NotifierName): Outcome<vo
     if (runs.value.length === 0) return unknownName(state, name);
     const [present, sizes] = [versionInService(state, now.value), sizesKept(state, name, kept.value)];
     if (!present.ok || !sizes.ok) return (present.ok ? sizes : present) as Outcome<never>;
-    const [first] = runs.value;
-    const byHand: PastRun[] =
-      first && sizes.value.has(0)
-        ? [{ ...first, sequence: 0, version: 0, time: null, command: [], result: "installed" }]
-        : [];
-    const all = [...byHand, ...runs.value];
+    // No run has installed version 0, and a line of the note can be lost.
+    const unrecorded = [...sizes.value.keys(), ...(present.value === null ? [] : [present.value])]
+      .filter((version) => !runs.value.some((run) => run.version === version))
+      .map((version) => ({ id: null, sequence: 0, version, time: null, command: [], result: "installed" as const }));
+    const all = [...unrecorded.sort((a, b) => a.version - b.version), ...runs.value];
     const lines = tryMap(all, (run): Outcome<HistoryLine> => {
       const { id, sequence, version, time, command, result } = run;
-      const held = bytesHeld(state, { id, sequence, name });
+      const held = id === null ? ok(0) : bytesHeld(state, { id, sequence, name });
       const isLast = version !== null && all.findLast((one) => one.version === version) === run;
       const own = isLast ? sizes.value.get(version) : undefined;
       const standing = isLast && version === present.value ? "in-service" : own === undefined ? null : "kept";

@@ -8,11 +8,14 @@ import type { TransactionId } from "../base/names.js";
 import { parentOf, type RootedPath } from "../base/path.js";
 import { errnoOf, fail, firstOf, OK, type Outcome, ok, unfinished } from "../base/result.js";
 import { claimAt } from "../changes/quadlet-names.js";
+import { Sites } from "../changes/sites.js";
 import { unless } from "../disk/handle.js";
 import { hideClaimsFromQuadlet } from "../engine/audit/exposed-claims.js";
+import { startsDuring } from "../engine/install/keep-data.js";
+import { copyDataAgain } from "../engine/install/serving.js";
 import { afterFailureAtBoot, awaitMount, mountAwaitedBy } from "../engine/restore/ran-on.js";
 import type { RecoveryWish } from "../engine/restore/recover.js";
-import { checkNoRun, pendingIn, recoverPending, type Stuck } from "../engine/restore/recover.js";
+import { checkNoRun, liveRunsIn, pendingIn, recoverPending, type Stuck } from "../engine/restore/recover.js";
 import { type State, withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";
 import { isRunAliveIn } from "../engine/state/run-lock.js";
@@ -116,6 +119,22 @@ export function watchCommand(given: Context, id: TransactionId, request: Recover
     ready = awaitMount(context, identity, mountPoint);
   }
   return ready;
+}
+
+/** From the `ExecStopPost=` of a unit that was serving. It recovers nothing, since that could stop the very unit that waits for it. */
+export function stoppedCommand(context: Context, id: TransactionId): Outcome<void> {
+  return withState(context, "own", (state) => {
+    const runs = liveRunsIn(state);
+    const identity = runs.ok ? runs.value.find((one) => one.id === id) : undefined;
+    if (identity === undefined || state.owner === null)
+      return runs.ok ? ok(context.report.note({ is: "nothing-to-do/recover" })) : runs;
+    const intent = state.store.intent(identity);
+    if (!intent.ok || startsDuring(context, intent.value.manifest)().restartedAt !== null)
+      return intent.ok ? OK : intent;
+    using sites = new Sites(context.root, intent.value);
+    const copied = copyDataAgain(state.owner, sites);
+    return copied.ok ? OK : copied;
+  });
 }
 
 export function recoverCommand(context: Context, request: RecoverRequest): Outcome<void> {

@@ -1,5 +1,5 @@
 /**
- * `run`, step by step: survey, stop and copy, COMMAND, then seal or undo. The marker stays `retired` in `pending/` all the while,
+ * `run`, step by step: survey, copy, COMMAND, then seal or undo. The marker stays `retired` in `pending/` all the while,
  * so if mothball or the machine dies before the seal, recovery restores.
  */
 
@@ -14,6 +14,7 @@ import type { StartInstaller } from "../engine/install/installer.js";
 import { Installing } from "../engine/install/installer.js";
 import { arrangeRecovery, removeRescues } from "../engine/install/rescue.js";
 import { causeOf, sealOrUndo } from "../engine/install/seal-or-undo.js";
+import { addStopHooks } from "../engine/install/serving.js";
 import type { Attempt } from "../engine/retire/attempt.js";
 import { carryOut, finishAttempt } from "../engine/retire/attempt.js";
 import { withPrepared } from "../engine/retire/prepare.js";
@@ -26,7 +27,7 @@ import type { Plan } from "../plan/plan.js";
 export type RunRequest = Wanted & CommandLine & Pick<RetireRequest, "whenSealed">;
 
 /** A committed transaction, and its installer. Unless it is `ready`, that is not to be run. */
-export type Begun = { readonly installer: Installing; readonly ready: Outcome<void>; readonly plan: Plan };
+export type Begun = { readonly installer: Installing; readonly ready: Outcome<unknown>; readonly plan: Plan };
 
 /** Stops, parks and copies. Null if a second survey has found nothing to do. */
 export function begin(owner: Owner, attempt: Attempt, start: StartInstaller): Outcome<Begun | null> {
@@ -42,7 +43,8 @@ export function begin(owner: Owner, attempt: Attempt, start: StartInstaller): Ou
   const installer = new Installing(owner, tried.value.transaction, start);
   const finished = finishAttempt(owner, attempt, tried.value);
   const { plan } = expect(attempt.seen.request.guarding, "a run guards");
-  return ok({ installer, plan, ready: finished.ok ? OK : fail(causeOf(finished.error)) });
+  const ready = finished.ok ? addStopHooks(owner, tried.value.manifest) : fail(causeOf(finished.error));
+  return ok({ installer, plan, ready });
 }
 
 /** What recovers at boot stays for as long as something is unfinished. */

@@ -1,10 +1,11 @@
 /** Hashing and copying a regular file, in time that grows with its data and not with its holes. */
 
 import { type Hasher, hasher, type Sha256, sha256 } from "../base/digest.js";
-import { READ_CHUNK_BYTES } from "../base/limits.js";
+import { CLOCK_TICK_MS, COARSE_TICK_MS, READ_CHUNK_BYTES } from "../base/limits.js";
 import { once } from "../base/once.js";
 import { OK, type Outcome, ok } from "../base/result.js";
 import type { Stat } from "./disk.js";
+import { fileIdOf } from "./disk.js";
 import type { Handle } from "./handle.js";
 import type { WriteRoot } from "./write-root.js";
 
@@ -39,7 +40,7 @@ export class ContentHasher implements Hasher {
 }
 
 /** Reads an open file from its start, and gives its content digest. `take` gets each chunk that is not all hole. */
-export function digestOf(
+export function readDigest(
   file: Handle,
   { size, allocated }: Stat,
   take?: (bytes: Buffer) => Outcome<void>,
@@ -62,6 +63,28 @@ export function digestOf(
     hash.update(read.value);
     if (read.value.length < CHUNK) return ok(hash.finish());
   }
+}
+
+/** While this is the same, nothing has changed the file. */
+export const stampOf = (stat: Stat): string => `${fileIdOf(stat)}.${stat.ctime[0]}.${stat.ctime[1]}`;
+
+/** Null if it has changed so shortly before `now` that a further change could get the same time. */
+export function settledStampOf(stat: Stat, now: number): string | null {
+  const [seconds, nanoseconds] = stat.ctime;
+  return 1000 * seconds + nanoseconds / 1e6 < now - (nanoseconds === 0 ? COARSE_TICK_MS : CLOCK_TICK_MS)
+    ? stampOf(stat)
+    : null;
+}
+
+/** An install is looked at several times, while its service is down. Each large file is read only once. */
+const remembered = new Map<string, Sha256>();
+
+export function digestOf(file: Handle, stat: Stat): Outcome<Sha256> {
+  const stamp = stat.size > BLOCK ? settledStampOf(stat, Date.now()) : null;
+  const known = remembered.get(`${stamp} ${stat.size}`);
+  const digest = known === undefined ? readDigest(file, stat) : ok(known);
+  if (digest.ok && stamp !== null) remembered.set(`${stamp} ${stat.size}`, digest.value);
+  return digest;
 }
 
 function copyRange(root: WriteRoot, from: Handle, to: Handle, start: number, end: number): Outcome<unknown> {
@@ -92,7 +115,8 @@ function copyAroundHoles(root: WriteRoot, from: Handle, to: Handle, size: number
 export function copyContent(root: WriteRoot, from: Handle, to: Handle, stat: Stat): Outcome<Sha256 | null> {
   const cloned = stat.size > BLOCK ? root.clone(from, to) : ok(false);
   if (!cloned.ok || cloned.value) return cloned.ok ? ok(null) : cloned;
-  if (stat.size <= BLOCK || stat.allocated >= stat.size) return digestOf(from, stat, (bytes) => root.write(to, bytes));
+  if (stat.size <= BLOCK || stat.allocated >= stat.size)
+    return readDigest(from, stat, (bytes) => root.write(to, bytes));
   const copied = copyAroundHoles(root, from, to, stat.size);
   return copied.ok ? ok(null) : copied;
 }

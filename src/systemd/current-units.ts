@@ -31,20 +31,20 @@ function currentUnitOf(snapshot: Snapshot, unit: SeenUnit, manager: ManagerId, m
 
 /**
  * `retired` units are not among them. With `pauses`, whatever goes down with one has to come back with it, and so is. With
- * `hasData`, any that runs may be writing it, and so is stopped for the copy as a successor is.
+ * `stopsAll`, any that runs is stopped and started as a successor is, since it may be writing the data.
  */
 export function currentUnitsIn(
   snapshot: Snapshot,
   manager: ManagerId,
   guarded: readonly GuardedUnit[],
   retired: readonly SeenUnit[],
-  { pauses, hasData }: { readonly pauses: boolean; readonly hasData: boolean },
+  { pauses, stopsAll }: { readonly pauses: boolean; readonly stopsAll: boolean },
 ): SeenCurrentUnit[] {
   const found = [...snapshot.values()]
     .filter((unit) => !retired.includes(unit))
     .flatMap((unit) => {
       const own = guarded.filter(({ name }) => unit.names.includes(name) || templateOf(unit.name) === name);
-      const managed = (own.some((one) => one.managed) || (hasData && canReturn(unit))) && unit.loadState === "loaded";
+      const managed = (own.some((one) => one.managed) || (stopsAll && canReturn(unit))) && unit.loadState === "loaded";
       return own.length === 0 ? [] : [currentUnitOf(snapshot, unit, manager, managed)];
     });
   const paused = found.filter(({ unit, managed }) => pauses && managed && isUp(unit)).map(({ unit }) => unit);

@@ -51,7 +51,7 @@ export type UnitRequest = Taken & {
   readonly guarded: {
     readonly units: readonly GuardedUnit[];
     readonly pauses: boolean;
-    readonly hasData: boolean;
+    readonly stopsAll: boolean;
   } | null;
   readonly preview: boolean;
   /** The system's daemons whose program is parked. It reads every unit, so it is asked only if a process is to be ended. */
@@ -185,7 +185,7 @@ function look(
       manager,
       own,
       ours.map(({ unit }) => unit),
-      guarded ?? { pauses: false, hasData: false },
+      guarded ?? { pauses: false, stopsAll: false },
     );
     // Retiring an init script has never needed its stop to work.
     const stopping = [

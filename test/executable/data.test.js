@@ -19,7 +19,8 @@ function run(root, status, options, installer) {
 const textAt = (root, path) => readFileSync(root.at(path), "utf8");
 const dataOf = (report) =>
   warningsOf(report, "data").flatMap(({ data }) => data.map(({ path, why }) => `${why} ${path}`));
-const claimsIn = (root) => sh("find", root.path, "-name", ".mothball-*").split("\n").filter(Boolean);
+const claimsIn = (root) =>
+  sh("find", root.path, "-name", ".mothball-*", "!", "-name", ".mothball-versions.*").split("\n").filter(Boolean);
 
 /** Runs shell text in the root until the function that it gives is called. */
 function beside(t, root, text) {

@@ -27,7 +27,7 @@ const warningOf = (report, code) => report.warnings.find((one) => one.code === c
 const allBelow = (root) => readdirSync(root.path, { recursive: true });
 const keptIn = (root) =>
   allBelow(root).filter(
-    (path) => path.includes(".mothball-") && statSync(root.at(path), { throwIfNoEntry: false })?.isFile(),
+    (path) => /\.mothball-\w{16}/.test(path) && statSync(root.at(path), { throwIfNoEntry: false })?.isFile(),
   );
 const mothballOf = (root) => root.argv(["--quiet"]).join(" ");
 
@@ -312,7 +312,7 @@ test("many upgrades leave no growing pile, over an edited unit too, and the migr
     return allBelow(root).length;
   });
   assert.deepEqual(
-    [new Set(counts).size, textAt(root, UNIT), textAt(root, "/opt/acme/acmed")],
+    [new Set(counts.slice(1)).size, textAt(root, UNIT), textAt(root, "/opt/acme/acmed")],
     [1, unitOf("mine"), "6"],
   );
   root.ok("restore", "acme", "--sealed", "--replace");

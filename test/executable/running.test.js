@@ -89,7 +89,7 @@ test("a COMMAND whose interpreter is missing says so", (t) => {
 testWith(["systemctl"], "after a successor has failed, the advice is to run again, not to seal", (t) => {
   const root = scratchRoot(t, SAMPLE);
   const { error } = root.exits(1, "run", "old", "old.timer", "--successor", "old.timer=new.timer", "--", "true");
-  assert.deepEqual([error.code, error.next], ["successor-failed", "Mend it, and repeat the mothball run command."]);
+  assert.deepEqual([error.code, error.next], ["successor-failed", "Mend it, and repeat the mothball command."]);
 });
 
 test("with nothing to retire a success still seals, and from then on nothing that was named is retired", (t) => {

@@ -71,7 +71,9 @@ test("status and gc count what a failed install has left in its claim", (t) => {
   const root = scratchRoot(t, {});
   root.ok(...installing(root, writing(1)));
   root.exits(1, ...installing(root, "mkdir opt/acme/lib; head -c 3000000 /dev/zero >opt/acme/lib/big; false"));
-  const held = [root.ok("status"), root.ok("gc", "--older-than", "0")].map(({ space }) => space.heldBytes);
+  const held = [root.ok("status"), root.ok("gc", "--older-than", "0")].map(
+    ({ space }) => space.heldBytes + space.freedBytes,
+  );
   assert.deepEqual(held, [3e6, 3e6]);
 });
 

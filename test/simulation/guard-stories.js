@@ -104,7 +104,7 @@ const withDropIns = () =>
     .settle();
 
 /** The service has its database open. */
-export function withData(machine = installed({ countsLinks: true })) {
+export function withData(machine = installed()) {
   const files = { db: { text: "one", heldBy: "acme.service" }, "db-wal": "one", upload: "one" };
   machine.plant({ [DATA]: { directory: true, uid: 7, mtime: [2000, 0] } });
   return machine
@@ -112,9 +112,14 @@ export function withData(machine = installed({ countsLinks: true })) {
     .settle();
 }
 
+/** All of its data is open, so it goes on running during the install. */
+export const serving = () => withData().remove(`${DATA}/upload`).settle();
+
+const upgraded = (machine = installed()) => machine.must(`${LINE} files`, `${LINE} program`).settle();
+
 export const byHand = () =>
   withData(
-    CHANGES.first(bare({ countsLinks: true }))
+    CHANGES.first(bare())
       .alter("/opt/acme/program", { mode: 0o755, data: "#!one" })
       .plant({ [`${ETC}/multi-user.target.wants/acme.service`]: { link: UNIT } })
       .settle()
@@ -152,12 +157,42 @@ export const STORIES = {
   "an upgrade that deletes the drop-ins": [withDropIns, "purge", 0],
   "an upgrade that supersedes another": [() => installed().must(`${LINE} true`).settle(), "files", 0],
   "an upgrade by a vendored copy": [() => installed({ executable: EXECUTABLE }), "files", 0],
+  "an upgrade that stops its service only at the handover": [serving, "files", 0],
+  "a failed upgrade that deleted the data from under its service": [serving, "wipe-fails", 1],
+  "an upgrade that lets a version go": [upgraded, "tree", 0],
+  "a failed upgrade whose copies a kept version shares": [upgraded, "tree-syncs-and-fails", 1],
+  "a failed upgrade that lets an earlier failure go": [afterFailure, "files-fails", 1],
+  "a rollback": [upgraded, "1", 0, { line: "rollback acme --to" }],
+  "a rollback of the data too": [withOtherData, "--with-data", 0, { line: "rollback acme" }],
+  "a rollback that fails": [upgraded, "false", 1, { line: "rollback acme --check-timeout 0 --check" }],
 };
+
+function afterFailure() {
+  const machine = installed();
+  assert.equal(machine.run(`${LINE} program-fails`).status, 1);
+  return machine.settle();
+}
+
+function withOtherData() {
+  return write(withData().must(`${LINE} files`), `${DATA}/db`, "later").settle();
+}
 
 const isInClaim = (line) => /\/\.mothball-/.test(line.split(" ")[0]);
 const visible = (machine) => machine.picture().filter((line) => !isInClaim(line));
 export const keptIn = (machine) =>
-  machine.find(/\/\.mothball-/).flatMap(([, { type, data }]) => (type === "file" ? [data] : []));
+  machine.find(/\/\.mothball-\w{16}/).flatMap(([, { type, data }]) => (type === "file" ? [data] : []));
+const versionsIn = (machine) =>
+  machine
+    .run("history acme")
+    .history?.flatMap(({ version, standing }) => (standing ? `${version} ${standing}` : []))
+    .sort();
+
+/** The files that are both in service and part of a kept version. */
+function sharedIn(machine) {
+  const pooled = new Set(machine.find(/\/\.mothball-versions\.\w+\/./).map(([, inode]) => inode));
+  return machine.find(/^(?!.*\/\.mothball-)/).flatMap(([path, inode]) => (pooled.has(inode) ? path : []));
+}
+
 const lastSeal = (machine) =>
   Math.max(...machine.find(/\/seals\/./).map(([path]) => Number(/(\d+)\.\d+\.\w+$/.exec(path)[1])));
 
@@ -174,6 +209,7 @@ export class GuardChecker {
     assert.equal(end.run(this.command).status, status);
     this.pictures = { previous: visible(this.start), new: visible(end) };
     this.kept = keptIn(end);
+    this.versions = { previous: versionsIn(this.start), new: versionsIn(end) };
   }
 
   get distinct() {
@@ -196,6 +232,7 @@ export class GuardChecker {
     copy.must("verify");
     const version = lastSeal(copy) > lastSeal(this.start) ? "new" : "previous";
     assert.deepEqual(visible(copy), this.pictures[version]);
+    assert.deepEqual([versionsIn(copy) ?? [], sharedIn(copy)], [this.versions[version] ?? [], []]);
     const unit = inodeAt(copy.storage, UNIT)?.data;
     assert.deepEqual(copy.systemd.running(), unit === undefined ? {} : { "acme.service": unit });
     if (version === "new") assert.deepEqual(keptIn(copy), this.kept, "the only copies stay, and no others");

@@ -127,7 +127,7 @@ export class Machine {
   link(path, newPath) {
     const [{ inode }, { inode: _, ...to }] = [this.#locate(path, false), this.#locate(newPath, false)];
     this.storage.change({ kind: "name", inode, to }, [to.directory]);
-    return this.alter(path, { links: 2 });
+    return this;
   }
 
   alter(path, fields) {
@@ -191,6 +191,7 @@ export class Machine {
             : [],
         ),
       unitOf: (pid) => (pid > 100 ? holders()[pid - 100] : null),
+      inUnits: (names) => holders().flatMap((name, at) => (names.includes(name) ? [100 + at] : [])),
       pause: (pids) => {
         this.paused = pids.length > 0;
         return { [Symbol.dispose]: () => Object.assign(this, { paused: false }) };

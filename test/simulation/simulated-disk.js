@@ -27,7 +27,7 @@ export class SimulatedDisk {
   #next = 3;
 
   /**
-   * `quirks.noReplace === false` is NFS, and `quirks.countsLinks` is slow. A directory whose inode has `lower` set is in a lower
+   * `quirks.noReplace === false` is NFS. A directory whose inode has `lower` set is in a lower
    * layer of overlayfs.
    */
   constructor(storage, quirks = {}) {
@@ -122,10 +122,7 @@ export class SimulatedDisk {
       gid,
       size,
       mtime,
-      links:
-        this.quirks.countsLinks && type === "file"
-          ? this.storage.walk().filter(([, one]) => one === inode).length
-          : (inode.links ?? 1),
+      links: type === "file" ? this.storage.linksTo(this.#number(fd, name)) : 1,
       allocated: size,
       // Nothing here keeps it, so it is always too recent to be relied on.
       ctime: [2 ** 40, 0],

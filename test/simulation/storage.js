@@ -48,6 +48,8 @@ const departuresOf = ({ from, to, inode, other }) => placed([from, inode], [to, 
 const arrivalsOf = ({ from, to, inode, other }) => placed([to, inode], [from, other]);
 
 export class Storage {
+  #links = null;
+
   /** `live` is what programs see. It is `base` with every change in `log` applied. Inode 0 is the root. */
   constructor(live, base = live.slice(), log = []) {
     Object.assign(this, { live, base, log });
@@ -61,6 +63,20 @@ export class Storage {
     );
   }
 
+  linksTo(inode) {
+    if (this.#links === null) {
+      this.#links = new Map();
+      const count = (directory) => {
+        for (const one of this.live[directory].names?.values() ?? []) {
+          this.#links.set(one, (this.#links.get(one) ?? 0) + 1);
+          if (this.#links.get(one) === 1) count(one);
+        }
+      };
+      count(0);
+    }
+    return this.#links.get(inode) ?? 0;
+  }
+
   allocate(inode) {
     this.base.push(inode);
     return this.live.push(inode) - 1;
@@ -69,6 +85,7 @@ export class Storage {
   /** `waits` lists the inodes whose syncs make the change durable. */
   change(change, waits) {
     apply(this.live, change);
+    if (change.kind === "name") this.#links = null;
     this.log.push({ ...change, waits: [...new Set(waits)] });
   }
 

@@ -229,6 +229,8 @@ test("a plan gives its homes, lines, masks and successors, and is written back t
     settle: 2.5,
     check: null,
     checkTimeout: null,
+    keep: null,
+    stopFirst: false,
     jobs: [],
     keepSchedule: false,
     successors: [

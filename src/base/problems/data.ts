@@ -10,6 +10,8 @@ export type DataProblems<Caused> = {
   "data-rewound": KeptState & { from: number; to: number };
   "data-rewound/preview": AtPath & { from: number };
   "data-returned": AtPath;
+  "stopped-first": AtPath & { inside: string };
+  "stopped-first/restless": AtPath;
   "data-kept": KeptCopy;
   "data-kept/shared": KeptCopy;
   "data-kept/aside": AtPath & { id: string; paths: readonly string[] };

@@ -1,11 +1,12 @@
 /** How a set differs from its copy. It writes nothing. */
 
 import type { DataCopy } from "../../../journal/data.js";
+import { databaseOf } from "../../../journal/data.js";
 import type { GuardedFile } from "../../../journal/guard.js";
 import type { DataObservation } from "../../../recovery/data.js";
 import { groupByParent } from "../../base/group.js";
 import type { RootedPath } from "../../base/path.js";
-import { nameOf } from "../../base/path.js";
+import { nameOf, parentOf, ROOT } from "../../base/path.js";
 import type { Outcome } from "../../base/result.js";
 import { ok, tryEach } from "../../base/result.js";
 import { digestOf } from "../../disk/content.js";
@@ -19,8 +20,9 @@ import type { Likeness } from "../guard/evidence.js";
 import { likenessAt, likenessOfMetadata } from "../guard/evidence.js";
 import type { GuardListing } from "../guard/listing.js";
 import { listData, membersIn } from "./listing.js";
+import { schemaOf } from "./sqlite.js";
 import type { StoredSet } from "./store.js";
-import { anchorOf } from "./store.js";
+import { anchorOf, openCopied } from "./store.js";
 
 export type DataLook = DataObservation & {
   readonly listing: GuardListing;
@@ -78,6 +80,32 @@ function isLost({ set, store }: StoredSet, present: ReadonlyMap<RootedPath, Stat
   return ok(anchor.value === null ? now.born !== set.born.own : fileIdOf(anchor.value) !== fileIdOf(now));
 }
 
+const LOOKS: readonly DataObservation["looks"][] = ["works", "rewritten", "gone", "migrated"];
+
+/** For a file that has other content, and has not merely grown. A companion counts with its database. */
+function lookOfWritten(
+  stored: StoredSet,
+  was: GuardedFile,
+  home: Directory,
+  stat: Stat,
+): Outcome<DataObservation["looks"]> {
+  const path = databaseOf(was.path) ?? was.path;
+  const opened = openCopied(stored, "copy", parentOf(path));
+  if (!opened.ok) return opened;
+  using copied = opened.value;
+  const [before, now] = [copied === null ? ok(null) : schemaOf(copied, nameOf(path)), schemaOf(home, nameOf(path))];
+  if (!before.ok || !now.ok) return (before.ok ? now : before) as Outcome<never>;
+  const wasOpen = stored.set.open.includes(was.path);
+  const anchor = wasOpen && path === was.path ? anchorOf(stored.store, path) : ok(null);
+  if (!anchor.ok) return anchor;
+  if (anchor.value !== null && fileIdOf(anchor.value) !== fileIdOf(stat)) return ok("gone");
+  if (before.value !== null)
+    return ok(
+      before.value.version === now.value?.version || (path !== was.path && now.value === null) ? "works" : "migrated",
+    );
+  return ok(wasOpen ? "works" : "rewritten");
+}
+
 /** A link on the way to the set is not followed: the set is then not there. */
 export function lookAtData(stored: StoredSet): Outcome<DataLook> {
   const { root, set, home } = stored;
@@ -87,6 +115,7 @@ export function lookAtData(stored: StoredSet): Outcome<DataLook> {
   const recorded = copiedOf(set).filter(({ path, type }) => holdsData(path, type));
   const [written, drifted] = [[] as GuardedFile[], new Set<RootedPath>()];
   let hasOnlyGrown = true;
+  const seen = new Set<DataObservation["looks"]>(["works"]);
   const compared = tryEach(groupByParent(recorded.filter(({ path }) => present.has(path))), ([parent, inside]) => {
     const opened = root.openResolved(parent);
     if (!opened.ok) return opened;
@@ -97,9 +126,12 @@ export function lookAtData(stored: StoredSet): Outcome<DataLook> {
       if (likeness.ok && likeness.value === "drifted") drifted.add(was.path);
       if (!likeness.ok || likeness.value !== "different") return likeness;
       written.push(was);
-      const grown = hasOnlyGrown ? beginsAs(was, directory, stat) : ok(false);
-      hasOnlyGrown = grown.ok && grown.value;
-      return grown;
+      const looks = lookOfWritten(stored, was, directory, stat);
+      const grown =
+        looks.ok && (hasOnlyGrown || looks.value === "rewritten") ? beginsAs(was, directory, stat) : ok(false);
+      if (!looks.ok || !grown.ok) return looks.ok ? grown : looks;
+      hasOnlyGrown &&= grown.value;
+      return ok(seen.add(grown.value && looks.value === "rewritten" ? "works" : looks.value));
     });
   });
   const lost = compared.ok ? isLost(stored, present) : compared;
@@ -109,6 +141,7 @@ export function lookAtData(stored: StoredSet): Outcome<DataLook> {
     written.length > 0 || [...present].some(([path, { type }]) => holdsData(path, type) && !known.has(path));
   const isLess = recorded.some(({ path }) => !present.has(path));
   const change = !isMore ? (isLess ? "deleted" : "none") : hasOnlyGrown && !isLess ? "grown" : "written";
+  if (recorded.some(({ path }) => !present.has(path) && !known.has(databaseOf(path) ?? ROOT))) seen.add("gone");
   const { why, writers } = set;
   const hasSameHome = born.value.above === set.born.above;
   return ok({
@@ -116,6 +149,7 @@ export function lookAtData(stored: StoredSet): Outcome<DataLook> {
     writers,
     change,
     isLost: lost.value,
+    looks: LOOKS.findLast((one) => seen.has(one)) ?? "works",
     listing: listing.value,
     present,
     written,

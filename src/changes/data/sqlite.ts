@@ -6,6 +6,8 @@ import type { Outcome } from "../../base/result.js";
 import { ok } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import type { Stat } from "../../disk/disk.js";
+import type { Handle } from "../../disk/handle.js";
+import { unlessMissing } from "../../disk/root.js";
 
 const MAGIC = "SQLite format 3\0";
 const SMALLEST_PAGE = 512;
@@ -41,4 +43,43 @@ export function hasRows(directory: Directory, name: FileName): Outcome<boolean> 
     if (!read.ok || read.value.length < page.length) return read.ok ? ok(false) : read;
     if (LEAVES.includes(page.readUInt8(0)) && page.readUInt16BE(3) > 0) return ok(true);
   }
+}
+
+const [LOG_HEADER, FRAME_HEADER] = [32, 24];
+
+/** In the first page: the counter of changes to the schema, and the version number that applications keep. */
+const schemaIn = (page: Buffer): string => `${page.readUInt32BE(40)} ${page.readUInt32BE(60)}`;
+
+/** The first page as the last commit in a write-ahead log has it. A frame counts if it has the log's two salts. */
+function schemaInLog(log: Handle): Outcome<string | null> {
+  const header = log.readUpTo(LOG_HEADER);
+  if (!header.ok || header.value.length < LOG_HEADER) return header.ok ? ok(null) : header;
+  const [pageSize, salts] = [header.value.readUInt32BE(8), header.value.subarray(16, 24)];
+  const frame = Buffer.alloc(FRAME_HEADER + 64);
+  let [latest, committed]: (string | null)[] = [null, null];
+  for (let at = LOG_HEADER; pageSize >= SMALLEST_PAGE; at += FRAME_HEADER + pageSize) {
+    const placed = log.seek(at);
+    const read = placed.ok ? log.fill(frame) : placed;
+    if (!read.ok) return read;
+    if (read.value.length < frame.length || !salts.equals(frame.subarray(8, 16))) break;
+    if (frame.readUInt32BE(0) === 1) latest = schemaIn(frame.subarray(FRAME_HEADER));
+    if (frame.readUInt32BE(4) !== 0) committed = latest;
+  }
+  return ok(committed ?? null);
+}
+
+/** Equal for two states of a database unless a migration lies between them. Null for anything that is no database. */
+export function schemaOf(
+  directory: Directory,
+  name: FileName,
+): Outcome<{ readonly version: string; readonly hasLog: boolean } | null> {
+  const [stat, start] = [directory.stat(name), Buffer.alloc(64)];
+  if (!stat.ok || stat.value === null || !isDatabase(directory, name, stat.value)) return stat.ok ? ok(null) : stat;
+  const read = directory.readStart(name, start);
+  const opened =
+    read.ok && isFileName(`${name}-wal`) ? unlessMissing(directory.open(fileName(`${name}-wal`), "read")) : ok(null);
+  if (!read.ok || !opened.ok) return (read.ok ? opened : read) as Outcome<never>;
+  using log = opened.value;
+  const logged = log === null ? ok(null) : schemaInLog(log);
+  return logged.ok ? ok({ version: logged.value ?? schemaIn(start), hasLog: start.readUInt8(18) === 2 }) : logged;
 }

@@ -71,7 +71,11 @@ export function advance(root: WriteRoot, { store, set }: StoredSet, from: StoreR
 }
 
 /** The counterpart of one of the set's directories, or of the one that holds it. Null if there is none. */
-export function openCopied({ store, set }: StoredSet, role: StoreRole, path: RootedPath): Outcome<Directory | null> {
+export function openCopied(
+  { store, set }: { readonly store: Directory; readonly set: Pick<DataCopy, "path" | "number"> },
+  role: StoreRole,
+  path: RootedPath,
+): Outcome<Directory | null> {
   const route = componentsOf(path.slice(parentOf(set.path).length));
   return unlessMissing(store.descend([storeName(set, role), ...route]));
 }
@@ -87,8 +91,9 @@ export function anchorOf(store: Directory, path: RootedPath): Outcome<Stat | nul
   return withAnchors(store, (anchors) => anchors.stat(anchorName(path)));
 }
 
-export function dropAnchor(root: WriteRoot, store: Directory, path: RootedPath): Outcome<unknown> {
-  return withAnchors(store, (anchors) => root.remove(anchors, anchorName(path)));
+/** One that no record lists. */
+export function deleteCopy(root: WriteRoot, store: Directory, set: Pick<DataCopy, "number">): Outcome<void> {
+  return tryEach(["copy", "spare"] as const, (role) => deleteFromClaim(root, store, storeName(set, role)));
 }
 
 export const asidePrefix = ({ number }: DataCopy): string => `${number}.aside.`;
@@ -145,13 +150,15 @@ export function closeSet(root: WriteRoot, stored: StoredSet, keepsCopy: boolean)
   return emptied.ok ? OK : emptied;
 }
 
-/** Once all of its sets are closed. */
+/** Once all of its sets are closed. Any copy that is still there was superseded, or never finished. */
 export function closeStore(root: WriteRoot, claim: Directory): Outcome<void> {
   const opened = claim.openDirectory(DATA_STORE);
   if (!opened.ok) return opened;
   using store = opened.value;
   const kept = withAnchors(store, (anchors) => root.sync("what a killed owner kept of the anchors", store, anchors));
-  const deleted = kept.ok ? deleteFromClaim(root, store, ANCHORS) : kept;
+  const names = kept.ok ? store.list() : kept;
+  const spent = names.ok ? names.value.filter((name) => name === ANCHORS || /^\d+\.(?:copy|spare)$/.test(name)) : [];
+  const deleted = names.ok ? tryEach(spent, (name) => deleteFromClaim(root, store, name)) : names;
   const gone = deleted.ok ? root.removeIfEmpty(claim, DATA_STORE) : deleted;
   return gone.ok ? root.sync("what stays of data", gone.value ? claim : store) : gone;
 }

@@ -22,7 +22,7 @@ import type { ListedFile } from "../guard/listing.js";
 import { listData, membersIn, OpenFiles } from "./listing.js";
 import type { LastInstall } from "./signs.js";
 import { dataAmong } from "./signs.js";
-import { isDatabase } from "./sqlite.js";
+import { isDatabase, schemaOf } from "./sqlite.js";
 
 export type DataRequest = {
   readonly writers: Writers;
@@ -52,6 +52,8 @@ export type SurveyedData = FoundData & {
   readonly claimHome: ClaimHome;
   readonly files: readonly ListedFile[];
   readonly isNeeded: boolean;
+  /** Its service may add files to it. Those would have no anchor if an installer deleted the set meanwhile. */
+  readonly mayGrow: () => boolean;
 };
 
 export type DataSurvey = {
@@ -146,7 +148,26 @@ class DataFinder {
     );
     const paths = new Set(parts.map(({ path }) => path));
     const files = groupBy(set.files, ({ path }) => coveredBy(paths, path) ?? databaseOf(path));
-    return parts.map(({ path }) => ({ ...set, path, files: files.get(path) ?? [] }));
+    return parts.map(({ path }) => ({
+      ...set,
+      path,
+      files: files.get(path) ?? [],
+      mayGrow: () => this.#mayGrow(files.get(path) ?? []),
+    }));
+  }
+
+  /** Nothing suggests it if every file is open, or is a database that is written in place. */
+  #mayGrow(files: readonly ListedFile[]): boolean {
+    const holding = new Set(files.map(({ path }) => parentOf(path)));
+    const isInPlace = (path: RootedPath): boolean => {
+      const schema = this.root.withParent(path, schemaOf);
+      return schema.ok && schema.value?.hasLog === false;
+    };
+    return files.some(({ path, stat }) =>
+      stat.type === "directory"
+        ? !holding.has(path)
+        : stat.type === "file" && this.#open.of(stat).length === 0 && databaseOf(path) === null && !isInPlace(path),
+    );
   }
 
   isNeeded({ path, why }: FoundData): boolean {
@@ -174,6 +195,7 @@ class DataFinder {
       claimHome: claimHome.value,
       files: membersIn(listing.value),
       isNeeded: this.isNeeded(found),
+      mayGrow: () => this.#mayGrow(membersIn(listing.value)),
     };
     return ok(this.#apartFromOthers(set));
   }

@@ -7,7 +7,7 @@ import { groupBy, groupByParent } from "../../base/group.js";
 import { MAX_SINGLE_SYNCS } from "../../base/limits.js";
 import { ancestorsOf, type FileName, nameOf, parentOf, type RootedPath } from "../../base/path.js";
 import { errnoOf, fail, OK, type Outcome, ok, tryEach } from "../../base/result.js";
-import { copyContent } from "../../disk/content.js";
+import { copyContent, settledStampOf } from "../../disk/content.js";
 import type { Directory } from "../../disk/directory.js";
 import type { FileId, Stat } from "../../disk/disk.js";
 import { fileIdOf } from "../../disk/disk.js";
@@ -23,14 +23,11 @@ import {
 import { componentsOf } from "../../disk/root.js";
 import type { Work } from "../kind.js";
 import { makeAnchor, UNLINKABLE } from "./anchors.js";
-import { contentAt, likenessOfMetadata, stampOf } from "./evidence.js";
+import { contentAt, likenessOfMetadata } from "./evidence.js";
 import { type GuardListing, isExcused, type ListedFile } from "./listing.js";
 import { enterMade } from "./mirror.js";
-import type { Pool } from "./pool.js";
+import type { Lender, Pool } from "./pool.js";
 import { isWhole } from "./reach.js";
-
-/** A file that changed this recently could change again within the same tick of its file system's clock. */
-const RACY_SECONDS = 2;
 
 /** Field by field, because spreading gives each of 100,000 files a slow shape of its own. */
 export function recordOf(
@@ -64,12 +61,10 @@ export function recordOf(
 export type CopyRoute = {
   readonly from: Directory;
   readonly to: Directory;
-  /** The directory that has the anchors' own. */
+  /** The directory that has the anchors' own. A file with names outside gets one. */
   readonly anchorsIn: Directory;
-  /** Otherwise only a file with names outside gets an anchor. */
-  readonly anchorsAll: boolean;
-  /** It lends what it has, and takes the rest. */
-  readonly pool: Pool | null;
+
+  readonly lender: Lender | null;
 };
 
 export class Copier {
@@ -83,7 +78,7 @@ export class Copier {
   readonly #firstNames = new Map<FileId, GuardedFile>();
   /** How many names are listed of each file that has several. */
   readonly #names: ReadonlyMap<FileId, readonly unknown[]>;
-  readonly #settledBefore: number;
+  readonly #began: number;
   #anchors: Outcome<Directory> | null = null;
 
   constructor(
@@ -100,7 +95,7 @@ export class Copier {
       listing.files.filter(({ stat }) => stat.type === "file" && stat.links > 1),
       ({ stat }) => fileIdOf(stat),
     );
-    this.#settledBefore = work.host.now() / 1000 - RACY_SECONDS - 1;
+    this.#began = work.host.now();
     for (const { path, stat, guard } of listing.files) {
       if (guard === null || packaged.has(path) || (stat.type === "directory" && !isWhole(guard))) continue;
       for (const above of this.#wanted.has(parentOf(path)) ? [] : ancestorsOf(path)) this.#wanted.add(above);
@@ -127,7 +122,7 @@ export class Copier {
     return digestOfAttributes(attributes);
   }
 
-  /** The pool's file mostly has the metadata already, from the last time that it was lent. */
+  /** A file that is lent mostly has the metadata already, from the last time that it was lent. */
   #finishLent(to: Directory, record: GuardedFile, stat: Stat, attributes: Attributes): Outcome<void> {
     const opened = to.open(nameOf(record.path), "read");
     if (!opened.ok) return opened;
@@ -148,7 +143,7 @@ export class Copier {
     if (!read.ok) return read;
     const sha256 = read.value ?? NOTHING;
     const finished = this.#finish(copy, stat, attributes);
-    const taken = finished.ok ? (this.route.pool?.take(to, name, { sha256, flags: stat.flags }) ?? OK) : finished;
+    const taken = finished.ok ? (this.route.lender?.take?.(to, name, { sha256, flags: stat.flags }) ?? OK) : finished;
     return taken.ok ? ok(sha256) : taken;
   }
 
@@ -160,10 +155,7 @@ export class Copier {
   ): Outcome<GuardedFile> {
     const isLinkedOutside = listed.links > 1 && listed.links > (this.#names.get(fileIdOf(listed))?.length ?? 0);
     // It comes first, since overlayfs makes a new file of one that gets a name.
-    const anchored =
-      this.route.anchorsAll || (isLinkedOutside && !this.#firstNames.has(fileIdOf(listed)))
-        ? this.#anchor(from, name)
-        : OK;
+    const anchored = isLinkedOutside && !this.#firstNames.has(fileIdOf(listed)) ? this.#anchor(from, name) : OK;
     const opened = anchored.ok ? from.open(name, "read") : anchored;
     if (!opened.ok) return opened;
     using original = opened.value;
@@ -175,11 +167,11 @@ export class Copier {
     const first = listed.links > 1 ? this.#firstNames.get(fileIdOf(stat)) : undefined;
     if (first !== undefined) return this.#linkedCopy(first, to, path);
     const attributes = attributesOf(original);
-    const lent = attributes.ok ? (this.route.pool?.lend(original, stat, to) ?? ok(null)) : attributes;
+    const lent = attributes.ok ? (this.route.lender?.lend(original, stat, to) ?? ok(null)) : attributes;
     if (!attributes.ok || !lent.ok) return lent as Outcome<never>;
     const digest = lent.value === null ? this.#fill(original, to, stat, attributes.value) : ok(lent.value);
     if (!digest.ok) return digest;
-    const stamp = stat.ctime[0] < this.#settledBefore ? stampOf(stat) : null;
+    const stamp = settledStampOf(stat, this.#began);
     const plain = recordOf(path, stat, true, digest.value, this.#digestOf(attributes.value), stamp);
     const finished = lent.value === null ? OK : this.#finishLent(to, plain, stat, attributes.value);
     if (!finished.ok) return finished;
@@ -273,7 +265,7 @@ export function copyGuarded(
   const opened = enterMade(root, claim, MIRROR);
   if (!opened.ok) return opened;
   using mirror = opened.value;
-  const route = { from: sites.root.top, to: mirror, anchorsIn: mirror, anchorsAll: false, pool };
+  const route = { from: sites.root.top, to: mirror, anchorsIn: mirror, lender: pool };
   const copier = new Copier(work, route, listing, packaged);
   let step = copier.copy();
   if (step.ok)

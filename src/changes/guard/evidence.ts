@@ -5,17 +5,14 @@ import { bytesOf } from "../../base/bytes.js";
 import { type Sha256, sha256 } from "../../base/digest.js";
 import type { FileName } from "../../base/path.js";
 import { type Outcome, ok } from "../../base/result.js";
-import { digestOf } from "../../disk/content.js";
+import { digestOf, stampOf } from "../../disk/content.js";
 import type { Directory } from "../../disk/directory.js";
 import type { Stat } from "../../disk/disk.js";
-import { fileIdOf } from "../../disk/disk.js";
 import { type Handle, unless } from "../../disk/handle.js";
 import { attributesOf, digestOfAttributes } from "../../disk/metadata.js";
 
 /** `untouched` is known by its stamp, without reading it. `drifted` has the same content, but other metadata. */
 export type Likeness = "untouched" | "identical" | "drifted" | "different";
-
-export const stampOf = (stat: Stat): string => `${fileIdOf(stat)}.${stat.ctime[0]}.${stat.ctime[1]}`;
 
 /** Null if it is no regular file, or not any more. */
 function withFile<T>(

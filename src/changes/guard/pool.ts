@@ -10,7 +10,7 @@ import type { FileName, RootedPath } from "../../base/path.js";
 import { fileName, join, nameOf } from "../../base/path.js";
 import type { Outcome } from "../../base/result.js";
 import { errnoOf, fail, OK, ok } from "../../base/result.js";
-import { digestOf } from "../../disk/content.js";
+import { digestOf, stampOf } from "../../disk/content.js";
 import type { Directory } from "../../disk/directory.js";
 import type { Stat } from "../../disk/disk.js";
 import { fileIdOf } from "../../disk/disk.js";
@@ -28,19 +28,24 @@ export type Earlier = {
   readonly sizes: ReadonlySet<number>;
 };
 
-export function earlierCopies(
-  files: readonly GuardedFile[],
-  isUntouched: (was: GuardedFile, now: Stat) => boolean,
-): Earlier {
+export function earlierCopies(files: readonly GuardedFile[]): Earlier {
   const copied = files.filter(({ type, copied }) => type === "file" && copied);
   const byPath = new Map(copied.map((file) => [file.path, file]));
   return {
     digestOf(path, stat) {
       const was = byPath.get(path);
-      return was !== undefined && was.size === stat.size && isUntouched(was, stat) ? was.sha256 : null;
+      return was?.stamp === stampOf(stat) && was.size === stat.size ? was.sha256 : null;
     },
     sizes: new Set(copied.map(({ size }) => size)),
   };
+}
+
+/** Earlier copies, which a new one shares its files with. */
+export interface Lender {
+  /** Gives `to` the content of an open file under that file's name, and gives its digest. Null if it has to be copied. */
+  lend(original: Handle, stat: Stat, to: Directory): Outcome<Sha256 | null>;
+  /** Is shown each file that had to be. */
+  take?(from: Directory, name: FileName, file: Pick<GuardedFile, "sha256" | "flags">): Outcome<unknown>;
 }
 
 /** Null if there is none. Anybody could have filled one that others can write to. */
@@ -54,11 +59,11 @@ export function openPool(root: Root, home: RootedPath, name: FileName): Outcome<
   return !stat.ok ? stat : top.ok ? fail({ is: "unsafe-path/state", path: join(home, name), why: "shared" }) : top;
 }
 
-export class Pool implements Disposable {
+export class Pool implements Lender, Disposable {
   constructor(
     private readonly root: WriteRoot,
     readonly directory: Directory,
-    private readonly earlier: Earlier = earlierCopies([], () => false),
+    private readonly earlier: Earlier = earlierCopies([]),
   ) {}
 
   /** Makes it if need be. Nothing relies on that until `sync`. */
@@ -86,7 +91,6 @@ export class Pool implements Disposable {
     return removed.ok ? ok(false) : removed;
   }
 
-  /** Gives `to` the content of an open file under that file's name, and gives its digest. Null if it has to be copied. */
   lend(original: Handle, stat: Stat, to: Directory): Outcome<Sha256 | null> {
     if (stat.flags !== THAWED || !this.earlier.sizes.has(stat.size)) return ok(null);
     const known = this.earlier.digestOf(original.path, stat);

@@ -14,6 +14,8 @@ export type GuardRequest = DataRequest & {
   readonly follows: boolean;
   /** For the manifest. Whether a version without a number can be kept is known only after the survey. */
   readonly run: RunRecord;
+  /** Data that an earlier attempt could not copy while its service ran. */
+  readonly restless: RootedPath | null;
   /** systemd runs in this root, so what is in `/run` is its own. */
   readonly isLive: boolean;
   /** What the last install kept in service, if that is still wanted. */

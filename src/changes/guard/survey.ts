@@ -8,8 +8,9 @@ import type { Guard } from "../../../journal/guard.js";
 import type { Entry } from "../../../journal/manifest.js";
 import { isPlace, sparesPackages } from "../../../recovery/guard.js";
 import { groupBy } from "../../base/group.js";
-import { MAX_SINGLE_SYNCS } from "../../base/limits.js";
+import { COPY_AHEAD_BYTES, MAX_SINGLE_SYNCS } from "../../base/limits.js";
 import { coveredBy, isResolvedPath, join, nameOf, parentOf, ROOT, type RootedPath } from "../../base/path.js";
+import type { Problem } from "../../base/problems/catalogue.js";
 import { codeOf, fail, OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
 import type { GuardedUnit, Predecessor } from "../../base/units.js";
 import { namesOf } from "../../base/units.js";
@@ -20,7 +21,7 @@ import { isClosed, type Root } from "../../disk/root.js";
 import { OtherUnits } from "../../jobs/units/other-units.js";
 import { reasonAgainst } from "../../survey/protected.js";
 import { accountsIn } from "../../units/accounts.js";
-import type { DataSurvey } from "../data/survey.js";
+import type { DataSurvey, SurveyedData } from "../data/survey.js";
 import { surveyData } from "../data/survey.js";
 import { aroundData } from "../park/around-data.js";
 import type { Changes, Surveying } from "../survey.js";
@@ -40,9 +41,13 @@ export type GuardSurvey = {
   readonly claims: readonly Claim[];
   readonly units: readonly GuardedUnit[];
   readonly predecessors: readonly Predecessor[];
-  /** A directory of the product's is among them, or there is data. */
+  /** The version in service is stopped before COMMAND. `stopsFor` says why, unless that was asked for or something is retired. */
   readonly pauses: boolean;
-  readonly hasData: boolean;
+  readonly stopsFor: Problem | null;
+  /** Any unit that runs from the guarded paths is stopped whenever the successors are. */
+  readonly stopsAll: boolean;
+  /** So much is copied that it pays to begin while the service runs. */
+  readonly copiesAhead: { readonly guards: boolean; readonly data: boolean };
   /** Some file of the product's is there already. */
   readonly hasFiles: boolean;
   /** The copies will be synced with their whole file system. */
@@ -53,7 +58,9 @@ export const NO_GUARDS: Omit<GuardSurvey, "entries"> = {
   guards: [],
   data: [],
   accounts: [],
-  hasData: false,
+  stopsFor: null,
+  stopsAll: false,
+  copiesAhead: { guards: false, data: false },
   hasFiles: false,
   claims: [],
   units: [],
@@ -183,6 +190,25 @@ function withRoom(root: Root, own: readonly OnOneDisk[], { sets, uncopied }: Dat
   return checked.ok ? ok({ sets: copied, uncopied: [...uncopied, ...crowded] }) : checked;
 }
 
+/** Where the data would not be safe with the version in service running during COMMAND. */
+function reasonToStop(
+  { restless }: GuardRequest,
+  guards: readonly Guard[],
+  sets: readonly SurveyedData[],
+): Problem | null {
+  if (restless !== null) return { is: "stopped-first/restless", path: restless };
+  const own = new Set(guards.filter(({ reason }) => !sparesPackages(reason)).map(({ path }) => path));
+  const exposed = sets.find(
+    ({ path, why, mayGrow }) => why !== "cache" && coveredBy(own, path) !== undefined && mayGrow(),
+  );
+  return exposed === undefined
+    ? null
+    : { is: "stopped-first", path: exposed.path, inside: coveredBy(own, exposed.path) ?? exposed.path };
+}
+
+const isMuch = (all: readonly OnOneDisk[]): boolean =>
+  all.flatMap(({ files }) => files).reduce((sum, { stat }) => sum + stat.allocated, 0) > COPY_AHEAD_BYTES;
+
 export function surveyGuards(surveying: Surveying, request: GuardRequest, changes: Changes): Outcome<GuardSurvey> {
   const { root, warnings } = surveying;
   const wanted = new WantedGuards(surveying, request, changes);
@@ -245,6 +271,18 @@ export function surveyGuards(surveying: Surveying, request: GuardRequest, change
   if (!claims.ok) return claims;
   const hasData = sets.some(({ files }) => files.length > 0);
   const sizes = [...own.map(({ files }) => files.length), sets.reduce((sum, { files }) => sum + files.length, 0)];
+  const hasTree = own.some(({ files }) =>
+    files.some(({ stat, guard }) => stat.type === "directory" && guard?.unit === null),
+  );
+  const isAsked = request.plan.stopFirst || (entries.length > 0 && (hasData || hasTree));
+  const stopsFor = isAsked
+    ? null
+    : reasonToStop(
+        request,
+        [...distinct.values()].map(({ guard }) => guard),
+        sets,
+      );
+  const pauses = isAsked || stopsFor !== null;
   return ok({
     guards: placed.map(({ guard }) => guard),
     data: [
@@ -256,10 +294,10 @@ export function surveyGuards(surveying: Surveying, request: GuardRequest, change
     claims: claims.value,
     units,
     predecessors: wanted.predecessors,
-    pauses:
-      hasData ||
-      own.some(({ files }) => files.some(({ stat, guard }) => stat.type === "directory" && guard?.unit === null)),
-    hasData,
+    pauses,
+    stopsFor,
+    stopsAll: hasData || request.plan.stopFirst,
+    copiesAhead: { guards: pauses && isMuch(own), data: isMuch(sets) },
     hasFiles: own.some(({ files }) => files.some(({ stat, guard }) => guard !== null && stat.type === "file")),
     isLarge: sizes.some((size) => size > MAX_SINGLE_SYNCS),
   });

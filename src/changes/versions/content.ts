@@ -8,7 +8,7 @@ import { fileName, ROOT } from "../../base/path.js";
 import type { Progress } from "../../base/progress.js";
 import type { Outcome } from "../../base/result.js";
 import { fail, OK, ok, tryEach } from "../../base/result.js";
-import { digestOf } from "../../disk/content.js";
+import { digestOf, readDigest } from "../../disk/content.js";
 import type { Directory } from "../../disk/directory.js";
 import type { Stat } from "../../disk/disk.js";
 import type { Handle } from "../../disk/handle.js";
@@ -76,7 +76,7 @@ export class KeptContent implements Disposable {
   bytesOf(file: VersionFile, version: number): Outcome<Buffer> {
     const parts: Buffer[] = [];
     const read = this.use(file, version, (content, stat) =>
-      digestOf(content, { ...stat, size: Math.min(stat.size, file.size + 1) }, (bytes) =>
+      readDigest(content, { ...stat, size: Math.min(stat.size, file.size + 1) }, (bytes) =>
         ok(void parts.push(Buffer.from(bytes))),
       ),
     );

@@ -49,6 +49,13 @@ export const dataWords: Wording<DataProblems<Caused>> = {
     details: { from: isoTime(from) },
   }),
   "data-returned": ({ path }) => `The installer had deleted or replaced the data at ${path}. It is back.`,
+  "stopped-first": ({ path, inside }) =>
+    say(
+      `The service is stopped before the installer runs: it adds files to ${path}, which would be lost if the installer deleted ${inside}.`,
+      "To keep it up, move that data out of the targets and guards, as StateDirectory= does",
+    ),
+  "stopped-first/restless": ({ path }) =>
+    `The service is stopped before the installer runs: ${path} would not hold still for its copy.`,
   "data-kept": (facts) => ({
     ...discarding(
       `The data at ${facts.path} has changed during the install, and stays so. ${copyWords(facts)}`,
@@ -57,10 +64,7 @@ export const dataWords: Wording<DataProblems<Caused>> = {
     details: copyDetails(facts),
   }),
   "data-kept/shared": (facts) => ({
-    ...discarding(
-      `The data at ${facts.path} is not rewound, since a process that was not stopped writes it. ${copyWords(facts)}`,
-      facts.id,
-    ),
+    ...discarding(`The data at ${facts.path} is not rewound, since it is still in use. ${copyWords(facts)}`, facts.id),
     details: copyDetails(facts),
   }),
   "data-kept/aside": ({ id, path, paths }) => ({

@@ -1,10 +1,11 @@
 /** What a good install does about data: before the handover it has its data whole, and after the seal the copies go. */
 
+import { databaseOf } from "../../../journal/data.js";
 import type { GuardedFile } from "../../../journal/guard.js";
 import type { Manifest } from "../../../journal/manifest.js";
 import { isUnreadable } from "../../../journal/store.js";
 import type { GoodInstall } from "../../../recovery/data.js";
-import { afterSuccess, holdsAllOfCopy } from "../../../recovery/data.js";
+import { afterSuccess, outlivesVersion } from "../../../recovery/data.js";
 import { sparesPackages } from "../../../recovery/guard.js";
 import { earliest } from "../../base/group.js";
 import { CLOCK_TICK_MS } from "../../base/limits.js";
@@ -14,7 +15,7 @@ import type { RootedPath } from "../../base/path.js";
 import { coveredBy, nameOf, parentOf } from "../../base/path.js";
 import type { Outcome, Warnings } from "../../base/result.js";
 import { OK, ok, tryEach, tryMap } from "../../base/result.js";
-import { namesOf } from "../../base/units.js";
+import { namesOf, servingIn } from "../../base/units.js";
 import type { DataLook } from "../../changes/data/compare.js";
 import { copiedOf, lookAtData } from "../../changes/data/compare.js";
 import { OpenFiles } from "../../changes/data/listing.js";
@@ -29,12 +30,12 @@ import type { Sites } from "../../changes/sites.js";
 import type { Directory } from "../../disk/directory.js";
 import type { Stat } from "../../disk/disk.js";
 import type { Facts } from "../../disk/fingerprint.js";
-import type { State } from "../state/access.js";
 import type { Context } from "../state/context.js";
 import type { Owner } from "../state/owner.js";
 import { workOn } from "../state/perform.js";
 import { recordedIn } from "../state/recorded.js";
 import { announceKept, noteData } from "./data-report.js";
+import { copyDataAgain } from "./serving.js";
 import { forgetData } from "./take-copies.js";
 
 /** When the product's services were first running during or before the install. */
@@ -76,7 +77,8 @@ function isBlanked(stored: StoredSet, was: GuardedFile, home: Directory): Outcom
  */
 function whatMakesWay(stored: StoredSet, starts: () => Starts): MakesWay {
   return (was, home, stat, isSameFile) => {
-    const { restartedAt, hasRun } = starts();
+    const { hasRun } = starts();
+    const restartedAt = stored.set.writers === "serving" ? stored.set.takenAt : starts().restartedAt;
     if (isSameFile && (hasRun || stored.set.writers !== "none")) return ok(false);
     if (!isSameFile && restartedAt !== null && stat.born >= restartedAt - CLOCK_TICK_MS) return ok(true);
     return stat.type === "file" ? isBlanked(stored, was, home) : ok(false);
@@ -97,7 +99,11 @@ function observeInstall(stored: StoredSet, look: DataLook, starts: () => Starts)
     ),
   );
   if (!blanked.ok) return blanked;
-  const isCleared = gone.length > 0 && gone.length === files.length && set.writers === "none" && !starts().hasRun;
+  const isAll = gone.length > 0 && gone.length === files.length;
+  // No service deletes a file that it is still writing, unless that is a database's companion.
+  const isTaken =
+    set.stoppedAs === null && gone.some(({ path }) => set.open.includes(path) && databaseOf(path) === null);
+  const isCleared = set.writers === "serving" ? isAll || isTaken : isAll && set.writers === "none" && !starts().hasRun;
   return ok({
     isMoved: anchors.value.some((stat) => (stat?.links ?? 0) > 1),
     isEmptied: isCleared || blanked.value.includes(true),
@@ -128,26 +134,33 @@ function keepWhole(
     hasReturned = returned.value.length > 0;
     look = lookAtData(stored);
   }
-  return look.ok
-    ? ok({ keepsCopy: stored.set.why !== "cache" && !holdsAllOfCopy(look.value.change), hasReturned })
-    : look;
+  if (!look.ok) return look;
+  const hasServiceRun =
+    look.value.change !== "none" && (stored.set.writers === "serving" || starts().restartedAt !== null);
+  return ok({ keepsCopy: outlivesVersion(look.value, hasServiceRun), hasReturned });
 }
 
-/** Gives the sets whose copies are to stay. */
+/** Gives the sets whose copies are to stay. If the handover is to restart what is serving, that is stopped here, for a last copy. */
 export function keepDataWhole(
-  { context, store }: State,
+  owner: Owner,
   work: Work,
   starts: () => Starts,
+  changed: ReadonlySet<UnitName>,
   remarks: Warnings,
 ): Outcome<RootedPath[]> {
+  const { context, store } = owner;
   const { manifest } = work.sites.intent;
-  const record = manifest.data.length === 0 ? ok(null) : store.data(manifest);
+  if (manifest.data.length === 0) return ok([]);
+  const stop = once(() => context.services.stopForData(recordedIn(manifest)));
+  const isDue = servingIn(manifest).some(({ name }) => changed.has(name)) && starts().restartedAt === null;
+  const stopped = isDue ? stop() : OK;
+  const copied = isDue && stopped.ok ? copyDataAgain(owner, work.sites) : stopped;
+  const record = copied.ok ? store.data(manifest) : copied;
   if (!record.ok) return record;
   const sets = record.value?.sets ?? [];
   noteData(remarks, manifest, sets);
   // That rollback has replaced the data on purpose, and the state before it stays.
   if (manifest.run?.rollsBack === "data") return ok(sets.map(({ path }) => path));
-  const stop = once(() => context.services.stopForData(recordedIn(manifest)));
   const staying: RootedPath[] = [];
   const visited = eachStore(work.sites, sets, (all) =>
     tryEach(all, (stored) => {

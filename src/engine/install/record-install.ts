@@ -75,7 +75,7 @@ const hasOtherRights = ({ was, stat }: Difference): boolean =>
   was !== null && stat !== null && (was.mode !== stat.mode || was.uid !== stat.uid || was.gid !== stat.gid);
 
 /** What a rollback may have to take back. What changed before the oldest version that is kept no longer matters. */
-function changedSince(
+function touchedSince(
   store: Store,
   manifest: Manifest,
   earlier: readonly Changed[],
@@ -138,8 +138,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   const { manifest } = intent;
   using sites = new Sites(context.root, intent);
   const [work, starts, remarks] = [workOn(owner, sites), startsDuring(context, manifest), new Remarks()];
-  const dataCopies = keepDataWhole(state, work, starts, remarks);
-  if (!dataCopies.ok) return dataCopies;
+
   const olds = manifest.run?.rollsBack ? ok([]) : setOldsAside(work, context, editsWin, remarks);
   if (!olds.ok) return olds;
   const inventory = manifest.guards.length === 0 ? ok(null) : state.store.inventory(manifest);
@@ -184,6 +183,10 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   });
   const taken = tryEach(trees.value, (tree) => intake.take(tree));
   if (!taken.ok) return taken;
+  // It comes last, since it may begin the outage.
+  const changed = changedBy(manifest, new Set(changes.map(({ path }) => path)));
+  const dataCopies = keepDataWhole(owner, work, starts, changed, remarks);
+  if (!dataCopies.ok) return dataCopies;
   const { copies, notApplied, edited } = intake;
   const paths = new Set(
     written.map(({ path }) => path).filter((path) => !edited.has(path) && context.testimony(path)?.last !== "others"),
@@ -204,10 +207,10 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
     notApplied: [...notApplied, ...olds.value],
     data: offered.value.data,
     dataCopies: dataCopies.value,
-    changed: changedSince(
+    touched: touchedSince(
       state.store,
       manifest,
-      earlier.value?.changed ?? [],
+      earlier.value?.touched ?? [],
       differences.filter(({ path }) => !edited.has(path)),
     ),
     isIdle,
@@ -227,7 +230,7 @@ export function takeInInstall(state: State, owner: Owner, intent: Intent, editsW
   if (isRun(manifest) && !followsRun) warnOfLostSettings(sites, [...unpinned, ...overwritten], remarks);
   if (copies.length > 0)
     remarks.note({ is: "only-copy/replaced", name: manifest.name, paths: copies.map(({ path }) => path) });
-  const changed = changedBy(manifest, new Set(changes.map(({ path }) => path)));
+
   const replaced = replacedBy(manifest, new Set(changes.filter(({ was }) => was !== null).map(({ path }) => path)));
   const added = changes
     .filter(({ was, stat }) => was === null && stat?.type === "file")

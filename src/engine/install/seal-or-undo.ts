@@ -17,6 +17,7 @@ import type { Standing } from "../state/selection.js";
 import { standingOf } from "../state/selection.js";
 import { clearUp } from "./clear-up.js";
 import type { Installing } from "./installer.js";
+import { removeStopHooks } from "./serving.js";
 
 export type Concluding = {
   readonly check: CheckLine | null;
@@ -85,6 +86,8 @@ export function sealOrUndo(
   const failed = (failure: Problem): Outcome<void> => undo(state, standing.value, manifest.value, installer, failure);
 
   if (!ran.ok) return failed(ran.error);
+  const unhooked = removeStopHooks(owner, manifest.value);
+  if (!unhooked.ok) return failed(unhooked.error);
   const taken = takeOver(state, owner, manifest.value, editsWin);
   if (!taken.ok) return failed(taken.error);
   const verified = verify(state.context, taken.value.handed, check);

@@ -2,7 +2,7 @@
 
 import type { DataCopy } from "../../../journal/data.js";
 import { DATA_STORE } from "../../../journal/data.js";
-import type { GuardedTree } from "../../../journal/guard.js";
+import type { GuardedFile, GuardedTree } from "../../../journal/guard.js";
 import { MIRROR } from "../../../journal/guard.js";
 import type { Identity } from "../../../journal/layout.js";
 import { DATA, INVENTORY } from "../../../journal/layout.js";
@@ -17,16 +17,18 @@ import type { NotifierName } from "../../base/names.js";
 import { once } from "../../base/once.js";
 import type { RootedPath } from "../../base/path.js";
 import { coveredBy } from "../../base/path.js";
-import { OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
-import { copyData } from "../../changes/data/copy.js";
+import type { Warnings } from "../../base/result.js";
+import { fail, OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
+import { namesOf, servingIn } from "../../base/units.js";
+import type { DraftCopy } from "../../changes/data/copy.js";
+import { copyAhead, copyData, setsOf } from "../../changes/data/copy.js";
 import { copyGuarded } from "../../changes/guard/copy.js";
-import { stampOf } from "../../changes/guard/evidence.js";
 import { type GuardListing, listGuarded } from "../../changes/guard/listing.js";
 import { sweep } from "../../changes/guard/mirror.js";
 import { sparedForPackages } from "../../changes/guard/packaged.js";
-import type { Earlier } from "../../changes/guard/pool.js";
 import { earlierCopies, Pool } from "../../changes/guard/pool.js";
 import { GuardedReach } from "../../changes/guard/reach.js";
+import type { GuardSurvey } from "../../changes/guard/survey.js";
 import { exemptIn } from "../../changes/guard/survey.js";
 import type { Work } from "../../changes/kind.js";
 import type { Sites } from "../../changes/sites.js";
@@ -35,6 +37,7 @@ import type { Owners } from "../../packages/owners.js";
 import { stateOfPackages } from "../../packages/packaged.js";
 import type { Owner } from "../state/owner.js";
 import { workOn } from "../state/perform.js";
+import { Remarks } from "../state/report.js";
 import { keptVersions } from "../versions/kept.js";
 
 /** Syncing a whole file system waits for what others have written too. That is done while the old version still runs. */
@@ -48,16 +51,23 @@ export function flushOthers({ root, context }: Owner, manifest: Manifest): Outco
 }
 
 /** The files of the version that was kept last. What cannot be read only makes the copy slower. */
-function copiesKept(store: Store, name: NotifierName): Earlier {
+function filesKept(store: Store, name: NotifierName): GuardedFile[] {
   const all = keptVersions(store, name);
-  const files = (all.ok ? all.value : []).slice(0, 1).flatMap(({ kept }) => kept.trees.flatMap((tree) => tree.files));
-  return earlierCopies(files, ({ stamp }, now) => stamp === stampOf(now));
+  return (all.ok ? all.value : []).slice(0, 1).flatMap(({ kept }) => kept.trees.flatMap((tree) => tree.files));
 }
 
-export function makeCopies(owner: Owner, sites: Sites, owners: Owners): Outcome<void> {
-  const { root, report } = owner.context;
+const hasPool = ({ run }: Manifest): boolean => typeof run?.replaces === "number";
+
+/** `ahead` is what an earlier pass has copied. */
+function copyGuards(
+  owner: Owner,
+  sites: Sites,
+  owners: Owners,
+  ahead: readonly GuardedFile[],
+  report: Warnings,
+): Outcome<GuardedTree[]> {
+  const { root } = owner.context;
   const { manifest } = sites.intent;
-  if (manifest.guards.length === 0) return OK;
   const exempt = exemptIn(manifest);
   const listed = tryMap(
     groupBy(manifest.guards, ({ claim }) => claim),
@@ -80,13 +90,44 @@ export function makeCopies(owner: Owner, sites: Sites, owners: Owners): Outcome<
   );
   const packaged = sparedForPackages(owners, all);
   const work = workOn(owner, sites);
-  const earlier = once(() => copiesKept(owner.store, manifest.name));
-  const trees = tryMap(listed.value, ([claim, listing]): Outcome<GuardedTree> => {
-    const isKept = typeof manifest.run?.replaces === "number" && !isVolatile(claim);
+  const earlier = once(() => earlierCopies(ahead.length > 0 ? ahead : filesKept(owner.store, manifest.name)));
+  return tryMap(listed.value, ([claim, listing]): Outcome<GuardedTree> => {
+    const isKept = hasPool(manifest) && !isVolatile(claim);
     const opened = isKept ? Pool.in(owner.root, root, claim, poolName(manifest.name), earlier()) : ok(null);
     using pool = opened.ok ? opened.value : null;
     return opened.ok ? copyGuarded(work, claim, listing, packaged, pool) : opened;
   });
+}
+
+export type CopiedAhead = { readonly guarded: readonly GuardedFile[]; readonly data: readonly DraftCopy[] };
+
+/** A first pass, before anything is stopped or paused. What it leaves in the pools and the stores spares the second all but the changes. */
+export function copyWhileRunning(
+  owner: Owner,
+  sites: Sites,
+  owners: Owners,
+  { copiesAhead, isLarge }: GuardSurvey,
+): Outcome<CopiedAhead> {
+  const { manifest } = sites.intent;
+  const [ofGuards, ofData] = [copiesAhead.guards && hasPool(manifest), copiesAhead.data];
+  if (!ofGuards && !ofData) return ok({ guarded: [], data: [] });
+  const work = workOn(owner, sites);
+  const claimed = tryEach(guardedClaims(manifest), (directory) =>
+    sites.makeClaim(owner.root, "a new claim", directory),
+  );
+  const trees = !claimed.ok ? claimed : ofGuards ? copyGuards(owner, sites, owners, [], new Remarks()) : ok([]);
+  const swept = trees.ok ? deleteCopies(work, manifest) : trees;
+  const data = swept.ok ? copyAhead(work, ofData ? setsOf(manifest.data) : [], isLarge) : swept;
+  return trees.ok && data.ok
+    ? ok({ guarded: trees.value.flatMap(({ files }) => files), data: data.value })
+    : (data as Outcome<never>);
+}
+
+export function makeCopies(owner: Owner, sites: Sites, owners: Owners, ahead: readonly GuardedFile[]): Outcome<void> {
+  const { root, report } = owner.context;
+  const { manifest } = sites.intent;
+  if (manifest.guards.length === 0) return OK;
+  const trees = copyGuards(owner, sites, owners, ahead, report);
   if (!trees.ok) return trees;
   const inventory = { id: manifest.id, packages: stateOfPackages(root), trees: trees.value };
   return owner.writer.record(manifest, INVENTORY, inventory, "an inventory");
@@ -109,10 +150,19 @@ export function showGuards({ context, store }: Owner, identity: Identity, witnes
   }
 }
 
-export function makeDataCopies(owner: Owner, sites: Sites, isLarge: boolean): Outcome<void> {
+/** Fails if a service that goes on running will not hold still for it. The copies made `ahead` stay until the store is closed. */
+export function makeDataCopies(
+  owner: Owner,
+  sites: Sites,
+  isLarge: boolean,
+  ahead: readonly DraftCopy[],
+): Outcome<void> {
   const { manifest } = sites.intent;
-  const sets = copyData(workOn(owner, sites), manifest.data, isLarge);
+  const [work, serving] = [workOn(owner, sites), namesOf(servingIn(manifest))];
+  const sets = copyData({ work, syncsEach: !isLarge, serving }, setsOf(manifest.data), ahead);
   if (!sets.ok || sets.value.length === 0) return sets.ok ? OK : sets;
+  const restless = serving.length === 0 ? undefined : sets.value.find(({ writers }) => writers === "restless");
+  if (restless !== undefined) return fail({ is: "stopped-first/restless", path: restless.path });
   return owner.writer.record(manifest, DATA, { id: manifest.id, sets: sets.value }, "the record of data");
 }
 

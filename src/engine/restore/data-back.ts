@@ -12,7 +12,6 @@ import { afterFailure, holdsAllOfCopy } from "../../../recovery/data.js";
 import { isPlace, isVolatile } from "../../../recovery/guard.js";
 import { endsProcesses } from "../../../recovery/units.js";
 import { QUIET_MS } from "../../base/limits.js";
-import type { TransactionId } from "../../base/names.js";
 import { coveredBy, isResolvedPath, join, parentOf } from "../../base/path.js";
 import type { Outcome, Problem } from "../../base/result.js";
 import { OK, ok, tryEach, tryMap } from "../../base/result.js";
@@ -30,6 +29,8 @@ import type { Directory } from "../../disk/directory.js";
 import { unlessMissing } from "../../disk/root.js";
 import type { WriteRoot } from "../../disk/write-root.js";
 import { announceKept, noteData } from "../install/data-report.js";
+import { startsDuring } from "../install/keep-data.js";
+import { digestOfSet } from "../install/serving.js";
 import { forgetData } from "../install/take-copies.js";
 import type { State } from "../state/access.js";
 import type { Context } from "../state/context.js";
@@ -71,14 +72,42 @@ function lookAtWaiting(all: readonly StoredSet[]): Outcome<LookedAt[]> {
   return looks.ok ? ok(looks.value.flat()) : looks;
 }
 
+/** Whether something else than the version that was serving can have written a set. */
+function writtenSinceStop(context: Context, manifest: Manifest): (one: LookedAt) => boolean {
+  const starts = startsDuring(context, manifest);
+  return ({ stored: { set }, look }) =>
+    set.writers === "serving" &&
+    (set.stoppedAs === null ? starts().restartedAt !== null : set.stoppedAs !== digestOfSet(look.listing));
+}
+
+/** False if the version that was serving has only gone on with its work. Any other run of the product may be writing what is to go back. */
+export function needsStop(context: Context, sites: Sites, sets: readonly DataCopy[]): boolean {
+  if (sets.some(({ writers }) => writers !== "serving" && writers !== "others")) return true;
+  const isWritten = writtenSinceStop(context, sites.intent.manifest);
+  let isCalm = true;
+  const looked = eachStore(sites, sets, (all) => {
+    const judged = lookAtWaiting(all);
+    isCalm &&=
+      judged.ok &&
+      judged.value.every(
+        (one) => !one.look.isLost && ["works", "rewritten"].includes(one.look.looks) && !isWritten(one),
+      );
+    return judged;
+  });
+  return !looked.ok || !isCalm;
+}
+
 /** The product has stopped. So a set that is open, or changes while it is watched, has a writer that is somebody else. */
 function decideAll(
-  { host, ownRun }: Context,
-  id: TransactionId,
+  context: Context,
+  manifest: Manifest,
   judged: readonly LookedAt[],
 ): Outcome<[StoredSet, DataAction][]> {
-  const isFirsthand = ownRun === id;
-  const isDue = ({ look }: LookedAt): boolean => afterFailure(look, { isInUse: false, isFirsthand }) === "rewind";
+  const { host, ownRun } = context;
+  const isWritten = writtenSinceStop(context, manifest);
+  const actionFor = (one: LookedAt, isInUse: boolean): DataAction =>
+    afterFailure(one.look, { isInUse, isFirsthand: ownRun === manifest.id, isWrittenSinceStop: isWritten(one) });
+  const isDue = (one: LookedAt): boolean => actionFor(one, false) === "rewind";
   if (judged.some(isDue)) host.sleep(QUIET_MS);
   const open = new OpenFiles(host.writers);
   return tryMap(judged, (one): Outcome<[StoredSet, DataAction]> => {
@@ -88,7 +117,7 @@ function decideAll(
     const isInUse =
       look.change !== "none" &&
       (stampOfSet(later.value) !== stampOfSet(look.listing) || open.writersOf(membersIn(later.value)).length > 0);
-    return ok([stored, afterFailure(look, { isInUse, isFirsthand })]);
+    return ok([stored, actionFor(one, isInUse)]);
   });
 }
 
@@ -118,7 +147,7 @@ export function rewindData({ context }: State, { root, sites }: Work, sets: read
       judged.value.filter(({ look }) => look.change !== "none" || look.isLost),
       ({ stored }) => syncWay(root, stored),
     );
-    const decided = reached.ok ? decideAll(context, sites.intent.manifest.id, judged.value) : reached;
+    const decided = reached.ok ? decideAll(context, sites.intent.manifest, judged.value) : reached;
     if (!decided.ok) return decided;
     const begun = tryEach(
       decided.value.filter(([, action]) => action === "rewind" || action === "refill"),
@@ -150,8 +179,11 @@ function finishSet(work: Work, stored: StoredSet, open: OpenFiles): Outcome<void
   const [hasCopy, isBack, isRewound] = states.value;
   if (!hasCopy && !isBack) return closeSet(root, stored, false);
   let look = lookAtData(stored);
-  if (look.ok && hasCopy && look.value.isLost) {
-    const returned = returnData(work, stored, open, (_was, _home, _stat, isSameFile) => ok(!isSameFile));
+  if (look.ok && hasCopy && (look.value.isLost || (set.writers === "serving" && look.value.looks === "gone"))) {
+    const { isLost } = look.value;
+    const returned = returnData(work, stored, open, ({ path }, _home, _stat, isSameFile) =>
+      ok(!isSameFile && (isLost || set.open.includes(path))),
+    );
     if (returned.ok && returned.value.length > 0) warnings.warn({ is: "data-returned", path: set.path });
     look = returned.ok ? lookAtData(stored) : returned;
   }
@@ -159,6 +191,8 @@ function finishSet(work: Work, stored: StoredSet, open: OpenFiles): Outcome<void
   if (isBack && !isRewound) warnings.warn({ is: "data-returned", path: set.path });
   let step = mendData(work, stored, look.value, isBack ? "back" : "copy");
   if (step.ok && isBack) step = advance(root, stored, "back", "gone");
+  // The service has only gone on with its work. So the copy is the failed run's, and goes with that.
+  if (set.writers === "serving" && look.value.looks === "works") work.keptAside.set(placeOf(stored, "before"), "copy");
   return step.ok ? closeSet(root, stored, !holdsAllOfCopy(look.value.change)) : step;
 }
 
@@ -170,18 +204,23 @@ export function finishData(owner: Owner, work: Work, sets: readonly DataCopy[]):
   const finished = eachStore(work.sites, sets, (all, claim) => {
     let step = tryEach(all, (stored) => finishSet(work, stored, open));
     if (step.ok) step = tryEach(all, (stored) => announceKept(work, stored, "failure"));
-    work.keptAside.set(join(claim.path, DATA_STORE), null);
+    work.keptAside.set(join(claim.path, DATA_STORE), "claim");
     return step.ok ? closeStore(work.root, claim) : step;
   });
   return finished.ok ? forgetData(owner, work.sites, finished.value) : finished;
 }
 
 /** For a preview. The product may still be running, so a set that it has open counts as it would once that has stopped. */
-export function previewData({ report }: Context, sites: Sites, sets: readonly DataCopy[]): Outcome<unknown> {
+export function previewData(context: Context, sites: Sites, sets: readonly DataCopy[]): Outcome<unknown> {
+  const { report } = context;
+  const isWritten = writtenSinceStop(context, sites.intent.manifest);
   return eachStore(sites, sets, (all) => {
     const judged = lookAtWaiting(all);
     for (const { stored, look } of judged.ok ? judged.value : [])
-      if (afterFailure(look, { isInUse: false, isFirsthand: false }) === "rewind")
+      if (
+        afterFailure(look, { isInUse: false, isFirsthand: false, isWrittenSinceStop: isWritten({ stored, look }) }) ===
+        "rewind"
+      )
         report.warn({ is: "data-rewound/preview", path: stored.set.path, from: stored.set.takenAt });
     return judged;
   });

@@ -193,17 +193,15 @@ export function disturbedBy(
   { context, store, writer }: Owner,
   manifest: Manifest,
   trees: readonly TreeBack[] | null,
+  stopsForData: boolean,
 ): ReadonlySet<UnitName> {
   const noted = manifest.guards.length === 0 ? [] : store.disturbedNote(manifest);
   const own = ownersOfFiles(manifest, trees ?? []);
   const found = trees === null ? [] : [...own, ...otherUnitsOf(context.root, manifest, trees, own)];
   // On a full disk it cannot be written, and only a crash in this very restore would miss it.
   if (noted.length === 0 && found.length > 0) writer.note(manifest, DISTURBED_NOTE, [...new Set(found)]);
-  // Whatever the installer has started of the product may be writing its data.
-  const writing =
-    manifest.pauses && manifest.data.length > 0 && trees !== null
-      ? namesOf(manifest.currentUnits.filter(({ managed }) => managed))
-      : [];
+
+  const writing = stopsForData ? namesOf(manifest.currentUnits.filter(({ managed }) => managed)) : [];
   return new Set([...noted, ...found, ...writing]);
 }
 

@@ -19,6 +19,7 @@ import { UNINTERRUPTED } from "../../systemd/services.js";
 import { Audit } from "../audit/audit.js";
 import { takeSuccessorsBack } from "../handover/take-back.js";
 import { clearUpFailed } from "../install/clear-up.js";
+import { removeStopHooks } from "../install/serving.js";
 import { deleteCopies } from "../install/take-copies.js";
 import type { State } from "../state/access.js";
 import { kindOf } from "../state/kinds.js";
@@ -27,7 +28,7 @@ import type { Owner } from "../state/owner.js";
 import { perform, removeClaims, tasksOf, workOn } from "../state/perform.js";
 import { recordedIn } from "../state/recorded.js";
 import { noteSpare } from "../versions/spare.js";
-import { endInstallersWriters, finishData, previewData, rewindData, unsealedData } from "./data-back.js";
+import { endInstallersWriters, finishData, needsStop, previewData, rewindData, unsealedData } from "./data-back.js";
 import {
   announceGuards,
   disturbedBy,
@@ -206,11 +207,11 @@ export function resumeRestore(
 }
 
 /** Stops what runs from the files that go. */
-function interrupt(owner: Owner, how: Restoring, { steps, trees }: WayBack): Interruption {
+function interrupt(owner: Owner, how: Restoring, { steps, trees }: WayBack, data: readonly DataCopy[]): Interruption {
   if (!REASONS[how.reason].meetsReplacement) return UNINTERRUPTED;
   const skipped = steps.filter(({ action }) => action === "skip").map(({ entry }) => entry.path);
   const installed = {
-    disturbed: disturbedBy(owner, how.manifest, trees),
+    disturbed: disturbedBy(owner, how.manifest, trees, trees !== null && needsStop(owner.context, how.sites, data)),
     paths: trees === null ? null : goingIn(trees),
   };
   return owner.context.services.beforePutBack(runningSideOf(how), skipped, installed);
@@ -249,13 +250,14 @@ function carryOut(state: State, owner: Owner, begun: Restoring, planned: WayBack
   const { reason, manifest, sites, permits } = begun;
   const { from, meetsReplacement } = REASONS[reason];
   const recorded = runningSideOf(begun);
-  const interruption = interrupt(owner, begun, planned);
+  const data = unsealedData(state, begun.transaction, manifest);
+  const unhooked = data.ok ? removeStopHooks(owner, manifest) : data;
+  if (!data.ok || !unhooked.ok) return unhooked as Outcome<never>;
+  const interruption = interrupt(owner, begun, planned, data.value);
   const relinks = meetsReplacement && recorded.handovers.length > 0;
   // A successor that stays enabled fails the restore, but holds up no file.
   const takenBack = relinks ? takeSuccessorsBack(owner, sites, manifest) : OK;
   if (!takenBack.ok && takenBack.error.is === "io-error/sync") return takenBack;
-  const data = unsealedData(state, begun.transaction, manifest);
-  if (!data.ok) return data;
   const undone =
     planned.trees === null
       ? ok({ transaction: begun.transaction, lost: [], keptAside: [], trees: [] })

@@ -16,7 +16,8 @@ import type { ServiceRecord } from "../../base/units.js";
 import { stoppedForMask } from "../../changes/mask/held.js";
 import { Sites } from "../../changes/sites.js";
 import type { Owners } from "../../packages/owners.js";
-import { flushOthers, makeCopies, makeDataCopies } from "../install/take-copies.js";
+import type { CopiedAhead } from "../install/take-copies.js";
+import { copyWhileRunning, flushOthers, makeCopies, makeDataCopies } from "../install/take-copies.js";
 import { putBack } from "../restore/restore.js";
 import type { Context } from "../state/context.js";
 import { kindOf } from "../state/kinds.js";
@@ -27,7 +28,7 @@ import type { Survey } from "./survey.js";
 
 type Proof<Name> = { readonly proves: Name; readonly transaction: Transaction };
 type DurableIntent = Proof<"the manifest, the journal and the marker are durable">;
-type Stopped = Proof<"nothing of the notifier is running">;
+type Stopped = Proof<"nothing of the notifier is running"> & { readonly ahead: CopiedAhead };
 type Applied = Proof<"every change is durable, and is what was surveyed">;
 
 export type Retirement = Pick<
@@ -85,15 +86,23 @@ function recordIntent(owner: Owner, intent: Intent): Outcome<DurableIntent> {
     : begun;
 }
 
-function stopUnits(owner: Owner, { transaction }: DurableIntent, manifest: Manifest): Outcome<Stopped> {
-  const calm = checkSignal(owner.context.host);
-  const stopped = calm.ok ? owner.context.services.stop(recordedIn(manifest)) : calm;
-  return stopped.ok ? ok({ proves: "nothing of the notifier is running", transaction }) : stopped;
+function stopUnits(
+  owner: Owner,
+  { transaction }: DurableIntent,
+  sites: Sites,
+  { owners, survey }: Retirement,
+): Outcome<Stopped> {
+  const ahead = copyWhileRunning(owner, sites, owners, survey.guarded);
+  const calm = ahead.ok ? checkSignal(owner.context.host) : ahead;
+  const stopped = calm.ok ? owner.context.services.stop(recordedIn(sites.intent.manifest)) : calm;
+  return ahead.ok && stopped.ok
+    ? ok({ proves: "nothing of the notifier is running", transaction, ahead: ahead.value })
+    : (stopped as Outcome<never>);
 }
 
 function applyAll(
   owner: Owner,
-  { transaction }: Stopped,
+  { transaction, ahead }: Stopped,
   sites: Sites,
   { owners, survey }: Retirement,
 ): Outcome<Applied> {
@@ -103,8 +112,8 @@ function applyAll(
   if (!step.ok) return step;
   const paths = tasks.filter(({ action }) => action === "resurvey").map(({ entry }) => entry.path);
   if (paths[0] !== undefined) return fail({ is: "io-error/immovable", path: paths[0], paths });
-  step = makeCopies(owner, sites, owners);
-  if (step.ok) step = makeDataCopies(owner, sites, survey.guarded.isLarge);
+  step = makeCopies(owner, sites, owners, ahead.guarded);
+  if (step.ok) step = makeDataCopies(owner, sites, survey.guarded.isLarge, ahead.data);
   if (step.ok) step = checkSignal(owner.context.host);
   return step.ok ? ok({ proves: "every change is durable, and is what was surveyed", transaction }) : step;
 }
@@ -168,7 +177,7 @@ export function apply(owner: Owner, id: TransactionId, retirement: Retirement): 
   const ready = retirement.survey.guarded.isLarge ? flushOthers(owner, manifest) : OK;
   if (!ready.ok) return ready;
   const durable = recordIntent(owner, intent.value);
-  const stopped = durable.ok ? stopUnits(owner, durable.value, manifest) : durable;
+  const stopped = durable.ok ? stopUnits(owner, durable.value, sites, retirement) : durable;
   const applied = stopped.ok ? applyAll(owner, stopped.value, sites, retirement) : stopped;
   const committed = applied.ok ? commit(owner, applied.value) : applied;
   if (committed.ok) {

@@ -105,6 +105,8 @@ export function approve(context: Context, request: RetireRequest, seen: Surveyed
   const isEmpty = changes.entries.length === 0 && !handsOver;
   if (isEmpty && !(upgrade && install !== undefined)) remarks.note({ is: "nothing-to-do/retire", name });
   if (isEmpty && install === undefined) return ok(null);
+  const isServing = services.value.currentUnits.some(({ managed, invocation }) => managed && invocation !== "");
+  if (changes.guarded.stopsFor !== null && isServing) remarks.note(changes.guarded.stopsFor);
   const owners = new Owners(
     context,
     changes.entries.filter(isParked).map(({ path }) => path),

@@ -90,6 +90,7 @@ function requestFor(
     last: null,
     surveyedAt: host.now(),
     writesAsItStops: false,
+    restless: null,
     runningSince: (units: readonly UnitName[]) => earliest(services.startsOf(units).filter(({ isUp }) => isUp)),
   };
   return { plan, store, ifModified, recognised: null, emptied: new Set(), immovable: [], guarding, ...uninstall };

@@ -5,6 +5,7 @@ import { type Entry, isParked } from "../../../journal/manifest.js";
 import { groupByParent } from "../../base/group.js";
 import { isUnitName, type UnitName } from "../../base/names.js";
 import { once } from "../../base/once.js";
+import type { RootedPath } from "../../base/path.js";
 import { isResolvedPath, parentOf } from "../../base/path.js";
 import { fail, type Outcome, ok, tryMap } from "../../base/result.js";
 import type { Audience } from "../../base/units.js";
@@ -158,6 +159,8 @@ export function requestAfter(
   if (outcome.error.is !== "cause/undone") return null;
   const { cause } = outcome.error;
   const { guarding } = request;
+  if (cause.is === "stopped-first/restless" && guarding?.restless === null)
+    return { ...request, guarding: { ...guarding, restless: cause.path as RootedPath } };
   const isTree =
     cause.is === "entry-changed" && entries.some(({ path, kind }) => kind === "directory" && path === cause.path);
   if (isTree && guarding?.writesAsItStops === false)

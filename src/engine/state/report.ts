@@ -44,7 +44,8 @@ export type Check = { readonly name: string; readonly ok: boolean; readonly find
 export type Product = { readonly name: string; readonly version: number | null };
 
 /** A version is `kept` if a rollback can bring it back. */
-export type HistoryLine = Omit<PastRun, "sequence"> & {
+export type HistoryLine = Omit<PastRun, "id" | "sequence"> & {
+  readonly id: string | null;
   readonly standing: "in-service" | "kept" | null;
   readonly keptBytes: number;
 };

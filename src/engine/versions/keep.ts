@@ -14,7 +14,7 @@ import { bytesOf } from "../../base/bytes.js";
 import { sha256 } from "../../base/digest.js";
 import { groupByParent } from "../../base/group.js";
 import type { RootedPath } from "../../base/path.js";
-import { nameOf, parentOf, ROOT } from "../../base/path.js";
+import { join, nameOf, parentOf, ROOT } from "../../base/path.js";
 import type { Outcome } from "../../base/result.js";
 import { errnoOf, OK, ok, tryEach, tryMap } from "../../base/result.js";
 import { copiedOf } from "../../changes/data/compare.js";
@@ -173,14 +173,21 @@ export function partPoolsFromService(state: State, owner: Owner, manifest: Manif
   const { root } = state.context;
   const inventory = typeof manifest.run?.replaces === "number" ? state.store.inventory(manifest) : null;
   if (inventory?.ok === false && !isUnreadable(inventory.error)) return inventory;
-  const parted = tryEach(inventory?.ok ? inventory.value.trees : [], ({ claim, files }) => {
-    const opened = openPool(root, claim, poolName(manifest.name));
-    if (!opened.ok || opened.value === null) return opened;
-    using pool = new Pool(owner.root, opened.value);
-    return tryEach(
-      files.filter(({ type, copied }) => type === "file" && copied),
-      (file) => pool.partFrom(file, () => root.withParent(file.path, (parent, name) => parent.stat(name))),
-    );
-  });
+  const parted = tryEach(
+    inventory?.ok ? inventory.value.trees.filter(({ claim }) => !isVolatile(claim)) : [],
+    ({ claim, files }) => {
+      const opened = openPool(root, claim, poolName(manifest.name));
+      if (!opened.ok) return opened;
+      const purpose = "a pool without the files that are in service";
+      if (opened.value === null)
+        return root.withParent(join(claim, poolName(manifest.name)), (home) => owner.root.sync(purpose, home));
+      using pool = new Pool(owner.root, opened.value);
+      const done = tryEach(
+        files.filter(({ type, copied }) => type === "file" && copied),
+        (file) => pool.partFrom(file, () => root.withParent(file.path, (parent, name) => parent.stat(name))),
+      );
+      return done.ok ? owner.root.sync(purpose, pool.directory) : done;
+    },
+  );
   return parted.ok ? owner.writer.dropRecord(manifest, INVENTORY) : parted;
 }

@@ -88,7 +88,7 @@ export function changedSince({ install, manifest }: ProductVersions, some: reado
   ]);
   const guarded = some.map(({ kept }) => new Set(kept.guards.map(({ path }) => path)));
   return new Extent(
-    install.changed.filter(({ sequence }) => sequence >= since),
+    install.touched.filter(({ sequence }) => sequence >= since),
     (path) => coveredBy(unknown, path) === undefined && guarded.every((paths) => coveredBy(paths, path) !== undefined),
   );
 }

@@ -48,7 +48,7 @@ function staysOf(
 export function noteSpare(state: State, owner: Owner, work: Work, trees: readonly TreeBack[]): void {
   const { root, ownRun, services } = state.context;
   const { manifest } = work.sites.intent;
-  const moved = [...work.keptAside].filter(([, from]) => from !== null);
+  const moved = [...work.keptAside].filter(([, from]) => from !== "claim");
   if (moved.length === 0 || (ownRun !== manifest.id && !services.watchers.isPromptFor(manifest.id))) return;
   const stays = staysOf(state, manifest, trees);
   const spares = moved.flatMap(([at, from]): Spare[] => {
@@ -56,7 +56,8 @@ export function noteSpare(state: State, owner: Owner, work: Work, trees: readonl
       const stat = claim.stat(name);
       return stat.ok && stat.value !== null ? outline(claim, name, stat.value) : ok(null);
     });
-    if (!listed.ok || listed.value === null || from === null) return [];
+    if (!listed.ok || listed.value === null || from === "claim") return [];
+    if (from === "copy") return [{ at, staying: [] }];
     const { members } = listed.value;
     if (members === undefined) return stays(from, { ...listed.value, path: "" }) ? [] : [{ at, staying: [] }];
     const staying = members.filter(

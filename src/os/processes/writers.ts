@@ -7,7 +7,7 @@ import type { FileId } from "../../disk/disk.js";
 import { waitUntil } from "../clock.js";
 import { PAUSE_DEADLINE_MS } from "../limits.js";
 import { peekNames, peekText } from "../peek.js";
-import { ancestorsOfProcess, hasOwnTable, serviceOfProcess } from "./table.js";
+import { ancestorsOfProcess, hasOwnTable, processIds, serviceOfProcess } from "./table.js";
 
 /** A regular file that a process has open for writing. */
 export type OpenFile = {
@@ -24,6 +24,8 @@ export interface Writers {
   openFiles(): readonly OpenFile[];
   /** The service that a process is in. */
   unitOf(pid: number): UnitName | null;
+  /** The other processes of these services. */
+  inUnits(names: readonly UnitName[]): number[];
   /** They go on when the result is disposed of, or this process dies. Its callers, and what may not be signalled, run on. */
   pause(pids: readonly number[]): Disposable;
 }
@@ -58,6 +60,11 @@ function pause(addon: Addon, pids: readonly number[]): Disposable {
   };
 }
 
+function inUnits(names: readonly UnitName[]): number[] {
+  const all = names.length > 0 && hasOwnTable() ? processIds() : [];
+  return all.filter((pid) => pid !== process.pid && new Set<UnitName | null>(names).has(serviceOfProcess(pid)));
+}
+
 export function realWriters(addon: Addon): Writers {
-  return { openFiles: () => openFiles(addon), unitOf: serviceOfProcess, pause: (pids) => pause(addon, pids) };
+  return { openFiles: () => openFiles(addon), unitOf: serviceOfProcess, inUnits, pause: (pids) => pause(addon, pids) };
 }
