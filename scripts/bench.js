@@ -8,11 +8,25 @@ import { work } from "./bench/measure.js";
 import { openFiles } from "./bench/open-files.js";
 import { profile } from "./bench/profile.js";
 import { history, large, many, small } from "./bench/scratch.js";
+import { outage, versions } from "./bench/versions.js";
 import { buildExecutable } from "./compile.js";
 import { fail, tool } from "./project.js";
 
 const PARTS = new Map(
-  Object.entries({ booted, small, profile, history, many, large, guard, "open-files": openFiles, growth, gc }),
+  Object.entries({
+    booted,
+    small,
+    profile,
+    history,
+    many,
+    large,
+    guard,
+    versions,
+    outage,
+    "open-files": openFiles,
+    growth,
+    gc,
+  }),
 );
 
 const chosen = (process.argv.length > 2 ? process.argv.slice(2) : [...PARTS.keys()]).map(

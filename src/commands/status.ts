@@ -230,8 +230,7 @@ function inspectVersions(state: State, name: NotifierName, scrutiny: Scrutiny, t
   using content = new KeptContent(state.context, name);
   for (const { identity, kept } of scrutiny === "glance" ? [] : all.value) {
     const intact = content.verify([...filesOf(kept.trees).values(), ...filesOf(kept.data).values()], kept.version);
-    if (!intact.ok)
-      tally.failures.push({ is: "cause/blocked", cause: intact.error, wayOut: ["discard", `uid:${identity.id}`] });
+    if (!intact.ok) tally.failures.push({ is: "version-damaged/verify", cause: intact.error, id: identity.id });
   }
   return OK;
 }

@@ -240,7 +240,14 @@ export function surveyUnits(managers: Managers, asked: UnitRequest): Outcome<Ser
   const taken = new Set(namesOf(unitRequest.units.filter(({ files }) => files.length > 0)));
   const skipped = new Set(unitRequest.named.filter((name) => !taken.has(name)));
   let looked = look(managers, unitRequest, skipped);
-  if (!looked.ok && looked.error.is === "inside-unit" && asked.guarded !== null && managers.live.leaveUnit()) {
+  // A daemon that updates its own program is restarted although it is no successor.
+  const isInside = looked.ok
+    ? !preview &&
+      looked.value.surveys.some(({ snapshot, currentUnits }) =>
+        currentUnits.some(({ unit }) => holdsCaller(snapshot, unit)),
+      )
+    : looked.error.is === "inside-unit";
+  if (isInside && asked.guarded !== null && managers.live.leaveUnit()) {
     managers.hasLeftUnit = true;
     looked = look(managers, unitRequest, skipped);
   }

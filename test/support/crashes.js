@@ -1,6 +1,7 @@
 /** The commands that the kill and power-cut suites interrupt, and the one check that they share. */
 import assert from "node:assert/strict";
 import { appendFileSync, readFileSync } from "node:fs";
+import { productAfterRecovery, withTwoVersions } from "./guard-crashes.js";
 import { MASK_CRASHES, MASK_TREE } from "./mask-crashes.js";
 import { minus, picture, visible } from "./picture.js";
 import { digest, SAMPLE } from "./scratch.js";
@@ -91,7 +92,9 @@ export const CRASHES = {
     from: ["sealed"],
     to: "discarded",
   },
-  "retire of lines": {
+  rollback: { prepare: withTwoVersions, args: ["rollback", "acme"], from: ["version 2"], to: "version 1", stateOf: productAfterRecovery },
+  uninstall: { prepare: withTwoVersions, args: ["uninstall", "acme"], from: ["version 2"], to: "version none", stateOf: productAfterRecovery },
+"retire of lines": {
     prepare: running(),
     args: RETIRE_LINES,
     from: ["home"],

@@ -38,3 +38,24 @@ export function versionAfterRecovery(root, original) {
   );
   return "new";
 }
+
+const FIRST = "mkdir -p lib && printf one >config && printf one >lib/part";
+
+/** Two versions of /opt/acme, the second in service, around a file that is nobody's but the administrator's. */
+export function withTwoVersions(root) {
+  root.plant({ "/opt/acme/mine": "mine" });
+  for (const script of [`cd "$0" && ${FIRST}`, CHANGE])
+    root.ok("run", "acme", "--guard", "/opt/acme", "--", "sh", "-c", script, root.at("/opt/acme"));
+}
+
+/** Recovers, and names what is then in service. Every kept version must be whole. */
+export function productAfterRecovery(root) {
+  root.ok("recover");
+  const version = root.ok("verify").inService[0]?.version ?? "none";
+  const files = Object.keys(visible(root)).filter((path) => path.startsWith("/opt/acme/") && path !== "/opt/acme/lib");
+  assert.deepEqual(
+    files.map((path) => `${path.slice("/opt/acme/".length)} ${readFileSync(root.at(path), "utf8")}`).sort(),
+    { 1: ["config one", "lib/part one", "mine mine"], 2: ["added two", "config two", "mine mine"], none: ["mine mine"] }[version],
+  );
+  return `version ${version}`;
+}

@@ -10,6 +10,7 @@ export type DataProblems<Caused> = {
   "data-rewound": KeptState & { from: number; to: number };
   "data-rewound/preview": AtPath & { from: number };
   "data-returned": AtPath;
+  "data-untouched": AtPath & { at: string };
   "stopped-first": AtPath & { inside: string };
   "stopped-first/restless": AtPath;
   "data-kept": KeptCopy;

@@ -15,6 +15,7 @@ export type VersionProblems<Caused> = {
   "version-not-kept/packaged": Name & { paths: readonly string[] };
   "version-not-kept/no-room": Name & Caused & { version: number };
   "version-damaged": Name & AtPath & { version: number; at: string; isMissing: boolean };
+  "version-damaged/verify": Caused & { id: string };
   "versions-kept": Name & { versions: readonly number[]; bytes: number };
   "path-in-use/data": AtPath;
   "protected-path/packaged": Name & AtPath;

@@ -49,6 +49,8 @@ export const dataWords: Wording<DataProblems<Caused>> = {
     details: { from: isoTime(from) },
   }),
   "data-returned": ({ path }) => `The installer had deleted or replaced the data at ${path}. It is back.`,
+  "data-untouched": ({ path, at }) =>
+    `The service has gone on writing ${path}, so that stays as it is. A copy from before the install is in ${at} until another run fails.`,
   "stopped-first": ({ path, inside }) =>
     say(
       `The service is stopped before the installer runs: it adds files to ${path}, which would be lost if the installer deleted ${inside}.`,

@@ -4,7 +4,7 @@ import type { VersionProblems } from "../../base/problems/versions.js";
 import { readableSize } from "../../base/text.js";
 import { detailsOf, listed } from "./guards.js";
 import type { Wording, Words } from "./wording.js";
-import { say } from "./wording.js";
+import { EXIT, say } from "./wording.js";
 
 function others({ name, present, versions }: VersionProblems<Caused>["unknown-version"], sentence: string): Words {
   const kept =
@@ -48,6 +48,10 @@ export const versionWords: Wording<VersionProblems<Caused>> = {
       "Install that release again with mothball run, or choose another version. To list them",
       ["history", name],
     ),
+  "version-damaged/verify": ({ cause, id }, describe) => ({
+    ...say(describe(cause).message, "To let that version go", ["discard", `uid:${id}`]),
+    exit: EXIT.attention,
+  }),
   "versions-kept": ({ name, versions, bytes }) => ({
     message: `${name} can be rolled back to version ${versions.join(" or ")}. That takes ${readableSize(bytes)}.`,
     details: { name, versions },

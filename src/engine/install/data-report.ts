@@ -48,7 +48,9 @@ export function announceKept(work: Work, stored: StoredSet, after: "failure" | "
   const [hasCopy, names] = [has(stored, "before"), store.list()];
   if (!hasCopy.ok || !names.ok) return hasCopy.ok ? names : hasCopy;
   const copy = { id, path, at: placeOf(stored, "before"), takenAt, mayBeTorn: writers === "restless" };
-  if (hasCopy.value && after === "failure") work.warnings.warn({ is: "data-kept/shared", ...copy });
+  if (hasCopy.value && work.keptAside.get(copy.at) === "copy")
+    work.warnings.note({ is: "data-untouched", path, at: copy.at });
+  else if (hasCopy.value && after === "failure") work.warnings.warn({ is: "data-kept/shared", ...copy });
   else if (hasCopy.value) work.warnings.warn({ is: "data-kept", ...copy });
   const paths = names.value
     .filter((name) => name.startsWith(asidePrefix(set)))

@@ -62,7 +62,12 @@ export function isEmptyPlan({ targets, lines, jobs, masks, successors }: Plan): 
 
 /** The OLDs that NAME itself has installed, and that this version replaces, as when a unit is renamed or a cron file becomes a timer. */
 export function supersededIn({ successors }: Plan, manifests: readonly Manifest[]): Set<string> {
-  const earlier = manifests.flatMap(({ handovers }) => handovers);
+  // A rollback may have brought an OLD back, so what came before it does not count.
+  const since = Math.max(
+    0,
+    manifests.findLastIndex(({ run }) => run?.rollsBack),
+  );
+  const earlier = manifests.slice(since).flatMap(({ handovers }) => handovers);
   const [olds, news] = [new Set<string>(earlier.map(({ old }) => old)), new Set(earlier.map((one) => one.successor))];
   const inService = new Set<string>(manifests.findLast(isRun)?.handovers.map((one) => one.successor));
   const staying = new Set<string>(successors.map((one) => one.new));

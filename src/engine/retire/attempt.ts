@@ -66,11 +66,11 @@ function operationOf(
 ): Pick<Manifest, "kind" | "version" | "run"> {
   if (guarding === undefined)
     return { kind: uninstall === undefined ? "retirement" : "uninstall", version: null, run: null };
-  const { version, follows, run } = guarding;
-  const kind = kindOfRun({ ...services, entries }, follows);
+  const { version, follows, upgrade, run } = guarding;
+  const kind = upgrade && !follows && entries.length === 0 ? "install" : kindOfRun({ ...services, entries }, follows);
   // What was installed without mothball is a version too, if it is whole and stays in place until COMMAND.
   const isWhole =
-    kind === "install" && guarded.hasFiles && services.handovers.every(({ earlier }) => earlier !== "absent");
+    kind !== "retirement" && guarded.hasFiles && services.handovers.every(({ earlier }) => earlier !== "absent");
   return { kind, version, run: isWhole && run.highest === 0 ? { ...run, replaces: 0 } : run };
 }
 
