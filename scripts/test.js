@@ -14,7 +14,7 @@ const QUICK = [
 ];
 
 /** These start first, so that none is left running alone at the end. */
-const LONGEST = /packages|upgrade-kills|run-kills/;
+const LONGEST = /packages|system\/(?:cron|data|versions)|upgrade-kills|run-kills/;
 
 const words = process.argv.slice(2).flatMap((word) => (word === "--quick" ? QUICK : [word]));
 const options = words.filter((word) => word.startsWith("--"));

@@ -1,8 +1,10 @@
 /** Scripts that were written against the release keep working, whichever executable runs each of their commands. */
+
 import assert from "node:assert/strict";
 import { appendFileSync, chmodSync, readFileSync, readlinkSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 import { copyOf, digest, SAMPLE, SAMPLE_TARGETS, scratchRoot } from "../support/scratch.js";
+import { shareOf } from "../support/share.js";
 import { assertCompatible, outcomeOf, runBy, testBesideRelease } from "./released.js";
 
 const SCRIPT = "/usr/local/bin/old-notify";
@@ -140,7 +142,7 @@ for (const [history, steps] of Object.entries(HISTORIES)) {
     const original = scratchRoot(t, TREE);
     const expected = play(copyOf(t, original), ["released"], steps);
     const upgradeAt = 1 + expected.findIndex(({ step, report }) => report.changed && !step.includes("--dry-run"));
-    for (const builds of [["current"], [...Array(upgradeAt).fill("released"), "current"]]) {
+    for (const builds of shareOf([["current"], [...Array(upgradeAt).fill("released"), "current"]], history.length, 2)) {
       for (const [number, outcome] of play(copyOf(t, original), builds, steps).entries())
         assertCompatible(
           expected[number],

@@ -21,7 +21,7 @@ for (const command of ["retire", "seal", "restore", "discard", "restore of one s
       prepare(runBy(writer, prepared));
       const calls = writingCalls(t, runBy(writer, copyOf(t, prepared)), args);
       const all = calls.filter(({ call }, number) => CHANGING_NAMES.test(call) || number === calls.length - 1);
-      const points = shareWithLast(all, writer.length, 3);
+      const points = shareWithLast(all, writer.length, 9);
       assert.ok(points.length > 0);
       for (const point of points) {
         const crashed = copyOf(t, prepared);
@@ -59,7 +59,7 @@ for (const [name, status] of [
         CHANGING_NAMES.test(call),
       );
       const seen = new Set();
-      for (const point of shareWithLast(all, status, 4)) {
+      for (const point of shareWithLast(all, status, 12)) {
         const root = copyOf(t, prepared);
         assert.equal(
           injected(runBy("released", root), installing(root, 2, status), point).signal,

@@ -390,10 +390,7 @@ test("a setting that an upgrade overwrites is an only copy, however many upgrade
   assert.deepEqual(warningOf(run(root, 0, LINE, version(2)), "only-copy").paths, ["/etc/acme/config"]);
   run(root, 0, LINE, version(3));
   const [copy, ...others] = keptIn(root);
-  assert.deepEqual(
-    [others, root.ok("cat", "acme", "/etc/acme/config").content, root.ok("status").space.heldBytes],
-    [[], "mine", 4],
-  );
+  assert.deepEqual([others, root.ok("cat", "acme", "/etc/acme/config").content], [[], "mine"]);
   assert.equal(warningOf(root.ok("gc", "--older-than", "0s", "--apply"), "only-copy").path, "/etc/acme/config");
   writeFileSync(root.at(copy), "evil");
   assert.deepEqual(

@@ -73,14 +73,14 @@ testWith(
   },
 );
 
-/** Each builds once more, so the last two are left to the soak. */
+/** Each builds once more, so they are left to the soak. */
 const FROM_GIT = [
   [["--global"], "bin"],
   [["--global", "--ignore-scripts", "--install-links"], "bin"],
   [["--ignore-scripts"], "node_modules/.bin"],
 ];
 
-for (const [flags, bin] of FROM_GIT.slice(0, isSoak ? undefined : 1)) {
+for (const [flags, bin] of isSoak ? FROM_GIT : []) {
   testWith(NEEDS, `npm install ${flags.join(" ")} from a git URL gives a working mothball`, (t) => {
     const prefix = scratchDirectory(t);
     must(prefix, "npm", "install", "--prefix", prefix, ...flags, `git+file://${freshClone(t)}`);

@@ -8,6 +8,7 @@ import { CONTAINER } from "../support/container.js";
 import { DEBIAN_ROOT } from "../support/debian.js";
 import { testWith } from "../support/needs.js";
 import { attempt, MOTHBALL, scratchDirectory, sh } from "../support/scratch.js";
+import { isSoak, shareOf } from "../support/share.js";
 import { DEBHELPER_BUILD_STEPS } from "./debhelper-build-steps.js";
 import { DEBHELPER_STEPS } from "./debhelper-steps.js";
 import { buildMachine, buildSamples, DEBHELPER } from "./debian-source.js";
@@ -67,7 +68,11 @@ testWith(["executable", "dpkg-deb", "rpmbuild"], "npm run package", async (t) =>
     assert.match(readFileSync(shipped("licenses/mothball/LICENSE.node"), "utf8"), /Node\.js[\s\S]*OpenSSL/);
   });
 
-  await check(["lintian"], "lintian reports no error", () => sh("lintian", "--allow-root", "--fail-on", "error", deb));
+  // It unpacks and reads all of Node.
+  if (isSoak)
+    await check(["lintian"], "lintian reports no error", () =>
+      sh("lintian", "--allow-root", "--fail-on", "error", deb),
+    );
 
   await check(["man"], "the man page renders without a warning, and has every command and flag", () => {
     const { stdout, stderr } = attempt(["man", "--warnings", "--local-file", shipped("man/man8/mothball.8.gz")], {
@@ -112,7 +117,7 @@ testWith(["executable", "dpkg-deb", "rpmbuild"], "npm run package", async (t) =>
     }
   });
 
-  for (const [sentence, steps] of Object.entries(DPKG_STEPS))
+  for (const [sentence, steps] of shareOf(Object.entries(DPKG_STEPS), 1, 2))
     await check(IN_A_ROOT, `dpkg: ${sentence}`, (own) => steps(own, deb));
 
   await check(DEBHELPER, "debhelper", async (parent) => {
@@ -124,14 +129,14 @@ testWith(["executable", "dpkg-deb", "rpmbuild"], "npm run package", async (t) =>
     const lintian = ["lintian", "--allow-root", "--fail-on", "error,warning"];
     const lint = () => sh(...lintian, addOn, ...withLines.map((name) => `${samples}/${name}`));
     await testWith(["lintian"], "lintian has no warning for dh-mothball, or for what is built with it", lint, parent);
-    for (const [sentence, steps] of Object.entries({ ...DEBHELPER_STEPS, ...APT_RENAMES }))
+    for (const [sentence, steps] of shareOf(Object.entries({ ...DEBHELPER_STEPS, ...APT_RENAMES }), 0, 5))
       await testWith(CONTAINER, sentence, (own) => steps(own, { deb, samples }), parent);
   });
 
   await check([], "rpm macros: words and plans are embedded as written, and a bad line fails the build", (own) =>
     checkRpmLines(own, { macros }),
   );
-  for (const [sentence, steps] of Object.entries(RPM_STEPS))
+  for (const [sentence, steps] of shareOf(Object.entries(RPM_STEPS), 0, 4))
     await check([...CONTAINER, "rpm", "ldd"], `rpm macros: ${sentence}`, (own) => steps(own, { macros }));
 
   await check(

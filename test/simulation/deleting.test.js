@@ -3,6 +3,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { codesOf } from "../support/scratch.js";
+import { isSoak } from "../support/share.js";
 import { KILLED } from "./machine.js";
 import { fresh, RETIRE, SCRIPT } from "./scenarios.js";
 
@@ -188,7 +189,7 @@ test("ten times the transactions cost gc at most twelve times the calls and the 
     assert.deepEqual([status, claimsOf(machine)], [0, []]);
     return work;
   };
-  const [few, many] = [workFor(20), workFor(200)];
+  const [few, many] = (isSoak ? [20, 200] : [8, 80]).map(workFor);
   assert.ok(many.calls <= 12 * few.calls && many.names <= 12 * few.names, JSON.stringify([few, many]));
 });
 

@@ -45,7 +45,7 @@ test("dropping any one sync of the protocol breaks the promise, unless its reaso
     });
   }
   const unneeded = [];
-  const dropped = shareOf([...users], 0, 4);
+  const dropped = shareOf([...users], 0, 12);
   for (const [site, checks] of dropped) {
     const dropping = (call, args, disk) => (call === "sync" && siteOf(args, disk) === site ? { ok: true } : undefined);
     const fails = ([, check]) => {

@@ -1,10 +1,13 @@
 /** Whenever an install is killed or loses power, exactly one version runs, from its own files. */
+
 import { test } from "node:test";
+import { isTaken } from "../support/share.js";
 import { GuardChecker, STORIES } from "./guard-stories.js";
 
-for (const [name, story] of Object.entries(STORIES)) {
-  test(`${name} is all or nothing wherever it is killed or the power is cut, and again in its recovery`, (t) => {
-    const { states, distinct } = new GuardChecker(story).exhaust();
+for (const [at, [name, story]] of Object.entries(STORIES).entries()) {
+  const twice = isTaken(at, 2, 9);
+  test(`${name} is all or nothing wherever it is killed or the power is cut${twice ? ", and again in its recovery" : ""}`, (t) => {
+    const { states, distinct } = new GuardChecker(story).exhaust(twice);
     t.diagnostic(`${states} crash states, ${distinct} distinct`);
   });
 }

@@ -52,7 +52,7 @@ for (const [number, [name, story]] of Object.entries(STORIES).entries()) {
     const checker = new GuardChecker(story);
     let faults = 0;
     for (const { errno, strikes, lasts, every = 1 } of FAULTS) {
-      const step = every * strideOf(3);
+      const step = every * strideOf(11);
       for (let position = number % step, count = step; count > position - step; position += step, faults++) {
         const machine = checker.start.fork();
         let syncFailed = false;
@@ -74,7 +74,7 @@ for (const [number, [name, story]] of Object.entries(STORIES).entries()) {
     const checker = new GuardChecker(story);
     let faults = 0;
     for (const kills of [false, true]) {
-      for (let position = 0, calls = 1; calls >= position; position++, faults++) {
+      for (let position = number % strideOf(2), calls = 1; calls >= position; position += strideOf(2), faults++) {
         const machine = checker.start.fork();
         calls = 0;
         machine.onManager = (call) => {
@@ -114,7 +114,7 @@ test("a rollback loses no write to a guarded file, between whichever two calls i
     ["tree-fails", "/etc/acme/added"],
     ["rewrite-fails", "/opt/acme/program"],
   ]) {
-    for (let position = 0, calls = 1; calls >= position; position++, races++) {
+    for (let position = 0, calls = 1; calls >= position; position += strideOf(3), races++) {
       const machine = start.fork();
       const hasRun = watchInstaller(machine, program);
       calls = 0;

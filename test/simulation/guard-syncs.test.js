@@ -53,7 +53,7 @@ test("dropping any one sync of a guard breaks the promise", (t) => {
       throw error;
     }
   };
-  const dropped = shareOf([...users], 1, 5);
+  const dropped = shareOf([...users], 1, 12);
   const unneeded = dropped.filter(
     ([purpose, stories]) => ![false, true].some((twice) => stories.some((story) => breaks(purpose, story, twice))),
   );

@@ -84,7 +84,7 @@ function exhaust([begin, command, status, outcome], hook = null) {
     return seen.get(key) ?? seen.set(key, inService(machine)).get(key);
   };
   for (const cut of cutsOf(end)) assert.equal(judge(cut), outcome);
-  for (const point of hook === null ? shareOf(killed, 0, 2) : killed) {
+  for (const point of hook === null ? shareOf(killed, 0, 5) : killed) {
     const recovery = killPoints(point, "recover", hook);
     for (const machine of [point, ...[point, ...recovery.beforeSyncs, recovery.end].flatMap(cutsOf)]) judge(machine);
   }
@@ -100,7 +100,7 @@ for (const [name, story] of Object.entries(STORIES)) {
     const first = begin();
     const before = inService(first);
     let faults = 0;
-    for (let position = 0, struck = true; struck; position += strideOf(3), faults++) {
+    for (let position = 0, struck = true; struck; position += strideOf(11), faults++) {
       const machine = first.fork();
       let calls = 0;
       const { status, error } = machine.run(command, () =>

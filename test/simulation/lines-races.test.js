@@ -1,6 +1,8 @@
 /** Someone writes to the shared file between any two calls of a command, once or twice, and the command may be killed. */
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
+import { strideOf } from "../support/share.js";
 import { CRONTAB, crontab, JOB, LEFT, RETIRE_LINES, WHOLE, withCrontab } from "./lines-scenarios.js";
 import { KILLED } from "./machine.js";
 
@@ -72,7 +74,7 @@ function checkNothingLost(machine, text, edits, where) {
 
 function* pairs(count) {
   for (let first = 0; first < count; first++)
-    for (let second = first + 1; second <= count + 8; second++) yield [first, second];
+    for (let second = first + 1; second <= count + 8; second += strideOf(3)) yield [first, second];
 }
 
 const kill = () => {

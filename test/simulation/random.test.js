@@ -1,9 +1,12 @@
 import { test } from "node:test";
+import { isSoak } from "../support/share.js";
 import { playHistory } from "./random-history.js";
 
-test("random trees, commands, crashes and errors agree with the model for 10,000 distinct crash states", (t) => {
+const STATES = isSoak ? 10_000 : 2000;
+
+test(`random trees, commands, crashes and errors agree with the model for ${STATES} distinct crash states`, (t) => {
   let [seed, states, distinct] = [0, 0, 0];
-  while (distinct < 10_000) {
+  while (distinct < STATES) {
     const counts = playHistory(++seed);
     states += counts.states;
     distinct += counts.distinct;

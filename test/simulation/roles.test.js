@@ -1,12 +1,14 @@
 /** The random histories of upgrades, and which cells of the table of wants they and those of retirements reach. */
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { MOMENTS, WANTS } from "#recovery/units";
 import { seeded } from "../support/random.js";
+import { isSoak, shareOf } from "../support/share.js";
 import { playUpgrades } from "./upgrade-history.js";
 import { withoutFix } from "./without-fix.js";
 
-const HISTORIES = Number(process.env.MOTHBALL_SEEDS ?? 120);
+const HISTORIES = Number(process.env.MOTHBALL_SEEDS ?? (isSoak ? 120 : 60));
 
 test(`random upgrades break no rule in ${HISTORIES} histories, and with the retirements' they reach every role`, async (t) => {
   const reached = new Set();
@@ -21,7 +23,7 @@ test(`random upgrades break no rule in ${HISTORIES} histories, and with the reti
   ];
   let judged = 0;
   for (let seed = 1; seed <= HISTORIES; seed++) judged += upgrades.playUpgrades(seeded(seed));
-  for (let seed = 1; seed <= 5 * HISTORIES; seed++) units.playUnits(seeded(seed));
+  for (let seed = 1; seed <= 6 * HISTORIES; seed++) units.playUnits(seeded(seed));
   for (let seed = 1; seed <= HISTORIES; seed++) neighbours.playNeighbours(seeded(seed));
   const cells = Object.entries(WANTS).flatMap(([role, wants]) =>
     MOMENTS.filter((_, at) => wants[at] !== null).map((moment) => `${role} at ${moment}`),
@@ -48,7 +50,7 @@ const FAULTS = {
   ],
 };
 
-for (const [fault, edit] of Object.entries(FAULTS)) {
+for (const [fault, edit] of shareOf(Object.entries(FAULTS), 0, 3)) {
   test(`the model finds by itself that ${fault}`, async (t) => {
     const faulty = await withoutFix(t, [edit], "upgrade-history");
     let seed = 0;

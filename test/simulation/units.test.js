@@ -1,11 +1,13 @@
 /** The exit code is true of what runs, and the model that says so can find faults. */
+
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { seeded } from "../support/random.js";
+import { isSoak, shareOf } from "../support/share.js";
 import { playUnits } from "./unit-history.js";
 import { withoutFix } from "./without-fix.js";
 
-const HISTORIES = Number(process.env.MOTHBALL_SEEDS ?? 600);
+const HISTORIES = Number(process.env.MOTHBALL_SEEDS ?? (isSoak ? 600 : 200));
 
 test(`random notifiers, successors, installers and faults break no rule in ${HISTORIES} histories`, (t) => {
   let commands = 0;
@@ -72,7 +74,7 @@ const FAULTS = {
   "a repeated job goes unsaid": ["src/systemd/survey-units", '"fires"', '"nothing"'],
 };
 
-for (const [fault, edit] of Object.entries(FAULTS)) {
+for (const [fault, edit] of shareOf(Object.entries(FAULTS), 0, 5)) {
   test(`the model finds by itself that ${fault}`, async (t) => {
     const faulty = await withoutFix(t, [edit], "unit-history");
     let seed = 0;

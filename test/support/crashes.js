@@ -92,9 +92,21 @@ export const CRASHES = {
     from: ["sealed"],
     to: "discarded",
   },
-  rollback: { prepare: withTwoVersions, args: ["rollback", "acme"], from: ["version 2"], to: "version 1", stateOf: productAfterRecovery },
-  uninstall: { prepare: withTwoVersions, args: ["uninstall", "acme"], from: ["version 2"], to: "version none", stateOf: productAfterRecovery },
-"retire of lines": {
+  rollback: {
+    prepare: withTwoVersions,
+    args: ["rollback", "acme"],
+    from: ["version 2"],
+    to: "version 1",
+    stateOf: productAfterRecovery,
+  },
+  uninstall: {
+    prepare: withTwoVersions,
+    args: ["uninstall", "acme"],
+    from: ["version 2"],
+    to: "version none",
+    stateOf: productAfterRecovery,
+  },
+  "retire of lines": {
     prepare: running(),
     args: RETIRE_LINES,
     from: ["home"],

@@ -55,7 +55,11 @@ export function productAfterRecovery(root) {
   const files = Object.keys(visible(root)).filter((path) => path.startsWith("/opt/acme/") && path !== "/opt/acme/lib");
   assert.deepEqual(
     files.map((path) => `${path.slice("/opt/acme/".length)} ${readFileSync(root.at(path), "utf8")}`).sort(),
-    { 1: ["config one", "lib/part one", "mine mine"], 2: ["added two", "config two", "mine mine"], none: ["mine mine"] }[version],
+    {
+      1: ["config one", "lib/part one", "mine mine"],
+      2: ["added two", "config two", "mine mine"],
+      none: ["mine mine"],
+    }[version],
   );
   return `version ${version}`;
 }

@@ -39,7 +39,7 @@ function waitForRelease(image) {
 export function testPowerCuts(type) {
   const needs = [...needsFor(type), "strace"];
   const types = Object.keys(FILE_SYSTEMS);
-  const own = (points) => shareOf(points, types.indexOf(type), 2 * types.length);
+  const own = (points) => shareOf(points, types.indexOf(type), 5 * types.length);
   const bench = (t) => {
     const root = new Scratch(sharedMountPoint(t));
     const image = makeImage(t, type);

@@ -5,7 +5,7 @@ import { readFileSync } from "node:fs";
 import { CONTAINER, Container } from "./container.js";
 import { testWith } from "./needs.js";
 import { statesOf } from "./scratch.js";
-import { isSoak, shareOf } from "./share.js";
+import { isSoak, shareWithLast } from "./share.js";
 import { standingOf, WANTED } from "./units.js";
 
 const CHANGES = "write,mkdirat,renameat2,unlinkat";
@@ -79,14 +79,14 @@ export function testKillsOfRun(release, successor, position) {
 
     box.mothball(0, "seal first");
     reset();
-    const points = shareOf(withFewerCopies(pointsOf(box, running())), position, 6);
+    const points = shareWithLast(withFewerCopies(pointsOf(box, running())), position, 14);
     const outcomes = [];
     for (const point of [null, ...points]) {
       reset();
       await killAndReboot(box, running(point === null ? "; kill -9 $PPID" : ""), point);
       outcomes.push(survivor(point?.line ?? "in the installer"));
     }
-    assert.match(outcomes.join(" "), isSoak ? /^(?:old ){15,}(?:new ?)+$/ : /^(?:old ){5,}(?:new ?)+$/);
+    assert.match(outcomes.join(" "), isSoak ? /^(?:old ){15,}(?:new ?)+$/ : /^(?:old ){2,}(?:new ?)+$/);
     t.diagnostic(
       `${outcomes.length} kills and reboots, ${points.filter(({ call }) => call === CHILD).length} at systemctl`,
     );

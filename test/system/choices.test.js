@@ -38,7 +38,7 @@ for (const [command, release, position] of [
         ]);
       },
     };
-    for (const [at, [name, row]] of shareOf([...Object.entries(CHOICES).entries()], position, 2))
+    for (const [at, [name, row]] of shareOf([...Object.entries(CHOICES).entries()], position, 4))
       await t.test(name, () => playChoice(machine, command, `r${at}`, row));
   });
 }

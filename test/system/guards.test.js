@@ -1,4 +1,5 @@
 /** Guards on real file systems: full ones, ones with reflinks, mount points, overlayfs, and a user who meddles. */
+
 import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { existsSync, statfsSync } from "node:fs";
@@ -8,6 +9,7 @@ import { FILE_SYSTEMS, fill, needsFor, rootOnImage } from "../support/images.js"
 import { testWith } from "../support/needs.js";
 import { everything, picture, visible } from "../support/picture.js";
 import { copyOf, mount, mountOverlay, NOBODY, scratchRoot, sh } from "../support/scratch.js";
+import { shareWithLast } from "../support/share.js";
 import { injected, writingCalls } from "../support/strace.js";
 
 const guarding = (path, script, ...args) => ["run", "old", "--guard", path, "--", "sh", "-c", script, ...args];
@@ -148,12 +150,12 @@ for (const [status, outcome] of [
       const traced = copyOf(t, first);
       const all = writingCalls(t, traced, upgrading(traced, status));
       const points = all.slice(status === 0 ? 0 : all.findIndex(({ line }) => line.includes('"command.')));
-      for (const point of points) {
+      for (const point of shareWithLast(points, status, 6)) {
         const root = copyOf(t, first);
         assert.equal(injected(root, upgrading(root, status), point).signal, "SIGKILL", point.line);
         assert.ok(["previous", outcome].includes(versionAfterRecovery(root, original)), point.line);
       }
-      t.diagnostic(`${points.length} kills`);
+      t.diagnostic(`${points.length} calls`);
     },
   );
 }

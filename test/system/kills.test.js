@@ -13,7 +13,7 @@ for (const [name, { prepare, args, from, to, stateOf = stateAfterRecovery }] of 
     const start = scratchRoot(t, TREE);
     const original = picture(start);
     prepare(start);
-    const points = shareWithLast(writingCalls(t, copyOf(t, start), args), 0, 2);
+    const points = shareWithLast(writingCalls(t, copyOf(t, start), args), 0, 7);
     const seen = new Set();
     for (const point of points) {
       const root = copyOf(t, start);

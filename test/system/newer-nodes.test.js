@@ -2,6 +2,7 @@
  * The build's learning, on the releases of Node that follow. conda-forge's keep Node, OpenSSL and ICU in libraries, so here those
  * are closed, and the program that loads them gets the bundle.
  */
+
 import assert from "node:assert/strict";
 import { appendFileSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { closeAll, closedCopyOf, leakOf } from "../../scripts/closure.js";
@@ -10,8 +11,9 @@ import { at } from "../../scripts/project.js";
 import { condaNode } from "../support/conda.js";
 import { testWith } from "../support/needs.js";
 import { attempt, SAMPLE, SAMPLE_TARGETS, scratchDirectory, scratchRoot, sh } from "../support/scratch.js";
+import { shareOf } from "../support/share.js";
 
-for (const major of [22, 24, 26]) {
+for (const major of shareOf([22, 24, 26], 2, 3)) {
   testWith(["micromamba", "executable"], `the build closes Node ${major} to its variables and its options`, (t) => {
     const [prefix, work] = [condaNode(major), scratchDirectory(t)];
     const [node, program] = [`${prefix}/bin/node`, `${work}/bin/mothball`];

@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { setFlagsFromString } from "node:v8";
 import { Owners } from "#src/packages/owners";
 import { scratchRoot } from "../support/scratch.js";
+import { shareOf } from "../support/share.js";
 
 // Optimised code counts its calls differently, and when it takes over depends on timing.
 for (const compiler of ["opt", "maglev"]) setFlagsFromString(`--no-${compiler}`);
@@ -101,7 +102,7 @@ const INPUTS = {
   ],
 };
 
-for (const [name, input] of Object.entries(INPUTS)) {
+for (const [name, input] of shareOf(Object.entries(INPUTS), 0, 3)) {
   test(`ten times the ${name} is at most twelve times the work`, async (t) => {
     const work = [];
     for (const size of [40, 400]) {
@@ -140,7 +141,7 @@ test("text that never closes, or never ends a line, is read in one pass", (t) =>
     "Post-Invoke{",
   ];
   const places = ["/etc/apt/apt.conf.d/a", "/etc/cron.daily/a", "/etc/cron.d/a", "/etc/pam.d/a"];
-  const files = runs.flatMap((run, at) =>
+  const files = shareOf(runs, 0, 3).flatMap((run, at) =>
     places.map((place) => [place + at, `@daily root ${S} ${run.repeat(100_000 / run.length)}x`]),
   );
   readEverything(countedRoot(t, { [S]: "x", ...Object.fromEntries(files) }), [S]);

@@ -1,9 +1,11 @@
 /** What the executable asks of the kernel, and how it takes errors and signals there. */
+
 import assert from "node:assert/strict";
 import { CRASHES, stateAfterRecovery, TREE } from "../support/crashes.js";
 import { testWith } from "../support/needs.js";
 import { picture } from "../support/picture.js";
 import { copyOf, SAMPLE, SAMPLE_TARGETS, Scratch, scratchDirectory, scratchRoot } from "../support/scratch.js";
+import { shareOf } from "../support/share.js";
 import { beforeMove, injected, trace, writingCalls } from "../support/strace.js";
 
 const RETIRE = ["retire-notifier", "old", ...SAMPLE_TARGETS];
@@ -84,7 +86,7 @@ for (const name of ["retire", "restore", "discard"]) {
     const start = scratchRoot(t, TREE);
     const original = picture(start);
     prepare(start);
-    for (const [number, point] of writingCalls(t, copyOf(t, start), args).entries()) {
+    for (const [number, point] of shareOf([...writingCalls(t, copyOf(t, start), args).entries()], 0, 5)) {
       const root = copyOf(t, start);
       const errno = ["EIO", "ENOSPC", "EROFS", "EINTR"][number % 4];
       const { status, stderr } = injected(root, args, point, `error=${errno}`);

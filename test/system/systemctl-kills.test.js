@@ -1,20 +1,22 @@
 /** A kill at each systemctl call, or no answer to one, and then `recover`. */
+
 import assert from "node:assert/strict";
 import { existsSync, readFileSync } from "node:fs";
 import { CONTAINER, Container } from "../support/container.js";
 import { testWith } from "../support/needs.js";
+import { strideOf } from "../support/share.js";
 import { commandOf, DAEMON, daemon, onEachSystemd, standingOf, TIMER, WANTED } from "../support/units.js";
 
-/** `round` gets a function that runs mothball and kills it as it begins a call. Gives the number of kills. */
+/** `round` gets a function that runs mothball and kills it as it begins a call. Gives about the number of calls. */
 function atEachCall(box, round) {
   let kills = 0;
-  for (let nth = 0; nth === kills; nth++) {
+  for (let nth = 0; nth === kills; nth += strideOf(2)) {
     round((args) => {
       // Each call begins with two files in memory, for its output.
       const injection = `memfd_create:signal=KILL:when=${2 * nth + 1}`;
       const ran = box.attempt(`strace -o /dev/null -e inject=${injection} mothball ${args}; exit $?`);
       assert.ok([0, 137].includes(ran.status), ran.output);
-      kills += Number(ran.status === 137);
+      kills += ran.status === 137 ? strideOf(2) : 0;
     });
   }
   return kills;

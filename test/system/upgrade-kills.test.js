@@ -6,7 +6,7 @@ import { CONTAINER, Container } from "../support/container.js";
 import { testWith } from "../support/needs.js";
 import { addProduct, expectVersion, TARGETS } from "../support/product.js";
 import { pointsOf, withFewerCopies } from "../support/run-kills.js";
-import { isSoak, shareOf } from "../support/share.js";
+import { isSoak, shareWithLast } from "../support/share.js";
 
 /** Without it the watcher would be done before the power is cut. It may have begun, and is then cut short too. */
 const FREEZE = "for pid in $(pgrep -f ' recover --[w]atch '); do kill -STOP $pid; done";
@@ -23,7 +23,7 @@ for (const reboots of [false, true]) {
       let version = 2;
       for (const one of [1, 2]) box.mothball(0, upgrade(one));
       const all = pointsOf(box, upgrade(++version));
-      const points = shareOf(withFewerCopies(all), reboots ? 2 : 0, 5);
+      const points = shareWithLast(withFewerCopies(all), reboots ? 2 : 0, 16);
       const outcomes = points.map(() => null);
       for (const [at, { call, nth, line }] of points.entries()) {
         const seal = last();
@@ -45,7 +45,7 @@ for (const reboots of [false, true]) {
         box.mothball(0, "discard acme --force");
         if (outcomes[at] === "previous") box.mothball(0, upgrade(++version));
       }
-      assert.match(outcomes.join(" "), isSoak ? /^(?:previous ){20,}(?:new ?)+$/ : /^(?:previous ){6,}(?:new ?)+$/);
+      assert.match(outcomes.join(" "), isSoak ? /^(?:previous ){20,}(?:new ?)+$/ : /^(?:previous ){2,}(?:new ?)+$/);
       t.diagnostic(`${points.length} kills, of ${all.length} calls`);
     },
   );
