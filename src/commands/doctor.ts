@@ -26,7 +26,7 @@ const bad = (finding: Problem): CheckResult => ({ ok: false, finding });
 function checkSystemd(live: LiveSystem): CheckResult {
   const reason = live.whyNoSystemd() ?? live.whyForbidden([BOOT_UNIT], "start");
   if (reason !== null) return good({ is: "check/no-systemd", reason });
-  const shown = live.system.version();
+  const shown = live.own.version();
   return shown.ok ? good({ is: "check/systemd", version: shown.value }) : bad(shown.error);
 }
 

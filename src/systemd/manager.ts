@@ -37,7 +37,8 @@ export interface LiveSystem {
   /** Each gives the reason why services are left alone, or null. */
   whyNoSystemd(): string | null;
   whyForbidden(names: readonly UnitName[], action: "stop" | "start"): string | null;
-  readonly system: Manager;
+  /** The one that a plain unit name means: the system's, or an account's. */
+  readonly own: Manager;
   /** Those that are running now. */
   userManagers(): Outcome<Manager[]>;
   /** Null unless this machine's processes are the root's. */

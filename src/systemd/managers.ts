@@ -69,7 +69,7 @@ export class Managers {
   }
 
   #hearing(audiences: readonly Audience[]): Outcome<Manager[]> {
-    const system = audiences.includes("system") ? [this.live.system] : [];
+    const system = audiences.includes("system") ? [this.live.own] : [];
     if (audiences.every((audience) => audience === "system")) return ok(system);
     const users = this.#users ?? this.live.userManagers();
     this.#users = users;

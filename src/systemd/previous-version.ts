@@ -32,7 +32,7 @@ function endCopies(
 ): Outcome<void> {
   const calls = new Set(processes.find(executing(programs, ({ isOlder }) => !isOlder)).found.map(callOf));
   if (calls.size === 0) return OK;
-  const services = managers.live.system.show(
+  const services = managers.live.own.show(
     activeUnits.active.filter((name) => name.endsWith(".service") && !STARTERS.test(name)),
   );
   if (!services.ok) return services;

@@ -207,7 +207,7 @@ export class Services {
   /** When each of these system services was last started, and whether it still runs. A failing systemd knows of none. */
   startsOf(names: readonly UnitName[]): { readonly at: number; readonly isUp: boolean }[] {
     const services = this.live.whyNoSystemd() === null ? names.filter((name) => name.endsWith(".service")) : [];
-    const shown = services.length === 0 ? ok([]) : this.live.system.show(services);
+    const shown = services.length === 0 ? ok([]) : this.live.own.show(services);
     const started = shown.ok ? shown.value.filter(({ startedAt }) => startedAt > 0) : [];
     return started.map((unit) => ({ at: this.live.timeOf(unit.startedAt), isUp: isUp(unit) }));
   }

@@ -224,7 +224,7 @@ function look(
 
 /** A failing systemd holds up no file, so then no process has a host. */
 function toEnd({ live }: Managers, { hostsOfParked }: UnitRequest, doomed: readonly FoundProcess[]): RecordedProcess[] {
-  const shown = doomed.length > 0 && live.whyNoSystemd() === null ? live.system.show(hostsOfParked()) : null;
+  const shown = doomed.length > 0 && live.whyNoSystemd() === null ? live.own.show(hostsOfParked()) : null;
   const hosts = shown?.ok ? shown.value.filter(isInService) : [];
   return doomed.flatMap((one) => {
     const host = hosts.find(({ controlGroup }) => live.processes?.isInGroup(one.pid, controlGroup))?.name ?? null;

@@ -101,7 +101,7 @@ export function thisMachine(addon: Addon, root: Root): LiveSystem {
   return {
     whyNoSystemd: () => (isOwnRoot ? whyNotInit(root) : "the root is not /"),
     whyForbidden,
-    system,
+    own: system,
     userManagers: () => userManagers(addon, system),
     processes: isOwnRoot ? realProcesses(addon) : null,
     self: itself(),

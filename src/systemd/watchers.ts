@@ -18,8 +18,8 @@ export class Watchers {
 
   /** Starts one that outlives this process. */
   leave(id: TransactionId): Outcome<unknown> {
-    const { system, self } = this.live;
-    return system.launch(watcherOf(id), `Undo the mothball run ${id} if it is killed`, [
+    const { own, self } = this.live;
+    return own.launch(watcherOf(id), `Undo the mothball run ${id} if it is killed`, [
       ...self.argv,
       "recover",
       "--watch",
@@ -35,33 +35,33 @@ export class Watchers {
 
   /** Which of the units that recover by themselves this process is, if any. */
   callerFor(id: TransactionId): "boot" | "watcher" | null {
-    const shown = this.live.whyNoSystemd() === null ? this.live.system.show([...bootUnitsOf(id), watcherOf(id)]) : null;
+    const shown = this.live.whyNoSystemd() === null ? this.live.own.show([...bootUnitsOf(id), watcherOf(id)]) : null;
     const own = shown?.ok ? shown.value.find(({ isCaller }) => isCaller) : undefined;
     return own === undefined ? null : own.name === watcherOf(id) ? "watcher" : "boot";
   }
 
   /** Once a watcher has done what they could not. */
   clearBootUnits(id: TransactionId): void {
-    const shown = this.live.system.show(bootUnitsOf(id));
+    const shown = this.live.own.show(bootUnitsOf(id));
     const failed = shown.ok ? shown.value.filter(({ activeState }) => activeState === "failed") : [];
-    if (failed.length > 0) this.live.system.resetFailed(namesOf(failed));
+    if (failed.length > 0) this.live.own.resetFailed(namesOf(failed));
   }
 
   /** One that cannot be stopped ends by itself, with this process. */
   stopAll(): void {
-    if (this.#started.length > 0) this.live.system.stop(this.#started.splice(0), QUERY_DEADLINE_MS);
+    if (this.#started.length > 0) this.live.own.stop(this.#started.splice(0), QUERY_DEADLINE_MS);
   }
 
   /** Whether nobody can have worked on the machine since a `run` died: its watcher is still there, or the boot has only just begun. */
   isPromptFor(id: TransactionId): boolean {
-    const { system } = this.live;
+    const { own } = this.live;
     if (this.live.whyNoSystemd() !== null) return false;
-    const [stage, watcher] = [system.stage(), system.show([watcherOf(id)])];
+    const [stage, watcher] = [own.stage(), own.show([watcherOf(id)])];
     return (stage.ok && stage.value === "early-boot") || (watcher.ok && watcher.value.some(isUp));
   }
 
   /** Once a rescue unit's file has gone. If this fails, the unit only stays listed until the next reload. */
   forgetRescue(): void {
-    if (this.live.whyNoSystemd() === null) this.live.system.reload();
+    if (this.live.whyNoSystemd() === null) this.live.own.reload();
   }
 }

@@ -220,7 +220,7 @@ export class Machine {
 
   /** For another program's calls. */
   get manager() {
-    return this.systemd.on(this.storage).system;
+    return this.systemd.on(this.storage).own;
   }
 
   /**

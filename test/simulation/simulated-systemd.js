@@ -109,7 +109,7 @@ export class SimulatedSystemd {
   /** Starts a user's manager, and what is enabled in it. */
   logIn(storage, id, home) {
     const user = new SimulatedSystemd({ id, home, clock: this.clock });
-    const { system } = user.on(storage);
+    const { own: system } = user.on(storage);
     system.reload();
     system.replanBoot();
     this.users.push(user);
@@ -153,10 +153,10 @@ export class SimulatedSystemd {
     };
     return {
       session,
-      system,
+      own: system,
       whyNoSystemd: () => null,
       whyForbidden: () => null,
-      userManagers: () => ({ ok: true, value: users.map((user) => user.system) }),
+      userManagers: () => ({ ok: true, value: users.map((user) => user.own) }),
       processes: {
         find,
         end,

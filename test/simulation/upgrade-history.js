@@ -51,8 +51,8 @@ const STEPS = {
     session.spreadStop(ACME);
     system.start([ACME]);
   },
-  "a start of what is bound to it": ({ system }) => system.start(["bound.service"]),
-  "a helper"({ system }, story) {
+  "a start of what is bound to it": ({ own }) => own.start(["bound.service"]),
+  "a helper"({ own: system }, story) {
     if (story.place !== PLACES.system || !story.line.includes("--guard")) return;
     story.write("helper.service", other("ExecStart=/opt/acme/daemon"));
     system.reload();
@@ -109,7 +109,7 @@ class Story {
     const settings = `ExecStart=/bin/sleep\nConditionPathExists=${SCHEMA}\n${RELEASES[release].settings ?? ""}`;
     this.write(ACME, `# version ${version}\n[Service]\n${settings}\n[Install]\nWantedBy=${this.place.target}\n`);
     if (this.line.includes("--guard")) this.write("/opt/acme/daemon", String(version));
-    this.live.system.reload();
+    this.live.own.reload();
     STEPS[step](this.live, this);
     if (spoils) this.machine.remove(SCHEMA);
     return status;
@@ -118,7 +118,7 @@ class Story {
   /** What an administrator does between two upgrades. */
   administer() {
     const { random, machine } = this;
-    const { system, session } = this.live;
+    const { own: system, session } = this.live;
     const deed = random.pick(["nothing", "neighbours", "neighbours", "drop-in", "stop", "disable", "start"]);
     this.told.push(`the administrator: ${deed}`);
     if (deed === "drop-in") this.write(`${ACME}.d/mine.conf`, "[Service]\nNice=5\n");
@@ -132,7 +132,7 @@ class Story {
 
   picture() {
     this.machine.systemd.on(this.machine.storage).sleep(10_000);
-    this.live.system.show([ACME]);
+    this.live.own.show([ACME]);
     const { [ACME]: own, ...others } = { ...this.machine.systemd.running(), ...this.systemd.running() };
     return {
       runs: own === undefined ? null : Number(/^# version (\d+)/.exec(own)[1]),
@@ -194,7 +194,7 @@ class Story {
     const { random } = this;
     const isFirst = this.version === 0;
     const before = this.picture();
-    const hadCrashed = before.enabled && this.live.system.show([ACME]).value[0].activeState === "failed";
+    const hadCrashed = before.enabled && this.live.own.show([ACME]).value[0].activeState === "failed";
     const releases = isFirst ? ["good"] : ["good", "good", ...Object.keys(RELEASES)];
     const next = {
       release: random.pick(releases),

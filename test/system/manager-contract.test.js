@@ -172,7 +172,7 @@ function compare(box, place, units, steps) {
   systemd.units.clear();
   const live = systemd.on(machine.storage);
   const simulated = {
-    manager: live.system,
+    manager: live.own,
     remove: (name) => void machine.remove(`${place.directory}/${name}`),
     pause: () => live.sleep(250),
   };

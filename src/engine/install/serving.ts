@@ -56,7 +56,7 @@ export function addStopHooks({ root, context }: Owner, manifest: Manifest): Outc
       return file === null ? created : root.setMode(file, 0o644);
     }),
   );
-  return added.ok && units.length > 0 ? live.system.reload() : added;
+  return added.ok && units.length > 0 ? live.own.reload() : added;
 }
 
 /** The seal and the rollback both reload. */
