@@ -78,7 +78,7 @@ export class UnitRecords {
     this.#states = byName(recorded.unitStates.filter((state) => state.manager === manager));
     this.#stopped = byName([...wereRunning, ...recorded.running.filter((unit) => unit.manager === manager)]);
     this.#olds = new Set(handovers.map(({ old }) => old).filter(isUnitName));
-    this.#hosts = new Set(manager === "system" ? hostsOf(recorded.processesToEnd) : []);
+    this.#hosts = new Set(manager === recorded.ownManager ? hostsOf(recorded.processesToEnd) : []);
     this.#skipped = new Set(circumstances.skipped);
     this.#claim = `/${recorded.claim}`;
   }

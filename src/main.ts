@@ -4,6 +4,7 @@ import { readFileSync } from "node:fs";
 import { getRawAsset, isSea } from "node:sea";
 import { textOf } from "./base/bytes.js";
 import { hashWith } from "./base/digest.js";
+import { SYSTEM_DOMAIN } from "./base/domain.js";
 import { expect, fail, OK, type Outcome, ok } from "./base/result.js";
 import type { Finished } from "./cli/finished.js";
 import { helpText } from "./cli/help.js";
@@ -17,8 +18,10 @@ import type { Addon } from "./disk/addon/addon.js";
 import { loadAddon } from "./disk/addon/load.js";
 import { nativeDisk } from "./disk/native-disk.js";
 import { Report } from "./engine/state/report.js";
+import { callingAccount } from "./os/account.js";
 import { commandLine } from "./os/arguments.js";
 import { realLauncher } from "./os/command.js";
+import { realCrontab } from "./os/crontab.js";
 import { programWord } from "./os/program-word.js";
 import { realHost, SIGUSR1 } from "./os/real-host.js";
 import { isTerminal, ProgressLine, sleep, write } from "./os/terminal.js";
@@ -66,8 +69,10 @@ function runOnThisMachine(invocation: Invocation, addon: Outcome<Addon>, umask: 
             disk: nativeDisk(addon.value),
             host: realHost(addon.value, progress),
             launcher: realLauncher(addon.value, umask, () => progress.clear()),
+            crontab: realCrontab(addon.value),
           })
         : addon,
+    account: callingAccount,
     liveSystem: (root) => thisMachine(expect(addon.ok ? addon.value : null, "the addon has loaded"), root),
   };
   try {
@@ -102,7 +107,8 @@ function describeItself(invocation: Invocation): string {
   const report = new Report();
   if (flags.has("help")) report.extras.help = helpText(command);
   else report.extras.version = VERSION;
-  if (flags.has("json")) return renderJson({ invocation, rootPath: "/", program: programWord, report, error: null });
+  if (flags.has("json"))
+    return renderJson({ invocation, rootPath: "/", domain: SYSTEM_DOMAIN, program: programWord, report, error: null });
   return report.extras.help ?? `mothball ${VERSION}\n`;
 }
 

@@ -106,6 +106,7 @@ export const isManifest = objectOf<Manifest>({
       generated: isFlag,
     }),
   ),
+  ownManager: isManager,
   everyHome: isFlag,
   ifRunning: oneOf("warn", "refuse", "stop", "end", "end-at-seal"),
   processesToEnd: listOf(

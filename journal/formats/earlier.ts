@@ -11,7 +11,15 @@ import { isManifest } from "./current.js";
 import { isInstallRecord, isInventoryRecord } from "./guards.js";
 import type { Shape } from "./shape.js";
 
-const NEW_IN_4 = { kind: "retirement", version: null, run: null, data: [], accounts: [], dependents: [] };
+const NEW_IN_4 = {
+  kind: "retirement",
+  version: null,
+  run: null,
+  data: [],
+  accounts: [],
+  dependents: [],
+  ownManager: "system",
+};
 
 /** What formats 1 and 2 left out where there was nothing to say. They never listed the links that were there. */
 const UNSAID = {

@@ -149,6 +149,8 @@ export type ActiveUnits = { readonly manager: ManagerId; readonly clock: number;
 export type ServiceRecord = {
   readonly running: readonly StoppedUnit[];
   readonly unitStates: readonly UnitState[];
+  /** The manager that a plain unit name meant. */
+  readonly ownManager: ManagerId;
   /** A target began with `~/`, so no user's manager may hold up the rest. */
   readonly everyHome: boolean;
   readonly ifRunning: IfRunning;

@@ -3,7 +3,7 @@ import type { Listed, Report } from "../engine/state/report.js";
 import type { Finished } from "./finished.js";
 import { inheritancesOf } from "./inheritance.js";
 import { isOver, isoTime, parkedAtOf, retiredAt } from "./listing.js";
-import { nextStep } from "./next-step.js";
+import { nextStep, withRealClaims } from "./next-step.js";
 import { safeJson } from "./quote.js";
 import { scanData } from "./scan.js";
 import { describe } from "./words/describe.js";
@@ -81,5 +81,5 @@ export function reportData(finished: Finished): object {
 }
 
 export function renderJson(finished: Finished): string {
-  return `${safeJson(reportData(finished))}\n`;
+  return withRealClaims(`${safeJson(reportData(finished))}\n`, finished, (path) => safeJson(path).slice(1, -1));
 }

@@ -4,7 +4,7 @@ import { readableSize } from "../base/text.js";
 import type { Remark } from "../engine/state/report.js";
 import type { Finished } from "./finished.js";
 import { inheritancesOf } from "./inheritance.js";
-import { type Calling, nextStep } from "./next-step.js";
+import { type Calling, nextStep, withRealClaims } from "./next-step.js";
 import { type Paint, painter } from "./paint.js";
 import { isBrief, isPreview, onlyLooks } from "./parse.js";
 import { printable, safeJson } from "./quote.js";
@@ -108,6 +108,7 @@ export function renderText(
     const lines = changes === null ? [] : [`  ${changes}`];
     stderr.push(...problemLines(`mothball: ${warn("red", "error:")}`, error, finished, lines));
   }
-  const joined = (lines: string[]): string => (lines.length === 0 ? "" : `${lines.join("\n")}\n`);
+  const joined = (lines: string[]): string =>
+    lines.length === 0 ? "" : withRealClaims(`${lines.join("\n")}\n`, finished, printable);
   return { stdout: joined(stdout), stderr: joined(stderr) };
 }

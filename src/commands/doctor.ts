@@ -10,7 +10,7 @@ import type { Context } from "../engine/state/context.js";
 import { type Check, Report } from "../engine/state/report.js";
 import { claimsInUsualPlaces } from "../survey/orphans.js";
 import type { LiveSystem } from "../systemd/manager.js";
-import { bootUnitIn } from "../units/boot-unit.js";
+import { bootRecoveryIn } from "../units/boot-unit.js";
 import { statusCommand } from "./status.js";
 
 /** Room for the manifest of a large notifier, and for the claims. */
@@ -32,19 +32,20 @@ function checkSystemd(live: LiveSystem): CheckResult {
 
 /** Lines and guards are swapped into place, which NFS and SMB cannot do. */
 function checkRename({ root, access }: Context): CheckResult {
-  const able = tryMap(SWAPPED_IN, (path) => {
+  const places = root.domain.home === null ? SWAPPED_IN : [root.domain.home];
+  const able = tryMap(places, (path) => {
     const opened = root.openDirectory(path);
     using directory = opened.ok ? opened.value : null;
     return opened.ok ? (directory?.mayExchange() ?? ok(true)) : opened;
   });
   if (!able.ok) return bad(able.error);
-  const lacking = access.hasNoReplace(root) ? SWAPPED_IN.filter((_, at) => !able.value[at]) : ["the kernel"];
+  const lacking = access.hasNoReplace(root) ? places.filter((_, at) => !able.value[at]) : ["the kernel"];
   return { ok: lacking.length === 0, finding: { is: "check/rename", lacking } };
 }
 
 function checkBootUnit(root: Root): CheckResult {
-  const state = bootUnitIn(root);
-  return { ok: state === "enabled" || state === "needless", finding: { is: "check/boot-unit", state } };
+  const { works, finding } = bootRecoveryIn(root);
+  return { ok: works, finding };
 }
 
 function checkSpace(root: Root, path = root.domain.state): CheckResult {

@@ -5,14 +5,14 @@
 
 import { isSlash } from "../base/path.js";
 import type { Outcome } from "../base/result.js";
-import { expect, fail, OK, ok, unfinished } from "../base/result.js";
+import { expect, fail, ok } from "../base/result.js";
 import type { CheckLine } from "../engine/handover/verify.js";
 import { checkOf } from "../engine/handover/verify.js";
 import type { CommandLine } from "../engine/install/command.js";
 import { commandInstaller } from "../engine/install/command.js";
 import type { StartInstaller } from "../engine/install/installer.js";
 import { Installing } from "../engine/install/installer.js";
-import { arrangeRecovery, removeRescues } from "../engine/install/rescue.js";
+import { arrangeRecovery, withoutRescue } from "../engine/install/rescue.js";
 import { causeOf, sealOrUndo } from "../engine/install/seal-or-undo.js";
 import { addStopHooks } from "../engine/install/serving.js";
 import type { Attempt } from "../engine/retire/attempt.js";
@@ -45,15 +45,6 @@ export function begin(owner: Owner, attempt: Attempt, start: StartInstaller): Ou
   const { plan } = expect(attempt.seen.request.guarding, "a run guards");
   const ready = finished.ok ? addStopHooks(owner, tried.value.manifest) : fail(causeOf(finished.error));
   return ok({ installer, plan, ready });
-}
-
-/** What recovers at boot stays for as long as something is unfinished. */
-function withoutRescue(owner: Owner, outcome: Outcome<unknown>): Outcome<void> {
-  if (!outcome.ok && outcome.error.is === "cause/unfinished") return outcome;
-  const removed = removeRescues(owner);
-  if (removed.ok) return outcome.ok ? OK : outcome;
-  if (!outcome.ok) owner.context.report.warn(outcome.error);
-  return fail(unfinished(removed.error));
 }
 
 /** A default plan inside another root is that root's text, and is not run on this machine. */

@@ -82,10 +82,21 @@ export function nativeDisk(addon: Addon): Disk {
     create: O_WRONLY | O_CREAT | O_EXCL,
     link: addon.O_PATH,
   };
+  /** One that may be passed through but not read, as /home often is, still serves as the way to others. */
+  const openDirectory = (directory: Fd, name: string | null): Call<Fd> => {
+    const opened = descriptor(addon.open(directory, name, flags.directory));
+    const pinned =
+      !opened.ok && opened.error === "EACCES" ? addon.open(directory, name, addon.O_PATH | O_DIRECTORY) : -1;
+    if (pinned < 0) return opened;
+    const entered = addon.open(pinned, null, addon.O_PATH);
+    addon.close(pinned);
+    return descriptor(entered);
+  };
   return {
     uid: process.geteuid?.() ?? 0,
     openRoot: (path) => descriptor(addon.openRoot(toBinary(path))),
     open(directory, name, as) {
+      if (as === "directory") return openDirectory(directory, optional(name));
       if (as !== "read") return descriptor(addon.open(directory, optional(name), flags[as]));
       // Hashing should not change a file's access time, but only its owner and root may ask for that.
       const first = descriptor(addon.open(directory, optional(name), flags.read | O_NOATIME));

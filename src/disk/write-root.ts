@@ -29,10 +29,12 @@ export class WriteRoot {
     return synced.ok ? synced : fail({ is: "io-error/sync", path, errno: errnoOf(synced.error) });
   }
 
-  /** For a directory that is only on the way. A read-only file system such as squashfs has nothing to sync, and says so. */
+  /** For a directory that is only on the way. A read-only file system such as squashfs has nothing to sync, and says so. Nor can one be synced that may not be read. */
   syncIfWritable(purpose: string, directory: Directory): Outcome<void> {
     const synced = this.sync(purpose, directory);
-    return !synced.ok && synced.error.is === "io-error/sync" && synced.error.errno === "EINVAL" ? OK : synced;
+    return !synced.ok && synced.error.is === "io-error/sync" && ["EINVAL", "EBADF"].includes(synced.error.errno)
+      ? OK
+      : synced;
   }
 
   /** A new file with these bytes, mode 0600 and not yet synced. */

@@ -1,5 +1,6 @@
 /** A root, as everything that reads its references sees it: whole, or as a retirement leaves it. */
 
+import type { Domain } from "../base/domain.js";
 import { ROOT, type RootedPath, rooted } from "../base/path.js";
 import type { Root } from "../disk/root.js";
 import { accountsIn } from "../units/accounts.js";
@@ -8,6 +9,7 @@ import { Reader } from "./reader.js";
 import { Resolver } from "./resolver.js";
 
 export type Machine = {
+  readonly domain: Domain;
   readonly reader: Reader;
   readonly resolver: Resolver;
   readonly userNamed: (name: string) => User | null;
@@ -25,9 +27,10 @@ type Absences = Pick<Machine, "isGone"> & {
 
 /** `signalled` is for a caller that holds signals back. */
 export function machineOf(root: Root, removed?: Absences, signalled?: () => boolean): Machine {
+  const { domain } = root;
   const reader = new Reader(root, removed?.withoutLines, signalled);
   const resolver = new Resolver(reader, removed?.remembered);
-  const users = new Map<string, User>([["root", { uid: 0, home: rooted("/root") }]]);
+  const users = new Map<string, User>([[domain.user, { uid: domain.uid, home: domain.home ?? rooted("/root") }]]);
   for (const { name, uid, home } of reader.take(accountsIn(root)) ?? []) users.set(name, { uid, home: home ?? ROOT });
   const homes = new Map<RootedPath, User>();
   for (const { uid, home } of users.values()) {
@@ -36,5 +39,5 @@ export function machineOf(root: Root, removed?: Absences, signalled?: () => bool
     if (end === "directory" && resolved !== ROOT && !homes.has(resolved)) homes.set(resolved, { uid, home: resolved });
   }
   const userNamed = (name: string): User | null => users.get(name) ?? null;
-  return { reader, resolver, userNamed, homes: [...homes.values()], isGone: removed?.isGone ?? (() => false) };
+  return { domain, reader, resolver, userNamed, homes: [...homes.values()], isGone: removed?.isGone ?? (() => false) };
 }

@@ -56,7 +56,9 @@ export class Reader {
   }
 
   has(path: RootedPath): boolean {
-    return path === ROOT || path.endsWith("/..") || this.names(parentOf(path)).has(nameOf(path));
+    // On a shared machine, the directory of the homes can often not be listed.
+    const isWayHome = `${this.root.domain.home}/`.startsWith(`${path}/`);
+    return path === ROOT || isWayHome || path.endsWith("/..") || this.names(parentOf(path)).has(nameOf(path));
   }
 
   /** Runs `action` in the directory that holds `path`, if there is something at that path. */
@@ -90,9 +92,9 @@ export class Reader {
     return null;
   }
 
-  /** Whether a user's home still has room for a file of this size. Root's always has. */
+  /** Whether a user's home still has room for a file of this size. The caller's always has. */
   #hasRoom(user: User | null, size: number): boolean {
-    if (user === null || user.uid === 0) return true;
+    if (user === null || user.uid === this.root.domain.uid) return true;
     const before = this.#spent.get(user) ?? 0;
     const after = before + Math.max(size, MIN_CHARGE_BYTES);
     this.#spent.set(user, after);

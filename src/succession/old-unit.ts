@@ -184,7 +184,7 @@ export class OldUnits {
     if (!dropIns.ok) return dropIns;
     const atHome = audience === "users" ? this.#dropInsAtHome(names) : ok([]);
     if (!atHome.ok) return atHome;
-    const isOn = predecessor.standing === "enabled" && !masked && audience === "system";
+    const isOn = predecessor.standing === "enabled" && !masked && audience === this.surveying.root.domain.manager;
     const noted = tryEach(isOn ? names : [], (name) => this.#noteCommands(units, name, successor));
     if (!noted.ok) return noted;
     const settings = texts.value
@@ -208,7 +208,7 @@ export class OldUnits {
   inherit(predecessor: Predecessor, old: UnitName): Outcome<Predecessor> {
     const units = this.#unitsIn(predecessor);
     const read = units.ok ? this.#oldSettingsOf(predecessor, old, units.value) : units;
-    if (read.ok || (predecessor.home === null && !isClosed(read.error))) return read;
+    if (read.ok || (predecessor.home === this.surveying.root.domain.home && !isClosed(read.error))) return read;
     this.surveying.warnings.warn({ is: "not-inherited/unread", unit: old, cause: read.error });
     return ok(predecessor);
   }

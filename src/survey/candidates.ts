@@ -8,7 +8,7 @@ import { OK, type Outcome, ok, type Warnings } from "../base/result.js";
 import type { Fingerprint } from "../disk/fingerprint.js";
 import type { Root } from "../disk/root.js";
 import { isHomePath, isPath, type Target } from "../plan/target.js";
-import { ADMIN_DIRECTORIES, homeScope, type Scope, SYSTEM, scopeOf } from "../units/directories.js";
+import { homeScope, ownScope, type Scope, scopeOf } from "../units/directories.js";
 import { chainOf, isMask } from "../units/links.js";
 import type { Homes, Match } from "./homes.js";
 import { type Located, locateAll } from "./locate.js";
@@ -58,7 +58,7 @@ type CandidateRole = Pick<Candidate, "linkedFile"> & { readonly isUnit: boolean;
 
 const NO_ROLE: Outcome<CandidateRole> = ok({ isUnit: false, masked: false, linkedFile: null });
 
-function routesOf(homes: Homes, targets: readonly Target[]): Outcome<Route[]> {
+function routesOf(root: Root, homes: Homes, targets: readonly Target[]): Outcome<Route[]> {
   const routes: Route[] = [];
   for (const target of targets) {
     const { what } = target;
@@ -68,7 +68,7 @@ function routesOf(homes: Homes, targets: readonly Target[]): Outcome<Route[]> {
       if (!matches.ok) return matches;
       for (const match of matches.value) routes.push({ ...match, target });
     } else {
-      for (const directory of ADMIN_DIRECTORIES)
+      for (const directory of ownScope(root).admin)
         routes.push({ path: join(directory, what), home: null, optional: false, target });
     }
   }
@@ -81,7 +81,7 @@ function unitScope(root: Root, { path: given, home, target }: Route, resolved: R
   // What is found in a home is that user's unit at most, wherever it leads.
   if (home !== null) return ok(linkedIn || isUnitDirectory(parentOf(given)) ? homeScope(home.uid, home.path) : null);
   const scope = scopeOf(root, parentOf(given), parentOf(resolved));
-  return scope.ok && scope.value === null && linkedIn ? ok(SYSTEM) : scope;
+  return scope.ok && scope.value === null && linkedIn ? ok(ownScope(root)) : scope;
 }
 
 /** For a file that has a unit's name. Adds the unit that it stands for, if any, to `units`. */
@@ -119,7 +119,7 @@ export function findCandidates(
   { root, homes, progress, warnings }: CandidateSearch,
   targets: readonly Target[],
 ): Outcome<Candidates> {
-  const routes = routesOf(homes, targets);
+  const routes = routesOf(root, homes, targets);
   if (!routes.ok) return routes;
   const found = new Map<RootedPath, Candidate>();
   const units: NamedUnit[] = [];

@@ -145,12 +145,15 @@ export class Homes {
   expand(path: TargetPath): Outcome<Match[]> {
     if (isPath(path)) return ok([outright(path)]);
     const { user, inside } = splitHomePath(path);
+    const { domain } = this.root;
+    if (domain.home !== null && ![domain.user, ""].includes(user))
+      return fail({ is: "protected-path/foreign", path, user: domain.user });
     const homes = user === "" ? this.all() : this.#ofAccounts();
     if (!homes.ok) return homes;
     const matches: Match[] = [];
     for (const home of user === "" ? homes.value : homes.value.filter((one) => one.user === user).slice(0, 1)) {
       const whole = parsePath(home.path + inside);
-      const match = { path: whole.ok ? whole.value : home.path, home, optional: user === "" };
+      const match = { path: whole.ok ? whole.value : home.path, home, optional: user === "" && domain.home === null };
       const vetted = this.excuse(match, whole.ok ? this.#vet(home, match) : fail({ is: "limit-exceeded/path", path }));
       if (!vetted.ok) return vetted;
       if (vetted.value !== null) matches.push(vetted.value);

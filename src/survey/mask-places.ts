@@ -1,14 +1,14 @@
 /** Where a unit's mask goes, and what is in its way. */
+import { ownPlace } from "../base/domain.js";
 import type { UnitName } from "../base/names.js";
 import { join, type RootedPath, rooted } from "../base/path.js";
 import { type Outcome, ok, tryMap } from "../base/result.js";
 import type { Root } from "../disk/root.js";
 import { type Target, unpinned } from "../plan/target.js";
+import { linkDirectoryOf } from "../units/directories.js";
 import { chainOf, isMask } from "../units/links.js";
 
-export const MASK_DIRECTORY = rooted("/etc/systemd/system");
-/** The one lasting directory whose files systemd would prefer to the mask. */
-const ABOVE_MASKS = rooted("/etc/systemd/system.control");
+export const maskDirectoryIn = ({ domain }: Root): RootedPath => linkDirectoryOf(ownPlace(domain));
 
 export type MaskPlace = { readonly path: RootedPath; readonly holds: "nothing" | "mask" | "other" };
 
@@ -24,12 +24,14 @@ function placeIn(root: Root, directory: RootedPath, name: UnitName): Outcome<Mas
 }
 
 export function maskPlace(root: Root, name: UnitName): Outcome<MaskPlace | null> {
-  return placeIn(root, MASK_DIRECTORY, name);
+  return placeIn(root, maskDirectoryIn(root), name);
 }
 
 /** The files that must be parked before these units can be masked. */
 export function inTheWayOfMasks(root: Root, names: readonly UnitName[]): Outcome<Target[]> {
-  const sought = names.flatMap((name) => [ABOVE_MASKS, MASK_DIRECTORY].map((directory) => ({ directory, name })));
+  // The first is the one lasting directory whose files systemd would prefer to the mask.
+  const directories = [rooted(`${maskDirectoryIn(root)}.control`), maskDirectoryIn(root)];
+  const sought = names.flatMap((name) => directories.map((directory) => ({ directory, name })));
   const places = tryMap(sought, ({ directory, name }) => placeIn(root, directory, name));
   return places.ok
     ? ok(places.value.flatMap((place) => (place?.holds === "other" ? [unpinned(place.path)] : [])))

@@ -1,7 +1,10 @@
 /** Claims that no record knows of, as when /var is not mounted or was restored from a backup. */
+
 import { idOfClaim, RESERVED_PREFIX } from "../../journal/claim.js";
+import type { FileName } from "../base/path.js";
 import { join, type RootedPath, rooted } from "../base/path.js";
 import { ok } from "../base/result.js";
+import type { Directory } from "../disk/directory.js";
 import type { Root } from "../disk/root.js";
 import { homesIn } from "../units/directories.js";
 
@@ -24,13 +27,19 @@ const SEARCHED_IN_HOMES = [
   ["bin", 0],
 ] as const;
 
+/** Root and each account have records of their own, and know nothing of each other's claims. */
+function isOurs({ uid }: Root, directory: Directory, name: FileName): boolean {
+  const stat = directory.stat(name);
+  return !stat.ok || stat.value?.uid === uid;
+}
+
 function findClaims(root: Root, path: RootedPath, depth: number, found: Set<RootedPath>): void {
   const opened = root.openResolved(path);
   if (!opened.ok) return;
   using directory = opened.value;
   const names = directory.list();
   for (const name of names.ok ? names.value : []) {
-    if (idOfClaim(name) !== null) found.add(join(path, name));
+    if (idOfClaim(name) !== null && isOurs(root, directory, name)) found.add(join(path, name));
     const stat = depth > 0 && !name.startsWith(RESERVED_PREFIX) ? directory.stat(name) : ok(null);
     if (stat.ok && stat.value?.type === "directory") findClaims(root, join(path, name), depth - 1, found);
   }
@@ -38,7 +47,7 @@ function findClaims(root: Root, path: RootedPath, depth: number, found: Set<Root
 
 export function claimsInUsualPlaces(root: Root): RootedPath[] {
   const found = new Set<RootedPath>();
-  for (const [path, depth] of SEARCHED) findClaims(root, rooted(path), depth, found);
+  for (const [path, depth] of root.domain.home === null ? SEARCHED : []) findClaims(root, rooted(path), depth, found);
   const homes = homesIn(root);
   for (const { path } of homes.ok ? homes.value : []) {
     for (const [inside, depth] of SEARCHED_IN_HOMES) findClaims(root, `${path}/${inside}` as RootedPath, depth, found);

@@ -139,7 +139,9 @@ function byName(search: SuccessionSearch, units: readonly NamedUnit[]): Outcome<
   if (unit === undefined) return ok([]);
   const own = units.map(({ path }) => path).filter((path) => search.candidates.found.has(path));
   const olds = asUnit(search, unit, own);
-  return olds.ok && olds.value.length === 0 ? asUnit(search, { ...unit, scope: ALL_USERS }, []) : olds;
+  return olds.ok && olds.value.length === 0 && unit.scope === SYSTEM
+    ? asUnit(search, { ...unit, scope: ALL_USERS }, [])
+    : olds;
 }
 
 function asInitScript({ root, taken, listed }: SuccessionSearch, old: Old, path: RootedPath): Outcome<Old[]> {
@@ -155,8 +157,9 @@ function asInitScript({ root, taken, listed }: SuccessionSearch, old: Old, path:
 
 function asProgram(search: SuccessionSearch, path: RootedPath, { home }: Route): Outcome<Old[]> {
   if (placeNamedBy(path)?.files === "shared") return fail({ is: "protected-path/shared-file", path });
-  const audience = home?.uid ?? (path.startsWith("/etc/xdg/autostart/") ? "users" : "system");
-  const [old, isTaken] = [bare(path, audience, home?.path ?? null, "kept"), search.taken?.has(path) === true];
+  const { domain } = search.root;
+  const audience = home?.uid ?? (path.startsWith("/etc/xdg/autostart/") ? "users" : domain.manager);
+  const [old, isTaken] = [bare(path, audience, home?.path ?? domain.home, "kept"), search.taken?.has(path) === true];
   if (isInitScript(path)) return isTaken ? asInitScript(search, old, path) : ok([old]);
   const stands = search.wouldRun().file(path);
   if (!stands.ok) return stands;
@@ -197,10 +200,10 @@ function listingOnce(root: Root): SuccessionSearch["listed"] {
 }
 
 /** In a home that was named, the successor is that user's. */
-function absent(old: FileSuccessor["old"], routes: readonly Route[]): Old[] {
+function absent({ domain }: Root, old: FileSuccessor["old"], routes: readonly Route[]): Old[] {
   const named = isHomePath(old) ? routes.find(({ optional }) => !optional) : undefined;
   if (named?.home) return [bare(named.path, named.home.uid, named.home.path, "absent")];
-  return [bare(old as Old["old"], isHomePath(old) ? "users" : "system", null, "absent")];
+  return [bare(old as Old["old"], isHomePath(old) ? "users" : domain.manager, domain.home, "absent")];
 }
 
 /** Every OLD must have been among the targets. */
@@ -222,7 +225,7 @@ export function findPredecessors(succeeding: Succeeding, successors: readonly Fi
     if (!olds.ok) return olds;
     for (const { links, staying, hasOwnFile, ...found } of olds.value.length > 0
       ? olds.value
-      : absent(what, routes.get(what) ?? [])) {
+      : absent(succeeding.root, what, routes.get(what) ?? [])) {
       const { old, audience, standing } = found;
       const isBack = hasOwnFile || (old !== successor && standing === "enabled");
       if (succeeding.handedOver && !isBack) continue;

@@ -2,6 +2,7 @@
 
 import { isUnitName } from "../base/names.js";
 import { type CronTarget, isCronTarget } from "../base/units.js";
+import type { Root } from "../disk/root.js";
 import { placeNamedBy } from "../jobs/hooks/places.js";
 import type { Plan, Successor } from "../plan/plan.js";
 import { type Target, unpinned } from "../plan/target.js";
@@ -42,6 +43,6 @@ export function cronTargetsOf({ jobs, successors }: Plan): CronTarget[] {
 }
 
 /** A target begins with `~/`, so no home was named, and no trouble in one may hold up the rest. */
-export function meansEveryHome(plan: Plan): boolean {
-  return targetsOf(plan).some(({ what }) => what.startsWith("~/"));
+export function meansEveryHome({ domain }: Root, plan: Plan): boolean {
+  return domain.home === null && targetsOf(plan).some(({ what }) => what.startsWith("~/"));
 }

@@ -2,15 +2,14 @@
  * Units that no target names, but that systemd has from a retired file: generated from it, or linked to it. They are
  * found on the disk, since asking systemd for every unit takes a second, and the manager then confirms each.
  */
+import { ownPlace } from "../base/domain.js";
 import { MAX_CONFIG_BYTES } from "../base/limits.js";
 import { isUnitName } from "../base/names.js";
 import { coveredBy, type FileName, join, parsePath, type RootedPath, rooted } from "../base/path.js";
 import { type Outcome, ok, tryMap } from "../base/result.js";
 import type { Audience, RetiredUnit, Taken } from "../base/units.js";
 import { isClosed, isMissing, type Root } from "../disk/root.js";
-import { generatorDirectories } from "../units/directories.js";
-
-const LINKING = ["/etc/systemd/system", "/run/systemd/system"].map(rooted);
+import { generatorDirectories, linkDirectoryOf } from "../units/directories.js";
 
 /** What is closed or too large provides no unit. */
 function or<T>(result: Outcome<T | null>, nothing: T): Outcome<T> {
@@ -37,11 +36,16 @@ function sourceOf(root: Root, unitFile: RootedPath): Outcome<string> {
 export function derivedUnits(root: Root, parked: Taken["parked"]): Outcome<RetiredUnit[]> {
   const paths = new Set(parked.map(({ path }) => path));
   const isRetired = (path: RootedPath): boolean => coveredBy(paths, path) !== undefined;
-  const users = namesIn(root, rooted("/run/user"));
+  const { manager, runtimeUnits } = root.domain;
+  const users = manager === "system" ? namesIn(root, rooted("/run/user")) : ok([]);
   if (!users.ok) return users;
-  const audiences: Audience[] = ["system", ...users.value.map(Number).filter(Number.isInteger)];
+  const audiences: Audience[] = [manager, ...users.value.map(Number).filter(Number.isInteger)];
   const places = [
-    ...LINKING.map((directory) => ({ audience: "system" as const, directory, generated: false })),
+    ...[linkDirectoryOf(ownPlace(root.domain)), runtimeUnits].map((directory) => ({
+      audience: manager,
+      directory,
+      generated: false,
+    })),
     ...audiences.flatMap((audience) =>
       generatorDirectories(audience).map((directory) => ({ audience, directory, generated: true })),
     ),

@@ -32,6 +32,9 @@ export interface Manager {
   replanBoot(): Outcome<unknown>;
 }
 
+/** The one reason for which an account's units are changed without its manager. */
+export const OFFLINE = "SYSTEMD_OFFLINE is set";
+
 /** What runs in a root. */
 export interface LiveSystem {
   /** Each gives the reason why services are left alone, or null. */
@@ -39,7 +42,7 @@ export interface LiveSystem {
   whyForbidden(names: readonly UnitName[], action: "stop" | "start"): string | null;
   /** The one that a plain unit name means: the system's, or an account's. */
   readonly own: Manager;
-  /** Those that are running now. */
+  /** Those of other accounts that are running now. Only root has any. */
   userManagers(): Outcome<Manager[]>;
   /** Null unless this machine's processes are the root's. */
   readonly processes: Processes | null;

@@ -15,12 +15,12 @@ export type Leave = "none" | "look" | "act";
 
 /** A user counts only if the caller named that user's unit. Otherwise any user could block an install. */
 export function isReliedOn(
-  { units, currentUnits, everyHome }: Pick<Recorded, "units" | "currentUnits" | "everyHome">,
+  { units, currentUnits, everyHome, ownManager }: Pick<Recorded, "units" | "currentUnits" | "everyHome" | "ownManager">,
   audience: Audience,
 ): boolean {
   const isNamed =
     units.some((unit) => unit.audience === audience) || currentUnits.some(({ manager }) => manager === audience);
-  return typeof audience !== "number" || (!everyHome && isNamed);
+  return typeof audience !== "number" || audience === ownManager || (!everyHome && isNamed);
 }
 
 export type Round = Circumstances & {
@@ -69,12 +69,13 @@ export class Managers {
   }
 
   #hearing(audiences: readonly Audience[]): Outcome<Manager[]> {
-    const system = audiences.includes("system") ? [this.live.own] : [];
-    if (audiences.every((audience) => audience === "system")) return ok(system);
+    const { id } = this.live.own;
+    const own = audiences.some((audience) => hears(id, audience)) ? [this.live.own] : [];
+    if (audiences.every((audience) => audience === id)) return ok(own);
     const users = this.#users ?? this.live.userManagers();
     this.#users = users;
     if (!users.ok) return users;
-    return ok([...system, ...users.value.filter(({ id }) => audiences.some((one) => hears(id, one)))]);
+    return ok([...own, ...users.value.filter((user) => audiences.some((one) => hears(user.id, one)))]);
   }
 
   /** Users log in and out while an installer runs. */

@@ -143,7 +143,7 @@ export class Services {
     warnings: Warnings,
   ) {
     this.#managers = new Managers(root, live, warnings);
-    this.watchers = new Watchers(live);
+    this.watchers = new Watchers(live, root.domain);
   }
 
   get hasLeftUnit(): boolean {
@@ -204,7 +204,7 @@ export class Services {
     return cause === undefined ? OK : fail({ is: "cause/survived-stop", cause });
   }
 
-  /** When each of these system services was last started, and whether it still runs. A failing systemd knows of none. */
+  /** When each of these services of the own manager was last started, and whether it still runs. A failing systemd knows of none. */
   startsOf(names: readonly UnitName[]): { readonly at: number; readonly isUp: boolean }[] {
     const services = this.live.whyNoSystemd() === null ? names.filter((name) => name.endsWith(".service")) : [];
     const shown = services.length === 0 ? ok([]) : this.live.own.show(services);
@@ -287,7 +287,7 @@ export class Services {
 
   /** Once the successors have proved themselves, so that a failed upgrade leaves these running. */
   endPreviousVersion(recorded: Recorded, replaced: Replaced): Outcome<void> {
-    const activeUnits = recorded.activeBefore.find(({ manager }) => manager === "system");
+    const activeUnits = recorded.activeBefore.find(({ manager }) => manager === recorded.ownManager);
     return endPreviousVersion(this.#managers, (endsProcesses(recorded, "sealed") && activeUnits) || null, replaced);
   }
 

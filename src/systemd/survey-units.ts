@@ -33,6 +33,7 @@ import {
 import { type FoundProcess, mayEnd } from "../os/processes/processes.js";
 import { currentUnitsIn, dependentsOf, type SeenCurrentUnit } from "./current-units.js";
 import { derivedUnits } from "./derived-units.js";
+import { OFFLINE } from "./manager.js";
 import { type Managers, mayStillRun } from "./managers.js";
 import { observe } from "./reconcile.js";
 import { groupsIn, stillRunning, type UnitsSeen } from "./survivors.js";
@@ -155,6 +156,7 @@ function look(
   skipped: ReadonlySet<UnitName>,
 ): Outcome<{ surveys: UnitsBefore[]; mayAct: boolean }> {
   const { parked, handovers, guarded } = unitRequest;
+  const ownManager = managers.root.domain.manager;
   const derived =
     parked.length > 0 && managers.live.whyNoSystemd() === null ? derivedUnits(managers.root, parked) : ok([]);
   if (!derived.ok) return derived;
@@ -165,14 +167,14 @@ function look(
     ...acting,
     ...[...units, ...handovers, ...(guarded?.units ?? [])].map(({ audience }) => audience),
     ...everyone,
-    ...(guarded === null ? [] : ["system" as const]),
+    ...(guarded === null ? [] : [ownManager]),
   ];
   const managed = guarded?.units.filter((unit) => unit.managed) ?? [];
   const leave =
     audiences.length === 0 ? "none" : managers.leaveTo("stop", namesOf([...units, ...managed]), acting.length > 0);
   const round = { audiences: leave === "none" ? [] : audiences, excuse: mayStillRun, stopsForbidden: leave !== "act" };
   const surveys: UnitsBefore[] = [];
-  const asked = managers.each({ ...unitRequest, ...NO_RECORD, units }, round, (view) => {
+  const asked = managers.each({ ...unitRequest, ...NO_RECORD, units, ownManager }, round, (view) => {
     const manager = view.manager.id;
     const successors = handovers.filter(({ audience }) => hears(manager, audience)).map(({ successor }) => successor);
     const own = leave === "act" ? (guarded?.units.filter(({ audience }) => hears(manager, audience)) ?? []) : [];
@@ -217,7 +219,7 @@ function look(
   if (!asked.ok && asked.error.is === "inside-unit") return asked;
   // With nothing to stop, the question was only for a warning, and a failing systemd holds up no file.
   if (!asked.ok && acting.length + handovers.length + managed.length === 0 && unitRequest.ifRunning !== "refuse")
-    managers.warn(mayStillRun("system", asked.error));
+    managers.warn(mayStillRun(ownManager, asked.error));
   else if (!asked.ok) return asked;
   return ok({ surveys, mayAct: leave === "act" });
 }
@@ -232,8 +234,22 @@ function toEnd({ live }: Managers, { hostsOfParked }: UnitRequest, doomed: reado
   });
 }
 
+/** A system without systemd is an image, whose units start with its boot. An account without a manager may never get one. */
+function checkReachable({ root, live }: Managers, { units, handovers, guarded }: UnitRequest): Outcome<void> {
+  const { home, user } = root.domain;
+  const [unit] = [
+    ...namesOf([...units, ...(guarded?.units.filter(({ managed }) => managed) ?? [])]),
+    ...handovers.map(({ successor }) => successor),
+  ];
+  const isAbsent = home !== null && unit !== undefined && ![null, OFFLINE].includes(live.whyNoSystemd());
+  return isAbsent ? fail({ is: "no-user-manager", unit, user }) : OK;
+}
+
 export function surveyUnits(managers: Managers, asked: UnitRequest): Outcome<ServiceRecord> {
   const { ifRunning, preview, everyHome, parked } = asked;
+  const ownManager = managers.root.domain.manager;
+  const reachable = checkReachable(managers, asked);
+  if (!reachable.ok) return reachable;
   // With no transaction nothing is stopped, not even a unit that has lost its file.
   const isIdle = parked.length + asked.handovers.length === 0 && asked.units.every(({ files }) => files.length === 0);
   const unitRequest = isIdle ? { ...asked, units: [], audiences: [] } : asked;
@@ -292,7 +308,7 @@ export function surveyUnits(managers: Managers, asked: UnitRequest): Outcome<Ser
   for (const { pid, command } of preview ? doomed : [])
     managers.warnings.note({ is: "process-ended/preview", pid, command, host: hostOf(processesToEnd, pid) });
   const hosts = hostsOf(processesToEnd).map(
-    (name): StoppedUnit => ({ name, manager: "system", wasWell: true, onStart: "nothing" }),
+    (name): StoppedUnit => ({ name, manager: ownManager, wasWell: true, onStart: "nothing" }),
   );
 
   return ok({
@@ -301,6 +317,7 @@ export function surveyUnits(managers: Managers, asked: UnitRequest): Outcome<Ser
     unitStates: surveys
       .flatMap((surveyed) => statesIn(surveyed, unitRequest.units))
       .filter(({ active }) => mayAct || active),
+    ownManager,
     everyHome,
     ifRunning,
     processesToEnd,

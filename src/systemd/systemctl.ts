@@ -6,6 +6,7 @@ import { batchesOf } from "../base/group.js";
 import { DEFAULT_JOB_DEADLINE_MS, MAX_NAMES_PER_CALL, QUERY_DEADLINE_MS } from "../base/limits.js";
 import type { ManagerId } from "../base/manager-id.js";
 import { isTemplate, isUnitName, type UnitName } from "../base/names.js";
+import { ROOT } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Result, tryMap } from "../base/result.js";
 import type { ActiveUnits } from "../base/units.js";
 import { namesOf } from "../base/units.js";
@@ -27,11 +28,11 @@ export class Systemctl implements Manager {
   /** A hung manager is waited for once, not at every step. */
   #hung: Outcome<never> | null = null;
 
-  /** `group` is a user's manager's control group, according to the system's. */
+  /** `group` is another account's manager's control group, according to the system's. It is null for the own manager. */
   constructor(
     private readonly runner: Runner,
     readonly id: ManagerId,
-    private readonly group = "/",
+    private readonly group: string | null = null,
   ) {}
 
   #run(program: string, args: readonly string[], request: readonly string[], deadlineMs: number): Outcome<string> {
@@ -80,11 +81,11 @@ export class Systemctl implements Manager {
   stage(): Outcome<BootStage> {
     const state = this.#own("SystemState");
     if (!state.ok || (state.value !== "initializing" && state.value !== "starting")) return state.ok ? ok("up") : state;
-    if (state.value === "initializing") return ok(this.id === "system" ? "early-boot" : "starting");
+    if (state.value === "initializing") return ok(this.group === null ? "early-boot" : "starting");
     // One stuck job keeps a manager starting for ever. That is no reason not to wait, unless that job may be the caller.
     const goal = this.show(["default.target" as UnitName]);
     if (!goal.ok) return goal;
-    const isInUnit = this.id === "system" && process.env.INVOCATION_ID !== undefined;
+    const isInUnit = this.group === null && process.env.INVOCATION_ID !== undefined;
     return ok(goal.value[0]?.activeState === "active" && !isInUnit ? "up" : "starting");
   }
 
@@ -92,7 +93,7 @@ export class Systemctl implements Manager {
     const patterns = new Set(names.map((name) => (isTemplate(name) ? name.replace("@.", "@*.") : name)));
     const shown = names.length === 0 ? ok([]) : this.properties(UNIT_PROPERTIES, [...patterns]);
     if (!shown.ok) return shown;
-    const units = shown.value.flatMap((properties) => loadedUnitOf(properties, this.group) ?? []);
+    const units = shown.value.flatMap((properties) => loadedUnitOf(properties, this.group ?? ROOT) ?? []);
     return ok([...new Map(units.map((unit) => [unit.name, unit])).values()]);
   }
 
@@ -150,7 +151,12 @@ export class Systemctl implements Manager {
       "SyslogIdentifier=mothball",
     ];
     const options = ["--quiet", "--collect", "--service-type=exec", `--unit=${name}`, `--description=${description}`];
-    const args = [...options, ...properties.map((one) => `--property=${one}`), "--", ...argv];
+    const args = [
+      ...options,
+      ...properties.map((one) => `--property=${one}`),
+      "--",
+      ...argv.map((word) => word.replaceAll("$", "$$$$")),
+    ];
     return this.#run("systemd-run", args, ["start", name], QUERY_DEADLINE_MS);
   }
 

@@ -2,9 +2,11 @@
 
 import { existsSync } from "node:fs";
 import { isSea } from "node:sea";
+import type { Domain } from "../base/domain.js";
 import { QUERY_DEADLINE_MS } from "../base/limits.js";
 import type { ManagerId } from "../base/manager-id.js";
-import { parsePath } from "../base/path.js";
+import type { RootedPath } from "../base/path.js";
+import { lastPart, parentOf, parsePath } from "../base/path.js";
 import { type Outcome, ok } from "../base/result.js";
 import type { Addon } from "../disk/addon/addon.js";
 import type { Root } from "../disk/root.js";
@@ -12,17 +14,23 @@ import { firstExecutable, runChild } from "../os/child.js";
 import { elapsed, waitUntil } from "../os/clock.js";
 import { isSameFile, peekNames, peekStat } from "../os/peek.js";
 import { realProcesses } from "../os/processes/processes.js";
-import { isInGroup } from "../os/processes/table.js";
+import { groupsOf } from "../os/processes/table.js";
 import { spawnAndWait } from "../os/spawn.js";
 import { sleep } from "../os/terminal.js";
 import type { LiveSystem, Manager } from "./manager.js";
+import { OFFLINE } from "./manager.js";
 import { type Runner, Systemctl } from "./systemctl.js";
 
 const POLICY = "/usr/sbin/policy-rc.d";
 const POLICY_FORBIDS = 101;
 
+const runtimeOf = ({ runtimeUnits }: Domain): RootedPath => parentOf(parentOf(runtimeUnits));
+
 function whyNotInit(root: Root): string | null {
-  if (/^(?:1|y|yes|true|on)$/i.test(process.env.SYSTEMD_OFFLINE ?? "")) return "SYSTEMD_OFFLINE is set";
+  if (/^(?:1|y|yes|true|on)$/i.test(process.env.SYSTEMD_OFFLINE ?? "")) return OFFLINE;
+  const { home, user } = root.domain;
+  if (home !== null)
+    return existsSync(`${runtimeOf(root.domain)}/systemd/private`) ? null : `${user} has no user manager running`;
   if (!existsSync("/run/systemd/system")) return "systemd is not running in this root";
   // A chroot often has the host's /run mounted, and with it the host's systemd.
   if (peekStat("/proc/1/root") === undefined)
@@ -42,11 +50,11 @@ function whyForbidden(names: readonly string[], action: "stop" | "start"): strin
 }
 
 /** A user's manager is asked as that user, over its private socket, so root never trusts that user's directory. */
-function runnerFor(addon: Addon, uid: ManagerId): Runner {
+function runnerFor(addon: Addon, uid: ManagerId, runtime = `/run/user/${uid}`): Runner {
   return (program, args, deadlineMs) => {
     const argv = [firstExecutable(`/usr/bin/${program}`, `/bin/${program}`) ?? `/usr/bin/${program}`, ...args];
     if (uid === "system") return spawnAndWait(addon, argv, { deadlineMs });
-    const runtime = `/run/user/${uid}`;
+
     const user = { uid, gid: Number(peekStat(runtime)?.gid ?? uid) };
     return spawnAndWait(addon, argv, { deadlineMs, user, environment: { XDG_RUNTIME_DIR: runtime } });
   };
@@ -67,7 +75,7 @@ function userManagers(addon: Addon, system: Systemctl): Outcome<Manager[]> {
 }
 
 /** `systemd-run` can only start a new process in a scope, so this takes a call on the bus. */
-function leaveUnit(addon: Addon): boolean {
+function leaveUnit(runner: Runner, manager: ManagerId): boolean {
   const scope = `mothball-run-${process.pid}.scope`;
   const method = [
     "org.freedesktop.systemd1",
@@ -76,12 +84,21 @@ function leaveUnit(addon: Addon): boolean {
     "StartTransientUnit",
   ];
   const properties = ["2", "PIDs", "au", "1", String(process.pid), "CollectMode", "s", "inactive-or-failed"];
-  const asked = runnerFor(addon, "system")(
+  const asked = runner(
     "busctl",
-    ["call", ...method, "ssa(sv)a(sa(sv))", scope, "fail", ...properties, "0"],
+    [
+      manager === "system" ? "--system" : "--user",
+      "call",
+      ...method,
+      "ssa(sv)a(sa(sv))",
+      scope,
+      "fail",
+      ...properties,
+      "0",
+    ],
     QUERY_DEADLINE_MS,
   );
-  const hasLeft = (): boolean => isInGroup(process.pid, `/system.slice/${scope}`);
+  const hasLeft = (): boolean => groupsOf(process.pid).some((group) => lastPart(group) === scope);
   if (asked.ok && asked.value.status === 0) waitUntil(QUERY_DEADLINE_MS, hasLeft);
   return hasLeft();
 }
@@ -97,16 +114,18 @@ function itself(): LiveSystem["self"] {
 export function thisMachine(addon: Addon, root: Root): LiveSystem {
   const answer = root.top.isProcessRoot();
   const isOwnRoot = answer.ok && answer.value;
-  const system = new Systemctl(runnerFor(addon, "system"), "system");
+  const { manager } = root.domain;
+  const runner = runnerFor(addon, manager, runtimeOf(root.domain));
+  const own = new Systemctl(runner, manager);
   return {
     whyNoSystemd: () => (isOwnRoot ? whyNotInit(root) : "the root is not /"),
-    whyForbidden,
-    own: system,
-    userManagers: () => userManagers(addon, system),
+    whyForbidden: manager === "system" ? whyForbidden : () => null,
+    own,
+    userManagers: () => (manager === "system" ? userManagers(addon, own) : ok([])),
     processes: isOwnRoot ? realProcesses(addon) : null,
     self: itself(),
     mayExecute: (path) => firstExecutable(path) !== undefined,
-    leaveUnit: () => leaveUnit(addon),
+    leaveUnit: () => leaveUnit(runner, manager),
     timeOf: (sinceBoot) => Date.now() - (Number(process.hrtime.bigint() / 1000n) - sinceBoot) / 1000,
     sleep,
     elapsed,

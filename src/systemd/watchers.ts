@@ -1,11 +1,13 @@
 /** A watcher is a second mothball in a passing unit, outside the caller's control group, which undoes a `run` that is killed. */
 
 import { isUp } from "../../recovery/unit-snapshot.js";
+import type { Domain } from "../base/domain.js";
 import { QUERY_DEADLINE_MS } from "../base/limits.js";
 import type { TransactionId, UnitName } from "../base/names.js";
 import type { Outcome } from "../base/result.js";
 import { BOOT_UNIT, namesOf, RESCUE_PREFIX, WATCHER_PREFIX } from "../base/units.js";
 import type { LiveSystem } from "./manager.js";
+import { callIn } from "./own-call.js";
 
 const watcherOf = (id: TransactionId): UnitName => `${WATCHER_PREFIX}${id}.service` as UnitName;
 
@@ -14,17 +16,16 @@ const bootUnitsOf = (id: TransactionId): UnitName[] => [BOOT_UNIT, `${RESCUE_PRE
 export class Watchers {
   readonly #started: UnitName[] = [];
 
-  constructor(private readonly live: LiveSystem) {}
+  constructor(
+    private readonly live: LiveSystem,
+    private readonly domain: Domain,
+  ) {}
 
   /** Starts one that outlives this process. */
   leave(id: TransactionId): Outcome<unknown> {
     const { own, self } = this.live;
-    return own.launch(watcherOf(id), `Undo the mothball run ${id} if it is killed`, [
-      ...self.argv,
-      "recover",
-      "--watch",
-      id,
-    ]);
+    const call = callIn(this.domain, [...self.argv, "recover", "--watch", id]);
+    return own.launch(watcherOf(id), `Undo the mothball run ${id} if it is killed`, call);
   }
 
   start(id: TransactionId): Outcome<unknown> {
@@ -58,6 +59,11 @@ export class Watchers {
     if (this.live.whyNoSystemd() !== null) return false;
     const [stage, watcher] = [own.stage(), own.show([watcherOf(id)])];
     return (stage.ok && stage.value === "early-boot") || (watcher.ok && watcher.value.some(isUp));
+  }
+
+  /** Once a drop-in that calls mothball has been written. */
+  reloadOwnUnits(): Outcome<unknown> {
+    return this.live.own.reload();
   }
 
   /** Once a rescue unit's file has gone. If this fails, the unit only stays listed until the next reload. */

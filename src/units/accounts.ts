@@ -12,7 +12,10 @@ const MAX_USER_ID = 2 ** 32 - 2;
 
 export type Account = { readonly name: string; readonly uid: number; readonly home: RootedPath | null };
 
+/** An ordinary account knows only of itself. */
 export function accountsIn(root: Root): Outcome<Account[]> {
+  const { user, uid, home } = root.domain;
+  if (home !== null) return ok([{ name: user, uid, home }]);
   const passwd = root.readFile(rooted("/etc/passwd"), MAX_PASSWD_BYTES);
   if (!passwd.ok) return passwd;
   if (passwd.value === null) return ok([]);

@@ -1,5 +1,6 @@
 /** Where systemd looks for units, as systemd.unit(5) lists it. */
 
+import { ownPlace } from "../base/domain.js";
 import { isUnitDirectory } from "../base/names.js";
 import { parsePath, ROOT, type RootedPath, rooted } from "../base/path.js";
 import { type Outcome, ok } from "../base/result.js";
@@ -14,8 +15,7 @@ const paths = (...texts: string[]): RootedPath[] =>
     .filter((path) => path.ok)
     .map(({ value }) => value);
 
-/** The only places from which a unit *name* takes a file. */
-export const ADMIN_DIRECTORIES = paths(
+const ADMIN_DIRECTORIES = paths(
   "/etc/systemd/system.control",
   "/etc/systemd/system",
   "/etc/systemd/system.attached",
@@ -27,7 +27,7 @@ export type Scope = {
   readonly audience: Audience;
   /** Set if it is one user's scope, and that user's home is known. */
   readonly home: RootedPath | null;
-  /** Where units are enabled. */
+  /** Where units are enabled. These are the only places from which a unit *name* takes a file. */
   readonly admin: readonly RootedPath[];
   /** Gone at the next boot: read, but nothing is parked there. */
   readonly runtime: readonly RootedPath[];
@@ -98,6 +98,11 @@ export function scopeFor({ audience, home }: Pick<Scope, "audience" | "home">): 
     : audience === "system"
       ? SYSTEM
       : ALL_USERS;
+}
+
+/** The scope that a plain unit name means. */
+export function ownScope({ domain }: Pick<Root, "domain">): Scope {
+  return scopeFor(ownPlace(domain));
 }
 
 /** A unit's file is the one in the first of these that has its name. */

@@ -249,6 +249,7 @@ export class Machine {
     const world = {
       environment,
       sendToLog() {},
+      account: () => ({ ok: true, value: null }),
       program: () => "mothball",
       absolute: (path) => ({ ok: true, value: path }),
       loadPlan: (file) => readPlan(Buffer.from(JSON.stringify({ schemaVersion: 1, ...this.plans[file] })), file),

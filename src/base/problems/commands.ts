@@ -57,6 +57,7 @@ export type CommandProblems<Caused> = {
   "check/systemd": { version: string };
   "check/no-systemd": { reason: string };
   "check/boot-unit": { state: "enabled" | "disabled" | "masked" | "missing" | "needless" };
+  "check/linger": { user: string; lingers: boolean };
   "check/space": AtPath & { free: number; enough: boolean };
   "check/transactions": { count: number };
   "check/claims": { orphans: readonly string[] };

@@ -19,6 +19,7 @@ export type HostProblems<Caused> = {
   "cause/handed-back": Caused;
   "cause/no-way-back": Caused;
   "inside-unit": { unit: string };
+  "no-user-manager": { unit: string; user: string };
   "services-left-alone": { reason: string };
   "stop-triggered": { unit: string; hook: "OnFailure" | "OnSuccess"; started: string };
   "still-running/unit": InManager;

@@ -6,6 +6,9 @@ export type SurveyProblems<Caused> = {
   "protected-path": AtPath & { why: Protection };
   "protected-path/holds-claim": AtPath & { claim: string };
   "protected-path/shared-file": AtPath;
+  /** An ordinary account has named it. */
+  "protected-path/foreign": AtPath & { user: string };
+  "protected-path/crontab": AtPath & { user: string };
   "unsupported-type": AtPath;
   "limit-exceeded/path": AtPath;
   "io-error/frozen": AtPath;
@@ -16,6 +19,7 @@ export type SurveyProblems<Caused> = {
   "unrecognised-kept": AtPath;
   "target-absent": AtPath;
   "target-absent/unit": { unit: string };
+  "target-absent/system": { unit: string };
   "vendor-unit-stays": AtPath & { unit: string };
   "linked-file-stays": AtPath & { link: string };
   "drop-in-stays": AtPath;

@@ -43,9 +43,12 @@ const SOURCE = /\.(?:py|js|[cm]js|ts|rb|php|pl|pm|lua|sh|jar|war|class|beam|dll|
 
 export const millisecondsOf = ([seconds, nanoseconds]: Mtime): number => seconds * 1000 + nanoseconds / 1e6;
 
+/** Settings are in /etc, or in an account's `.config`. */
+export const isAmongSettings = (path: RootedPath): boolean => isInside(path, "/etc") || path.includes("/.config/");
+
 /** Source, settings and what Python makes of its source are never data merely because of who wrote them, or when. */
 export function mayBeWritten(path: RootedPath): boolean {
-  return !SOURCE.test(path) && !isInside(path, "/etc") && !path.includes("/__pycache__/");
+  return !SOURCE.test(path) && !isAmongSettings(path) && !path.includes("/__pycache__/");
 }
 
 /** One target or guard, with all that is in it. */
@@ -90,7 +93,7 @@ class ProductTree {
 
   /** It is the service's, and the tree is somebody else's. So the service made it, or was given it to write. */
   #isApart({ uid }: Stat): boolean {
-    return uid !== 0 && uid !== this.top.stat.uid && this.clues.accounts.has(uid);
+    return uid !== this.root.domain.uid && uid !== this.top.stat.uid && this.clues.accounts.has(uid);
   }
 
   #holdsProgram(directory: RootedPath): boolean {
@@ -124,8 +127,8 @@ class ProductTree {
     if (stat.size % 512 === 0 && this.#read(path, (directory, name) => isDatabase(directory, name, stat)))
       return "database";
     if (file === this.top || !accounts.has(stat.uid) || !mayBeWritten(path)) return null;
-    // What root has changed among an install's files is the administrator's edit.
-    const isWritten = this.#isApart(stat) || (!(isInstalled && stat.uid === 0) && isNewer());
+    // What the installer's own user has changed among an install's files is the administrator's edit.
+    const isWritten = this.#isApart(stat) || (!(isInstalled && stat.uid === this.root.domain.uid) && isNewer());
     return isWritten && !this.#isExecutable(file) ? "written" : null;
   }
 
@@ -134,7 +137,8 @@ class ProductTree {
     const { top, clues } = this;
     const isStore = why === "database" || clues.stores.has(fileIdOf(stat));
     const mayBeTop =
-      !isInside(top.path, "/etc") && (isStore || (top.stat.uid !== 0 && clues.accounts.has(top.stat.uid)));
+      !isAmongSettings(top.path) &&
+      (isStore || (top.stat.uid !== this.root.domain.uid && clues.accounts.has(top.stat.uid)));
     const database = databaseOf(path);
     let set = database !== null && this.#files.has(database) ? database : path;
     for (const above of ancestorsOf(path)) {

@@ -13,9 +13,6 @@ export type GuardedPlace = { readonly path: RootedPath; readonly reason: GuardRe
 
 const RUNLEVELS = [..."0123456S"].flatMap((level) => [`/etc/rc${level}.d`, `/etc/rc.d/rc${level}.d`]).map(rooted);
 
-/** What `systemctl --runtime` writes. The other runtime directories are filled by generators, and by systemd itself. */
-const RUNTIME_UNITS = ["/run/systemd/system", "/run/systemd/system.control"].map(rooted);
-
 /** An `at` job is gone once it has run, and would run again if it came back. */
 const isLasting = ({ is }: Place): boolean => is !== "an at job";
 
@@ -23,25 +20,31 @@ const isLasting = ({ is }: Place): boolean => is !== "an at job";
 export const AT_JOBS: readonly RootedPath[] = ["/var/spool/cron/atjobs", "/var/spool/cron/atspool"].map(rooted);
 
 export function placesToGuard(root: Root, homes: readonly Home[], isLive: boolean): GuardedPlace[] {
-  const listed = new Reader(root);
+  const [listed, { domain }] = [new Reader(root), root];
   const machine = {
     reader: { has: () => true, names: (path: RootedPath) => listed.names(path) },
     homes: homes.map(({ uid, path }) => ({ uid, home: path })),
+    domain,
   };
   const hooks = PLACES.filter(isLasting).flatMap((place) =>
     placePathsOf(machine, place).map(
       ({ path, user }): GuardedPlace => ({
         path,
         reason: place.files === "shared" ? "shared" : "place",
-        optional: user !== null,
+        optional: user !== null && user.uid !== domain.manager,
       }),
     ),
   );
   const directories = (paths: readonly RootedPath[], optional: boolean): GuardedPlace[] =>
     paths.map((path) => ({ path, reason: "place", optional }));
+  // What `systemctl --runtime` writes. The other runtime directories are filled by generators, and by systemd itself.
+  const runtime = isLive ? [domain.runtimeUnits, rooted(`${domain.runtimeUnits}.control`)] : [];
   return [
-    ...directories([...SYSTEM.admin, ...ALL_USERS.admin, ...RUNLEVELS, ...(isLive ? RUNTIME_UNITS : [])], false),
-    ...homes.flatMap(({ uid, path }) => directories(homeScope(uid, path).admin, true)),
+    ...directories(
+      [...(domain.home === null ? [...SYSTEM.admin, ...ALL_USERS.admin, ...RUNLEVELS] : []), ...runtime],
+      false,
+    ),
+    ...homes.flatMap(({ uid, path }) => directories(homeScope(uid, path).admin, uid !== domain.manager)),
     ...hooks,
   ];
 }

@@ -11,7 +11,7 @@ import { groupBy } from "../../base/group.js";
 import { COPY_AHEAD_BYTES, MAX_SINGLE_SYNCS } from "../../base/limits.js";
 import { coveredBy, isResolvedPath, join, nameOf, parentOf, ROOT, type RootedPath } from "../../base/path.js";
 import type { Problem } from "../../base/problems/catalogue.js";
-import { codeOf, fail, OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
+import { codeOf, errnoOf, fail, OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
 import type { GuardedUnit, Predecessor } from "../../base/units.js";
 import { namesOf } from "../../base/units.js";
 import type { Stat } from "../../disk/disk.js";
@@ -19,6 +19,7 @@ import { fileIdOf } from "../../disk/disk.js";
 import { THAWED } from "../../disk/flags.js";
 import { isClosed, type Root } from "../../disk/root.js";
 import { OtherUnits } from "../../jobs/units/other-units.js";
+import { checkOwned, refuseForeign } from "../../survey/foreign.js";
 import { reasonAgainst } from "../../survey/protected.js";
 import { accountsIn } from "../../units/accounts.js";
 import type { DataSurvey, SurveyedData } from "../data/survey.js";
@@ -90,6 +91,10 @@ function statAt(root: Root, path: RootedPath): Outcome<Stat | null> {
   return root.withParent(path, (parent, name) => parent.stat(name));
 }
 
+function isClosedTo({ domain }: Root, { writable }: ClaimHome): boolean {
+  return domain.home !== null && !writable.ok && errnoOf(writable.error) === "EACCES";
+}
+
 function locate(root: Root, claimHomes: ClaimHomes, wanted: WantedGuard): Outcome<Placed | null> {
   const { path: given, reason } = wanted;
   const state = claimHomes.of(root.domain.state);
@@ -107,6 +112,9 @@ function locate(root: Root, claimHomes: ClaimHomes, wanted: WantedGuard): Outcom
   if (!claim.ok) return claim;
   // COMMAND could mount it for writing. But a line may well list old paths that are absent, and programs lie in a read-only /usr.
   const isNeeded = !wanted.optional && (reason === "named" || (reason === "target" && stat.value !== null));
+  // What is in an account's own directory can go back wherever that is.
+  if (isClosedTo(root, around.value) && !(stat.value?.type === "directory" && stat.value.uid === root.uid))
+    return isNeeded ? refuseForeign(root, path) : ok(null);
   if (claim.value === null) return isNeeded ? fail({ is: "not-guarded/read-only", path }) : ok(null);
   return ok({ guard: { ...wanted, path, claim: claim.value.path }, claimHome: claim.value });
 }
@@ -114,7 +122,12 @@ function locate(root: Root, claimHomes: ClaimHomes, wanted: WantedGuard): Outcom
 /** Null for what cannot be guarded, unless it was asked for. */
 function place(root: Root, claimHomes: ClaimHomes, wanted: WantedGuard): Outcome<Placed | null> {
   const placed = locate(root, claimHomes, wanted);
-  if (placed.ok || placed.error.is === "not-guarded/read-only" || (wanted.reason === "named" && !wanted.optional))
+  if (
+    placed.ok ||
+    placed.error.is === "not-guarded/read-only" ||
+    placed.error.is === "protected-path/foreign" ||
+    (wanted.reason === "named" && !wanted.optional)
+  )
     return placed;
   return isClosed(placed.error) || codeOf(placed.error) !== "io-error" ? ok(null) : placed;
 }
@@ -236,7 +249,7 @@ export function surveyGuards(surveying: Surveying, request: GuardRequest, change
   const daemons = new OtherUnits(root).daemonsRunning(product.map(({ path }) => path));
   const units = [
     ...wanted.units,
-    ...daemons.map((name): GuardedUnit => ({ name, audience: "system", managed: false })),
+    ...daemons.map((name): GuardedUnit => ({ name, audience: root.domain.manager, managed: false })),
   ];
 
   const owner = {
@@ -263,6 +276,15 @@ export function surveyGuards(surveying: Surveying, request: GuardRequest, change
   const data = withRoom(root, own, found.value);
   if (!data.ok) return data;
   const { sets, uncopied } = data.value;
+  const copied = [
+    ...own.flatMap(({ files }) => files.filter(({ guard }) => guard !== null)),
+    ...sets.flatMap(({ files }) => files),
+  ];
+  const owned = checkOwned(
+    root,
+    copied.map(({ path, stat }) => ({ path, uid: stat.uid })),
+  );
+  if (!owned.ok) return owned;
   for (const { path, cause } of uncopied) warnings.warn({ is: "not-guarded/data", path, cause });
   const claims = tryMap(
     new Map([...own, ...sets].map(({ claimHome }) => [claimHome.path, claimHome])).values(),

@@ -2,6 +2,7 @@
 
 import type { FoundData, Sign } from "../../../journal/data.js";
 import type { Guard, GuardReason } from "../../../journal/guard.js";
+import { ownPlace } from "../../base/domain.js";
 import { isUnitDirectory, isUnitName, templateOf, type UnitName } from "../../base/names.js";
 import { isInside, isResolvedPath, nameOf, parentOf, parsePath, type RootedPath } from "../../base/path.js";
 import { OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
@@ -11,7 +12,7 @@ import { UnitPrograms } from "../../jobs/units/unit-programs.js";
 import type { TargetPath } from "../../plan/target.js";
 import type { Home, Match } from "../../survey/homes.js";
 import { meansEveryHome, targetsOf } from "../../survey/targets.js";
-import { ALL_USERS, homeScope, type Scope, SYSTEM, scopeOf } from "../../units/directories.js";
+import { ALL_USERS, homeScope, ownScope, type Scope, SYSTEM, scopeOf } from "../../units/directories.js";
 import { InstalledUnits } from "../../units/installation.js";
 import type { Changes, Surveying } from "../survey.js";
 import { placesToGuard } from "./places.js";
@@ -31,6 +32,7 @@ export class WantedGuards {
   readonly #homes = new Set<Home>();
   readonly #installed = new Map<string, Outcome<InstalledUnits>>();
   readonly #programs: UnitPrograms;
+  readonly #own: Scope;
 
   constructor(
     private readonly surveying: Surveying,
@@ -38,6 +40,7 @@ export class WantedGuards {
     private readonly changes: Changes,
   ) {
     this.#programs = new UnitPrograms(surveying.root);
+    this.#own = ownScope(surveying.root);
   }
 
   #add(text: string, reason: GuardReason, unit: UnitName | null, optional: boolean): void {
@@ -66,7 +69,7 @@ export class WantedGuards {
   #unit(scope: Scope, name: UnitName, is: "successor" | "target" | "kept"): Outcome<readonly UnitName[]> {
     const units = this.#unitsIn(scope);
     const work = units.ok ? this.#programs.workOf(units.value, name) : units;
-    const optional = scope.home !== null && meansEveryHome(this.request.plan);
+    const optional = scope.home !== null && meansEveryHome(this.surveying.root, this.request.plan);
     if (!work.ok) return optional || isClosed(work.error) ? ok([]) : work;
     const { installation, triggers } = work.value;
     const own = installation?.name ?? name;
@@ -129,16 +132,16 @@ export class WantedGuards {
   #unitTarget(name: UnitName): Outcome<unknown> {
     const isKept = this.#isKept(
       null,
-      SYSTEM.admin.map((directory) => `${directory}/${name}` as RootedPath),
+      this.#own.admin.map((directory) => `${directory}/${name}` as RootedPath),
     );
-    return this.#unit(SYSTEM, name, isKept ? "kept" : "target");
+    return this.#unit(this.#own, name, isKept ? "kept" : "target");
   }
 
   /** Null where it is not installed, and so has no state to keep. */
   #standingIn(scope: Scope, name: UnitName): Outcome<Pick<Predecessor, "standing" | "why"> | null> {
     const units = this.#unitsIn(scope);
     const found = units.ok ? units.value.installationOf(name) : units;
-    if (!units.ok || !found.ok) return scope.home === null && !found.ok ? found : ok(null);
+    if (!units.ok || !found.ok) return scope.home === this.#own.home && !found.ok ? found : ok(null);
     if (found.value === null) return ok(null);
     if (found.value.is === "masked") return ok({ standing: "disabled", why: "masked" });
     if (units.value.isEnabled(found.value.name)) return ok({ standing: "enabled", why: null });
@@ -153,9 +156,11 @@ export class WantedGuards {
     const found = tryMap(
       olds.filter((old) => successors.some((one) => one.new === old)),
       (old): Outcome<Predecessor[]> => {
-        const stands = this.#standingIn(SYSTEM, old);
+        const stands = this.#standingIn(this.#own, old);
         if (!stands.ok || stands.value === null) return stands.ok ? ok([]) : stands;
-        return ok([{ ...NO_OLD_SETTINGS, old, successor: name, audience: "system", home: null, ...stands.value }]);
+        return ok([
+          { ...NO_OLD_SETTINGS, old, successor: name, ...ownPlace(this.surveying.root.domain), ...stands.value },
+        ]);
       },
     );
     return found.ok ? ok(found.value.flat()) : found;
@@ -163,9 +168,10 @@ export class WantedGuards {
 
   #successor(name: UnitName, isUsers: boolean): Outcome<unknown> {
     const homes = [...this.#homes].map(({ uid, path }) => homeScope(uid, path));
-    const asSystem = this.#standingIn(SYSTEM, name);
-    if (!asSystem.ok) return asSystem;
-    const scopes = asSystem.value === null ? [SYSTEM, ALL_USERS, ...homes] : [SYSTEM];
+    const asOwn = this.#standingIn(this.#own, name);
+    if (!asOwn.ok) return asOwn;
+    // A name that the system lacks may mean a user's unit.
+    const scopes = asOwn.value === null && this.#own === SYSTEM ? [SYSTEM, ALL_USERS, ...homes] : [this.#own];
     const standings = tryMap(scopes, (scope) => this.#standingIn(scope, name));
     if (!standings.ok) return standings;
     const own = { ...NO_OLD_SETTINGS, old: name, successor: name };
@@ -173,12 +179,13 @@ export class WantedGuards {
       const standing = standings.value[at];
       return standing ? [{ ...own, audience, home, ...standing }] : [];
     });
-    const absent = { ...own, audience: isUsers ? "users" : "system", home: null, standing: "absent" } as const;
+    const { audience, home } = isUsers && this.#own === SYSTEM ? ALL_USERS : this.#own;
+    const absent = { ...own, audience, home, standing: "absent" } as const;
     const followed = this.request.upgrade && found.length === 0 ? this.#splitFrom(name) : ok(found);
     if (!followed.ok) return followed;
     if (this.request.upgrade) this.predecessors.push(...(followed.value.length > 0 ? followed.value : [absent]));
     const mayBeUsers = isUsers || found.some(({ audience }) => audience !== "system");
-    return tryEach(mayBeUsers ? scopes : [SYSTEM], (scope) => {
+    return tryEach(mayBeUsers ? scopes : [this.#own], (scope) => {
       const triggers = this.#unit(scope, name, "successor");
       return triggers.ok ? tryEach(triggers.value, (job) => this.#unit(scope, job, "successor")) : triggers;
     });
@@ -186,6 +193,9 @@ export class WantedGuards {
 
   gather(): Outcome<void> {
     const { plan } = this.request;
+    const homes = this.#own.home === null ? ok([]) : this.surveying.homes.all();
+    if (!homes.ok) return homes;
+    for (const home of homes.value) this.#homes.add(home);
     // The installer writes through a link, so what it leads to is meant too.
     let step = tryEach(plan.guards, (guard) =>
       this.#eachMatch(guard, ({ path, home, optional }, hops) => {

@@ -47,7 +47,7 @@ export function holdersOfMask(store: Store, unit: UnitName): Outcome<MaskHolder[
   return ok(holders);
 }
 
-const MASKS_OR_ABOVE = /\/systemd\/system(?:\.control)?$/;
+const MASKS_OR_ABOVE = /\/systemd\/(?:system|user)(?:\.control)?$/;
 
 /** A later transaction holds any mask that it asked for. An earlier one holds only the mask that this one joined. */
 export function masksHeldAgainst(root: Root, store: Store, { sequence, entries }: Manifest): Outcome<HeldMasks> {
@@ -73,6 +73,8 @@ export function stoppedForMask(store: Store, mask: RootedPath): Outcome<StoppedU
   const unit = nameOf(mask) as UnitName;
   const holders = holdersOfMask(store, unit);
   if (!holders.ok) return holders;
-  const running = holders.value.flatMap(({ retired, manifest }) => (retired ? manifest.running : []));
-  return ok(running.filter(({ name, manager }) => name === unit && manager === "system").slice(0, 1));
+  const running = holders.value.flatMap(({ retired, manifest }) =>
+    manifest.running.filter(({ name, manager }) => retired && name === unit && manager === manifest.ownManager),
+  );
+  return ok(running.slice(0, 1));
 }

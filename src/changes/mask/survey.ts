@@ -5,9 +5,9 @@ import type { UnitName } from "../../base/names.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { RetiredUnit } from "../../base/units.js";
 import type { Root } from "../../disk/root.js";
-import { MASK_DIRECTORY, maskPlace } from "../../survey/mask-places.js";
+import { maskDirectoryIn, maskPlace } from "../../survey/mask-places.js";
 import { isVitalUnit } from "../../survey/protected.js";
-import { SYSTEM } from "../../units/directories.js";
+import { ownScope } from "../../units/directories.js";
 import { listUnits, type UnitItem } from "../../units/listing.js";
 import { aliasedBy, standingOf } from "../../units/standing.js";
 import { type Changes, joinUnits, type Surveying } from "../survey.js";
@@ -24,7 +24,7 @@ export function surveyMasks({ root, plan, warnings, store }: Surveying, earlier:
   if (plan.masks.length === 0 || earlier.kept) return ok(earlier);
   const vital = plan.masks.find(isVitalUnit);
   if (vital !== undefined) return fail({ is: "protected-path/unit", unit: vital });
-  const listing = listUnits(root, SYSTEM);
+  const listing = listUnits(root, ownScope(root));
   if (!listing.ok) return listing;
   const parked = new Set(earlier.entries.map(({ path }) => path));
   const masks: MaskEntry[] = [];
@@ -32,7 +32,7 @@ export function surveyMasks({ root, plan, warnings, store }: Surveying, earlier:
   for (const unit of plan.masks) {
     const place = maskPlace(root, unit);
     if (!place.ok) return place;
-    if (place.value === null) return fail({ is: "bad-root/masks", path: MASK_DIRECTORY, unit });
+    if (place.value === null) return fail({ is: "bad-root/masks", path: maskDirectoryIn(root), unit });
     const { path, holds } = place.value;
     if (holds === "mask" && parked.has(path)) return fail({ is: "usage/mask-parked", path, unit });
     const holders = holds === "mask" && store !== null ? holdersOfMask(store, unit) : ok([]);
@@ -52,7 +52,7 @@ export function surveyMasks({ root, plan, warnings, store }: Surveying, earlier:
         : checkOwnName(root, unit, files[0]);
     if (!named.ok) return named;
     masks.push({ ...maskEntry(path, holds === "other"), ...(joins.length > 0 && { joins: [...new Set(joins)] }) });
-    units.push({ name: unit, audience: "system", files: files.map((file) => file.path) });
+    units.push({ name: unit, audience: root.domain.manager, files: files.map((file) => file.path) });
   }
   return ok({ ...earlier, entries: [...earlier.entries, ...masks], units: joinUnits(earlier.units, units) });
 }

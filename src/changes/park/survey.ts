@@ -1,10 +1,12 @@
 /** Exactly what would be parked. It writes nothing, so a preview is the same code. */
 
 import type { Kind, ParkEntry } from "../../../journal/manifest.js";
+import type { UnitName } from "../../base/names.js";
 import { isUnitName, stemOf } from "../../base/names.js";
-import { lastPart, parsePath, type RootedPath } from "../../base/path.js";
+import { join, lastPart, parsePath, type RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach } from "../../base/result.js";
 import type { Fingerprint } from "../../disk/fingerprint.js";
+import type { Root } from "../../disk/root.js";
 import { isPath, type Target } from "../../plan/target.js";
 import { type Candidates, findCandidates } from "../../survey/candidates.js";
 import type { Match } from "../../survey/homes.js";
@@ -13,6 +15,7 @@ import { inTheWayOfMasks } from "../../survey/mask-places.js";
 import { findPredecessors, type Succession } from "../../survey/predecessors.js";
 import { succeedingWhole, targetsOf } from "../../survey/targets.js";
 import { findUnitsTaken, type UnitsTaken } from "../../survey/units-taken.js";
+import { directoriesOf, SYSTEM } from "../../units/directories.js";
 import { disguiseOf } from "../quadlet-names.js";
 import { type Changes, joinUnits, NO_CHANGES, type Surveying } from "../survey.js";
 import { absorbNested, expand, inMovingOrder } from "./arrange.js";
@@ -47,12 +50,21 @@ function entriesOfLinks(request: Surveying, certain: readonly Match[], others: r
   return located.ok ? ok([...entries.values()]) : located;
 }
 
+/** An account that names a unit which it lacks may have forgotten sudo. */
+function isOnlySystems(root: Root, name: UnitName): boolean {
+  return (root.domain.home === null ? [] : directoriesOf(SYSTEM)).some((directory) => {
+    const followed = root.follow(join(directory, name));
+    return followed.ok && followed.value.end !== null;
+  });
+}
+
 /** Nobody can see a blank at the end of a path, so one that makes the difference is a mistake. */
 function noteAbsent({ root, warnings }: Surveying, { what }: Target): Outcome<void> {
   const trimmed = isPath(what) && what !== what.trimEnd() ? parsePath(what.trimEnd()) : null;
   const meant = trimmed?.ok ? root.withParent(trimmed.value, (parent, name) => parent.stat(name)) : null;
   if (meant?.ok && meant.value !== null) return fail({ is: "usage/blank", path: what });
-  if (isUnitName(what)) warnings.note({ is: "target-absent/unit", unit: what });
+  if (isUnitName(what) && isOnlySystems(root, what)) warnings.warn({ is: "target-absent/system", unit: what });
+  else if (isUnitName(what)) warnings.note({ is: "target-absent/unit", unit: what });
   else if (what.includes("*")) warnings.warn({ is: "target-absent/pattern", path: what });
   else if (what !== what.trimEnd()) warnings.warn({ is: "target-absent/blank", path: what });
   else warnings.note(isPath(what) ? { is: "target-absent", path: what } : { is: "target-absent/homes", what });

@@ -178,6 +178,14 @@ export const commandWords: Wording<CommandProblems<Caused>> = {
   "check/systemd": ({ version }) => `version ${version} answers`,
   "check/no-systemd": ({ reason }) => `services are left alone: ${reason}`,
   "check/boot-unit": ({ state }) => BOOT_STATES[state],
+  "check/linger": ({ user, lingers }) =>
+    lingers
+      ? `${user} lingers, so its user manager recovers at boot`
+      : sayOther(
+          `${user} does not linger: its user units run only while it is logged in, and after a power cut nothing is recovered before its next login`,
+          "To change that",
+          () => ["loginctl", "enable-linger", user],
+        ),
   "check/space": ({ path, free, enough }) =>
     say(
       `${readableSize(free)} free in ${path}`,

@@ -41,7 +41,7 @@ export function allCodes(): string[] {
 
 const FAILURES = "io-error entry-changed signalled systemd-failed stop-failed".split(" ");
 const REFUSALS = `usage plan-not-found plan-invalid limit-exceeded bad-root unsafe-path protected-path unsupported-type
-  wrong-kind digest-mismatch already-open path-in-use unknown-transaction path-occupied claim-foreign only-copy inside-unit target-absent unknown-product unknown-version version-not-kept version-damaged`.split(
+  wrong-kind digest-mismatch already-open path-in-use unknown-transaction path-occupied claim-foreign only-copy inside-unit no-user-manager target-absent unknown-product unknown-version version-not-kept version-damaged`.split(
   /\s+/,
 );
 

@@ -56,6 +56,10 @@ export const diskWords: Wording<DiskProblems> = {
         ),
   "bad-root": ({ path, errno }) =>
     say(callFailed("open the root", path, errno).message, "Give --root a directory that exists"),
+  "bad-root/home": ({ user }) =>
+    say(`The account ${user} has no home of its own to keep records in.`, "Set HOME to a directory that it owns"),
+  "io-error/crontab": ({ how }) =>
+    say(`The crontab program ${how}.`, "See that crontab -l and crontab -e work for this account"),
   "entry-changed": ({ path }) =>
     say(`${path} changed while mothball was working on it.`, "Stop whatever is changing it, and try again"),
   "unsupported-type/mount": ({ path }) =>

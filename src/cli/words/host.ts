@@ -109,6 +109,12 @@ export const hostWords: Wording<HostProblems<Caused>> = {
       `mothball is running inside ${unit}, so stopping that unit would end this very retirement.`,
       "Run it from outside that unit, for example under systemd-run",
     ),
+  "no-user-manager": ({ unit, user }) =>
+    sayOther(
+      `${unit} would be a user unit of ${user}, and no systemd user manager is running for that account.`,
+      "Log in as that account, or leave the units out. To have a manager always",
+      () => ["loginctl", "enable-linger", user],
+    ),
   "services-left-alone": ({ reason }) => `No service is stopped, started or reloaded: ${reason}.`,
   "stop-triggered": ({ unit, hook, started }) => ({
     message: `Stopping ${unit} set off its ${hook}= unit, ${started}.`,

@@ -109,6 +109,18 @@ export const surveyWords: Wording<SurveyProblems<Caused>> = {
     say(`${unit} cannot be masked: ${PROTECTIONS.vital}.`, "Mask only the notifier's own units"),
   "wrong-kind/alias": ({ unit, real }) =>
     say(`${unit} is only an alias, and a mask on it would not keep ${real} from starting.`, `Mask ${real} instead`),
+  "protected-path/foreign": ({ path, user }) =>
+    say(
+      `The account ${user} may not change ${path}, or could not put it back as it is.`,
+      "Name only its own files, or run the same command with sudo",
+    ),
+  "protected-path/crontab": ({ user }) =>
+    say(`The crontab program does not show the account ${user} its crontab.`, "Find out why with crontab -l"),
+  "target-absent/system": ({ unit }) =>
+    say(
+      `This account has no ${unit}. The system has one, which is left alone.`,
+      "If that is the one, run the same command with sudo",
+    ),
   "wrong-kind/predecessor": ({ unit, real }) =>
     say(`${unit} only stands for ${real}, whose state is not handed over.`, `Name ${real} as an OLD too`),
   "mask-stays/discarded": ({ path }) =>

@@ -35,7 +35,7 @@ function plainClaimsIn(root: Root, tree: RootedPath): Exposed[] {
 
 /** Only a recorded claim at rest is touched. A user's own generator cannot enter one of root's, so homes are for `thorough`. */
 function exposedIn({ context: { root }, store }: State, thorough: boolean): Exposed[] {
-  const homes = thorough ? homesIn(root) : null;
+  const homes = thorough || root.domain.home !== null ? homesIn(root) : null;
   const inHomes = homes?.ok ? homes.value.map(({ path }) => `${path}/.config/containers/systemd` as RootedPath) : [];
   const found = [...SYSTEM_TREES, ...inHomes].flatMap((tree) => plainClaimsIn(root, tree));
   return [...new Map(found.map((one) => [one.path, one])).values()].filter(({ id, path }) => {
@@ -50,7 +50,7 @@ function exposedIn({ context: { root }, store }: State, thorough: boolean): Expo
 /** One rename, so a crash needs no recovery. What systemd has generated from the claim is stopped, as for a retirement. */
 function hideFromQuadlet(owner: Owner, { id, path }: Exposed): Outcome<unknown> {
   const { root, services, report } = owner.context;
-  const taken = { audiences: ["system" as const], units: [], parked: [{ path }] };
+  const taken = { audiences: [root.domain.manager], units: [], parked: [{ path }] };
   const record = services.inspect({
     ...taken,
     named: [],

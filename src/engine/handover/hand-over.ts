@@ -65,14 +65,17 @@ export function surveySuccessors(root: Root, predecessors: readonly Predecessor[
   const found: SuccessorsBefore = { handovers: [], linksBefore: [] };
   const groups: [LinkPlace, readonly Predecessor[]][] = byPlace(predecessors).map((group) => [group[0], group]);
   // An installer enables a user unit for all users, whoever had the old one.
-  if (predecessors.some(({ home }) => home !== null) && !predecessors.some(({ audience }) => audience === "users"))
+  if (
+    predecessors.some(({ home }) => home !== root.domain.home) &&
+    !predecessors.some(({ audience }) => audience === "users")
+  )
     groups.push([FOR_ALL_USERS, []]);
   for (const [place, group] of groups) {
     const units = InstalledUnits.read(root, place);
     const stands = tryMap(group, (predecessor): Outcome<SuccessorsBefore["handovers"][number]> => {
       const unit = units.ok ? units.value.installationOf(predecessor.successor) : units;
       if (!units.ok || !unit.ok)
-        return place.home === null && !unit.ok ? unit : ok({ ...predecessor, earlier: "enabled" });
+        return place.home === root.domain.home && !unit.ok ? unit : ok({ ...predecessor, earlier: "enabled" });
       if (unit.value === null) return ok({ ...predecessor, earlier: "absent" });
       const isOn =
         units.value.isEnabled(unit.value.name) ||
@@ -80,7 +83,7 @@ export function surveySuccessors(root: Root, predecessors: readonly Predecessor[
       return ok({ ...predecessor, earlier: isOn ? "enabled" : "disabled" });
     });
     if (!stands.ok) return stands;
-    if (!units.ok && place.home === null) return units;
+    if (!units.ok && place.home === root.domain.home) return units;
     found.handovers.push(...stands.value);
     if (units.ok) found.linksBefore.push({ directory: linkDirectoryOf(place), links: units.value.links });
   }

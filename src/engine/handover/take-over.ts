@@ -21,10 +21,11 @@ const INSTALL_PLACES = ["/", "/etc", "/usr", "/usr/local", "/opt", "/var", "/var
 /** Installers seldom sync. A seal must not outlive the replacement's own files. */
 function syncInstalled(owner: Owner, manifest: Manifest): Outcome<void> {
   const { entries, handovers } = manifest;
+  const { home } = owner.context.root.domain;
   const synced = new Set<number>();
   const places = [
-    ...INSTALL_PLACES.map(rooted),
-    ...handovers.flatMap(({ home }) => home ?? []),
+    ...(home === null ? INSTALL_PLACES.map(rooted) : [home]),
+    ...handovers.flatMap((one) => one.home ?? []),
     ...groupByParent(entries).keys(),
     ...guardedClaims(manifest),
   ];

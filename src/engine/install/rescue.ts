@@ -4,40 +4,65 @@
  */
 
 import { bytesOf } from "../../base/bytes.js";
+import { ownPlace } from "../../base/domain.js";
+import { MAX_CONFIG_BYTES } from "../../base/limits.js";
 import { isTransactionId, type TransactionId } from "../../base/names.js";
-import { type FileName, fileName, join, type RootedPath, rooted } from "../../base/path.js";
-import { fail, OK, type Outcome, ok, tryEach } from "../../base/result.js";
+import {
+  ancestorsOf,
+  type FileName,
+  fileName,
+  join,
+  nameOf,
+  parentOf,
+  type RootedPath,
+  rooted,
+} from "../../base/path.js";
+import { fail, OK, type Outcome, ok, tryEach, unfinished } from "../../base/result.js";
 import { BOOT_UNIT, RESCUE_PREFIX, WATCHER_PREFIX } from "../../base/units.js";
 import { copyContent } from "../../disk/content.js";
 import type { Directory } from "../../disk/directory.js";
 import { fileIdOf } from "../../disk/disk.js";
 import { unless } from "../../disk/handle.js";
 import type { Root } from "../../disk/root.js";
+import { callIn, commandLineOf } from "../../systemd/own-call.js";
 import { bootUnitIn } from "../../units/boot-unit.js";
+import { linkDirectoryOf } from "../../units/directories.js";
+import { missingAbove } from "../handover/relink.js";
 import type { Owner } from "../state/owner.js";
 
-const UNITS = rooted("/etc/systemd/system");
-const WANTS = fileName("sysinit.target.wants");
+const unitsIn = ({ domain }: Root): RootedPath => linkDirectoryOf(ownPlace(domain));
+
+/** The target that a manager reaches before it starts any ordinary unit. */
+const earlyTargetIn = ({ domain }: Root): string => (domain.manager === "system" ? "sysinit.target" : "basic.target");
+
+const wantsIn = (root: Root): RootedPath => rooted(`${unitsIn(root)}/${earlyTargetIn(root)}.wants`);
+
+/** The unit says how many directories were made for it, so that none of them is left behind. */
+const MADE = "X-MadeDirectories=";
 /** What the packaged unit runs. */
 const PACKAGED = rooted("/usr/bin/mothball");
 
 const copyName = (id: TransactionId): FileName => fileName(RESCUE_PREFIX + id);
 const unitName = (id: TransactionId): FileName => fileName(`${copyName(id)}.service`);
 
-/** Starting any unit pulls in sysinit.target's wants again, so it holds back while its watcher is there. */
-function unitText(id: TransactionId, state: RootedPath): string {
+/** Starting any unit pulls in the early target's wants again, so it holds back while its watcher is there. */
+function unitText(root: Root, id: TransactionId, made: number): string {
+  const { domain } = root;
+  const copy = join(domain.state, copyName(id));
+  const literal = (path: string): string => path.replaceAll("%", "%%");
   return `[Unit]
 Description=Undo the mothball run ${id} if the machine died during it
 DefaultDependencies=no
 After=local-fs.target
-Before=sysinit.target shutdown.target ${BOOT_UNIT}
+Before=${earlyTargetIn(root)} timers.target shutdown.target ${BOOT_UNIT}
 Conflicts=shutdown.target
-ConditionPathExists=${join(state, copyName(id))}
-ConditionPathExists=!/run/systemd/transient/${WATCHER_PREFIX}${id}.service
+ConditionPathExists=${literal(copy)}
+ConditionPathExists=!%t/systemd/transient/${WATCHER_PREFIX}${id}.service
+${MADE}${made}
 
 [Service]
 Type=oneshot
-ExecStart=${join(state, copyName(id))} recover --wait 0
+ExecStart=${commandLineOf(callIn(domain, [copy, "recover", "--wait", "0"]))}
 SuccessExitStatus=75
 SyslogIdentifier=mothball
 TimeoutStartSec=15min
@@ -50,7 +75,7 @@ function isRecoveredAtBoot(root: Root, executable: RootedPath): boolean {
     const followed = root.follow(path);
     return followed.ok && followed.value.end !== null ? fileIdOf(followed.value.end) : path;
   });
-  return own === packaged && bootUnitIn(root) === "enabled";
+  return own === packaged && root.domain.home === null && bootUnitIn(root) === "enabled";
 }
 
 function within(root: Root, path: RootedPath, write: (directory: Directory) => Outcome<unknown>): Outcome<unknown> {
@@ -78,37 +103,62 @@ function copyExecutable(
   return runnable.ok ? root.sync("a rescue's executable", copy, state) : runnable;
 }
 
-function enableUnit({ root, context }: Owner, units: Directory, id: TransactionId): Outcome<void> {
-  const created = root.create(units, unitName(id), bytesOf(unitText(id, context.root.domain.state)));
-  if (!created.ok) return created;
-  using file = created.value;
-  let step = root.setMode(file, 0o644);
-  if (step.ok) step = unless(root.makeDirectory(units, WANTS, 0o755), ["EEXIST"], undefined);
-  if (step.ok) step = root.sync("a rescue's unit", file, units);
-  const opened = step.ok ? units.openDirectory(WANTS) : step;
-  if (!opened.ok) return opened;
-  using wants = opened.value;
-  step = root.makeSymlink(wants, unitName(id), join(UNITS, unitName(id)));
-  return step.ok ? root.sync("a rescue's link", wants) : step;
+function enableUnit(owner: Owner, id: TransactionId): Outcome<unknown> {
+  const {
+    root: writing,
+    context: { root },
+  } = owner;
+  const [file, link] = [join(unitsIn(root), unitName(id)), join(wantsIn(root), unitName(id))];
+  const missing = missingAbove(root, [{ path: link }]);
+  if (!missing.ok) return missing;
+  let step: Outcome<unknown> = tryEach(missing.value, (path) =>
+    within(root, parentOf(path), (parent) => {
+      const made = unless(writing.makeDirectory(parent, nameOf(path), 0o755), ["EEXIST"], undefined);
+      return made.ok ? writing.sync("a rescue's directory", parent) : made;
+    }),
+  );
+  if (step.ok)
+    step = within(root, unitsIn(root), (units) => {
+      const created = writing.create(units, unitName(id), bytesOf(unitText(root, id, missing.value.length)));
+      if (!created.ok) return created;
+      using handle = created.value;
+      const readable = writing.setMode(handle, 0o644);
+      return readable.ok ? writing.sync("a rescue's unit", handle, units) : readable;
+    });
+  if (!step.ok) return step;
+  return within(root, wantsIn(root), (wants) => {
+    const linked = writing.makeSymlink(wants, unitName(id), file);
+    return linked.ok ? writing.sync("a rescue's link", wants) : linked;
+  });
 }
 
 /** It is durable before the transaction is. Gives the copy's path. */
 function installRescue(owner: Owner, id: TransactionId, executable: RootedPath): Outcome<RootedPath> {
   const { root } = owner.context;
   let step = within(root, root.domain.state, (state) => copyExecutable(owner, executable, state, copyName(id)));
-  if (step.ok) step = within(root, UNITS, (units) => enableUnit(owner, units, id));
+  if (step.ok) step = enableUnit(owner, id);
   return step.ok ? ok(join(root.domain.state, copyName(id))) : step;
 }
 
-function removeUnit({ root }: Owner, units: Directory, id: TransactionId): Outcome<unknown> {
-  const opened = unless(units.openDirectory(WANTS), ["ENOENT"], null);
-  if (!opened.ok) return opened;
-  using wants = opened.value;
-  let step: Outcome<unknown> = wants === null ? OK : root.remove(wants, unitName(id));
-  if (step.ok) step = root.sync("a rescue's link, removed", wants);
-  if (step.ok) step = root.removeIfEmpty(units, WANTS);
-  if (step.ok) step = root.remove(units, unitName(id));
-  return step.ok ? root.sync("a rescue's unit, removed", units) : step;
+function removeUnit({ root: writing, context: { root } }: Owner, id: TransactionId): Outcome<unknown> {
+  const [file, link] = [join(unitsIn(root), unitName(id)), join(wantsIn(root), unitName(id))];
+  const text = root.readFile(file, MAX_CONFIG_BYTES);
+  if (!text.ok) return text;
+  const made = Number(text.value?.toString().split(MADE)[1]?.split("\n")[0] ?? 1);
+  const removed = tryEach([link, file], (path) =>
+    root.withParent(path, (parent, name) => {
+      const present = parent.stat(name);
+      const gone = present.ok && present.value !== null ? writing.remove(parent, name) : present;
+      return gone.ok ? writing.syncIfWritable("a rescue's unit, removed", parent) : gone;
+    }),
+  );
+  if (!removed.ok) return removed;
+  return tryEach(ancestorsOf(link).slice(0, made), (path) =>
+    root.withParent(path, (parent, name): Outcome<unknown> => {
+      const gone = unless(writing.removeIfEmpty(parent, name), ["EROFS", "EACCES"], false);
+      return gone.ok && gone.value ? writing.sync("a rescue's directory, removed", parent) : gone;
+    }),
+  );
 }
 
 /** Those of every transaction that has no work outstanding. */
@@ -122,11 +172,7 @@ export function removeRescues(owner: Owner): Outcome<void> {
   return tryEach(
     ids.filter((id) => !pending.value.some((marker) => marker.startsWith(id))),
     (id) => {
-      const removed = unless(
-        within(root, UNITS, (units) => removeUnit(owner, units, id)),
-        ["ENOENT"],
-        undefined,
-      );
+      const removed = removeUnit(owner, id);
       if (removed.ok) services.watchers.forgetRescue();
       return removed.ok ? within(root, root.domain.state, (state) => owner.root.remove(state, copyName(id))) : removed;
     },
@@ -137,7 +183,7 @@ export function removeRescues(owner: Owner): Outcome<void> {
 export function arrangeRecovery(owner: Owner, id: TransactionId): Outcome<void> {
   const { root, services, report, host } = owner.context;
   const { live, watchers } = services;
-  if (live.whyNoSystemd() !== null || root.uid !== 0) return OK;
+  if (live.whyNoSystemd() !== null || root.uid !== root.domain.uid) return OK;
   host.holdSignals();
   const started = watchers.start(id);
   if (!started.ok) report.warn({ is: "no-boot-recovery/watcher", cause: started.error });
@@ -146,4 +192,13 @@ export function arrangeRecovery(owner: Owner, id: TransactionId): Outcome<void> 
   const copy = installRescue(owner, id, executable);
   if (copy.ok && !live.mayExecute(copy.value)) report.warn({ is: "no-boot-recovery/noexec", path: copy.value });
   return copy.ok ? OK : copy;
+}
+
+/** What recovers at boot stays for as long as something is unfinished. */
+export function withoutRescue(owner: Owner, outcome: Outcome<unknown>): Outcome<void> {
+  if (!outcome.ok && outcome.error.is === "cause/unfinished") return outcome;
+  const removed = removeRescues(owner);
+  if (removed.ok) return outcome.ok ? OK : outcome;
+  if (!outcome.ok) owner.context.report.warn(outcome.error);
+  return fail(unfinished(removed.error));
 }

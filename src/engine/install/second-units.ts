@@ -1,6 +1,7 @@
 /** A unit that an installer has added and enabled beside a successor, with the very same command: both would run. */
 
 import type { Manifest } from "../../../journal/manifest.js";
+import { ownPlace } from "../../base/domain.js";
 import type { UnitName } from "../../base/names.js";
 import type { Warnings } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
@@ -15,11 +16,10 @@ export function warnOfSecondUnits(
   warnings: Warnings,
 ): void {
   const successors = new Set(
-    handovers.filter(({ audience }) => audience === "system").map(({ successor }) => successor),
+    handovers.filter(({ audience }) => audience === root.domain.manager).map(({ successor }) => successor),
   );
   const others = added.filter((name) => !successors.has(name));
-  const read =
-    others.length > 0 && successors.size > 0 ? InstalledUnits.read(root, { audience: "system", home: null }) : null;
+  const read = others.length > 0 && successors.size > 0 ? InstalledUnits.read(root, ownPlace(root.domain)) : null;
   if (!read?.ok) return;
   const [units, programs] = [read.value, new UnitPrograms(root)];
   const commandOf = (name: UnitName): string => {

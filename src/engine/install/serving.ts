@@ -13,7 +13,7 @@ import { sha256 } from "../../base/digest.js";
 import { MAX_SINGLE_SYNCS } from "../../base/limits.js";
 import type { TransactionId, UnitName } from "../../base/names.js";
 import type { FileName } from "../../base/path.js";
-import { fileName, join } from "../../base/path.js";
+import { fileName, join, rooted } from "../../base/path.js";
 import type { Outcome } from "../../base/result.js";
 import { ok, tryEach } from "../../base/result.js";
 import { namesOf, RESCUE_PREFIX, servingIn } from "../../base/units.js";
@@ -26,14 +26,12 @@ import type { GuardListing } from "../../changes/guard/listing.js";
 import type { Sites } from "../../changes/sites.js";
 import { unless } from "../../disk/handle.js";
 import type { Root } from "../../disk/root.js";
+import { callIn, commandLineOf } from "../../systemd/own-call.js";
+import { makeDirectoriesAbove } from "../handover/relink.js";
 import type { Owner } from "../state/owner.js";
 import { workOn } from "../state/perform.js";
 
 const hookName = (id: TransactionId): FileName => fileName(`${RESCUE_PREFIX}${id}.conf`);
-
-/** systemd would take these for its own. */
-const unitWord = (word: string): string =>
-  `"${word.replace(/["\\]/g, "\\$&").replace(/[%$]/g, "$&$&").replaceAll("\n", "\\n")}"`;
 
 const hookedUnits = ({ domain }: Root, manifest: Manifest): UnitName[] =>
   manifest.data.some(({ claim }) => claim !== null)
@@ -41,22 +39,23 @@ const hookedUnits = ({ domain }: Root, manifest: Manifest): UnitName[] =>
     : [];
 
 /** It is in a directory that a boot empties, and does nothing once this process has gone. */
-export function addStopHooks({ root, context }: Owner, manifest: Manifest): Outcome<unknown> {
+export function addStopHooks(owner: Owner, manifest: Manifest): Outcome<unknown> {
+  const { root, context } = owner;
   const { live } = context.services;
   const units = hookedUnits(context.root, manifest);
   const call = [...live.self.argv, "recover", "--stopped", manifest.id, "--wait", "0", "--quiet"];
-  const text = `[Service]\nExecStopPost=-+${[call[0], ...call.slice(1).map(unitWord)].join(" ")}\n`;
-  const added = tryEach(units, (unit) =>
-    context.root.withParent(join(context.root.domain.runtimeUnits, unit), (runtime): Outcome<unknown> => {
-      const made = unless(root.makeDirectory(runtime, fileName(`${unit}.d`), 0o755), ["EEXIST"], undefined);
-      const opened = made.ok ? runtime.openDirectory(fileName(`${unit}.d`)) : made;
-      using directory = opened.ok ? opened.value : null;
-      const created = directory === null ? opened : root.create(directory, hookName(manifest.id), bytesOf(text));
+  const text = `[Service]\nExecStopPost=-+${commandLineOf(callIn(context.root.domain, call))}\n`;
+  const added = tryEach(units, (unit) => {
+    const path = rooted(`${context.root.domain.runtimeUnits}/${unit}.d/${hookName(manifest.id)}`);
+    const made = makeDirectoriesAbove(owner, manifest.id, { audience: "system", home: null }, [{ path }]);
+    if (!made.ok) return made;
+    return context.root.withParent(path, (directory, name): Outcome<unknown> => {
+      const created = root.create(directory, name, bytesOf(text));
       using file = created.ok ? created.value : null;
       return file === null ? created : root.setMode(file, 0o644);
-    }),
-  );
-  return added.ok && units.length > 0 ? live.own.reload() : added;
+    });
+  });
+  return added.ok && units.length > 0 ? context.services.watchers.reloadOwnUnits() : added;
 }
 
 /** The seal and the rollback both reload. */

@@ -176,7 +176,9 @@ function otherUnitsOf(
   trees: readonly TreeBack[],
   own: readonly UnitName[],
 ): UnitName[] {
-  const ran = new Set(manifest.activeBefore.flatMap(({ manager, active }) => (manager === "system" ? active : [])));
+  const ran = new Set(
+    manifest.activeBefore.flatMap(({ manager, active }) => (manager === manifest.ownManager ? active : [])),
+  );
   if (ran.size === 0) return [];
   const otherUnits = new OtherUnits(root);
   const starting = [...own, ...manifest.handovers.map(({ successor }) => successor)];

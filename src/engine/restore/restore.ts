@@ -226,6 +226,7 @@ function undoInstall(
 ): Outcome<{ transaction: Transaction; lost: Problem[]; keptAside: Work["keptAside"]; trees: readonly TreeBack[] }> {
   const work = workOn(owner, how.sites);
   const calm = endInstallersWriters(owner.context, how.manifest);
+  owner.context.crontab?.refresh();
   const unwound = !calm.ok
     ? calm
     : how.transaction.marker.outstanding.guardsBack

@@ -18,7 +18,7 @@ import type { Need } from "../../os/command.js";
 import { CallingPackage } from "../../packages/calling-package.js";
 import { Owners } from "../../packages/owners.js";
 import { Packaging } from "../../succession/edits.js";
-import { bootUnitIn } from "../../units/boot-unit.js";
+import { bootRecoveryIn } from "../../units/boot-unit.js";
 import { guardsToShow } from "../audit/copies.js";
 import { surveySuccessors } from "../handover/hand-over.js";
 import type { Context } from "../state/context.js";
@@ -113,10 +113,10 @@ export function approve(context: Context, request: RetireRequest, seen: Surveyed
   );
   const warnOfTheRest = warnOfHarm({ root, owners, environment, changes, signalled: context.host.signalled }, remarks);
   const advise = (): readonly PackageNote[] => {
+    // A rescue unit stands in for the boot unit, but not for an account's manager.
     const isRescued = install !== undefined && context.services.live.whyNoSystemd() === null;
-    const boot = isSlash(rootPath) && !isRescued ? bootUnitIn(root) : "needless";
-    if (boot !== "enabled" && boot !== "needless")
-      remarks.warn({ is: "no-boot-recovery", cause: { is: "check/boot-unit", state: boot } });
+    const boot = isSlash(rootPath) && !(isRescued && root.domain.home === null) ? bootRecoveryIn(root) : null;
+    if (boot?.works === false) remarks.warn({ is: "no-boot-recovery", cause: boot.finding });
     return upgrade && changes.entries.length === 0 ? [] : warnOfTheRest(!dryRun, remarks);
   };
   if (!dryRun)

@@ -8,14 +8,14 @@ import { isUnitName } from "../../base/names.js";
 import { coveredBy, join, parsePath, type RootedPath } from "../../base/path.js";
 import { fail, OK, type Outcome, ok } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
-import { ADMIN_DIRECTORIES } from "../../units/directories.js";
+import { ownScope } from "../../units/directories.js";
 import { liveRunsIn } from "../restore/recover.js";
 import type { State } from "../state/access.js";
 
 type Reach = Pick<Manifest, "entries" | "otherTargets"> & Partial<Pick<Manifest, "guards">>;
 
 function spellingsOf(root: Root, target: string): string[] {
-  if (isUnitName(target)) return ADMIN_DIRECTORIES.map((directory) => join(directory, target));
+  if (isUnitName(target)) return ownScope(root).admin.map((directory) => join(directory, target));
   const path = parsePath(target);
   const resolved = path.ok ? root.withParent(path.value, (parent, name) => ok(join(parent.path, name))) : path;
   return resolved.ok && resolved.value !== null ? [resolved.value] : /^[/~]/.test(target) ? [target] : [];

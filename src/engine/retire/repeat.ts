@@ -11,7 +11,7 @@ import type { Plan } from "../../plan/plan.js";
 import { isPath, type Target } from "../../plan/target.js";
 import { Homes, homeSpellings, type Match } from "../../survey/homes.js";
 import { targetsOf } from "../../survey/targets.js";
-import { ADMIN_DIRECTORIES } from "../../units/directories.js";
+import { ownScope } from "../../units/directories.js";
 import type { Context } from "../state/context.js";
 
 /** What a plan asks for besides its targets. A manifest keeps each `key`, by which a repeat is recognised. */
@@ -43,9 +43,10 @@ function coversMatch({ root, keys }: Known, { path, home }: Match): Outcome<bool
 
 export function isCovered(known: Known, what: Target["what"]): Outcome<boolean> {
   const { homes, keys } = known;
+  const { admin } = ownScope(known.root);
   if (keys.has(what)) return ok(true);
-  if (isPath(what) && ADMIN_DIRECTORIES.includes(parentOf(what)) && keys.has(nameOf(what))) return ok(true);
-  if (isUnitName(what)) return ok(ADMIN_DIRECTORIES.some((directory) => keys.has(join(directory, what))));
+  if (isPath(what) && admin.includes(parentOf(what)) && keys.has(nameOf(what))) return ok(true);
+  if (isUnitName(what)) return ok(admin.some((directory) => keys.has(join(directory, what))));
   const matches = homes.expand(what);
   if (!matches.ok) return matches;
   const covered = tryMap(matches.value, (match) => homes.excuse(match, coversMatch(known, match)));

@@ -18,6 +18,7 @@ import { OtherUnits } from "../../jobs/units/other-units.js";
 import { isPath, unpinned } from "../../plan/target.js";
 import { type Edit, judgeEdits, type Packaging } from "../../succession/edits.js";
 import { allOldSettings } from "../../succession/old-settings.js";
+import { asRefusal, checkOwned } from "../../survey/foreign.js";
 import { Homes } from "../../survey/homes.js";
 import { meansEveryHome, targetsOf } from "../../survey/targets.js";
 import type { UnitRequest } from "../../systemd/survey-units.js";
@@ -100,7 +101,7 @@ export function survey(asking: Asking, packaging: Packaging, remarks: Remarks): 
   const decided = decidedPass(asking, packaging);
   const found = decided.changes.ok ? withClaims(decided.surveying, decided.changes.value) : decided.changes;
   remarks.adopt(decided.remarks);
-  return found;
+  return found.ok ? found : fail(asRefusal(asking.root, found.error));
 }
 
 function withClaims(surveying: Surveying, whole: Changes): Outcome<Survey> {
@@ -116,7 +117,8 @@ function withClaims(surveying: Surveying, whole: Changes): Outcome<Survey> {
   const staying =
     entries === whole.entries ? [] : whole.entries.map(({ path }) => path).filter((path) => !taken.has(path));
   const changes = { ...whole, entries, otherTargets: [...whole.otherTargets, ...staying] };
-  const claims = claimsFor(surveying.root, changes.entries);
+  const movable = checkOwned(surveying.root, entries.filter(({ type }) => type === "directory").filter(isParked));
+  const claims = movable.ok ? claimsFor(surveying.root, changes.entries) : movable;
   if (!claims.ok) return claims;
   const readers = audiencesOf(surveying.root, claims.value);
   if (!readers.ok) return readers;
@@ -126,7 +128,7 @@ function withClaims(surveying: Surveying, whole: Changes): Outcome<Survey> {
     .filter(({ what }) => !isPath(what))
     .map(({ what }) => what);
   const named = surveying.recognised === null ? [...notPaths, ...plan.masks].filter(isUnitName) : [];
-  const everyHome = meansEveryHome(guarding?.plan ?? plan);
+  const everyHome = meansEveryHome(surveying.root, guarding?.plan ?? plan);
   const findsNothing = changes.entries.length + changes.predecessors.length === 0 && !changes.kept;
   const hostsOfParked = (): UnitName[] =>
     new OtherUnits(surveying.root).daemonsRunning(changes.entries.filter(isParked).map(({ path }) => path));

@@ -48,6 +48,9 @@ export function withState<T>(context: Context, wish: Wish, use: (state: State) =
     const { pending, transactions, seals } = folders;
     if (!owning) return use({ context, store, owner: null, listings });
     if (!pending || !transactions || !seals) return fail({ is: "entry-changed", path: state.path });
+    const copied = context.crontab?.own(context.access.forOwner()) ?? ok(null);
+    if (!copied.ok) return copied;
+    using _crontab = copied.value;
     return use({
       context,
       store,

@@ -1,6 +1,7 @@
 import type { Entry } from "../../../journal/manifest.js";
 import type { RestingPhase } from "../../../journal/marker.js";
 import type { TransactionId } from "../../base/names.js";
+import type { CrontabView } from "../../crontab/view.js";
 import type { Root } from "../../disk/root.js";
 import type { Launcher } from "../../os/command.js";
 import type { Environment, Host } from "../../os/host.js";
@@ -29,6 +30,8 @@ export type Context = {
   readonly log: (event: Milestone) => void;
   readonly services: Services;
   readonly access: WriteAccess;
+  /** Null for the system, whose crontabs are files. */
+  readonly crontab: CrontabView | null;
   readonly report: Report;
   /** A maintainer script has called, and dpkg could make no use of a failure once the files are where they belong. */
   readonly forPackage: boolean;

@@ -13,6 +13,6 @@ export function takenBy({ entries, audiences, units }: Pick<Manifest, "entries" 
 /** A unit whose mask is `held` by another transaction is not to be started. */
 export function recordedIn(manifest: Manifest, held: HeldMasks = new Map()): Recorded {
   const masked = new Set<string>([...held.keys()].map(nameOf));
-  const running = manifest.running.filter(({ name, manager }) => manager !== "system" || !masked.has(name));
+  const running = manifest.running.filter(({ name, manager }) => manager !== manifest.ownManager || !masked.has(name));
   return { ...manifest, ...takenBy(manifest), running, claim: claimName(manifest.id) };
 }

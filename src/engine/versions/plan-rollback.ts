@@ -25,7 +25,7 @@ import { EMPTY_PLAN, joinPlans } from "../../plan/plan.js";
 import { readPlan } from "../../plan/read-plan.js";
 import type { Target } from "../../plan/target.js";
 import { unpinned } from "../../plan/target.js";
-import { scopeFor } from "../../units/directories.js";
+import { ownScope } from "../../units/directories.js";
 import { servicesOf } from "../install/keep-data.js";
 import { grainOf } from "../install/whose-changes.js";
 import type { Context } from "../state/context.js";
@@ -97,9 +97,9 @@ function replacementsFor(
   return replacements.ok ? ok(replacements.value.flat()) : replacements;
 }
 
-/** The system's units are known by name, and any other by its file. */
-const targetFor = (path: RootedPath, { manager }: Domain): Target["what"] =>
-  scopeFor({ audience: manager, home: null }).admin.includes(parentOf(path)) ? (nameOf(path) as UnitName) : path;
+/** The own manager's units are known by name, and any other by its file. */
+const targetFor = (path: RootedPath, domain: Domain): Target["what"] =>
+  ownScope({ domain }).admin.includes(parentOf(path)) ? (nameOf(path) as UnitName) : path;
 
 /** A unit that returns takes over from a successor that leaves, which is what a rename is. Any other is on if it was then. */
 function successorsFor(

@@ -5,8 +5,9 @@ import { SPARE_NOTE } from "../../../journal/notes.js";
 import type { Spare } from "../../../journal/version.js";
 import { isPlace } from "../../../recovery/guard.js";
 import type { RootedPath } from "../../base/path.js";
-import { coveredBy, isInside, ROOT } from "../../base/path.js";
+import { coveredBy, ROOT } from "../../base/path.js";
 import { ok } from "../../base/result.js";
+import { isAmongSettings } from "../../changes/data/signs.js";
 import type { Work } from "../../changes/kind.js";
 import type { Member } from "../../disk/fingerprint.js";
 import { outline } from "../../disk/fingerprint.js";
@@ -39,7 +40,7 @@ function staysOf(
     const writer = context.testimony(path);
     if (coveredBy(left, path) !== undefined || (writer !== null && !(writer.last === "command" && writer.isAlone)))
       return true;
-    const isSetting = isInside(path, "/etc") && !installed.has(path) && coveredBy(inPlaces, path) === undefined;
+    const isSetting = isAmongSettings(path) && !installed.has(path) && coveredBy(inPlaces, path) === undefined;
     return writer === null && (isSetting || isServices(path, file));
   };
 }

@@ -1,6 +1,6 @@
 /** From a place's patterns to the files and directories that a root has. */
 
-import { join, ROOT, type RootedPath } from "../../base/path.js";
+import { isInside, join, ROOT, type RootedPath } from "../../base/path.js";
 import type { User } from "../job.js";
 import type { Machine } from "../machine.js";
 import type { Reader } from "../reader.js";
@@ -23,7 +23,7 @@ function firstChoiceIn(pattern: string): number {
 
 /** There are hundreds of paths to get through, so no choice is opened below a directory that is not there. */
 export function placePathsOf(
-  { reader, homes }: Pick<Machine, "homes"> & { readonly reader: Pick<Reader, "has" | "names"> },
+  { reader, homes, domain }: Pick<Machine, "homes" | "domain"> & { readonly reader: Pick<Reader, "has" | "names"> },
   place: Place,
 ): PlacePath[] {
   const placePaths: PlacePath[] = [];
@@ -38,7 +38,9 @@ export function placePathsOf(
     const certain = choice < 0 ? pattern.length - Number(isDirectory) : Math.max(0, pattern.lastIndexOf("/", choice));
     // The table's paths are clean as they stand.
     const path = (start + pattern.slice(0, certain) || ROOT) as RootedPath;
-    if (!reader.has(path)) return;
+    // Outside its home, an account has only its crontab.
+    const isForeign = domain.home !== null && user === null && path !== domain.spool;
+    if ((isForeign && (choice < 0 || !isInside(domain.spool ?? "", path))) || !reader.has(path)) return;
     if (choice < 0) placePaths.push({ place, path, isDirectory, user });
     else if (pattern[choice] === "*") {
       const names = [...reader.names(path)].sort().filter((name) => !name.startsWith("."));

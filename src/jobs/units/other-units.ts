@@ -1,4 +1,4 @@
-/** The system's units that nobody named, but that a retirement or an install reaches. What cannot be read is passed over. */
+/** The own manager's units that nobody named, but that a retirement or an install reaches. What cannot be read is passed over. */
 
 import { groupBy } from "../../base/group.js";
 import { stemOf, type UnitName } from "../../base/names.js";
@@ -6,19 +6,18 @@ import { once } from "../../base/once.js";
 import { coveredBy, nameOf, type RootedPath } from "../../base/path.js";
 import { namesOf } from "../../base/units.js";
 import type { Root } from "../../disk/root.js";
-import { SYSTEM } from "../../units/directories.js";
 import type { Job } from "../job.js";
 import { machineOf } from "../machine.js";
 import { namesAny } from "../name-filter.js";
 import { locationsOn } from "../resolver.js";
-import { type Unit, UnitSet } from "./unit-sets.js";
+import { readOwnUnits, type Unit } from "./unit-sets.js";
 
 /** A transient unit cannot be started again once it has stopped. */
 const isLasting = ({ file }: Unit): boolean => !file.path.startsWith("/run/systemd/transient/");
 
 export class OtherUnits {
   readonly #machine = once(() => machineOf(this.root));
-  readonly #units = once(() => new UnitSet(this.#machine(), SYSTEM));
+  readonly #units = once(() => readOwnUnits(this.#machine()));
 
   constructor(private readonly root: Root) {}
 

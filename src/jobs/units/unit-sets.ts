@@ -6,7 +6,7 @@ import { isUnitName, suffixOf, templateOf, type UnitName } from "../../base/name
 import { fileName, join, lastPart, nameOf, ROOT, type RootedPath } from "../../base/path.js";
 import { compareText } from "../../base/text.js";
 import type { Directory } from "../../disk/directory.js";
-import { ALL_USERS, homeScope, inPrecedence, type Scope, SYSTEM } from "../../units/directories.js";
+import { ALL_USERS, homeScope, inPrecedence, ownScope, type Scope, SYSTEM } from "../../units/directories.js";
 import { type DropInDirectory, listUnits, type Tier, type UnitItem } from "../../units/listing.js";
 import { ROOT_PAYS } from "../budget.js";
 import type { User } from "../job.js";
@@ -186,10 +186,17 @@ export class UnitSet {
   }
 }
 
-/** The system's units, every user's, and those of each home. */
+/** Those that a plain name means. */
+export function readOwnUnits(machine: Machine): UnitSet {
+  const scope = ownScope(machine);
+  return new UnitSet(machine, scope, scope.home === null ? null : machine.userNamed(machine.domain.user));
+}
+
+/** The system's units, every user's, and those of each home. To an account the system has none. */
 export function readUnitSets(machine: Machine): [system: UnitSet, ...users: UnitSet[]] {
   const shared = new UnitSet(machine, ALL_USERS);
   const ofHome = (user: User): UnitSet =>
     new UnitSet(machine, { ...homeScope(user.uid, user.home), runtime: [] }, user, shared);
-  return [new UnitSet(machine, SYSTEM), shared, ...machine.homes.map(ofHome)];
+  const system = machine.domain.home === null ? SYSTEM : { ...SYSTEM, admin: [], runtime: [], vendor: [] };
+  return [new UnitSet(machine, system), shared, ...machine.homes.map(ofHome)];
 }

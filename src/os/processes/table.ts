@@ -70,7 +70,7 @@ export function ancestorsOfProcess(pid: number): number[] {
   return [...ancestors];
 }
 
-function groupsOf(pid: number): string[] {
+export function groupsOf(pid: number): string[] {
   return [...peekText(`/proc/${pid}/cgroup`).matchAll(/^\d+:(?:name=systemd)?:(.*)$/gm)].map(([, group = ""]) => group);
 }
 
@@ -90,7 +90,8 @@ export function serviceOfProcess(pid: number): UnitName | null {
 
 /** A vendored mothball may lie among the files that it retires. */
 export function isWatcher(pid: number): boolean {
-  return groupsOf(pid).some((group) => group.includes(`/system.slice/${WATCHER_PREFIX}`));
+  const slices = ["/system.slice", `/user@${process.geteuid?.()}.service/app.slice`];
+  return groupsOf(pid).some((group) => slices.some((slice) => group.includes(`${slice}/${WATCHER_PREFIX}`)));
 }
 
 function membersBelow(directory: string): number[] {

@@ -72,7 +72,7 @@ export function crontabsOf(
   return ok(
     found.value.flatMap(({ path, pick }) => {
       const user = USERS_CRONTAB.exec(path)?.[1];
-      const match = { path, home: null, optional: user !== undefined && user !== "root" };
+      const match = { path, home: null, optional: user !== undefined && user !== machine.reader.root.domain.user };
       return kept.has(user) ? [] : [{ path, pick, match }];
     }),
   );

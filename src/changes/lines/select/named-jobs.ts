@@ -1,5 +1,6 @@
 /** The jobs that `cron:COMMAND` names: which of them go, and how each such OLD stands. */
 
+import { ownPlace } from "../../../base/domain.js";
 import { groupBy } from "../../../base/group.js";
 import { coveredBy, type RootedPath } from "../../../base/path.js";
 import type { Outcome } from "../../../base/result.js";
@@ -71,8 +72,7 @@ export function findNamedJobs(surveying: Surveying, earlier: Changes): Outcome<N
         ...standingOf(old, left),
         old,
         successor,
-        audience: "system",
-        home: null,
+        ...ownPlace(surveying.root.domain),
       } as const;
       // Once NAME has handed over, only an OLD that has come back does so again.
       return recognised === null || one.standing === "enabled" ? [one] : [];

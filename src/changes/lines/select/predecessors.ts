@@ -95,6 +95,7 @@ export function predecessorsInLines(
   retired: JobTest | null,
 ): Outcome<Predecessor[]> {
   const { plan, homes, recognised } = surveying;
+  const { domain } = surveying.root;
   const predecessors: Predecessor[] = [];
   for (const { old: what, new: successor } of succeedingLines(plan)) {
     const matches = homes.expand(what as TargetPath);
@@ -106,7 +107,7 @@ export function predecessorsInLines(
     for (const match of matches.value) {
       const found = homes.excuse(match, standingAt(surveying, earlier, { findings, selectors, retired }, match));
       if (!found.ok) return found;
-      const [audience, home] = [match.home?.uid ?? "system", match.home?.path ?? null] as const;
+      const [audience, home] = [match.home?.uid ?? domain.manager, match.home?.path ?? domain.home] as const;
       // Once NAME has handed over, only an OLD that has come back does so again.
       if (found.value !== null && (recognised === null || found.value.standing !== "disabled"))
         predecessors.push({ ...NO_OLD_SETTINGS, ...found.value, successor, audience, home });
@@ -116,8 +117,8 @@ export function predecessorsInLines(
         ...NO_OLD_SETTINGS,
         old: what as RootedPath,
         successor,
-        audience: what.startsWith("~") ? "users" : "system",
-        home: null,
+        audience: what.startsWith("~") && domain.home === null ? "users" : domain.manager,
+        home: domain.home,
         standing: "absent",
       });
   }
