@@ -25,10 +25,19 @@ export function successorsOf({ handovers, units }: Pick<Recorded, "handovers" | 
   const groups = groupBy(handovers, ({ successor, audience }) => `${successor} ${audience}`);
   return [...groups.values()].flatMap((group) => {
     const decisive = decisiveAmong(group);
-    if (decisive === undefined || group.some((one) => one.standing === "kept" && one.old === one.successor)) return [];
+    if (
+      decisive === undefined ||
+      group.some((one) => one.standing === "kept" && one.old === one.successor && one.from === null)
+    )
+      return [];
     const { successor: name, audience, home, earlier, standing, old } = decisive;
     const sharesName = units.some(
-      (unit) => unit.name === name && unit.files.length > 0 && (unit.audience === "system") === (audience === "system"),
+      (unit) =>
+        unit.name === name &&
+        unit.files.length > 0 &&
+        (decisive.from === null
+          ? (unit.audience === "system") === (audience === "system")
+          : unit.audience === audience),
     );
     return [{ name, audience, home, earlier, standing, old, sharesName, handovers: group }];
   });

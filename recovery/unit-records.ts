@@ -64,7 +64,10 @@ export class UnitRecords {
     const wereRunning = successors
       .filter(({ wasActive, sharesName }) => wasActive && !sharesName)
       .map(({ name }): StoppedUnit => ({ name, manager, wasWell: false, onStart: "nothing" }));
-    const handovers = successors.flatMap((one) => one.handovers).filter(({ standing }) => standing !== "kept");
+    const handovers = [
+      ...successors.flatMap((one) => one.handovers).filter(({ from }) => from === null),
+      ...recorded.handovers.filter(({ from }) => from !== null && hears(manager, from.audience)),
+    ].filter(({ standing }) => standing !== "kept");
     this.ifRunning = recorded.ifRunning;
     this.successors = byName(successors);
     this.currentUnits = byName(recorded.currentUnits.filter((one) => one.manager === manager));

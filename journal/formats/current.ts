@@ -69,6 +69,7 @@ const isHandover = objectOf<Handover>({
   schedule: orNull(isSchedule),
   keepsSchedule: isFlag,
   persistent: isFlag,
+  from: orNull(objectOf<NonNullable<Handover["from"]>>(isPlace)),
   standing: oneOf("absent", "kept", "disabled", "enabled"),
   earlier: oneOf("enabled", "disabled", "absent"),
   activity: listOf(objectOf<Activity>({ manager: isManager, old: isFlag, failed: isFlag, successor: isFlag })),

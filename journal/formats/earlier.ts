@@ -104,7 +104,8 @@ function since3<T>(fits: Shape<T>, unsaid: object): Decoder<T> {
 }
 
 function fromFormat3(body: unknown): Manifest | null {
-  const manifest = since3(isManifest, NEW_IN_4)(body, 3);
+  const handovers = listIn(body as object, "handovers").map((one) => ({ ...one, from: null }));
+  const manifest = since3(isManifest, { ...NEW_IN_4, handovers })(body, 3);
   return manifest && withKind(manifest, body as object);
 }
 

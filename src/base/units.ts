@@ -80,6 +80,8 @@ export type OldSettings = {
   readonly keepsSchedule: boolean;
   /** It is a timer that remembers its last run. */
   readonly persistent: boolean;
+  /** Where it was, if its successor is another manager's. */
+  readonly from: { readonly audience: Audience; readonly home: RootedPath | null } | null;
 };
 
 export const NO_OLD_SETTINGS: OldSettings = {
@@ -88,12 +90,14 @@ export const NO_OLD_SETTINGS: OldSettings = {
   schedule: null,
   keepsSchedule: false,
   persistent: false,
+  from: null,
 };
 
 /** One `OLD=NEW`, for one audience in which OLD has a file or a link. */
 export type Predecessor = OldSettings & {
   readonly old: UnitName | RootedPath | CronTarget;
   readonly successor: UnitName;
+  /** NEW's. It is OLD's too, unless that was `from` another. */
   readonly audience: Audience;
   /** Null unless the audience is one user. */
   readonly home: RootedPath | null;
@@ -195,6 +199,8 @@ export function hostOf(processes: readonly RecordedProcess[], pid: number): Unit
   return processes.find((one) => one.pid === pid)?.host ?? null;
 }
 
+export const oldAudienceOf = ({ from, audience }: Predecessor): Audience => from?.audience ?? audience;
+
 export function hears(manager: ManagerId, audience: Audience): boolean {
   return audience === manager || (audience === "users" && manager !== "system");
 }
@@ -218,7 +224,9 @@ export function unitsOf({ units, entries, running, unitStates, handovers }: Unit
   const rows: ReportedUnit[] = [];
   const add = (name: string, manager: Audience, enabled: boolean, active: boolean): void => {
     const own = handovers.filter(
-      ({ old, audience }) => old === name && (audience === manager || (audience === "users" && manager !== "system")),
+      (one) =>
+        one.old === name &&
+        (oldAudienceOf(one) === manager || (oldAudienceOf(one) === "users" && manager !== "system")),
     );
     const wasEnabled = enabled || own.some(({ standing }) => standing === "enabled");
     rows.push({ name, manager, enabled: wasEnabled, active, successor: own[0]?.successor ?? null });
@@ -229,9 +237,10 @@ export function unitsOf({ units, entries, running, unitStates, handovers }: Unit
     );
   for (const { name, manager, enabled, active } of unitStates)
     if (!isTemplate(name)) add(name, manager, enabled, active);
-  for (const { old, audience, standing, activity } of handovers) {
+  for (const one of handovers) {
+    const [{ old, standing, activity }, audience] = [one, oldAudienceOf(one)];
     if (standing === "absent" || isListed(old, audience)) continue;
-    add(old, audience, false, isUnitName(old) ? activity.some((one) => one.old) : standing === "enabled");
+    add(old, audience, false, isUnitName(old) ? activity.some((seen) => seen.old) : standing === "enabled");
   }
   const links = units.length === 0 ? [] : entries.filter(({ path }) => isEnablingDirectory(parentOf(path)));
   const linked = new Set(links.map(({ path }) => nameOf(path)));

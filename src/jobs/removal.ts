@@ -6,6 +6,7 @@ import { groupBy } from "../base/group.js";
 import { isUnitDirectory, isUnitName, templateOf, type UnitName } from "../base/names.js";
 import { coveredBy, join, nameOf, parentOf, type RootedPath } from "../base/path.js";
 import type { Audience, Predecessor } from "../base/units.js";
+import { oldAudienceOf } from "../base/units.js";
 import { directoriesOf, SYSTEM } from "../units/directories.js";
 import { isInitScript } from "../units/runlevels.js";
 import type { IsOurs } from "./job.js";
@@ -42,8 +43,10 @@ export function removalOf({ entries, units, predecessors }: Retiring): Removal {
     entries: parked,
     units,
     masks: others.flatMap(({ kind, path }) => (kind === "mask" ? nameOf(path) : [])).filter(isUnitName),
-    succeeded: predecessors.flatMap(({ old, audience, standing }) =>
-      isUnitName(old) && (standing === "enabled" || standing === "disabled") ? { name: old, audience } : [],
+    succeeded: predecessors.flatMap((one) =>
+      isUnitName(one.old) && (one.standing === "enabled" || one.standing === "disabled")
+        ? { name: one.old, audience: oldAudienceOf(one) }
+        : [],
     ),
     lines: others.flatMap((entry) => (entry.kind === "lines" ? { path: entry.path, pieces: piecesOf(entry) } : [])),
   };

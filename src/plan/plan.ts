@@ -2,7 +2,9 @@
 
 import { MAX_KEPT_VERSIONS, MAX_SETTLE_SECONDS } from "../base/limits.js";
 import { isTemplate, isUnitName, type UnitName } from "../base/names.js";
-import { fail, type Outcome, ok } from "../base/result.js";
+import { lastPart } from "../base/path.js";
+import type { Result } from "../base/result.js";
+import { err, fail, type Outcome, ok } from "../base/result.js";
 import { type CronTarget, isCronTarget } from "../base/units.js";
 import { parseCronTarget } from "../jobs/cron/commands.js";
 import { parseTarget, parseTargetPath, type Target, type TargetPath } from "./target.js";
@@ -13,8 +15,19 @@ export type LineSelector =
 
 export type LineTarget = { readonly path: TargetPath; readonly selector: LineSelector };
 
-/** Neither is a template. */
-export type Successor = { readonly old: Target["what"] | CronTarget; readonly new: UnitName };
+/** Neither is a template. `at` is NEW's file, if it was given by its path, which says whose unit it is. */
+export type Successor = { readonly old: Target["what"] | CronTarget; readonly new: UnitName; readonly at?: TargetPath };
+
+/** The unit directories of the system and of an account. Those for all users belong to no one manager. */
+const ONE_MANAGERS = /\/systemd\/system$|\/\.(?:config|local\/share)\/systemd\/user$/;
+
+/** The error completes the sentence "The path …". */
+export function newUnitAt(at: TargetPath): Result<Omit<Successor, "old">, string> {
+  const name = lastPart(at);
+  return isUnitName(name) && ONE_MANAGERS.test(at.slice(0, -name.length - 1))
+    ? ok({ new: name, at })
+    : err("is not that of a unit in /etc/systemd/system or ~USER/.config/systemd/user");
+}
 
 export type Plan = {
   readonly description: string | null;
@@ -79,15 +92,19 @@ export function parseWhat(text: string): Outcome<Successor["old"]> {
   return target.ok ? ok(target.value.what) : target;
 }
 
-/** A path or a command may hold `=`, and a unit name cannot. */
+/** OLD's path or command may hold `=`, and NEW cannot. */
 export function parseSuccessor(text: string): Outcome<Successor> {
   const equals = text.lastIndexOf("=");
   if (equals < 0) return fail({ is: "usage/successor", text: text.slice(0, 200) });
   const old = parseWhat(text.slice(0, equals));
   if (!old.ok) return old;
   const unit = text.slice(equals + 1);
-  if (!isUnitName(unit)) return fail({ is: "usage/unit", flag: "--successor", text: unit.slice(0, 200) });
-  const successor = { old: old.value, new: unit };
+  const path = /^[/~]/.test(unit) ? parseTargetPath(unit) : null;
+  const placed = path?.ok ? newUnitAt(path.value) : path;
+  if (placed?.ok === false) return fail({ is: "usage/handover", why: `${unit.slice(0, 200)} ${placed.error}` });
+  const named = placed?.value ?? (isUnitName(unit) ? { new: unit } : null);
+  if (named === null) return fail({ is: "usage/unit", flag: "--successor", text: unit.slice(0, 200) });
+  const successor = { old: old.value, ...named };
   const flaw = flawIn({ masks: [], successors: [successor] });
   return flaw === null ? ok(successor) : fail({ is: "usage/handover", why: flaw.why });
 }
@@ -98,10 +115,13 @@ export function flawIn({
   successors,
 }: Pick<Plan, "masks" | "successors">): { readonly at: number; readonly why: string } | null {
   const masked = new Set(masks);
-  for (const [at, { old, new: unit }] of successors.entries()) {
+  const paths = new Map<UnitName, TargetPath>();
+  for (const [at, { old, new: unit, at: path }] of successors.entries()) {
+    if (path !== undefined && (paths.get(unit) ?? path) !== path) return { at, why: `${unit} is given with two paths` };
+    if (path !== undefined) paths.set(unit, path);
     const template = [old, unit].find((name) => isUnitName(name) && isTemplate(name));
     if (template !== undefined) return { at, why: `${template} is a template; name each instance instead` };
-    if (masked.has(unit)) return { at, why: `${unit} cannot be both a successor and masked` };
+    if (masked.has(unit) && path === undefined) return { at, why: `${unit} cannot be both a successor and masked` };
   }
   return null;
 }

@@ -6,6 +6,7 @@ import { canonical } from "../base/bytes.js";
 import { parseSha256 } from "../base/digest.js";
 import { MAX_ENTRIES, MAX_KEPT_VERSIONS, MAX_SETTLE_SECONDS } from "../base/limits.js";
 import type { UnitName } from "../base/names.js";
+import { isUnitName } from "../base/names.js";
 import { err, fail, OK, type Outcome, ok, tryMap } from "../base/result.js";
 import { isCronTarget } from "../base/units.js";
 import {
@@ -20,7 +21,7 @@ import {
   wrong,
 } from "./fields.js";
 import { type Json, lineAt, type Mistake, parseJson } from "./json.js";
-import { flawIn, isKeep, isSeconds, type Plan, type Successor, withoutRepeats } from "./plan.js";
+import { flawIn, isKeep, isSeconds, newUnitAt, type Plan, type Successor, withoutRepeats } from "./plan.js";
 import { readLineTarget } from "./read-lines.js";
 import { NO_PINS, type Target } from "./target.js";
 
@@ -121,9 +122,11 @@ function readSuccessors(field: Json | undefined, masks: readonly UnitName[]): Re
     const items = Array.isArray(value.value) ? value.value : [value];
     if (items.length === 0) return wrong(value, "an empty list names no successor");
     for (const item of items) {
-      const unit = readUnitName(item);
+      const unit = readNameOrPath(item);
       if (!unit.ok) return unit;
-      successors.push({ old: old.value, new: unit.value });
+      const named = isUnitName(unit.value) ? ok({ new: unit.value }) : newUnitAt(unit.value);
+      if (!named.ok) return wrong(item, `this path ${named.error}`);
+      successors.push({ old: old.value, ...named.value });
       places.push(item);
     }
   }

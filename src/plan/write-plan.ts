@@ -31,7 +31,7 @@ export function planDocument(plan: Plan): object {
   ]);
   const byOld = [...groupBy(successors, ({ old }) => old)].map(([old, all]) => [
     old,
-    all.length === 1 ? all[0]?.new : all.map((one) => one.new),
+    all.length === 1 ? (all[0]?.at ?? all[0]?.new) : all.map((one) => one.at ?? one.new),
   ]);
   return {
     schemaVersion: PLAN_VERSION,

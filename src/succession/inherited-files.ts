@@ -115,7 +115,8 @@ function planStamps(giving: Giving, units: NewUnits, timer: NewUnit, plan: Inher
   });
 }
 
-type Carried = { readonly successor: UnitName; readonly dropIn: OldDropIn };
+/** `place` is where its copy goes. */
+type Carried = { readonly successor: UnitName; readonly dropIn: OldDropIn; readonly place: LinkPlace };
 
 function planPlace(
   giving: Giving,
@@ -158,14 +159,13 @@ export function planInheritance(giving: Giving): Outcome<InheritancePlan> {
   const carried = successors
     .filter(({ standing }) => standing !== "kept")
     .flatMap(({ name, handovers: own }) =>
-      own.flatMap(({ dropIns }) => dropIns.map((dropIn) => ({ successor: name, dropIn }))),
+      own.flatMap((one) =>
+        one.dropIns.map((dropIn): Carried => ({ successor: name, dropIn, place: one.from === null ? dropIn : one })),
+      ),
     );
-  const [own, theirs] = [
-    groupBy(successors, linkDirectoryOf),
-    groupBy(carried, ({ dropIn }) => linkDirectoryOf(dropIn)),
-  ];
+  const [own, theirs] = [groupBy(successors, linkDirectoryOf), groupBy(carried, ({ place }) => linkDirectoryOf(place))];
   const places = new Map(
-    [...successors, ...carried.map(({ dropIn }) => dropIn)].map((one) => [linkDirectoryOf(one), one]),
+    [...successors, ...carried.map(({ place }) => place)].map((one) => [linkDirectoryOf(one), one]),
   );
   for (const [directory, place] of places) {
     const planned = planPlace(giving, place, own.get(directory) ?? [], theirs.get(directory) ?? [], plan);

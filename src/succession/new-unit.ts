@@ -12,15 +12,17 @@ import type { Root } from "../disk/root.js";
 import type { Permissions } from "../disk/write-root.js";
 import { UnitPrograms } from "../jobs/units/unit-programs.js";
 import { dropInFor, isPersistent, isSameSchedule, joinSchedules, scheduleOfTimer } from "../schedules/schedule.js";
-import { scopeFor } from "../units/directories.js";
+import { linkDirectoryOf, scopeFor } from "../units/directories.js";
 import { dropInDirectoriesOf, type InstalledUnits } from "../units/installation.js";
 import { expandInScope } from "../units/specifiers.js";
 import { type Assignment, parseUnitFile } from "../units/unit-file.js";
+import { reasonToLeaveBehind } from "./portable.js";
 
-/** Without `permissions` it is readable by all, and its directory's owner's. */
+/** Without `permissions` it is its directory's owner's, and readable by all unless it `isPrivate`. */
 export type Content = {
   readonly bytes: Buffer;
   readonly permissions: Permissions | null;
+  readonly isPrivate?: true;
   /** Those of the directory that it comes from, which may be all that keeps a secret in it. */
   readonly folder?: Permissions;
 };
@@ -110,11 +112,17 @@ export class NewUnits {
       const { path, of } = dropIn;
       const unit = [successor, ...work.value.triggers].find((one) => suffixOf(one) === suffixOf(of));
       if (unit === undefined) return ok(this.warnings.warn({ is: "not-inherited/type", path, unit: successor }));
-      if (dropInDirectoriesOf(unit).includes(nameOf(parentOf(path)))) return OK;
+      const hasCrossed = linkDirectoryOf(dropIn) !== this.units.directory;
+      if (!hasCrossed && dropInDirectoriesOf(unit).includes(nameOf(parentOf(path)))) return OK;
       const content = read(dropIn);
       if (!content.ok) return content;
       if (content.value === null) return ok(this.warnings.warn({ is: "not-inherited/gone", path, unit }));
-      return this.#give(unit, nameOf(path), stemOf(of), content.value);
+      if (!hasCrossed) return this.#give(unit, nameOf(path), stemOf(of), content.value);
+      // Its owner may have changed it since the survey.
+      const { bytes } = content.value;
+      const how = reasonToLeaveBehind(bytes.toString("utf8"), dropIn.home !== null);
+      if (how !== null) return ok(this.warnings.warn({ is: "not-inherited/other-side", path, unit, how }));
+      return this.#give(unit, nameOf(path), stemOf(of), { bytes, permissions: null, isPrivate: true });
     });
   }
 

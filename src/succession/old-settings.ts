@@ -5,6 +5,7 @@ import { isUnitName } from "../base/names.js";
 import { type Outcome, ok, tryMap } from "../base/result.js";
 import type { Predecessor } from "../base/units.js";
 import type { Changes, Surveying } from "../changes/survey.js";
+import { crossOver } from "./cross-over.js";
 import { warnOfDoubles } from "./doubles.js";
 import type { Edit, Packaging } from "./edits.js";
 import { OldFiles } from "./old-file.js";
@@ -54,5 +55,6 @@ export function allOldSettings(surveying: Surveying, packaging: Packaging, chang
   const edits = [...units.edits, ...ofFiles.value];
   const predecessors = surveying.plan.keepSchedule ? keepSchedules(found.value, edits) : found.value;
   warnOfDoubles(surveying, changes, units.commands);
-  return ok({ predecessors, edits });
+  const crossed = crossOver(surveying, predecessors);
+  return crossed.ok ? ok({ predecessors: crossed.value, edits }) : crossed;
 }

@@ -15,12 +15,19 @@ export type Leave = "none" | "look" | "act";
 
 /** A user counts only if the caller named that user's unit. Otherwise any user could block an install. */
 export function isReliedOn(
-  { units, currentUnits, everyHome, ownManager }: Pick<Recorded, "units" | "currentUnits" | "everyHome" | "ownManager">,
+  {
+    units,
+    currentUnits,
+    everyHome,
+    ownManager,
+    handovers,
+  }: Pick<Recorded, "units" | "currentUnits" | "everyHome" | "ownManager" | "handovers">,
   audience: Audience,
 ): boolean {
   const isNamed =
     units.some((unit) => unit.audience === audience) || currentUnits.some(({ manager }) => manager === audience);
-  return typeof audience !== "number" || audience === ownManager || (!everyHome && isNamed);
+  const isHandedTo = handovers.some((one) => one.from !== null && one.audience === audience);
+  return typeof audience !== "number" || audience === ownManager || isHandedTo || (!everyHome && isNamed);
 }
 
 export type Round = Circumstances & {

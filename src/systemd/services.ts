@@ -282,7 +282,19 @@ export class Services {
       if (unitsSeen.ok && isReliedOn(recorded, view.manager.id)) reached.push([view, unitsSeen.value]);
       return unitsSeen;
     });
-    return { done, found, confirm: () => tryEach(reached, ([view, unitsSeen]) => checkStillUp(view, unitsSeen)) };
+    const unheard = successors.find(
+      ({ audience, standing, handovers }) =>
+        standing === "enabled" &&
+        typeof audience === "number" &&
+        !found.has(audience) &&
+        handovers.some(({ from }) => from !== null),
+    );
+    const isStranded = done.ok && unheard !== undefined && round.audiences.length > 0;
+    return {
+      done: isStranded ? fail({ is: "successor-failed/manager", unit: unheard.name, manager: unheard.audience }) : done,
+      found,
+      confirm: () => tryEach(reached, ([view, unitsSeen]) => checkStillUp(view, unitsSeen)),
+    };
   }
 
   /** Once the successors have proved themselves, so that a failed upgrade leaves these running. */

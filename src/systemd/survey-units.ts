@@ -14,7 +14,7 @@ import type { ManagerId } from "../base/manager-id.js";
 import { isTemplate, templateOf, type UnitName } from "../base/names.js";
 import { fileName } from "../base/path.js";
 import { fail, OK, type Outcome, ok, type Problem } from "../base/result.js";
-import type { ActiveUnits, GuardedUnit } from "../base/units.js";
+import type { ActiveUnits, Activity, GuardedUnit } from "../base/units.js";
 import {
   type Audience,
   type Handover,
@@ -123,19 +123,30 @@ function statesIn({ manager, ours, snapshot }: UnitsBefore, units: readonly Reti
 }
 
 function withActivity(handover: UnitRequest["handovers"][number], surveys: readonly UnitsBefore[]): Handover {
-  const { old, successor, audience } = handover;
+  const { old, successor, audience, from, standing } = handover;
   const isOld = ({ names, source }: SeenUnit): boolean => source === old || names.some((name) => name === old);
-  const activity = surveys
-    .filter(({ manager }) => hears(manager, audience))
-    .map(({ manager, snapshot, ours, currentUnits }) => ({
-      manager,
-      old:
-        ours.some(({ unit }) => isInService(unit) && isOld(unit)) ||
-        currentUnits.some(({ unit, active }) => active && isOld(unit)),
-      failed: ours.some(({ unit }) => unit.activeState === "failed" && isOld(unit)),
-      successor: [...snapshot.values()].some((unit) => isInService(unit) && unit.names.includes(successor)),
-    }));
-  return { ...handover, activity };
+  const activityIn = (meant: Audience): Activity[] =>
+    surveys
+      .filter(({ manager }) => hears(manager, meant))
+      .map(({ manager, snapshot, ours, currentUnits }) => ({
+        manager,
+        old:
+          ours.some(({ unit }) => isInService(unit) && isOld(unit)) ||
+          currentUnits.some(({ unit, active }) => active && isOld(unit)),
+        failed: ours.some(({ unit }) => unit.activeState === "failed" && isOld(unit)),
+        successor: [...snapshot.values()].some((unit) => isInService(unit) && unit.names.includes(successor)),
+      }));
+  if (from === null || audience === "users" || surveys.length === 0)
+    return { ...handover, activity: activityIn(audience) };
+  // NEW's manager is told how OLD stood in its own. If that is not running, OLD would have started with it.
+  const [own, theirs] = [activityIn(audience), activityIn(from.audience)];
+  const crossed = {
+    manager: audience,
+    old: theirs.length === 0 ? standing === "enabled" : theirs.some((one) => one.old),
+    failed: theirs.some(({ failed }) => failed),
+    successor: own.some((one) => one.successor),
+  };
+  return { ...handover, activity: [crossed] };
 }
 
 /** Running units that were named, but whose files stay. */

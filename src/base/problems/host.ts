@@ -44,6 +44,7 @@ export type HostProblems<Caused> = {
   "process-ended/preview": AProcess & { host: string | null };
   "not-restarted": AtPath;
   "successor-failed": Caused & { unit: string };
+  "successor-failed/manager": { unit: string; manager: ManagerId | "users" };
   "successor-failed/missing": { unit: string };
   "successor-failed/unit": { unit: string; trouble: string };
   "successor-failed/take-back": Caused & { unit: string };

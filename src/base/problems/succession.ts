@@ -19,6 +19,7 @@ export type SuccessionProblems<Caused> = {
   "not-inherited/unread": Caused & { unit: string };
   "not-inherited/alias": AtPath & { unit: string };
   "not-inherited/type": AtPath & { unit: string };
+  "not-inherited/other-side": AtPath & { unit: string; how: string };
   "not-inherited/gone": AtPath & { unit: string };
   "not-inherited/name": AtPath & { unit: string; name: string };
   "restore-skipped/package": AtPath & { name: string; owner: string };

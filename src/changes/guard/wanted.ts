@@ -11,8 +11,9 @@ import { isClosed } from "../../disk/root.js";
 import { UnitPrograms } from "../../jobs/units/unit-programs.js";
 import type { TargetPath } from "../../plan/target.js";
 import type { Home, Match } from "../../survey/homes.js";
+import { newPlacesOf } from "../../survey/new-places.js";
 import { meansEveryHome, targetsOf } from "../../survey/targets.js";
-import { ALL_USERS, homeScope, ownScope, type Scope, SYSTEM, scopeOf } from "../../units/directories.js";
+import { ALL_USERS, homeScope, ownScope, type Scope, SYSTEM, scopeFor, scopeOf } from "../../units/directories.js";
 import { InstalledUnits } from "../../units/installation.js";
 import type { Changes, Surveying } from "../survey.js";
 import { placesToGuard } from "./places.js";
@@ -166,12 +167,15 @@ export class WantedGuards {
     return found.ok ? ok(found.value.flat()) : found;
   }
 
-  #successor(name: UnitName, isUsers: boolean): Outcome<unknown> {
+  /** `given` is its scope if it was named by its path. */
+  #successor(name: UnitName, isUsers: boolean, given: Scope | undefined): Outcome<unknown> {
+    const meant = given ?? this.#own;
     const homes = [...this.#homes].map(({ uid, path }) => homeScope(uid, path));
-    const asOwn = this.#standingIn(this.#own, name);
+    const asOwn = this.#standingIn(meant, name);
     if (!asOwn.ok) return asOwn;
     // A name that the system lacks may mean a user's unit.
-    const scopes = asOwn.value === null && this.#own === SYSTEM ? [SYSTEM, ALL_USERS, ...homes] : [this.#own];
+    const isOpen = given === undefined && meant === SYSTEM;
+    const scopes = asOwn.value === null && isOpen ? [SYSTEM, ALL_USERS, ...homes] : [meant];
     const standings = tryMap(scopes, (scope) => this.#standingIn(scope, name));
     if (!standings.ok) return standings;
     const own = { ...NO_OLD_SETTINGS, old: name, successor: name };
@@ -179,13 +183,13 @@ export class WantedGuards {
       const standing = standings.value[at];
       return standing ? [{ ...own, audience, home, ...standing }] : [];
     });
-    const { audience, home } = isUsers && this.#own === SYSTEM ? ALL_USERS : this.#own;
+    const { audience, home } = isUsers && isOpen ? ALL_USERS : meant;
     const absent = { ...own, audience, home, standing: "absent" } as const;
     const followed = this.request.upgrade && found.length === 0 ? this.#splitFrom(name) : ok(found);
     if (!followed.ok) return followed;
     if (this.request.upgrade) this.predecessors.push(...(followed.value.length > 0 ? followed.value : [absent]));
     const mayBeUsers = isUsers || found.some(({ audience }) => audience !== "system");
-    return tryEach(mayBeUsers ? scopes : [this.#own], (scope) => {
+    return tryEach(mayBeUsers ? scopes : [meant], (scope) => {
       const triggers = this.#unit(scope, name, "successor");
       return triggers.ok ? tryEach(triggers.value, (job) => this.#unit(scope, job, "successor")) : triggers;
     });
@@ -193,9 +197,12 @@ export class WantedGuards {
 
   gather(): Outcome<void> {
     const { plan } = this.request;
-    const homes = this.#own.home === null ? ok([]) : this.surveying.homes.all();
+    const places = newPlacesOf(this.surveying, plan);
+    if (!places.ok) return places;
+    const meant = new Set([this.#own, ...places.value.values()].flatMap(({ home }) => home ?? []));
+    const homes = meant.size === 0 ? ok([]) : this.surveying.homes.all();
     if (!homes.ok) return homes;
-    for (const home of homes.value) this.#homes.add(home);
+    for (const home of homes.value) if (meant.has(home.path)) this.#homes.add(home);
     // The installer writes through a link, so what it leads to is meant too.
     let step = tryEach(plan.guards, (guard) =>
       this.#eachMatch(guard, ({ path, home, optional }, hops) => {
@@ -221,7 +228,10 @@ export class WantedGuards {
       plan.successors.some((one) => one.new === name && one.old.startsWith("~")) ||
       this.changes.predecessors.some(({ successor, audience }) => successor === name && audience !== "system");
     if (step.ok)
-      step = tryEach(new Set(plan.successors.map((one) => one.new)), (name) => this.#successor(name, isUsers(name)));
+      step = tryEach(new Set(plan.successors.map((one) => one.new)), (name) => {
+        const place = places.value.get(name);
+        return this.#successor(name, isUsers(name), place && scopeFor(place));
+      });
     for (const place of placesToGuard(this.surveying.root, [...this.#homes], this.request.isLive))
       this.guards.push({ ...place, unit: null });
     return step;

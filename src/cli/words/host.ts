@@ -212,6 +212,12 @@ export const hostWords: Wording<HostProblems<Caused>> = {
     say(`What was executing ${path} has ended, and a restore cannot start it again.`, "Start it by hand, or reboot"),
   "successor-failed": ({ unit, cause }, describe) =>
     successorFailed(unit, `The successor ${unit} cannot take over. ${describe(cause).message}`),
+  "successor-failed/manager": ({ unit, manager }) =>
+    sayOther(
+      `The successor ${unit} cannot be started: user ${manager} has no manager running.`,
+      "To give that account one from now on",
+      () => ["loginctl", "enable-linger", String(manager)],
+    ),
   "successor-failed/missing": ({ unit }) => successorFailed(unit, `The successor ${unit} is not installed.`),
   "successor-failed/unit": ({ unit, trouble }) => successorFailed(unit, `The successor ${unit} ${trouble}.`),
   "successor-failed/take-back": ({ unit, cause }, describe) =>

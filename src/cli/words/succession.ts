@@ -61,6 +61,11 @@ export const successionWords: Wording<SuccessionProblems<Caused>> = {
     ),
   "not-inherited/type": ({ path, unit }) =>
     `The drop-in ${path} is not carried over: ${unit} has no unit of that type.`,
+  "not-inherited/other-side": ({ path, unit, how }) =>
+    say(
+      `The drop-in ${path} is not carried over to the other side: it ${how}.`,
+      `Put what is still wanted of it into a drop-in of the new ${unit}`,
+    ),
   "not-inherited/gone": ({ path, unit }) =>
     `The drop-in ${path} has been removed since the retirement, so ${unit} has no copy of it.`,
   "not-inherited/name": ({ path, unit, name }) =>

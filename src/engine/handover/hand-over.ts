@@ -24,6 +24,8 @@ import { packagedAmong } from "../../packages/packaged.js";
 import { type InheritancePlan, planInheritance } from "../../succession/inherited-files.js";
 import { isReliedOn } from "../../systemd/managers.js";
 import type { Handing, HandOverAttempt } from "../../systemd/services.js";
+import { accountsIn } from "../../units/accounts.js";
+import { lingers } from "../../units/boot-unit.js";
 import { linkDirectoryOf } from "../../units/directories.js";
 import { InstalledUnits } from "../../units/installation.js";
 import { wasUnlinked } from "../install/sealed-name.js";
@@ -204,7 +206,7 @@ function planPlace(
   // An OLD whose package stays may have been enabled again by the install, and would start beside NEW at the next boot.
   const olds = group
     .flatMap((one) => one.handovers)
-    .filter(({ standing }) => standing !== "kept")
+    .filter(({ standing, from }) => standing !== "kept" && from === null)
     .map(({ old }) => old);
   const families = tryMap(olds.filter(isUnitName), (old) => units.familyOf(old));
   if (!families.ok) return families;
@@ -222,6 +224,32 @@ function planPlace(
   return directories.ok
     ? ok({ changes: [{ ...units.place, ...links, directories: directories.value }], handovers })
     : directories;
+}
+
+/** An OLD whose successor is another manager's may have been enabled again by the install too. */
+function planLeftBehind(root: Root, manifest: Manifest): Outcome<LinkChange[]> {
+  const olds = manifest.handovers.flatMap(({ old, from, standing }) =>
+    from !== null && isUnitName(old) && standing !== "kept" && standing !== "absent" ? [{ ...from, old }] : [],
+  );
+  return tryMap(byPlace(olds), (group) => {
+    const units = InstalledUnits.read(root, group[0]);
+    const families = units.ok ? tryMap(group, ({ old }) => units.value.familyOf(old)) : units;
+    if (!units.ok || !families.ok) return families as Outcome<never>;
+    const { directory, links, paths, place } = units.value;
+    const off = toHandOver({ directory, links, before: null }, new Set(paths), [], families.value);
+    return ok({ ...place, add: [], remove: off.ok ? off.value.remove : [], directories: [] });
+  });
+}
+
+/** What was handed to an account runs only while that is logged in, unless it lingers. */
+function warnOfLogouts({ root, report }: Context, { handovers }: Manifest): void {
+  const handedTo = new Set(
+    handovers.filter(({ from, home }) => from !== null && home !== null).map(({ audience }) => audience),
+  );
+  const accounts = handedTo.size === 0 ? ok([]) : accountsIn(root);
+  for (const { name: user, uid } of accounts.ok ? accounts.value : [])
+    if (handedTo.has(uid) && !lingers(root, user))
+      report.warn({ is: "no-boot-recovery", cause: { is: "check/linger", user, lingers: false } });
 }
 
 /** With no OLD, a successor that the install has brought is switched on, unless a package is there to decide that. */
@@ -269,6 +297,10 @@ export function planHandOver(state: State, manifest: Manifest): Outcome<HandOver
   for (const remark of remarks)
     if (remark.is !== "successor-failed/unit" || !freed.some(({ path }) => path.endsWith(`/${remark.unit}`)))
       report.warn(remark);
+  const leftBehind = planLeftBehind(root, manifest);
+  if (!leftBehind.ok) return leftBehind;
+  changes.push(...leftBehind.value);
+  warnOfLogouts(context, manifest);
   const earlier = readableHandovers(store, manifest);
   if (!earlier.ok) return earlier;
   const claimPath = (directory: RootedPath): RootedPath => claimAt(root, manifest.id, directory);

@@ -28,7 +28,8 @@ function entriesIn(sites: Sites, { entries }: Manifest, directory: RootedPath): 
   return found.ok ? ok(new Map(found.value)) : found;
 }
 
-const hasParkedLinks = ({ name, old, sharesName }: NewUnit): boolean => sharesName || name === old;
+const hasParkedLinks = ({ name, old, sharesName, handovers }: NewUnit): boolean =>
+  sharesName || (name === old && handovers.every(({ from }) => from === null));
 
 /** Where the retirement listed no links, only NEW's own are known to be newer, and only if it was not enabled. */
 function assumedBefore({ entries }: Manifest, links: readonly UnitLink[], group: readonly NewUnit[]): UnitLink[] {

@@ -79,10 +79,11 @@ function write(
     const created = cleared.ok ? root.create(parent, draft, content.bytes) : cleared;
     if (!created.ok) return created;
     using file = created.value;
-    const permissions: Permissions | null = content.permissions ?? (user && { ...user, mode: 0o644 });
+    const mode = content.isPrivate ? 0o600 : 0o644;
+    const permissions: Permissions | null = content.permissions ?? (user && { ...user, mode });
     let step = permissions === null ? OK : root.setOwner(file, null, permissions);
     if (step.ok)
-      step = root.setMode(file, permissions === null ? 0o644 : modeIn(around.value, permissions, content.folder));
+      step = root.setMode(file, permissions === null ? mode : modeIn(around.value, permissions, content.folder));
     if (step.ok && mtime !== undefined) step = root.setMtime(file, null, mtime);
     if (step.ok) step = root.sync("a file of the handover's", file);
     return step.ok ? moveIn(root, parent, draft, name) : step;

@@ -6,6 +6,7 @@ import { isRun } from "../../../journal/manifest.js";
 import { isUnreadable } from "../../../journal/store.js";
 import type { NotifierName } from "../../base/names.js";
 import type { RootedPath } from "../../base/path.js";
+import { lastPart } from "../../base/path.js";
 import { type Outcome, ok, tryMap } from "../../base/result.js";
 import type { Root } from "../../disk/root.js";
 import { EMPTY_PLAN, type Plan, type Successor } from "../../plan/plan.js";
@@ -69,10 +70,20 @@ export function supersededIn({ successors }: Plan, manifests: readonly Manifest[
   );
   const earlier = manifests.slice(since).flatMap(({ handovers }) => handovers);
   const [olds, news] = [new Set<string>(earlier.map(({ old }) => old)), new Set(earlier.map((one) => one.successor))];
-  const inService = new Set<string>(manifests.findLast(isRun)?.handovers.map((one) => one.successor));
+  const lastRun = manifests.findLast(isRun);
+  const inService = new Set<string>(lastRun?.handovers.map((one) => one.successor));
   const staying = new Set<string>(successors.map((one) => one.new));
   const isNewPair = (one: Successor): boolean => inService.has(one.old) || !(olds.has(one.old) || news.has(one.new));
-  return new Set(successors.filter((one) => !staying.has(one.old) && isNewPair(one)).map(({ old }) => old));
+  // A unit that goes to the other side may keep its name. It is superseded for as long as it is in service where it was.
+  const isInHome = (what: string): boolean => what.includes("/systemd/user/");
+  const isLeaving = ({ old, at }: Successor): boolean =>
+    at !== undefined &&
+    isInHome(at) !== isInHome(old) &&
+    lastRun?.ownManager === "system" &&
+    lastRun.handovers.some(({ successor, home }) => successor === lastPart(old) && (home !== null) === isInHome(old));
+  return new Set(
+    successors.filter((one) => isLeaving(one) || (!staying.has(one.old) && isNewPair(one))).map(({ old }) => old),
+  );
 }
 
 function furtherIn(root: Root, plan: Plan, keys: ReadonlySet<string>, superseded: ReadonlySet<string>): Outcome<Plan> {

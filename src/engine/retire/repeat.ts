@@ -19,8 +19,8 @@ export function requestsIn(plan: Plan): { readonly key: string; readonly what: s
   return [
     ...repeatKeysOf(plan),
     ...plan.masks.map((unit) => ({ key: `mask:${unit}`, what: `a mask on ${unit}` })),
-    ...plan.successors.map(({ old, new: unit }) => ({
-      key: `successor:${old}=${unit}`,
+    ...plan.successors.map(({ old, new: unit, at }) => ({
+      key: `successor:${old}=${at ?? unit}`,
       what: `the successor ${unit} of ${old}`,
     })),
   ];

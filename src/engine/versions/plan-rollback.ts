@@ -21,7 +21,7 @@ import { placeNamedBy } from "../../jobs/hooks/places.js";
 import { Owners } from "../../packages/owners.js";
 import { packagedAmong } from "../../packages/packaged.js";
 import type { Plan, Successor } from "../../plan/plan.js";
-import { EMPTY_PLAN, joinPlans } from "../../plan/plan.js";
+import { EMPTY_PLAN, joinPlans, newUnitAt } from "../../plan/plan.js";
 import { readPlan } from "../../plan/read-plan.js";
 import type { Target } from "../../plan/target.js";
 import { unpinned } from "../../plan/target.js";
@@ -122,8 +122,16 @@ function successorsFor(
     const unit = nameOf(path) as UnitName;
     const isSuccessor = own.successors.some((one) => one.new === unit);
     const old = isSuccessor ? olds.find((one) => one.endsWith(unit.slice(unit.lastIndexOf(".")))) : undefined;
+    // It may return to the other side.
+    const placed = newUnitAt(path);
     return old !== undefined || (!isSuccessor && enabled.has(unit) && !isTemplate(unit))
-      ? [{ old: targetFor(old ?? path, domain), new: unit }]
+      ? [
+          {
+            old: targetFor(old ?? path, domain),
+            new: unit,
+            ...(placed.ok && !own.successors.some((one) => one.new === unit && one.at) && placed.value),
+          },
+        ]
       : [];
   });
   return [...own.successors, ...returning];
