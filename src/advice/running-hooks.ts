@@ -10,7 +10,7 @@ import { machineOf } from "../jobs/machine.js";
 import { type Removal, RemovedPaths } from "../jobs/removal.js";
 import type { Environment } from "../os/host.js";
 
-export type Installer = "apt" | "dpkg";
+export type PackageTool = "apt" | "dpkg";
 
 const AT_THE_END = /^(?:DPkg::Post-Invoke(?:::.*)?|post-invoke)$/i;
 /** The usual ways in which a hook allows for its script being gone. */
@@ -21,7 +21,7 @@ const FORGIVING = [
 ];
 
 /** Each leaves its mark in the environment of the scripts that it runs. */
-export function runningInstallers(environment: Environment): Installer[] {
+export function runningInstallers(environment: Environment): PackageTool[] {
   const underApt = environment.DPKG_FRONTEND_LOCKED !== undefined || environment.APT_HOOK_INFO_FD !== undefined;
   const underDpkg = environment.DPKG_RUNNING_VERSION !== undefined;
   return [...(underApt ? (["apt"] as const) : []), ...(underDpkg ? (["dpkg"] as const) : [])];
@@ -31,7 +31,7 @@ export function runningInstallers(environment: Environment): Installer[] {
 export function warnOfRunningHooks(
   root: Root,
   removal: Removal,
-  running: readonly Installer[],
+  running: readonly PackageTool[],
   warnings: Warnings,
 ): void {
   if (running.length === 0) return;

@@ -19,7 +19,7 @@ import type { Diff, ShownChange } from "../engine/state/report.js";
 import type { Kept } from "../engine/versions/kept.js";
 import { changedSince, enabledAmong, isUnitFileAt, keptVersion, versionsOfName } from "../engine/versions/product.js";
 
-type Side = { readonly version: number; readonly files: VersionFiles };
+type DiffSide = { readonly version: number; readonly files: VersionFiles };
 
 export function shownChange({ path, is, from, to }: FileChange, patch: string | null = null): ShownChange {
   const facts = (file: VersionFile | null): ShownChange["from"] =>
@@ -44,7 +44,7 @@ function patchOf(
   root: Root,
   content: KeptContent,
   { is, from, to }: FileChange,
-  sides: readonly [Side, Side],
+  sides: readonly [DiffSide, DiffSide],
 ): Outcome<string | null> {
   const isPlain = (file: VersionFile | null): boolean =>
     file === null || (file.type === "file" && file.size <= MAX_DIFF_BYTES && mayRead(root, file));
@@ -103,7 +103,7 @@ export function diffCommand(context: Context, name: NotifierName, a: number | nu
     const live = held.value.includes(null) ? filesInService(root, extent, host.progress) : ok(new Map());
     const enabled = enabledNow(root, manifest);
     if (!live.ok || !enabled.ok) return (live.ok ? enabled : live) as Outcome<never>;
-    const sideOf = (one: Kept | null | undefined): Side =>
+    const sideOf = (one: Kept | null | undefined): DiffSide =>
       one ? { version: one.kept.version, files: filesOf(one.kept.trees) } : { version: present, files: live.value };
     const sides = [sideOf(held.value[0]), sideOf(held.value[1])] as const;
     const changes = changesBetween(sides[0].files, sides[1].files, extent);
@@ -113,7 +113,7 @@ export function diffCommand(context: Context, name: NotifierName, a: number | nu
       return patch.ok ? ok(shownChange(change, patch.value)) : patch;
     });
     if (!files.ok) return files;
-    const enabledIn = ({ version, files }: Side): Set<string> =>
+    const enabledIn = ({ version, files }: DiffSide): Set<string> =>
       version === present ? enabled.value : enabledAmong(files.keys());
     const units = unitsAmong(
       changes,

@@ -69,7 +69,7 @@ export class WorkingCopy implements Disposable {
     let step = writing.sync("a crontab's text", file);
     if (step.ok)
       step = file === null ? writing.remove(directory, name) : writing.replace(state, DRAFT, directory, name);
-    return step.ok ? writing.sync("a crontab's name", directory) : step;
+    return step.ok ? writing.sync("a crontab's name", directory, directory === state ? null : state) : step;
   }
 
   /** Gives the copy the next text, if there is one. From then on that is the text in common. */
@@ -81,7 +81,7 @@ export class WorkingCopy implements Disposable {
     if (!copy.ok) return copy;
     const text = decode(next.value);
     let step = isSameText(copy.value, text)
-      ? writing.sync("a crontab's name", folder)
+      ? writing.sync("a crontab's name", folder, state)
       : this.#put(folder, this.#name, text);
     if (step.ok) step = writing.replace(state, NEXT, state, COMMON);
     return step.ok ? writing.sync("a crontab's text in common", state) : step;

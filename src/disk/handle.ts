@@ -67,12 +67,12 @@ export class Handle implements Disposable {
     return attempt("examine", this.path, null, () => this.disk.hasWriters(this.fd));
   }
 
-  /** Its extended attributes. A file system without them has none. */
+  /** Its extended attributes. A file system without them has none, and nor has a directory that may not be read. */
   attributes(): Outcome<Map<string, Uint8Array>> {
     const { disk, fd, path } = this;
     const names = unless(
       attempt("read the attributes of", path, null, () => disk.listAttributes(fd)),
-      ["ENOTSUP"],
+      ["ENOTSUP", "EBADF"],
       [],
     );
     if (!names.ok) return names;

@@ -185,7 +185,11 @@ function look(
     audiences.length === 0 ? "none" : managers.leaveTo("stop", namesOf([...units, ...managed]), acting.length > 0);
   const round = { audiences: leave === "none" ? [] : audiences, excuse: mayStillRun, stopsForbidden: leave !== "act" };
   const surveys: UnitsBefore[] = [];
-  const asked = managers.each({ ...unitRequest, ...NO_RECORD, units, ownManager }, round, (view) => {
+  // A manager that has the version in service counts from the start.
+  const currentUnits = managed.flatMap(({ name, audience: manager }) =>
+    manager === "users" ? [] : [{ name, manager, active: false, invocation: "", managed: true }],
+  );
+  const asked = managers.each({ ...unitRequest, ...NO_RECORD, units, ownManager, currentUnits }, round, (view) => {
     const manager = view.manager.id;
     const successors = handovers.filter(({ audience }) => hears(manager, audience)).map(({ successor }) => successor);
     const own = leave === "act" ? (guarded?.units.filter(({ audience }) => hears(manager, audience)) ?? []) : [];

@@ -2,9 +2,9 @@
 
 import { test } from "node:test";
 import { isTaken } from "../support/share.js";
-import { GuardChecker, STORIES } from "./guard-stories.js";
+import { EVERY_STORY } from "./every-story.js";
 
-for (const [at, [name, story]] of Object.entries(STORIES).entries()) {
+for (const [at, [name, story, GuardChecker]] of EVERY_STORY.entries()) {
   const twice = isTaken(at, 2, 9);
   test(`${name} is all or nothing wherever it is killed or the power is cut${twice ? ", and again in its recovery" : ""}`, (t) => {
     const { states, distinct } = new GuardChecker(story).exhaust(twice);

@@ -3,7 +3,8 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { strideOf } from "../support/share.js";
-import { CONFIG, GuardChecker, installed, keptIn, LINE, STORIES, write } from "./guard-stories.js";
+import { EVERY_STORY } from "./every-story.js";
+import { CONFIG, installed, keptIn, LINE, write } from "./guard-stories.js";
 import { isWriting, KILLED } from "./machine.js";
 import { inodeAt } from "./simulated-systemd.js";
 
@@ -47,12 +48,13 @@ function expectTruth(checker, machine, { status, error }, where) {
   }
 }
 
-for (const [number, [name, story]] of Object.entries(STORIES).entries()) {
+for (const [number, [name, story, GuardChecker]] of EVERY_STORY.entries()) {
   test(`${name} tells the truth whichever call to the disk fails`, (t) => {
     const checker = new GuardChecker(story);
     let faults = 0;
     for (const { errno, strikes, lasts, every = 1 } of FAULTS) {
       const step = every * strideOf(11);
+      checker.isCrowded = errno === "ENOSPC";
       for (let position = number % step, count = step; count > position - step; position += step, faults++) {
         const machine = checker.start.fork();
         let syncFailed = false;

@@ -4,15 +4,22 @@ import { killPoints } from "./checker.js";
 import { Machine } from "./machine.js";
 import { inodeAt } from "./simulated-systemd.js";
 
-const ETC = "/etc/systemd/system";
+/** Imported with `?account`, this module has the same stories for an ordinary account. */
+const ACCOUNT = import.meta.url.endsWith("?account")
+  ? { user: "ann", uid: 1000, home: "/home/ann", runtime: "/run/user/1000", spool: "/var/spool/cron/crontabs" }
+  : undefined;
+
+const [ETC, SETTINGS, STATE, EARLY] = ACCOUNT
+  ? ["/home/ann/.config/systemd/user", "/home/ann/.config/acme", "/home/ann/.local/state/mothball", "basic"]
+  : ["/etc/systemd/system", "/etc/acme", "/var/lib/mothball", "sysinit"];
 export const [UNIT, CONFIG, CRONTAB, EXECUTABLE] = [
   `${ETC}/acme.service`,
-  "/etc/acme/config",
-  "/etc/crontab",
+  `${SETTINGS}/config`,
+  ACCOUNT ? `${ACCOUNT.spool}/ann` : "/etc/crontab",
   "/srv/mothball",
 ];
-export const LINE = "run acme --guard /etc/acme --guard /opt/acme --successor none.service=acme.service --";
-
+const JOB = `@daily ${ACCOUNT ? "" : "root "}/opt/acme/program\n`;
+export const LINE = `run acme --guard ${SETTINGS} --guard /opt/acme --successor none.service=acme.service --`;
 export const DATA = "/opt/acme/data";
 
 export const unitOf = (version, more = "ExecStart=/bin/sleep\n") =>
@@ -34,7 +41,7 @@ const installer =
 const IMMUTABLE = 0x10;
 
 /** Then its files must be kept, whatever happens. */
-const SYNCED = "/var/lib/mothball/installer-has-synced";
+const SYNCED = `${STATE}/installer-has-synced`;
 const syncing = (change) => (machine) =>
   change(machine)
     .plant({ [SYNCED]: "" })
@@ -48,15 +55,18 @@ const CHANGES = {
     }),
   files: (machine) => write(write(machine, UNIT, unitOf(2)), CONFIG, "two"),
   tree: (machine) =>
-    machine.remove("/opt/acme").plant({ "/etc/acme/added": "two" }).alter("/etc/acme", { mode: 0o700 }),
+    machine
+      .remove("/opt/acme")
+      .plant({ [`${SETTINGS}/added`]: "two" })
+      .alter(SETTINGS, { mode: 0o700 }),
   places: (machine) =>
-    write(machine, CRONTAB, "# mine\n@daily root /opt/acme/program\n").plant({
+    write(machine, CRONTAB, `# mine\n${JOB}`).plant({
       [`${ETC}/acme.service.d/two.conf`]: "two",
     }),
   purge: (machine) => machine.remove(`${UNIT}.d`),
   /** The same bytes and metadata in a new file, which a power cut may empty. */
   rewrite: (machine) => machine.remove("/opt/acme/program").plant({ "/opt/acme/program": "one" }),
-  thaw: (machine) => write(machine.alter(CONFIG, { flags: 0 }), CONFIG, "two").alter("/etc/acme", { flags: IMMUTABLE }),
+  thaw: (machine) => write(machine.alter(CONFIG, { flags: 0 }), CONFIG, "two").alter(SETTINGS, { flags: IMMUTABLE }),
   rows: (machine) => write(write(machine.remove(`${DATA}/upload`), `${DATA}/db`, "two"), `${DATA}/db-wal`, "two"),
   wipe: (machine) => machine.remove("/opt/acme").plant({ "/opt/acme/program": "two" }),
   program: (machine) => write(machine, "/opt/acme/program", "two"),
@@ -80,10 +90,10 @@ const programs = {
 export function bare(quirks = {}) {
   const tree = {
     [`${ETC}/multi-user.target.wants`]: null,
-    [CRONTAB]: "# mine\n",
-    ...(quirks.executable && { [EXECUTABLE]: "ELF", [`${ETC}/sysinit.target.wants/.keep`]: "" }),
+    [CRONTAB]: { text: "# mine\n", mtime: [3000, 7] },
+    ...(quirks.executable && { [EXECUTABLE]: "ELF", [`${ETC}/${EARLY}.target.wants/.keep`]: "" }),
   };
-  return Machine.with(tree, { mounts: ["/opt"], programs, quirks })
+  return Machine.with(tree, { mounts: ["/opt"], programs, quirks: { ...quirks, account: ACCOUNT } })
     .must("seal other")
     .settle()
     .boot();
@@ -106,7 +116,7 @@ const withDropIns = () =>
 /** The service has its database open. */
 export function withData(machine = installed()) {
   const files = { db: { text: "one", heldBy: "acme.service" }, "db-wal": "one", upload: "one" };
-  machine.plant({ [DATA]: { directory: true, uid: 7, mtime: [2000, 0] } });
+  machine.plant({ [DATA]: { directory: true, uid: ACCOUNT?.uid ?? 7, mtime: [2000, 0] } });
   return machine
     .plant(Object.fromEntries(Object.entries(files).map(([name, file]) => [`${DATA}/${name}`, file])))
     .settle();
@@ -126,6 +136,9 @@ export const byHand = () =>
       .boot(),
   );
 
+const withJob = () => write(bare(), CRONTAB, `# mine\n${JOB}# more\n`).settle();
+const FROM_JOB = { line: LINE.replace("none.service", "cron:/opt/acme/program") };
+
 export const MIGRATING = { line: LINE.replace("--guard /opt/acme", "/opt/acme") };
 
 /** Each is how it begins, the installer, the exit status, and perhaps another `line`, or that its rollback `needsRoom`. */
@@ -143,7 +156,7 @@ export const STORIES = {
     1,
   ],
   "a failed upgrade of a file with a name outside": [
-    () => installed().link(CONFIG, "/etc/outside").settle(),
+    () => installed().link(CONFIG, `${SETTINGS}-outside`).settle(),
     "files-fails",
     1,
     { needsRoom: true },
@@ -153,12 +166,14 @@ export const STORIES = {
   "an upgrade that deletes the data": [withData, "wipe", 0],
   "a migration around data": [byHand, "program", 0, MIGRATING],
   "a failed migration that wrote the data": [byHand, "rows-syncs-and-fails", 1, MIGRATING],
+  "a migration from a crontab line": [withJob, "first", 0, FROM_JOB],
+  "a failed migration from a crontab line": [withJob, "first-syncs-and-fails", 1, FROM_JOB],
   "an upgrade over edits": [edited, "files", 0],
   "an upgrade that deletes the drop-ins": [withDropIns, "purge", 0],
   "an upgrade that supersedes another": [() => installed().must(`${LINE} true`).settle(), "files", 0],
   "an upgrade by a vendored copy": [() => installed({ executable: EXECUTABLE }), "files", 0],
   "an upgrade that stops its service only at the handover": [serving, "files", 0],
-  "a failed upgrade that deleted the data from under its service": [serving, "wipe-fails", 1],
+  "a failed upgrade that deleted the data from under its service": [serving, "wipe-fails", 1, { needsRoom: true }],
   "an upgrade that lets a version go": [upgraded, "tree", 0],
   "a failed upgrade whose copies a kept version shares": [upgraded, "tree-syncs-and-fails", 1],
   "a failed upgrade that lets an earlier failure go": [afterFailure, "files-fails", 1],
@@ -201,6 +216,8 @@ const MOST_CUTS = 256;
 
 export class GuardChecker {
   states = 0;
+  /** On a full disk the version before may go unkept, or stay shared with the one in service. */
+  isCrowded = false;
   #seen = new Map();
 
   constructor([begin, program, status, { line = LINE } = {}], hook = null) {
@@ -223,8 +240,8 @@ export class GuardChecker {
       const rescue = copy.find(/mothball-rescue-\w+(?:\.service)?$/).map(([, { data, target }]) => target ?? data);
       assert.match(
         rescue.join(" "),
-        /ExecStart=.*15min\n \/etc.*service ELF$/s,
-        "the next boot has a whole rescue to run",
+        /^(?=.*ExecStart=.*15min\n)(?=.* \/\S*systemd\S*service\b)(?=.*\bELF\b)/s,
+        `the next boot has no whole rescue to run: ${rescue}`,
       );
     }
     if (copy.systemd === null) copy.boot(true);
@@ -232,7 +249,7 @@ export class GuardChecker {
     copy.must("verify");
     const version = lastSeal(copy) > lastSeal(this.start) ? "new" : "previous";
     assert.deepEqual(visible(copy), this.pictures[version]);
-    assert.deepEqual([versionsIn(copy) ?? [], sharedIn(copy)], [this.versions[version] ?? [], []]);
+    if (!this.isCrowded) assert.deepEqual([versionsIn(copy) ?? [], sharedIn(copy)], [this.versions[version] ?? [], []]);
     const unit = inodeAt(copy.storage, UNIT)?.data;
     assert.deepEqual(copy.systemd.running(), unit === undefined ? {} : { "acme.service": unit });
     if (version === "new") assert.deepEqual(keptIn(copy), this.kept, "the only copies stay, and no others");

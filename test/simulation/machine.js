@@ -5,7 +5,7 @@ import { reportData } from "#src/cli/render-json";
 import { exitCodeOf, run } from "#src/cli/run";
 import { readPlan } from "#src/plan/read-plan";
 import { newInode, SimulatedDisk } from "./simulated-disk.js";
-import { NO_SYSTEMD, SimulatedSystemd } from "./simulated-systemd.js";
+import { inodeAt, NO_SYSTEMD, SimulatedSystemd } from "./simulated-systemd.js";
 import { Storage } from "./storage.js";
 
 const OK = { ok: true, value: undefined };
@@ -86,7 +86,11 @@ export class Machine {
 
   #add(directory, name, type, fields) {
     const inode = this.storage.allocate(
-      newInode(type, this.storage.live[directory].mount, { mtime: [1000, 5], ...fields }),
+      newInode(type, this.storage.live[directory].mount, {
+        mtime: [1000, 5],
+        uid: this.quirks.account?.uid ?? 0,
+        ...fields,
+      }),
     );
     this.storage.change({ kind: "name", inode, to: { directory, name } }, [directory]);
     return inode;
@@ -140,11 +144,14 @@ export class Machine {
     return this.storage.walk().filter(([path]) => pattern.test(path));
   }
 
-  /** A line for each path but the state directory and the directories made to hold it. */
+  /** A line for each path but the state directory, the directories made to hold it, and what a boot would empty. */
   picture() {
     return this.storage
       .walk()
-      .filter(([path]) => !/^\/var(?:\/lib(?:\/mothball(?:\/.*)?)?)?$/.test(path))
+      .filter(
+        ([path]) =>
+          !/^(?:\/var(?:\/lib(?:\/mothball(?:\/.*)?)?)?|.*\/\.local(?:\/state.*)?|\/run(?:\/.*)?)$/.test(path),
+      )
       .map(([path, inode]) => describe(path.replace(/\.mothball-[0-9a-f]{16}/g, ".mothball-ID"), inode));
   }
 
@@ -180,6 +187,24 @@ export class Machine {
     };
   }
 
+  /** The `crontab` program, which syncs nothing. A hook sees its calls as `crontab` and `writeCrontab`. */
+  #crontab(hook) {
+    const path = `${this.quirks.account?.spool}/${this.quirks.account?.user}`;
+    const read = () => inodeAt(this.storage, path)?.data;
+    const write = (bytes) => {
+      const data = bytes?.toString("latin1");
+      if (data === undefined) this.remove(path);
+      else if (read() === undefined) this.plant({ [path]: data });
+      else this.alter(path, { data, mtime: [3000, data.length] });
+      return OK;
+    };
+    return {
+      read: () =>
+        hook?.("crontab", []) ?? { ok: true, value: read() === undefined ? null : Buffer.from(read(), "latin1") },
+      write: (bytes) => hook?.("writeCrontab", []) ?? write(bytes),
+    };
+  }
+
   /** A file's `heldBy` is the unit that has it open while it runs, or "another" for a process that always has. */
   #writers() {
     const holders = () => ["another", ...Object.keys(this.systemd?.running() ?? {})];
@@ -201,7 +226,11 @@ export class Machine {
 
   /** Starts a systemd, and what is enabled. With `recovering`, the boot unit runs first. */
   boot(recovering = false) {
-    this.systemd = new SimulatedSystemd({ stage: "early-boot" });
+    this.systemd = new SimulatedSystemd({
+      stage: "early-boot",
+      id: this.quirks.account?.uid,
+      home: this.quirks.account?.home,
+    });
     this.manager.reload();
     if (recovering) this.must("recover");
     this.systemd.stage = "up";
@@ -229,9 +258,10 @@ export class Machine {
    */
   run(line, hook = null, environment = {}) {
     const real = new SimulatedDisk(this.storage, this.quirks);
-    const disk = hook === null ? real : { uid: real.uid, close: (fd) => real.close(fd) };
-    if (hook !== null)
-      for (const call of CALLS) disk[call] = (...args) => hook(call, args, real) ?? real[call](...args);
+    const { account = null } = this.quirks;
+    const disk = hook === null && account === null ? real : { uid: real.uid, close: (fd) => real.close(fd) };
+    if (disk !== real)
+      for (const call of CALLS) disk[call] = (...args) => hook?.(call, args, real) ?? real[call](...args);
     let slept = 0;
     const host = {
       now: () => this.now,
@@ -249,11 +279,11 @@ export class Machine {
     const world = {
       environment,
       sendToLog() {},
-      account: () => ({ ok: true, value: null }),
+      account: () => ({ ok: true, value: account }),
       program: () => "mothball",
       absolute: (path) => ({ ok: true, value: path }),
       loadPlan: (file) => readPlan(Buffer.from(JSON.stringify({ schemaVersion: 1, ...this.plans[file] })), file),
-      machine: () => ({ ok: true, value: { disk, host, launcher: this.#launcher() } }),
+      machine: () => ({ ok: true, value: { disk, host, launcher: this.#launcher(), crontab: this.#crontab(hook) } }),
       liveSystem: () => this.systemd?.on(this.storage, this.onManager, this.quirks.executable) ?? NO_SYSTEMD,
     };
     try {

@@ -21,18 +21,18 @@ export function newInode(type, mount, fields = {}) {
 }
 
 export class SimulatedDisk {
-  uid = 0;
   /** Open descriptors. The tests check that none is left. */
   descriptors = new Map();
   #next = 3;
 
   /**
    * `quirks.noReplace === false` is NFS. A directory whose inode has `lower` set is in a lower
-   * layer of overlayfs.
+   * layer of overlayfs. `quirks.account` is the caller, if that is not root.
    */
   constructor(storage, quirks = {}) {
     this.storage = storage;
     this.quirks = quirks;
+    this.uid = quirks.account?.uid ?? 0;
   }
 
   #number(fd, name = null) {
@@ -52,7 +52,7 @@ export class SimulatedDisk {
   #create(fd, name, type, fields) {
     if (this.#number(fd, name) !== undefined) return fail("EEXIST");
     const directory = this.#number(fd);
-    const inode = this.storage.allocate(newInode(type, this.#inode(fd).mount, fields));
+    const inode = this.storage.allocate(newInode(type, this.#inode(fd).mount, { uid: this.uid, ...fields }));
     this.storage.change({ kind: "name", inode, to: { directory, name } }, [directory]);
     return OK;
   }

@@ -176,7 +176,11 @@ export class SimulatedSystemd {
   }
 }
 
-export const NO_SYSTEMD = { whyNoSystemd: () => "systemd is not running in this root", processes: null };
+export const NO_SYSTEMD = {
+  whyNoSystemd: () => "systemd is not running in this root",
+  own: { id: "system" },
+  processes: null,
+};
 
 /** A manager together with the disk that it reads. */
 class Session {

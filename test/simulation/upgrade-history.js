@@ -47,7 +47,7 @@ const RELEASES = {
 const STEPS = {
   nothing() {},
   "a stop": ({ session }) => session.spreadStop(ACME),
-  "a stop and a start"({ session, system }) {
+  "a stop and a start"({ session, own: system }) {
     session.spreadStop(ACME);
     system.start([ACME]);
   },
@@ -206,13 +206,20 @@ class Story {
     const fault = random.chance(0.3) ? random.pick(["kill", "failure", "disk"]) : null;
     this.next = next;
     this.told.push(JSON.stringify(next));
+    const seals = () =>
+      Math.max(
+        0,
+        ...this.machine.find(/\/seals\/.*\.acme$/).map(([path]) => Number(/(\d+)\.\d+\.acme$/.exec(path)[1])),
+      );
+    const sealsBefore = seals();
     const report = this.run(`${this.line}${check} -- install`, fault);
     const isSpoilt = !inodeAt(this.machine.storage, SCHEMA);
     if (report.status === 3) this.holds("4, exit 3 has its reason", report.struck || isSpoilt, true);
     if (report.status === 3) this.followAdvice(report);
     if (report.status === null) this.followAdvice(this.run("status acme"));
     const version = this.run("status acme").inService.find(({ name }) => name === "acme")?.version ?? 0;
-    const isSealed = version > this.version;
+    // An upgrade that changes nothing makes no version.
+    const isSealed = version > this.version || seals() > sealsBefore;
     if (report.status !== 3 && report.status !== null)
       this.holds("1, status agrees with run", isSealed, report.status === 0);
     const runs = isFirst || before.runs !== null || hadCrashed;

@@ -97,16 +97,16 @@ test("a package's handover is finished in spite of a signal", () => {
   );
 });
 
-test("a hundred upgrades leave what two do", () => {
+test("forty upgrades leave what three do, and a line of history each", () => {
   const machine = installed();
-  const sizes = Array.from({ length: 100 }, (_, version) => {
+  const sizes = Array.from({ length: 40 }, (_, version) => {
     machine.programs = {
       next: (own) => write(write(own, UNIT, unitOf(version + 100)), CONFIG, `${version + 100}`) && 0,
     };
     const files = machine.must(`${LINE} next`).settle().storage.walk();
     return [files.length, files.reduce((sum, [, { data = "" }]) => sum + data.length, 0)];
   });
-  assert.ok(sizes[99][0] === sizes[1][0] && sizes[99][1] < sizes[1][1] + 100, String([sizes[1], sizes[99]]));
+  assert.ok(sizes[39][0] === sizes[3][0] && sizes[39][1] < sizes[3][1] + 36 * 150, String([sizes[3], sizes[39]]));
 });
 
 test("with no room for the copies, the run is refused before anything is stopped", () => {

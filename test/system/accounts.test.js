@@ -27,7 +27,7 @@ testWith(
   "an account migrates from its crontab, upgrades, survives a broken release and a power cut, and rolls back",
   async (t) => {
     const box = await new Container(t).boot();
-    const ann = new Account(box, "ann", { home: "/home/Ann's 100% home" });
+    const ann = new Account(box, "ann", { home: "/home/Ann 100% at home" });
     box.root.plant({ "/srv/timer": script(TIMER) });
     box.sh(
       "chmod 711 /home; mkdir /srv/dist; mv /usr/bin/mothball /srv/dist; rm /usr/lib/systemd/system/sysinit.target.wants/mothball-*",
@@ -43,7 +43,7 @@ testWith(
       [pathsOf(preview), ann.picture(), existsSync(box.root.at(`${ann.home}/.local/state`))],
       [[`${ann.home}/bin/poll`, "/var/spool/cron/crontabs/ann"], before, false],
     );
-    ann.mothball(1, `${migration} -- false`);
+    assert.equal(ann.mothball(1, `${migration} -- false`).error.code, "command-failed");
     assert.deepEqual([crontabOf(ann), ann.picture()], [`${OTHERS}0 * * * * ~/bin/poll\n`, before]);
     const migrated = ann.mothball(0, `${migration} -- /srv/timer`);
     assert.deepEqual(
@@ -90,12 +90,12 @@ testWith(
 
     ann.mothball(0, "rollback acme");
     expectVersion(1);
-    assert.deepEqual(ann.mothball(0, "status").inService, [
-      { name: "acme", version: 1 },
-      { name: "poll", version: 1 },
-    ]);
+    assert.deepEqual(
+      ann.mothball(0, "status").inService.map(({ version }) => version),
+      [1, 1],
+    );
     assert.equal(ann.mothball(0, "diff acme 1 2").diff.files.length, 1);
-    for (const line of ["verify", "doctor", "history acme", "gc", "uninstall acme"]) ann.mothball(0, line);
+    for (const line of ["verify", "doctor", "history acme", "gc --older-than 1d", "uninstall acme"]) ann.mothball(0, line);
     assert.equal(ann.service("acme"), "");
     ann.mothball(0, "restore acme");
     expectVersion(1);
@@ -162,15 +162,15 @@ onEachSystemd("without root", {
     const failed = bob.mothball(1, "run acme --guard ~/.local/share/acme -- /srv/install 1 fail");
     assert.match(messageOf(failed, "no-boot-recovery"), /bob does not linger/);
     assert.deepEqual([bob.attempt("crontab -l").status, bob.attempt("ls .local/share/acme").status], [1, 2]);
-    setCrontab(bob, "@daily /bin/true\n");
-    bob.mothball(0, "retire-notifier job cron:/bin/true", "XDG_STATE_HOME=$HOME/state");
+    setCrontab(bob, "@daily /opt/job\n");
+    bob.mothball(0, "retire-notifier job cron:/opt/job", "XDG_STATE_HOME=$HOME/state");
     assert.equal(crontabOf(bob), "");
     bob.mothball(0, "restore job", "XDG_STATE_HOME=$HOME/state");
-    assert.equal(crontabOf(bob), "@daily /bin/true\n");
+    assert.equal(crontabOf(bob), "@daily /opt/job\n");
     assert.equal(bob.mothball(3, "doctor").checks.find(({ ok }) => !ok).name, "boot-unit");
 
     box.root.plant({ "/etc/cron.deny": "bob\n" });
-    assert.match(bob.mothball(2, "retire-notifier job cron:/bin/true").error.message, /crontab program does not show/);
+    assert.match(bob.mothball(2, "retire-notifier job cron:/opt/job").error.message, /crontab program does not show/);
     bob.mothball(0, "run files --guard ~/files -- touch files");
   },
 

@@ -178,7 +178,7 @@ onEachSystemd("an install", {
       "/srv/cut.timer": TIMER,
       "/srv/cut.service": "[Service]\nType=oneshot\nExecStart=/bin/sleep 1d\n",
     });
-    const line = "run cut /opt/cut --successor cut.timer=cut.timer";
+    const line = "run cut /opt/cut --stop-first --successor cut.timer=cut.timer";
     box.mothball(0, `${line} ${installing(`mkdir /opt/cut; cp /srv/cut.* ${UNITS}`)}`);
     for (const status of [0, 1]) {
       box.sh("systemctl start --no-block cut.service");

@@ -109,7 +109,7 @@ onEachSystemd("other people's work", {
       ].sort(),
     );
     const { stopped, started } = warningsOf(report, "put-back").find((one) => one.stopped);
-    assert.deepEqual([stopped.sort(), started], [["worker.service", "worker.timer"], ["acme.service"]]);
+    assert.deepEqual([stopped.sort(), started], [["worker.service", "worker.timer"], []]);
   },
 
   "an administrator's edit of a drop-in during a good install stays, then and later"(box) {

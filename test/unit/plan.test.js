@@ -198,6 +198,8 @@ test("the JSON Schema has the reader's sections, and its patterns accept what th
       "guards",
       "data",
       "settle",
+      "keep",
+      "stopFirst",
       "check",
       "checkTimeout",
     ].sort(),

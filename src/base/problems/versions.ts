@@ -1,26 +1,26 @@
 import type { AtPath } from "./disk.js";
 
-type Name = { name: string };
+type OfProduct = { name: string };
 
 /** `versions` are those that are kept. */
-type Wanted = Name & { version: number; present: number; versions: readonly number[] };
+type AskedVersion = OfProduct & { version: number; present: number; versions: readonly number[] };
 
 export type VersionProblems<Caused> = {
-  "unknown-product": Name & { similar: string };
-  "unknown-product/uninstalled": Name & { isFinal: boolean };
-  "unknown-version": Wanted;
-  "version-not-kept": Wanted;
-  "version-not-kept/none": Name & { present: number; hasParked: boolean };
-  "version-not-kept/data": Name & { version: number };
-  "version-not-kept/packaged": Name & { paths: readonly string[] };
-  "version-not-kept/no-room": Name & Caused & { version: number };
-  "version-damaged": Name & AtPath & { version: number; at: string; isMissing: boolean };
+  "unknown-product": OfProduct & { similar: string };
+  "unknown-product/uninstalled": OfProduct & { isFinal: boolean };
+  "unknown-version": AskedVersion;
+  "version-not-kept": AskedVersion;
+  "version-not-kept/none": OfProduct & { present: number; hasParked: boolean };
+  "version-not-kept/data": OfProduct & { version: number };
+  "version-not-kept/packaged": OfProduct & { paths: readonly string[] };
+  "version-not-kept/no-room": OfProduct & Caused & { version: number };
+  "version-damaged": OfProduct & AtPath & { version: number; at: string; isMissing: boolean };
   "version-damaged/verify": Caused & { id: string };
-  "versions-kept": Name & { versions: readonly number[]; bytes: number };
+  "versions-kept": OfProduct & { versions: readonly number[]; bytes: number };
   "path-in-use/data": AtPath;
-  "protected-path/packaged": Name & AtPath;
-  "already-open/uninstalled": Name;
-  uninstalled: Name & { paths: readonly string[]; preview: boolean };
-  "nothing-to-do/rollback": Name & { version: number };
-  "nothing-to-do/uninstall": Name;
+  "protected-path/packaged": OfProduct & AtPath;
+  "already-open/uninstalled": OfProduct;
+  uninstalled: OfProduct & { paths: readonly string[]; preview: boolean };
+  "nothing-to-do/rollback": OfProduct & { version: number };
+  "nothing-to-do/uninstall": OfProduct;
 };

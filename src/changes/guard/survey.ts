@@ -100,9 +100,10 @@ function locate(root: Root, claimHomes: ClaimHomes, wanted: WantedGuard): Outcom
   const state = claimHomes.of(root.domain.state);
   if (!state.ok) return state;
   // A place's directory may be a mount point, or a link to anywhere.
-  const around = claimHomes.of(reason === "place" ? given : parentOf(given));
+  const isDirectory = reason === "place" || given === root.domain.spool;
+  const around = claimHomes.of(isDirectory ? given : parentOf(given));
   if (!around.ok) return around;
-  const path = reason === "place" || given === ROOT ? around.value.path : join(around.value.path, nameOf(given));
+  const path = isDirectory || given === ROOT ? around.value.path : join(around.value.path, nameOf(given));
   const stat = isPlace(reason) || reason === "unit" ? ok(null) : statAt(root, path);
   if (!stat.ok) return stat;
   const why = reasonAgainst(path, stat.value?.type ?? null, state.value.path);

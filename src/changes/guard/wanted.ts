@@ -2,7 +2,6 @@
 
 import type { FoundData, Sign } from "../../../journal/data.js";
 import type { Guard, GuardReason } from "../../../journal/guard.js";
-import { ownPlace } from "../../base/domain.js";
 import { isUnitDirectory, isUnitName, templateOf, type UnitName } from "../../base/names.js";
 import { isInside, isResolvedPath, nameOf, parentOf, parsePath, type RootedPath } from "../../base/path.js";
 import { OK, type Outcome, ok, tryEach, tryMap } from "../../base/result.js";
@@ -59,6 +58,11 @@ export class WantedGuards {
     return OK;
   }
 
+  /** It is in a home that nobody named. */
+  #isOptional({ home }: Scope): boolean {
+    return home !== null && meansEveryHome(this.surveying.root, this.request.plan);
+  }
+
   #unitsIn(scope: Scope): Outcome<InstalledUnits> {
     const key = `${scope.audience} ${scope.home}`;
     const units = this.#installed.get(key) ?? InstalledUnits.read(this.surveying.root, scope);
@@ -70,7 +74,7 @@ export class WantedGuards {
   #unit(scope: Scope, name: UnitName, is: "successor" | "target" | "kept"): Outcome<readonly UnitName[]> {
     const units = this.#unitsIn(scope);
     const work = units.ok ? this.#programs.workOf(units.value, name) : units;
-    const optional = scope.home !== null && meansEveryHome(this.surveying.root, this.request.plan);
+    const optional = this.#isOptional(scope);
     if (!work.ok) return optional || isClosed(work.error) ? ok([]) : work;
     const { installation, triggers } = work.value;
     const own = installation?.name ?? name;
@@ -142,7 +146,9 @@ export class WantedGuards {
   #standingIn(scope: Scope, name: UnitName): Outcome<Pick<Predecessor, "standing" | "why"> | null> {
     const units = this.#unitsIn(scope);
     const found = units.ok ? units.value.installationOf(name) : units;
-    if (!units.ok || !found.ok) return scope.home === this.#own.home && !found.ok ? found : ok(null);
+    if (!found.ok)
+      return scope.home !== this.#own.home && (this.#isOptional(scope) || isClosed(found.error)) ? ok(null) : found;
+    if (!units.ok) return units;
     if (found.value === null) return ok(null);
     if (found.value.is === "masked") return ok({ standing: "disabled", why: "masked" });
     if (units.value.isEnabled(found.value.name)) return ok({ standing: "enabled", why: null });
@@ -151,16 +157,16 @@ export class WantedGuards {
   }
 
   /** A unit that an upgrade splits off from a successor follows that one. */
-  #splitFrom(name: UnitName): Outcome<Predecessor[]> {
+  #splitFrom(scope: Scope, name: UnitName): Outcome<Predecessor[]> {
     const { successors } = this.request.plan;
     const olds = successors.flatMap((one) => (one.new === name && isUnitName(one.old) ? [one.old] : []));
     const found = tryMap(
       olds.filter((old) => successors.some((one) => one.new === old)),
       (old): Outcome<Predecessor[]> => {
-        const stands = this.#standingIn(this.#own, old);
+        const stands = this.#standingIn(scope, old);
         if (!stands.ok || stands.value === null) return stands.ok ? ok([]) : stands;
         return ok([
-          { ...NO_OLD_SETTINGS, old, successor: name, ...ownPlace(this.surveying.root.domain), ...stands.value },
+          { ...NO_OLD_SETTINGS, old, successor: name, audience: scope.audience, home: scope.home, ...stands.value },
         ]);
       },
     );
@@ -185,7 +191,7 @@ export class WantedGuards {
     });
     const { audience, home } = isUsers && isOpen ? ALL_USERS : meant;
     const absent = { ...own, audience, home, standing: "absent" } as const;
-    const followed = this.request.upgrade && found.length === 0 ? this.#splitFrom(name) : ok(found);
+    const followed = this.request.upgrade && found.length === 0 ? this.#splitFrom(meant, name) : ok(found);
     if (!followed.ok) return followed;
     if (this.request.upgrade) this.predecessors.push(...(followed.value.length > 0 ? followed.value : [absent]));
     const mayBeUsers = isUsers || found.some(({ audience }) => audience !== "system");

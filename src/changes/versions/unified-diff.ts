@@ -4,10 +4,10 @@ import { MAX_DIFF_EDITS } from "../../base/limits.js";
 
 const CONTEXT = 3;
 
-type Edit = { readonly sign: " " | "-" | "+"; readonly line: string };
+type DiffLine = { readonly sign: " " | "-" | "+"; readonly line: string };
 
 /** Myers's shortest edit. Null if it is longer than the limit. */
-function editsBetween(a: readonly string[], b: readonly string[]): Edit[] | null {
+function editsBetween(a: readonly string[], b: readonly string[]): DiffLine[] | null {
   /** After `edits` of them, how far into `a` each diagonal has got. Diagonal k is at k + edits. */
   const rows: Int32Array[] = [];
   const reach = (edits: number, k: number): number => (Math.abs(k) > edits ? -1 : (rows[edits]?.[k + edits] ?? -1));
@@ -25,7 +25,7 @@ function editsBetween(a: readonly string[], b: readonly string[]): Edit[] | null
     }
     rows.push(row);
   }
-  const backwards: Edit[] = [];
+  const backwards: DiffLine[] = [];
   for (let [edits, k] = [rows.length - 1, a.length - b.length]; edits >= 0; k += isInsertion(edits--, k) ? 1 : -1) {
     const from = start(edits, k);
     for (let x = Math.min(reach(edits, k), a.length); x > from; x--)
@@ -46,7 +46,7 @@ export function unifiedDiff(before: string, after: string): string | null {
   if (edits === null) return null;
   const isShown = (at: number): boolean =>
     edits.slice(Math.max(0, at - CONTEXT), at + CONTEXT + 1).some(({ sign }) => sign !== " ");
-  const hunks: { old: number; now: number; edits: Edit[] }[] = [];
+  const hunks: { old: number; now: number; edits: DiffLine[] }[] = [];
   let [old, now] = [0, 0];
   for (const [at, edit] of edits.entries()) {
     if (isShown(at) && (at === 0 || !isShown(at - 1))) hunks.push({ old, now, edits: [] });
