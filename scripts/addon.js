@@ -37,7 +37,12 @@ export function glibcOf(path) {
   return Math.max(text.includes("\0GLIBC_ABI_DT_RELR\0") ? 36 : 0, ...minors);
 }
 
+/** The addon's arithmetic and its system call numbers are those of 64-bit Linux, and only these two are tested. */
+const ARCHITECTURES = ["x64", "arm64"];
+
 export function checkCompiler() {
+  if (!ARCHITECTURES.includes(process.arch))
+    fail(`the architecture ${process.arch} is not supported: mothball runs on ${ARCHITECTURES.join(" and ")}.`);
   if (spawnSync(compiler, ["--version"]).status !== 0)
     fail(`the build needs a C compiler, and "${compiler}" does not run: install gcc or clang, or set CC.`);
 }
@@ -50,7 +55,7 @@ function headersFor(node) {
 }
 
 /** @param {string} output */
-export function compileAddon(output, node = process.execPath, extra = ["-s"]) {
+export function compileAddon(output, node = process.execPath, extra = ["-s"], cc = compiler) {
   const flags = [
     "-std=gnu11",
     "-O2",
@@ -62,7 +67,7 @@ export function compileAddon(output, node = process.execPath, extra = ["-s"]) {
     ...HARDENING,
     ...extra,
   ];
-  tool(compiler, [...flags, "-isystem", headersFor(node), "-o", output, ...SOURCES]);
+  tool(cc, [...flags, "-isystem", headersFor(node), "-o", output, ...SOURCES]);
   const needed = glibcOf(output);
   if (needed > NODES_GLIBC)
     fail(

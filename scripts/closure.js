@@ -11,6 +11,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { compiler } from "./addon.js";
+import { KEY_CALL } from "./jitless.js";
 import { at, temporaryDirectory, tool } from "./project.js";
 import { plant, SAMPLE, SAMPLE_TARGETS } from "./sample.js";
 
@@ -37,7 +38,8 @@ const MARK = "$";
 /** For an option, which has to keep its dashes. No keyboard has it. */
 const OPTION_MARK = 0x7f;
 
-const REGISTER_BYTES = [8, 16];
+/** On x86-64 the widest is 16 bytes, and on arm64 a pair of them is loaded at once. */
+const REGISTER_BYTES = [8, 16, 32];
 
 let hasWitness = false;
 
@@ -61,7 +63,13 @@ export function witness(program, args, env = {}) {
   const [, stdout, stderr, log] = output ?? [];
   const asked = new Set(log?.split("\n").filter((name) => name !== ""));
   const settings = [...asked].filter((name) => RUNTIME_SETTING.test(name) && !name.includes(MARK));
-  return { status, printed: `${stdout}${stderr}`, wasWatched: asked.size > 0, settings };
+  return {
+    status,
+    printed: `${stdout}${stderr}`,
+    wasWatched: asked.size > 0,
+    settings,
+    makesCode: asked.has("PROT_EXEC"),
+  };
 }
 
 /**
@@ -103,7 +111,7 @@ export function renameOption(image, option) {
  */
 export function settingsOf(node) {
   const variables = witness(node, ["-e", "0"]).settings.filter((name) => /^\w+$/.test(name));
-  return [...new Set([...variables, ...READ_LATER, CONFIGURATION_FILE])];
+  return [...new Set([...variables, ...READ_LATER, CONFIGURATION_FILE, KEY_CALL])];
 }
 
 /**
@@ -168,6 +176,7 @@ export function leakOf(executable, node) {
     return { fault: `cannot preview a retirement (${clean.printed.trim()})`, names: [] };
   if (!clean.wasWatched)
     return { fault: "cannot be shown to ignore Node's variables, because LD_PRELOAD has no effect on it", names: [] };
+  if (clean.makesCode) return { fault: "makes memory executable, so it would not start in a hardened unit", names: [] };
   const settings = [...new Set([...clean.settings, ...hostile.settings])];
   if (settings.length > 0)
     return { fault: `still reads ${settings.join(", ")}`, names: settings.map((one) => basename(one)) };

@@ -12,6 +12,7 @@ import {
 } from "node:fs";
 import { dirname, join } from "node:path";
 import { closeAll, closedCopyOf } from "./closure.js";
+import { cacheHeaderOf, restampCaches, switchJitOff } from "./jitless.js";
 import { at, fail, tool } from "./project.js";
 
 export const FUSE = "NODE_SEA_FUSE_fce680ab2cc467b6e072b8b5df1996b2";
@@ -65,10 +66,14 @@ export function makeExecutable(node, config, output, leakOf) {
   mkdirSync(dirname(output), { recursive: true });
   process.on("exit", () => rmSync(draft, { force: true }));
   const fault = closeAll(node, (names) => {
-    writeFileSync(draft, closedCopyOf(node, names));
+    // It is not stripped: before the injection that misplaces its program headers for older kernels, and afterwards it breaks it.
+    const image = closedCopyOf(node, names);
+    switchJitOff(image, node);
+    writeFileSync(draft, image, { mode: 0o755 });
+    const [from, to] = [cacheHeaderOf(node), cacheHeaderOf(draft)];
+    writeFileSync(draft, restampCaches(image, from, to));
+    writeFileSync(blob, restampCaches(readFileSync(blob), from, to));
     chmodSync(draft, 0o755);
-    // Now or never: stripping after the injection breaks the executable. Without strip it is only larger.
-    spawnSync("strip", [draft]);
     inject(draft, blob);
     return leakOf(draft, node);
   });

@@ -1,4 +1,4 @@
-/* Preloaded into a program, this writes a line to descriptor 3 for each variable that it looks up and each stream that it opens. */
+/* Preloaded into a program, this writes a line to descriptor 3 for each variable that it looks up and each stream that it opens, and one if it compiles code. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 
@@ -17,3 +17,12 @@ WATCH(getenv)
 WATCH(secure_getenv)
 WATCH(fopen)
 WATCH(fopen64)
+
+/* Memory that is no file's, and is made executable. Libraries are mapped by the loader, which does not come here. */
+enum { EXECUTABLE = 4 };
+
+int mprotect(void *address, unsigned long size, int protection) {
+  int (*next)(void *, unsigned long, int) = dlsym(RTLD_NEXT, "mprotect");
+  if (protection & EXECUTABLE) dprintf(3, "PROT_EXEC\n");
+  return next(address, size, protection);
+}

@@ -8,7 +8,7 @@ import { archiveDeb } from "./deb-archive.js";
 import { stage } from "./stage.js";
 
 /** @type {Record<string, string>} */
-const ARCHITECTURES = { x64: "amd64", arm64: "arm64", arm: "armhf", ppc64: "ppc64el", s390x: "s390x" };
+const ARCHITECTURES = { x64: "amd64", arm64: "arm64" };
 
 const OVERRIDES = `# The executable is the Node project's own build with mothball injected, so that it works in the middle of
 # an upgrade, on a machine with no Node. That build links its libraries statically.

@@ -32,7 +32,7 @@ Release: 1
 Summary: ${release.summary}
 License: MIT
 Packager: ${release.maintainer}
-Requires: libc.so.6(GLIBC_2.${glibcOf(executable)})${process.arch === "arm" ? "" : "(64bit)"}
+Requires: libc.so.6(GLIBC_2.${glibcOf(executable)})(64bit)
 
 %description
 ${release.description.join("\n")}

@@ -63,10 +63,16 @@ export class WriteRoot {
     return attempt("write", path, null, () => this.disk.setSize(fd, size));
   }
 
-  /** False where the two cannot share their data. */
+  /** False where the two cannot share their data. ZFS cannot for a file that has just been written, and says `EAGAIN`. */
   clone(from: Handle, { fd, path }: Handle): Outcome<boolean> {
     const cloned = attempt("write", path, null, () => this.disk.clone(from.fd, fd));
-    return cloned.ok ? ok(true) : unless(cloned, ["ENOTSUP", "ENOTTY", "ENOSYS", "EINVAL", "EXDEV", "EPERM"], false);
+    return cloned.ok
+      ? ok(true)
+      : unless(
+          cloned,
+          ["ENOTSUP", "ENOTTY", "ENOSYS", "EINVAL", "EXDEV", "EPERM", "EAGAIN", "EACCES", "ETXTBSY"],
+          false,
+        );
   }
 
   createEmpty(directory: Directory, name: FileName): Outcome<void> {

@@ -95,7 +95,8 @@ testWith(
       [1, 1],
     );
     assert.equal(ann.mothball(0, "diff acme 1 2").diff.files.length, 1);
-    for (const line of ["verify", "doctor", "history acme", "gc --older-than 1d", "uninstall acme"]) ann.mothball(0, line);
+    for (const line of ["verify", "doctor", "history acme", "gc --older-than 1d", "uninstall acme"])
+      ann.mothball(0, line);
     assert.equal(ann.service("acme"), "");
     ann.mothball(0, "restore acme");
     expectVersion(1);
