@@ -70,3 +70,6 @@ export function parseSealName(file: FileName): Seal | null {
   const name = match?.[3];
   return match && isNotifierName(name) ? { through: Number(match[1]), time: Number(match[2]), name } : null;
 }
+
+/** In the state directory: the copy of the executable that the next rescue unit will run. */
+export const SPARE_EXECUTABLE = fileName("spare-executable");

@@ -12,6 +12,7 @@ import { Audit } from "../engine/audit/audit.js";
 import { reportLeftovers } from "../engine/audit/audit-report.js";
 import { onlyCopiesIn } from "../engine/audit/copies.js";
 import { assess, discard } from "../engine/audit/discard.js";
+import { removeSpareExecutable, spareExecutableIn } from "../engine/install/rescue.js";
 import { pendingIn, recoverPending, settledAmong, UNRELATED } from "../engine/restore/recover.js";
 import { type State, withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";
@@ -100,6 +101,15 @@ function collectVersions(state: State, name: NotifierName, old: ReadonlySet<stri
   return OK;
 }
 
+function collectSpare(state: State, olderThan: number, space: Space): Outcome<unknown> {
+  const spare = spareExecutableIn(state);
+  if (spare === null) return OK;
+  const isOld = state.context.host.now() - spare.usedAt >= olderThan;
+  space[isOld ? "freedBytes" : "heldBytes"] += spare.bytes;
+  if (isOld) state.context.report.noteChange();
+  return isOld && state.owner !== null ? removeSpareExecutable(state.owner) : OK;
+}
+
 /** `olderThan` is in milliseconds. */
 export function gcCommand(context: Context, olderThan: number): Outcome<void> {
   const { report } = context;
@@ -125,6 +135,8 @@ export function gcCommand(context: Context, olderThan: number): Outcome<void> {
       if (!collected.ok) failures.push(unfinished(collected.error));
     }
 
+    const collected = collectSpare(state, olderThan, space);
+    if (!collected.ok) failures.push(unfinished(collected.error));
     report.abridge(MAX_LISTED);
     return firstOf(failures, report);
   });

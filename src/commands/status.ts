@@ -30,6 +30,7 @@ import { reportLeftovers, reportUnlisted } from "../engine/audit/audit-report.js
 import { inspectCopies } from "../engine/audit/copies.js";
 import { hideClaimsFromQuadlet } from "../engine/audit/exposed-claims.js";
 import { reappearedOf } from "../engine/audit/reappeared.js";
+import { spareExecutableIn } from "../engine/install/rescue.js";
 import { blockedBy } from "../engine/restore/obstacles.js";
 import { checkMayUndo } from "../engine/restore/ran-on.js";
 import { recoverPending, settledAmong } from "../engine/restore/recover.js";
@@ -261,6 +262,9 @@ export function statusCommand(context: Context, selector: Selector | null, scrut
     const products = productsIn(state);
     if (!products.ok) return products;
     report.extras.inService = products.value;
+    const spare = selector === null ? spareExecutableIn(state) : null;
+    if (spare !== null) report.note({ is: "versions-kept/spare", bytes: spare.bytes });
+    tally.heldBytes += spare?.bytes ?? 0;
     report.extras.space = { heldBytes: Math.round(tally.heldBytes), freedBytes: 0 };
     if (report.transactions().length === 0) {
       const similar = similarTo(state, selector);

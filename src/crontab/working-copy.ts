@@ -119,8 +119,8 @@ export class WorkingCopy implements Disposable {
     const common = decode(stored.value);
     const isChanged = !isSameText(common, copy.value);
     if (!isChanged && !looks) return OK;
-    // A killed owner may have left the original, which it parked, only in the cache.
-    const durable = isChanged && looks ? writing.syncFileSystem("a killed owner's crontab", folder) : OK;
+    // The version that has left the copy's place must be safe in its claim before cron lets go of it.
+    const durable = isChanged ? writing.syncFileSystem("a crontab's earlier version", folder) : OK;
     const text = durable.ok ? this.#install(common, copy.value) : durable;
     if (!text.ok || (!isChanged && isSameText(text.value, common))) return text.ok ? OK : text;
     const synced = isChanged ? this.#syncSpool() : OK;

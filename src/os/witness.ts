@@ -8,6 +8,7 @@ import type { RootedPath } from "../base/path.js";
 import { coveredBy, isFileName, join, ROOT } from "../base/path.js";
 import type { Addon } from "../disk/addon/addon.js";
 import type { Directory } from "../disk/directory.js";
+import { peekText } from "./peek.js";
 
 /** Who changed a path last, and whether the other side has changed it too. Null if nobody was seen to. */
 export type Testimony = (path: RootedPath) => { readonly last: "command" | "others"; readonly isAlone: boolean } | null;
@@ -109,6 +110,8 @@ class KernelWitness implements Witness {
 }
 
 export function kernelWitness(addon: Addon): Witness | null {
+  // A filter of system calls may kill for fanotify's.
+  if (/^Seccomp:\s*2/m.test(peekText("/proc/self/status"))) return null;
   const forks = addon.watchForks();
   const files = forks < 0 ? forks : addon.watchFiles();
   if (forks >= 0 && files < 0) addon.close(forks);

@@ -26,7 +26,7 @@ export interface Manager {
   start(names: readonly UnitName[], wait: boolean, deadlineMs: number): Outcome<unknown>;
   /** Starts them as the dependencies of a passing unit, which `RefuseManualStart=` allows. */
   pullIn(names: readonly UnitName[], wait: boolean, deadlineMs: number): Outcome<unknown>;
-  /** Runs a program as a passing service that nothing else depends on. It has been executed when this returns. */
+  /** Runs a program that forks, as a passing service that nothing else depends on. Its first process has ended when this returns. */
   launch(name: UnitName, description: string, argv: readonly string[]): Outcome<unknown>;
   /** Has the targets that the boot is on its way to look again at what they want. */
   replanBoot(): Outcome<unknown>;
@@ -48,6 +48,8 @@ export interface LiveSystem {
   readonly processes: Processes | null;
   /** This very program: the words that start it for as long as this process lives, and its file if it is only one. */
   readonly self: { readonly argv: readonly string[]; readonly executable: RootedPath | null };
+  /** A pipe that another process can open by its path. It ends with this process, and gives a line only once it is released. */
+  lifeline(): Outcome<{ readonly path: string; release(): void }>;
   mayExecute(path: RootedPath): boolean;
   /** Moves this process into a scope of its own. False if it stays where it is. */
   leaveUnit(): boolean;

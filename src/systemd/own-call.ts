@@ -6,14 +6,8 @@ import type { Domain } from "../base/domain.js";
  * With the variables that lead to the same records, whatever the unit's own are. And by way of the system's programs, since SELinux
  * lets a manager execute those, but nothing in a home, in /tmp or in /var/lib.
  */
-export function callIn({ variables }: Domain, argv: readonly string[]): string[] {
-  return [
-    ...(variables.length === 0 ? [] : ["/usr/bin/env", ...variables]),
-    "/bin/sh",
-    "-c",
-    'exec "$0" "$@"',
-    ...argv,
-  ];
+export function callIn({ variables }: Domain, argv: readonly string[], script = 'exec "$0" "$@"'): string[] {
+  return [...(variables.length === 0 ? [] : ["/usr/bin/env", ...variables]), "/bin/sh", "-c", script, ...argv];
 }
 
 /** For an `Exec…=` line. */

@@ -80,13 +80,17 @@ export class Systemctl implements Manager {
 
   stage(): Outcome<BootStage> {
     const state = this.#own("SystemState");
-    if (!state.ok || (state.value !== "initializing" && state.value !== "starting")) return state.ok ? ok("up") : state;
+    if (!state.ok) return state;
     if (state.value === "initializing") return ok(this.group === null ? "early-boot" : "starting");
-    // One stuck job keeps a manager starting for ever. That is no reason not to wait, unless that job may be the caller.
-    const goal = this.show(["default.target" as UnitName]);
-    if (!goal.ok) return goal;
     const isInUnit = this.group === null && process.env.INVOCATION_ID !== undefined;
-    return ok(goal.value[0]?.activeState === "active" && !isInUnit ? "up" : "starting");
+    if (state.value !== "starting" && !isInUnit) return ok("up");
+    const targets = this.show(["basic.target", "default.target"] as UnitName[]);
+    if (!targets.ok) return targets;
+    const [basic, goal] = targets.value;
+    // After a soft reboot, systemd 254 and 255 say from the first moment that they are running.
+    if (state.value !== "starting") return ok(basic?.activeState !== "active" && basic?.hasJob ? "early-boot" : "up");
+    // One stuck job keeps a manager starting for ever. That is no reason not to wait, unless that job may be the caller.
+    return ok(goal?.activeState === "active" && !isInUnit ? "up" : "starting");
   }
 
   show(names: readonly UnitName[]): Outcome<LoadedUnit[]> {
@@ -137,7 +141,9 @@ export class Systemctl implements Manager {
 
   pullIn(names: readonly UnitName[], wait: boolean, deadlineMs: number): Outcome<unknown> {
     return tryMap(batchesOf(names, MAX_NAMES_PER_CALL), (batch) => {
-      const relations = batch.flatMap((name) => [`--property=Wants=${name}`, `--property=After=${name}`]);
+      // It reads a list as words, in which a backslash escapes the next character.
+      const words = batch.map((name) => name.replaceAll("\\", "\\\\"));
+      const relations = words.flatMap((name) => [`--property=Wants=${name}`, `--property=After=${name}`]);
       const options = ["--quiet", "--collect", "--service-type=oneshot", ...(wait ? [] : ["--no-block"])];
       return this.#run("systemd-run", [...options, ...relations, "--", "/bin/true"], ["start", ...batch], deadlineMs);
     });
@@ -150,7 +156,13 @@ export class Systemctl implements Manager {
       "Before=shutdown.target",
       "SyslogIdentifier=mothball",
     ];
-    const options = ["--quiet", "--collect", "--service-type=exec", `--unit=${name}`, `--description=${description}`];
+    const options = [
+      "--quiet",
+      "--collect",
+      "--service-type=forking",
+      `--unit=${name}`,
+      `--description=${description}`,
+    ];
     const args = [
       ...options,
       ...properties.map((one) => `--property=${one}`),

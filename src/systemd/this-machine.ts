@@ -7,7 +7,7 @@ import { QUERY_DEADLINE_MS } from "../base/limits.js";
 import type { ManagerId } from "../base/manager-id.js";
 import type { RootedPath } from "../base/path.js";
 import { lastPart, parentOf, parsePath } from "../base/path.js";
-import { type Outcome, ok } from "../base/result.js";
+import { fail, type Outcome, ok } from "../base/result.js";
 import type { Addon } from "../disk/addon/addon.js";
 import type { Root } from "../disk/root.js";
 import { firstExecutable, runChild } from "../os/child.js";
@@ -111,6 +111,16 @@ function itself(): LiveSystem["self"] {
     : { argv: [own, process.argv[1] ?? ""], executable: null };
 }
 
+function lifeline(addon: Addon): ReturnType<LiveSystem["lifeline"]> {
+  const ends = new Int32Array(2);
+  if (addon.pipe(ends) < 0) return fail({ is: "io-error", errno: "EMFILE", action: "open", path: "a pipe" });
+  const [reading = 0, writing = 0] = ends;
+  return ok({
+    path: `/proc/${process.pid}/fd/${reading}`,
+    release: () => void addon.write(writing, Buffer.from("\n")),
+  });
+}
+
 export function thisMachine(addon: Addon, root: Root): LiveSystem {
   const answer = root.top.isProcessRoot();
   const isOwnRoot = answer.ok && answer.value;
@@ -124,6 +134,7 @@ export function thisMachine(addon: Addon, root: Root): LiveSystem {
     userManagers: () => (manager === "system" ? userManagers(addon, own) : ok([])),
     processes: isOwnRoot ? realProcesses(addon) : null,
     self: itself(),
+    lifeline: () => lifeline(addon),
     mayExecute: (path) => firstExecutable(path) !== undefined,
     leaveUnit: () => leaveUnit(runner, manager),
     timeOf: (sinceBoot) => Date.now() - (Number(process.hrtime.bigint() / 1000n) - sinceBoot) / 1000,

@@ -1,10 +1,10 @@
-/** A watcher is a second mothball in a passing unit, outside the caller's control group, which undoes a `run` that is killed. */
+/** A watcher is a passing unit, outside the caller's control group, which undoes a `run` that is killed. */
 
 import { isUp } from "../../recovery/unit-snapshot.js";
 import type { Domain } from "../base/domain.js";
-import { QUERY_DEADLINE_MS } from "../base/limits.js";
 import type { TransactionId, UnitName } from "../base/names.js";
 import type { Outcome } from "../base/result.js";
+import { ok } from "../base/result.js";
 import { BOOT_UNIT, namesOf, RESCUE_PREFIX, WATCHER_PREFIX } from "../base/units.js";
 import type { LiveSystem } from "./manager.js";
 import { callIn } from "./own-call.js";
@@ -13,24 +13,30 @@ const watcherOf = (id: TransactionId): UnitName => `${WATCHER_PREFIX}${id}.servi
 
 const bootUnitsOf = (id: TransactionId): UnitName[] => [BOOT_UNIT, `${RESCUE_PREFIX}${id}.service` as UnitName];
 
+/** A shell holds the executable open and waits on the lifeline. Only if that ends without a line does a second mothball start. */
+const WAITING = 'exec 3<"$1" 4<"$0"; shift; { read -r _ <&4 || exec /proc/self/fd/3 "$@"; } &';
+
 export class Watchers {
-  readonly #started: UnitName[] = [];
+  readonly #releases: (() => void)[] = [];
 
   constructor(
     private readonly live: LiveSystem,
     private readonly domain: Domain,
   ) {}
 
-  /** Starts one that outlives this process. */
-  leave(id: TransactionId): Outcome<unknown> {
+  /** Starts one that goes to work when this process ends, unless the function that this gives has been called. */
+  leave(id: TransactionId): Outcome<() => void> {
     const { own, self } = this.live;
-    const call = callIn(this.domain, [...self.argv, "recover", "--watch", id]);
-    return own.launch(watcherOf(id), `Undo the mothball run ${id} if it is killed`, call);
+    const lifeline = this.live.lifeline();
+    if (!lifeline.ok) return lifeline;
+    const call = callIn(this.domain, [lifeline.value.path, ...self.argv, "recover", "--watch", id], WAITING);
+    const launched = own.launch(watcherOf(id), `Undo the mothball run ${id} if it is killed`, call);
+    return launched.ok ? ok(lifeline.value.release) : launched;
   }
 
   start(id: TransactionId): Outcome<unknown> {
     const started = this.leave(id);
-    if (started.ok) this.#started.push(watcherOf(id));
+    if (started.ok) this.#releases.push(started.value);
     return started;
   }
 
@@ -48,9 +54,8 @@ export class Watchers {
     if (failed.length > 0) this.live.own.resetFailed(namesOf(failed));
   }
 
-  /** One that cannot be stopped ends by itself, with this process. */
   stopAll(): void {
-    if (this.#started.length > 0) this.live.own.stop(this.#started.splice(0), QUERY_DEADLINE_MS);
+    for (const release of this.#releases.splice(0)) release();
   }
 
   /** Whether nobody can have worked on the machine since a `run` died: its watcher is still there, or the boot has only just begun. */
@@ -64,10 +69,5 @@ export class Watchers {
   /** Once a drop-in that calls mothball has been written. */
   reloadOwnUnits(): Outcome<unknown> {
     return this.live.own.reload();
-  }
-
-  /** Once a rescue unit's file has gone. If this fails, the unit only stays listed until the next reload. */
-  forgetRescue(): void {
-    if (this.live.whyNoSystemd() === null) this.live.own.reload();
   }
 }

@@ -238,11 +238,10 @@ export class GuardChecker {
     const copy = machine.fork();
     if (copy.systemd === null && copy.quirks.executable && copy.find(/\/pending\/./).length > 0) {
       const rescue = copy.find(/mothball-rescue-\w+(?:\.service)?$/).map(([, { data, target }]) => target ?? data);
-      assert.match(
-        rescue.join(" "),
-        /^(?=.*ExecStart=.*15min\n)(?=.* \/\S*systemd\S*service\b)(?=.*\bELF\b)/s,
-        `the next boot has no whole rescue to run: ${rescue}`,
+      const parts = [/^ELF$/, /^\/.*\.service$/, /ExecStart=.*15min\n$/s].map((part) =>
+        rescue.some((one) => part.test(one)),
       );
+      assert.deepEqual(parts, [true, true, true], "the next boot has a whole rescue to run");
     }
     if (copy.systemd === null) copy.boot(true);
     else copy.watch().must("recover");

@@ -88,7 +88,11 @@ const PLOTS = {
     );
     machine.must("seal acme").manager.start(["acme.service"]);
     const timerAlone = ["acme acme.timer"];
-    expect("run acme --guard /opt/acme --successor none.timer=acme.timer -- install", timerAlone, timerAlone);
+    expect(
+      "run acme --stop-first --guard /opt/acme --successor none.timer=acme.timer -- install",
+      timerAlone,
+      timerAlone,
+    );
   },
 
   "a notifier that is kept, and that the installer starts"(random) {

@@ -165,6 +165,10 @@ export class SimulatedSystemd {
         isInGroup: (pid, group) => this.processes.some((one) => one.pid === pid && group.endsWith(`/${one.unit}`)),
       },
       self: { argv: ["mothball"], executable },
+      lifeline: () => ({
+        ok: true,
+        value: { path: "/pipe", release: () => system.stop(session.launched.splice(0, 1)) },
+      }),
       mayExecute: () => true,
       leaveUnit: () => false,
       timeOf: (sinceBoot) => sinceBoot / 1000,
@@ -185,7 +189,7 @@ export const NO_SYSTEMD = {
 /** A manager together with the disk that it reads. */
 class Session {
   constructor(systemd, storage) {
-    Object.assign(this, { systemd, storage, units: systemd.units }, directoriesOf(systemd));
+    Object.assign(this, { systemd, storage, units: systemd.units, launched: [] }, directoriesOf(systemd));
   }
 
   call(name, args) {
@@ -401,6 +405,7 @@ class Session {
   }
 
   launch(name) {
+    this.launched.push(name);
     this.#set(name, { state: "active", ranFrom: "" });
     return OK;
   }

@@ -38,7 +38,7 @@ export function expectVersion(box, version, { extra = 0, where = "" } = {}) {
   const daemons = "ps -eo args= | grep '^/bin/sleep [0-9]*d [0-9]*d'";
   const seen = box.sh(`for i in $(seq 100); do ${daemons} && break; sleep 0.05; done
     cat /etc/acme/config; grep -o 'sleep [0-9]*d' /opt/acme/bin/acmed; ls /etc/cron.d | grep acme
-    systemctl list-units --all --plain --no-legend 'mothball-[wr][ae][ts]*'; find /etc/systemd /var/lib/mothball -name 'mothball-rescue*'`);
+    systemctl list-units --plain --no-legend 'mothball-[wr][ae][ts]*'; find /etc/systemd /var/lib/mothball -name 'mothball-rescue*'`);
   assert.deepEqual(
     [seen.split("\n"), standingOf(box, "acme"), box.failed()],
     [

@@ -37,5 +37,6 @@ export type GuardProblems<Caused> = {
   "still-running/twice": { unit: string; successor: string };
   "target-absent/successor": { unit: string };
   "no-boot-recovery/watcher": Caused;
+  "no-boot-recovery/unit": Caused;
   "no-boot-recovery/noexec": AtPath;
 };

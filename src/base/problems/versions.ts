@@ -16,6 +16,7 @@ export type VersionProblems<Caused> = {
   "version-not-kept/no-room": OfProduct & Caused & { version: number };
   "version-damaged": OfProduct & AtPath & { version: number; at: string; isMissing: boolean };
   "version-damaged/verify": Caused & { id: string };
+  "versions-kept/spare": { bytes: number };
   "versions-kept": OfProduct & { versions: readonly number[]; bytes: number };
   "path-in-use/data": AtPath;
   "protected-path/packaged": OfProduct & AtPath;

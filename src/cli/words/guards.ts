@@ -164,6 +164,11 @@ export const guardWords: Wording<GuardProblems<Caused>> = {
   "target-absent/successor": ({ unit }) => `The successor ${unit} is not installed, and had nothing to take over from.`,
   "no-boot-recovery/watcher": ({ cause }, describe) =>
     `If this run is killed, it is undone only by the next boot or by mothball recover. ${describe(cause).message}`,
+  "no-boot-recovery/unit": ({ cause }, describe) =>
+    say(
+      `After a power cut, this run is undone only by mothball recover: no rescue unit can be written. ${describe(cause).message}`,
+      "Install mothball's package, whose boot unit needs none",
+    ),
   "no-boot-recovery/noexec": ({ path }) =>
     say(
       `After a power cut, mothball recover must be run by hand: ${path} may not be executed there.`,

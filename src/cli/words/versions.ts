@@ -52,6 +52,8 @@ export const versionWords: Wording<VersionProblems<Caused>> = {
     ...say(describe(cause).message, "To let that version go", ["discard", `uid:${id}`]),
     exit: EXIT.attention,
   }),
+  "versions-kept/spare": ({ bytes }) =>
+    `A copy of mothball itself takes ${readableSize(bytes)}. Rescue units run it after a power cut, and gc frees it.`,
   "versions-kept": ({ name, versions, bytes }) => ({
     message: `${name} can be rolled back to version ${versions.join(" or ")}. That takes ${readableSize(bytes)}.`,
     details: { name, versions },

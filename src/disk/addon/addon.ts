@@ -47,6 +47,7 @@ export interface Addon {
   isTerminal(fd: number): number;
   exit(status: number): never;
   memoryFile(): number;
+  pipe(ends: Int32Array): number;
   spawn(strings: Uint8Array, settings: Int32Array, uid: number, gid: number): number;
   awaitChild(pid: number, milliseconds: number): number;
   watchForks(): number;

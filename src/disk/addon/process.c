@@ -1,6 +1,7 @@
 /* What the process needs besides files, where Node's own way is missing or takes milliseconds to load. */
 #include "wrap.h"
 
+#include <fcntl.h>
 #include <grp.h>
 #include <linux/memfd.h>
 #include <poll.h>
@@ -79,6 +80,12 @@ WRAP(exit) {
 
 WRAP(memoryFile) {
   RETURN(syscall(SYS_memfd_create, "output", MFD_CLOEXEC));
+}
+
+WRAP(pipe) {
+  size_t length;
+  int *ends = take_array(&a, napi_int32_array, 2, &length);
+  RETURN(pipe2(ends, O_CLOEXEC));
 }
 
 typedef struct {
@@ -172,7 +179,7 @@ bool define_process(napi_env env, napi_value exports) {
   const napi_property_descriptor properties[] = {
       FUNCTION(sha256),       FUNCTION(random),     FUNCTION(catchSignal),
       FUNCTION(caughtSignal), FUNCTION(isTerminal), FUNCTION(exit),
-      FUNCTION(memoryFile),   FUNCTION(spawn),      FUNCTION(awaitChild),
+      FUNCTION(memoryFile), FUNCTION(pipe),   FUNCTION(spawn),      FUNCTION(awaitChild),
       FUNCTION(openProcess),  FUNCTION(signalProcess),
   };
   return DEFINE(properties);

@@ -1,8 +1,10 @@
 /**
  * Where mothball's own boot unit would not undo a `run` after a power cut, the run installs a unit of its own, with a copy of
- * this executable. The copy comes first and goes last, so one listing of the state directory shows whether anything is left.
+ * this executable. The copy gets the run's name first and loses it last, so one listing of the state directory shows whether anything
+ * is left. Between runs it is the spare, and the next run takes it instead of copying again.
  */
 
+import { SPARE_EXECUTABLE } from "../../../journal/layout.js";
 import { bytesOf } from "../../base/bytes.js";
 import { ownPlace } from "../../base/domain.js";
 import { MAX_CONFIG_BYTES } from "../../base/limits.js";
@@ -19,6 +21,8 @@ import {
 } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach, unfinished } from "../../base/result.js";
 import { BOOT_UNIT, RESCUE_PREFIX, WATCHER_PREFIX } from "../../base/units.js";
+import { millisecondsOf } from "../../changes/data/signs.js";
+import { ClaimHomes } from "../../changes/guard/claims.js";
 import { copyContent } from "../../disk/content.js";
 import type { Directory } from "../../disk/directory.js";
 import { fileIdOf } from "../../disk/disk.js";
@@ -28,6 +32,7 @@ import { callIn, commandLineOf } from "../../systemd/own-call.js";
 import { bootUnitIn } from "../../units/boot-unit.js";
 import { linkDirectoryOf } from "../../units/directories.js";
 import { missingAbove } from "../handover/relink.js";
+import type { State } from "../state/access.js";
 import type { Owner } from "../state/owner.js";
 
 const unitsIn = ({ domain }: Root): RootedPath => linkDirectoryOf(ownPlace(domain));
@@ -94,13 +99,22 @@ function copyExecutable(
   const opened = context.root.withParent(executable, (parent, own) => parent.open(own, "read"));
   if (!opened.ok || opened.value === null) return opened.ok ? fail({ is: "entry-changed", path: executable }) : opened;
   using original = opened.value;
-  const stat = original.describe();
-  const created = stat.ok ? root.create(state, name, new Uint8Array()) : stat;
-  if (!stat.ok || !created.ok) return created;
+  const [stat, spare] = [original.describe(), state.stat(SPARE_EXECUTABLE)];
+  if (!stat.ok || !spare.ok) return stat.ok ? spare : stat;
+  // No other executable has changed at that very moment, and the copy is given that time only once it is durable.
+  const { size, ctime } = stat.value;
+  if (spare.value?.size === size && String(spare.value.mtime) === String(ctime)) {
+    const taken = root.move(state, SPARE_EXECUTABLE, state, name);
+    return taken.ok ? root.sync("a rescue's executable", state) : taken;
+  }
+  const cleared = root.remove(state, SPARE_EXECUTABLE);
+  const created = cleared.ok ? root.create(state, name, new Uint8Array()) : cleared;
+  if (!created.ok) return created;
   using copy = created.value;
-  const copied = copyContent(root, original, copy, stat.value);
-  const runnable = copied.ok ? root.setMode(copy, 0o700) : copied;
-  return runnable.ok ? root.sync("a rescue's executable", copy, state) : runnable;
+  let step: Outcome<unknown> = copyContent(root, original, copy, stat.value);
+  if (step.ok) step = root.setMode(copy, 0o700);
+  if (step.ok) step = root.sync("a rescue's executable", copy, state);
+  return step.ok ? root.setMtime(copy, null, ctime) : step;
 }
 
 function enableUnit(owner: Owner, id: TransactionId): Outcome<unknown> {
@@ -161,9 +175,17 @@ function removeUnit({ root: writing, context: { root } }: Owner, id: Transaction
   );
 }
 
+/** One that was cut short has not been made executable. */
+function keepAsSpare({ root }: Owner, state: Directory, name: FileName): Outcome<unknown> {
+  const stat = state.stat(name);
+  if (!stat.ok || stat.value === null) return stat;
+  const kept = stat.value.mode & 0o100 ? root.replace(state, name, state, SPARE_EXECUTABLE) : null;
+  return kept?.ok ? kept : root.remove(state, name);
+}
+
 /** Those of every transaction that has no work outstanding. */
 export function removeRescues(owner: Owner): Outcome<void> {
-  const { root, services } = owner.context;
+  const { root } = owner.context;
   const [names, pending] = [owner.store.namesAtTop(), owner.store.pendingNames()];
   if (!names.ok || !pending.ok) return names.ok ? (pending as Outcome<never>) : names;
   const ids = names.value
@@ -173,8 +195,8 @@ export function removeRescues(owner: Owner): Outcome<void> {
     ids.filter((id) => !pending.value.some((marker) => marker.startsWith(id))),
     (id) => {
       const removed = removeUnit(owner, id);
-      if (removed.ok) services.watchers.forgetRescue();
-      return removed.ok ? within(root, root.domain.state, (state) => owner.root.remove(state, copyName(id))) : removed;
+      // The manager may list the unit until its next reload. Without the copy it does nothing.
+      return removed.ok ? within(root, root.domain.state, (state) => keepAsSpare(owner, state, copyName(id))) : removed;
     },
   );
 }
@@ -189,6 +211,10 @@ export function arrangeRecovery(owner: Owner, id: TransactionId): Outcome<void> 
   if (!started.ok) report.warn({ is: "no-boot-recovery/watcher", cause: started.error });
   const { executable } = live.self;
   if (executable === null || isRecoveredAtBoot(root, executable)) return OK;
+  // A service under ProtectSystem= cannot write a unit. Its watcher is not held to that.
+  const writable = new ClaimHomes(root).of(unitsIn(root));
+  const refusal = writable.ok ? writable.value.writable : writable;
+  if (!refusal.ok) return ok(report.warn({ is: "no-boot-recovery/unit", cause: refusal.error }));
   const copy = installRescue(owner, id, executable);
   if (copy.ok && !live.mayExecute(copy.value)) report.warn({ is: "no-boot-recovery/noexec", path: copy.value });
   return copy.ok ? OK : copy;
@@ -201,4 +227,16 @@ export function withoutRescue(owner: Owner, outcome: Outcome<unknown>): Outcome<
   if (removed.ok) return outcome.ok ? OK : outcome;
   if (!outcome.ok) owner.context.report.warn(outcome.error);
   return fail(unfinished(removed.error));
+}
+
+/** The spare's size, and when it was last used. Null if there is none. */
+export function spareExecutableIn({
+  context: { root },
+}: State): { readonly bytes: number; readonly usedAt: number } | null {
+  const stat = root.withParent(join(root.domain.state, SPARE_EXECUTABLE), (state, name) => state.stat(name));
+  return stat.ok && stat.value !== null ? { bytes: stat.value.size, usedAt: millisecondsOf(stat.value.ctime) } : null;
+}
+
+export function removeSpareExecutable({ root, context }: Owner): Outcome<unknown> {
+  return within(context.root, context.root.domain.state, (state) => root.remove(state, SPARE_EXECUTABLE));
 }
