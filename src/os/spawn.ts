@@ -22,6 +22,8 @@ const SIGNAL_LOOK_MS = 1000;
 type Options = Pick<ChildOptions, "deadlineMs" | "user" | "environment"> & {
   /** It is killed if mothball has got a signal. */
   readonly heedsSignals?: true;
+  /** Work to do while it runs. */
+  readonly meanwhile?: (() => unknown) | undefined;
 };
 
 function contentsOf(fd: number): Buffer {
@@ -56,6 +58,7 @@ export function spawnAndWait(addon: Addon, argv: readonly string[], options: Opt
   const [output, errors] = [addon.memoryFile(), addon.memoryFile()];
   try {
     const pid = output < 0 || errors < 0 ? Math.min(output, errors) : spawn(addon, argv, options, [output, errors]);
+    options.meanwhile?.();
     const ended = pid < 0 ? err(`could not be run (errno ${-pid})`) : awaitEnd(addon, pid, options);
     if (!ended.ok) return ended;
     const [signal, status] = [ended.value & 0x7f, ended.value >> 8];

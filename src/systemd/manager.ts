@@ -19,7 +19,8 @@ export interface Manager {
   show(names: readonly UnitName[]): Outcome<LoadedUnit[]>;
   /** The services and triggers that are active now. */
   listActive(): Outcome<ActiveUnits>;
-  reload(): Outcome<unknown>;
+  /** It is the slowest call, so it may be given other work to call `meanwhile`. */
+  reload(meanwhile?: () => unknown): Outcome<unknown>;
   /** It does not spread to the units that only require these. */
   stop(names: readonly UnitName[], deadlineMs: number): Outcome<unknown>;
   resetFailed(names: readonly UnitName[]): Outcome<unknown>;

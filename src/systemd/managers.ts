@@ -35,6 +35,7 @@ export type Round = Circumstances & {
   /** Words a failure that does not count. */
   readonly excuse: (manager: ManagerId, cause: Problem) => Problem;
   readonly isCalledOff?: ManagerView["isCalledOff"];
+  readonly meanwhile?: ManagerView["meanwhile"];
 };
 
 export const mayStillRun: Round["excuse"] = (manager, cause) => ({ is: "still-running/manager", manager, cause });
@@ -104,6 +105,7 @@ export class Managers {
         manager,
         records: new UnitRecords(recorded, parked, manager.id, round),
         isCalledOff: round.isCalledOff ?? (() => false),
+        meanwhile: round.meanwhile,
       });
       // No user can put mothball inside a unit, unless that user is the caller.
       if (!visited.ok && (counts || visited.error.is === "inside-unit")) return visited;

@@ -22,6 +22,8 @@ export type ManagerView = {
   readonly records: UnitRecords;
   /** Whether the caller has given up waiting for units to stay up. */
   readonly isCalledOff: () => boolean;
+  /** Work that can be done during a reload. It may be called any number of times. */
+  readonly meanwhile?: (() => unknown) | undefined;
 };
 
 function withFiles(root: Root, unit: LoadedUnit): Outcome<SeenUnit> {
@@ -119,7 +121,7 @@ export function reconcile(view: ManagerView, moment: Moment, goal = new Map<Unit
     ...(moment === "sealed" ? records.dependents : []),
     ...(guarded ? [...records.currentUnits.keys(), ...(records.circumstances.disturbed ?? [])] : []),
   ];
-  const reloaded = reloads ? manager.reload() : OK;
+  const reloaded = reloads ? manager.reload(view.meanwhile) : OK;
   if (!reloaded.ok) return reloaded;
   const stage = stopped || moment === "sealed" ? manager.stage() : ok("up" as const);
   if (!stage.ok) return stage;

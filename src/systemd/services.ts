@@ -77,6 +77,9 @@ export type HandOverAttempt = {
   readonly confirm: () => Outcome<void>;
 };
 
+/** What comes after the old notifier's end: a seal, which reloads anyway, or work that need not wait for the reload. */
+type Afterwards = Pick<Round, "meanwhile"> & { readonly sealFollows?: boolean };
+
 /** With the managers of units that no target named. */
 function audiencesOf({ audiences, unitStates }: Recorded): Audience[] {
   return [...new Set([...audiences, ...unitStates.map(({ manager }) => manager)])];
@@ -165,7 +168,11 @@ export class Services {
   }
 
   /** Takes the old notifier's units down, or where that is forbidden, says which stay up. */
-  #takeDown(recorded: Recorded, moment: Moment, sealFollows = false): Outcome<UnitsSeen[]> {
+  #takeDown(
+    recorded: Recorded,
+    moment: Moment,
+    { sealFollows = false, meanwhile }: Afterwards = {},
+  ): Outcome<UnitsSeen[]> {
     const managers = this.#managers;
     const pausing = moment === "before-move" && recorded.pauses ? managedIn(recorded) : [];
     const audiences = [...audiencesOf(recorded), ...managersOf(pausing)];
@@ -174,18 +181,22 @@ export class Services {
     const mayWait = sealFollows && leave === "act" && managers.leaveTo("start", starting, false) === "act";
     const allSeen: UnitsSeen[] = [];
     const isIdle = leave === "none" || (leave === "look" && moment === "before-move");
-    const done = managers.each(recorded, { audiences: isIdle ? [] : audiences, excuse: mayStillRun }, (view) => {
-      const early = mayWait && view.records.successors.size > 0 ? lookAtRetired(view) : null;
-      if (early?.ok && canReloadAtSeal(view.records, early.value.snapshot)) {
-        this.#unreloaded.add(view.manager.id);
-        return ok(allSeen.push(early.value));
-      }
-      const seen = leave === "act" ? this.#reach(view, moment) : lookAtRetired(view);
-      if (!seen.ok) return seen;
-      for (const { name, manager } of leave === "act" ? [] : liveIn(seen.value, view.manager.id))
-        managers.warn({ is: "still-running/unit", unit: name, manager });
-      return ok(allSeen.push(seen.value));
-    });
+    const done = managers.each(
+      recorded,
+      { audiences: isIdle ? [] : audiences, excuse: mayStillRun, meanwhile },
+      (view) => {
+        const early = mayWait && view.records.successors.size > 0 ? lookAtRetired(view) : null;
+        if (early?.ok && canReloadAtSeal(view.records, early.value.snapshot)) {
+          this.#unreloaded.add(view.manager.id);
+          return ok(allSeen.push(early.value));
+        }
+        const seen = leave === "act" ? this.#reach(view, moment) : lookAtRetired(view);
+        if (!seen.ok) return seen;
+        for (const { name, manager } of leave === "act" ? [] : liveIn(seen.value, view.manager.id))
+          managers.warn({ is: "still-running/unit", unit: name, manager });
+        return ok(allSeen.push(seen.value));
+      },
+    );
     return done.ok ? ok(allSeen) : done;
   }
 
@@ -225,13 +236,13 @@ export class Services {
   }
 
   /** With the files parked. It may be repeated, and much later. */
-  endOldNotifier(recorded: Recorded, moment: "retired" | "before-seal", sealFollows = false): Outcome<void> {
+  endOldNotifier(recorded: Recorded, moment: "retired" | "before-seal", afterwards: Afterwards = {}): Outcome<void> {
     const managers = this.#managers;
     const { ifRunning, parked, claim, processesToEnd: proven } = recorded;
     const isStrict = ifRunning === "end" || ifRunning === "end-at-seal";
     if (moment === "before-seal" && !isStrict) return OK;
     if (moment === "before-seal") managers.forgetUsers();
-    const allSeen = this.#takeDown(recorded, moment, sealFollows);
+    const allSeen = this.#takeDown(recorded, moment, afterwards);
     const { processes } = this.live;
     const ends = endsProcesses(recorded, moment);
     if (!allSeen.ok || processes === null || (isStrict && !ends)) return allSeen.ok ? OK : allSeen;

@@ -15,7 +15,12 @@ import type { Manager } from "./manager.js";
 import { loadedUnitOf, type Properties, parseProperties, UNIT_PROPERTIES } from "./properties.js";
 
 /** Runs one of systemd's programs, with the rights that its manager needs. */
-export type Runner = (program: string, args: readonly string[], deadlineMs: number) => Result<Exited, string>;
+export type Runner = (
+  program: string,
+  args: readonly string[],
+  deadlineMs: number,
+  meanwhile?: () => unknown,
+) => Result<Exited, string>;
 
 /** Completes "Asking systemd to …". */
 function howItFailed(ran: Result<Exited, string>): string {
@@ -35,10 +40,21 @@ export class Systemctl implements Manager {
     private readonly group: string | null = null,
   ) {}
 
-  #run(program: string, args: readonly string[], request: readonly string[], deadlineMs: number): Outcome<string> {
+  #run(
+    program: string,
+    args: readonly string[],
+    request: readonly string[],
+    deadlineMs: number,
+    meanwhile?: () => unknown,
+  ): Outcome<string> {
     if (this.#hung !== null) return this.#hung;
     const scope = this.id === "system" ? "--system" : "--user";
-    const ran = this.runner(program, [scope, "--no-ask-password", ...args], Math.min(deadlineMs, this.patienceMs));
+    const ran = this.runner(
+      program,
+      [scope, "--no-ask-password", ...args],
+      Math.min(deadlineMs, this.patienceMs),
+      meanwhile,
+    );
     if (ran.ok && ran.value.status === 0) return ok(ran.value.stdout.toString("utf8"));
     const failure = fail({
       is: "systemd-failed",
@@ -123,8 +139,14 @@ export class Systemctl implements Manager {
       : listed;
   }
 
-  reload(): Outcome<unknown> {
-    return this.#ask(["daemon-reload"], [], DEFAULT_JOB_DEADLINE_MS);
+  reload(meanwhile?: () => unknown): Outcome<unknown> {
+    return this.#run(
+      "systemctl",
+      ["--no-pager", "daemon-reload"],
+      ["daemon-reload"],
+      DEFAULT_JOB_DEADLINE_MS,
+      meanwhile,
+    );
   }
 
   stop(names: readonly UnitName[], deadlineMs: number): Outcome<unknown> {

@@ -51,12 +51,12 @@ function whyForbidden(names: readonly string[], action: "stop" | "start"): strin
 
 /** A user's manager is asked as that user, over its private socket, so root never trusts that user's directory. */
 function runnerFor(addon: Addon, uid: ManagerId, runtime = `/run/user/${uid}`): Runner {
-  return (program, args, deadlineMs) => {
+  return (program, args, deadlineMs, meanwhile) => {
     const argv = [firstExecutable(`/usr/bin/${program}`, `/bin/${program}`) ?? `/usr/bin/${program}`, ...args];
-    if (uid === "system") return spawnAndWait(addon, argv, { deadlineMs });
+    if (uid === "system") return spawnAndWait(addon, argv, { deadlineMs, meanwhile });
 
     const user = { uid, gid: Number(peekStat(runtime)?.gid ?? uid) };
-    return spawnAndWait(addon, argv, { deadlineMs, user, environment: { XDG_RUNTIME_DIR: runtime } });
+    return spawnAndWait(addon, argv, { deadlineMs, meanwhile, user, environment: { XDG_RUNTIME_DIR: runtime } });
   };
 }
 

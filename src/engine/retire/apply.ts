@@ -123,9 +123,17 @@ function commit(owner: Owner, { transaction }: Applied): Outcome<Transaction> {
 }
 
 /** What is left after the commit. Recovery enters here too. */
-export function finishRetire(owner: Owner, transaction: Transaction, manifest: Manifest): Outcome<void> {
+export function finishRetire(
+  owner: Owner,
+  transaction: Transaction,
+  manifest: Manifest,
+  meanwhile?: () => unknown,
+): Outcome<void> {
   owner.context.report.list(transaction, "retired", manifest);
-  const reloaded = owner.context.services.endOldNotifier(recordedIn(manifest), "retired", isRun(manifest));
+  const reloaded = owner.context.services.endOldNotifier(recordedIn(manifest), "retired", {
+    sealFollows: isRun(manifest),
+    meanwhile,
+  });
   // A run keeps its marker in `pending/` until the seal.
   return reloaded.ok && !isRun(manifest) ? owner.finish(transaction, manifest) : reloaded;
 }

@@ -7,6 +7,7 @@ import { PACKAGES_NOTE } from "../../../journal/notes.js";
 import { warnOfHarm } from "../../advice/warn-of-harm.js";
 import { DEFAULT_SETTLE_SECONDS } from "../../base/limits.js";
 import type { TransactionId } from "../../base/names.js";
+import { once } from "../../base/once.js";
 import { coveredBy, isSlash } from "../../base/path.js";
 import type { Outcome } from "../../base/result.js";
 import { fail, OK, ok, tryEach, unfinished } from "../../base/result.js";
@@ -178,8 +179,9 @@ export function finishAttempt(
   { seen, advise }: Attempt,
   { transaction, manifest }: Committed,
 ): Outcome<void> {
-  const finished = finishRetire(owner, transaction, manifest);
-  const packages = finished.ok ? advise() : [];
+  const advised = once(advise);
+  const finished = finishRetire(owner, transaction, manifest, advised);
+  const packages = finished.ok ? advised() : [];
   // It only serves a later warning, so a failure to write it is no fault.
   if (packages.length > 0) owner.writer.note(manifest, PACKAGES_NOTE, packages);
   owner.context.report.adopt(seen.remarks);
