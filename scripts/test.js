@@ -1,6 +1,6 @@
 /** npm test [-- FOLDER|FILE...], npm run test:quick: builds, then runs the tests under test/. */
 import { spawnSync } from "node:child_process";
-import { statSync } from "node:fs";
+import { readdirSync, statSync } from "node:fs";
 import { buildExecutable, buildModules, defaultNode } from "./compile.js";
 import { objectionTo } from "./executable.js";
 import { at, fail, pathsBelow, top } from "./project.js";
@@ -21,7 +21,9 @@ const options = words.filter((word) => word.startsWith("--"));
 const chosen = words
   .filter((word) => !word.startsWith("--"))
   .map((word) => (word.startsWith("test") ? word : `test/${word}`));
-const files = (chosen.length > 0 ? chosen : ["test"]).flatMap((path) => {
+/** Other machines are slow to make, and have commands of their own. */
+const usual = readdirSync(at("test")).flatMap((name) => (name === "machines" ? [] : `test/${name}`));
+const files = (chosen.length > 0 ? chosen : usual).flatMap((path) => {
   const stat = statSync(at(path), { throwIfNoEntry: false }) ?? fail(`there are no tests at ${path}.`);
   if (stat.isFile()) return [path];
   return pathsBelow(at(path))

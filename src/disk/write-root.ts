@@ -3,7 +3,7 @@
 import { type FileName, join } from "../base/path.js";
 import { err, errnoOf, fail, OK, type Outcome, ok, type Problem } from "../base/result.js";
 import type { Directory } from "./directory.js";
-import type { Disk, Mtime } from "./disk.js";
+import type { Disk, Mtime, Stat } from "./disk.js";
 import { attempt, Handle, unless } from "./handle.js";
 
 export type Permissions = { readonly mode: number; readonly uid: number; readonly gid: number };
@@ -135,14 +135,23 @@ export class WriteRoot {
     return removed.ok ? ok(true) : unless(removed, ["ENOTEMPTY", "EEXIST"], false);
   }
 
-  /** Only root can give a file away; for anyone else it stays theirs. */
-  setOwner({ fd, path }: Handle, name: FileName | null, { uid, gid }: Permissions): Outcome<void> {
-    const set = attempt("set the owner of", path, name, () => this.disk.setOwner(fd, name, uid, gid));
-    return unless(set, this.disk.uid === 0 ? [] : ["EPERM"], undefined);
+  /** A file system that forces owners and modes may refuse even those that a file has. */
+  #unlessSo(set: Outcome<void>, { fd }: Handle, name: FileName | null, has: (stat: Stat) => boolean): Outcome<void> {
+    const stat = !set.ok && ["EPERM", "ENOTSUP"].includes(errnoOf(set.error)) ? this.disk.stat(fd, name) : null;
+    return stat?.ok && has(stat.value) ? OK : set;
   }
 
-  setMode({ fd, path }: Handle, mode: number): Outcome<void> {
-    return attempt("set the mode of", path, null, () => this.disk.setMode(fd, mode));
+  /** Only root can give a file away; for anyone else it stays theirs. */
+  setOwner(handle: Handle, name: FileName | null, { uid, gid }: Permissions): Outcome<void> {
+    const { fd, path } = handle;
+    const set = attempt("set the owner of", path, name, () => this.disk.setOwner(fd, name, uid, gid));
+    const owned = this.#unlessSo(set, handle, name, (stat) => stat.uid === uid && stat.gid === gid);
+    return unless(owned, this.disk.uid === 0 ? [] : ["EPERM"], undefined);
+  }
+
+  setMode(handle: Handle, mode: number): Outcome<void> {
+    const set = attempt("set the mode of", handle.path, null, () => this.disk.setMode(handle.fd, mode));
+    return this.#unlessSo(set, handle, null, (stat) => stat.mode === mode);
   }
 
   setModeAt({ fd, path }: Directory, name: FileName, mode: number): Outcome<void> {

@@ -133,3 +133,10 @@ testWith(
     assert.deepEqual(leakOf(`${at}/dropping`, `${at}/node`).names, ["--watch"]);
   },
 );
+
+test("an option that arm64 compares 32 bytes at a time is renamed there too", () => {
+  const option = "--experimental-default-config-file";
+  const image = Buffer.from(`${option.slice(0, 32)}\x01\x02`, "latin1");
+  renameOption(image, option);
+  assert.equal(image.toString("latin1", 0, 4), "--\x7fx");
+});

@@ -7,7 +7,7 @@ export const TARGETS = "acme acme.service /opt/acme --guard /etc/acme --successo
 export const CHECK = `--check 'test "$(cat /run/acme.health)" = well'`;
 
 /** `install VERSION [HOW]`. It fails or kills its caller when all is written, and the other faults are the daemon's. */
-const INSTALL = `set -e
+export const INSTALL = `set -e
 rm -rf /opt/acme; mkdir -p /opt/acme/bin /etc/acme
 case "$2" in late) trouble='sleep 2; exit 1' ;; ill) trouble='echo ill >/run/acme.health' ;; *) trouble=: ;; esac
 printf '#!/bin/sh\\n. /etc/acme/config\\necho well >/run/acme.health\\n%s\\nexec /bin/sleep %sd \${SETTING}d \${EXTRA:-0}d\\n' "$trouble" "$1" >/opt/acme/bin/acmed
