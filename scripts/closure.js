@@ -11,7 +11,7 @@ import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { compiler } from "./addon.js";
-import { KEY_CALL } from "./jitless.js";
+import { KEY_CALLS } from "./jitless.js";
 import { at, temporaryDirectory, tool } from "./project.js";
 import { plant, SAMPLE, SAMPLE_TARGETS } from "./sample.js";
 
@@ -111,7 +111,7 @@ export function renameOption(image, option) {
  */
 export function settingsOf(node) {
   const variables = witness(node, ["-e", "0"]).settings.filter((name) => /^\w+$/.test(name));
-  return [...new Set([...variables, ...READ_LATER, CONFIGURATION_FILE, KEY_CALL])];
+  return [...new Set([...variables, ...READ_LATER, CONFIGURATION_FILE, ...KEY_CALLS])];
 }
 
 /**

@@ -11,10 +11,8 @@ const GIVEN_AT_START = "--no-freeze-flags-after-init";
 /** A code cache begins with a magic number and hashes of V8's version, of the source and of the flags. */
 const [VERSION_ENDS, FLAGS_AT, HEADER_BYTES] = [8, 12, 16];
 
-/**
- * V8 guards its compiled code with this call, where the C library has it. systemd's usual filter kills for it.
- */
-export const KEY_CALL = "pkey_alloc";
+/** V8 guards its compiled code with these calls, where the C library has them. systemd's usual filter kills for them. */
+export const KEY_CALLS = ["pkey_alloc", "pkey_mprotect"];
 
 /**
  * @param {Buffer} image Node, or its library. It is changed in place.
@@ -22,9 +20,10 @@ export const KEY_CALL = "pkey_alloc";
  */
 export function switchJitOff(image, node) {
   // Where V8 still has this flag, it warns at every start that the first has overruled it.
-  const flags = tool(node, ["--v8-options"]).includes("--expose-wasm") ? "--jitless --no-expose-wasm" : "--jitless";
+  const flags = tool(node, ["--v8-options"]).includes("--expose-wasm") ? "-jitless -noexpose-wasm" : "-jitless";
   const found = image.indexOf(`${GIVEN_AT_START}\0`);
-  if (found >= 0) image.write(flags.padEnd(GIVEN_AT_START.length), found, "latin1");
+  // They are spelt short to leave its last word alone, which the linker also uses as the string "init".
+  if (found >= 0) image.write(`${flags}\0`, found, "latin1");
 }
 
 /** @param {string} node */

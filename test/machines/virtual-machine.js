@@ -44,7 +44,7 @@ const buildImage = () =>
       "chroot . systemctl enable stage",
       "chroot . systemctl mask serial-getty@ttyS0 selinux-autorelabel-mark",
       "rm -rf .autorelabel var/cache/apt/archives/*.deb",
-      "chroot . setfiles -F /etc/selinux/default/contexts/files/file_contexts /",
+      'setfiles -F -m -r "$PWD" etc/selinux/default/contexts/files/file_contexts "$PWD"',
       "cp boot/vmlinuz-* boot/initrd.img-* ..",
       "mkfs.ext4 -q -d . ../root.img 2G",
       "cd ..; rm -rf --one-file-system tree",
