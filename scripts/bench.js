@@ -1,6 +1,7 @@
 /** npm run bench [-- PART...]: each target of docs/performance.md, measured against its yardstick in one run. */
 
 import { cpus } from "node:os";
+import { account } from "./bench/account.js";
 import { booted } from "./bench/booted.js";
 import { gc, growth } from "./bench/growth.js";
 import { guard } from "./bench/guard.js";
@@ -15,6 +16,7 @@ import { fail, tool } from "./project.js";
 const PARTS = new Map(
   Object.entries({
     booted,
+    account,
     small,
     profile,
     history,

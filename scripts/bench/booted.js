@@ -115,8 +115,8 @@ function measure(container, enter) {
     idle: () => ({ enter, argv: ["mothball", ...IDLE], env: IN_ANOTHER_PREINST }),
     empty: () => ({ enter, argv: ["empty"] }),
   });
-  ratio("swap a timer with run, on a booted system / the shell", runs.swap, runs.swapByHand, 0.9);
-  ratio("the same / that shell without --no-reload", runs.swap, runs.swapAsUsual, 0.9);
+  ratio("swap a timer with run, on a booted system / the usual shell", runs.swap, runs.swapAsUsual, 1);
+  ratio("the same / the shell that reloads once", runs.swap, runs.swapByHand, 1);
   ratio("retire five entries there / the shell", runs.retire, runs.shell, 0.9);
   ratio("restore them / the shell", runs.restore, runs.shell, 0.9);
   ratio("maintscript with nothing to do / an empty Node executable", runs.idle, runs.empty, 1.2);

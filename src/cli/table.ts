@@ -39,7 +39,7 @@ export const FLAGS = {
   },
   "cron-lines": { help: "also take its jobs out of the crontabs that stay" },
   mask: { value: "UNIT", repeats: true, help: "stop and mask a unit whose package stays" },
-  successor: { value: "OLD=NEW", repeats: true, help: "at the seal, give the unit NEW the state that OLD had" },
+  successor: { value: "OLD=NEW", repeats: true, help: "give the unit NEW, a name or a path, the state that OLD had" },
   "keep-schedule": { help: "give a timer that succeeds OLD the times that OLD ran at" },
   guard: { value: "PATH", repeats: true, help: "put this file or tree back too if the install fails" },
   data: { value: "PATH", repeats: true, help: "this file or tree is the service's data, and belongs to no version" },
@@ -103,22 +103,13 @@ export type CommandSpec = {
 };
 
 export const COMMANDS = {
-  "retire-notifier": {
-    operands: "NAME [TARGET...]",
-    count: [1, Infinity],
-    flags: [...RETIRING, "again"],
-    summary: "take a notifier out of service, all of it or none",
-    description:
-      "Stops the units, then parks every target and the links that enable it. A TARGET is a unit name, an absolute path, or cron:COMMAND for the cron jobs that run a command. With no TARGET and no --plan, the plan is NAME.json in /etc/mothball/notifiers.d, else in /usr/share/mothball/notifiers.d. The default for --if-modified is refuse.",
-    example: "mothball retire-notifier old-updates old.timer old.service /usr/local/bin/old-notify",
-  },
   run: {
     operands: "NAME [TARGET...] -- COMMAND [ARGUMENT...]",
     count: [1, Infinity],
     flags: [...RETIRING, "guard", "data", "check", "check-timeout", "keep", "stop-first", "again"],
     summary: "run an installer or an upgrade, and undo it if it fails",
     description:
-      "Retires as retire-notifier does, copies what it guards, runs COMMAND, hands over to the successors and seals. If any of that fails, is killed or loses power, the version before comes back. The targets, the successors' files and the places where things are started are guarded by themselves; users, packages and other files are not. Data stays at its path, and is rewound only if a failed install wrote it. Once NAME is sealed, the same line is an upgrade: a successor whose files have changed is restarted, and an edited unit stays unless --if-modified is retire.",
+      "Copies the product, runs COMMAND, and starts and verifies the successors. A version that was set up by hand is retired first. If any of that fails, is killed or loses power, the version before comes back. The targets, the successors' files and the places where things are started are guarded by themselves; users, packages and other files are not. Data stays at its path, and is rewound only if a failed install wrote it. From then on the same line is an upgrade: a successor whose files have changed is restarted, and an edited unit stays unless --if-modified is retire.",
     example:
       "mothball run acme acme.service /opt/acme --guard /etc/acme --successor acme.service=acme.service -- ./install",
   },
@@ -156,6 +147,15 @@ export const COMMANDS = {
     description:
       "Data, edited settings and files that no install wrote stay, and are named. Nothing is deleted: restore undoes it, and discard frees the room.",
     example: "mothball uninstall acme",
+  },
+  "retire-notifier": {
+    operands: "NAME [TARGET...]",
+    count: [1, Infinity],
+    flags: [...RETIRING, "again"],
+    summary: "take a notifier out of service, all of it or none",
+    description:
+      "Stops the units, then parks every target and the links that enable it. A TARGET is a unit name, an absolute path, or cron:COMMAND for the cron jobs that run a command. With no TARGET and no --plan, the plan is NAME.json in /etc/mothball/notifiers.d, else in /usr/share/mothball/notifiers.d. The default for --if-modified is refuse.",
+    example: "mothball retire-notifier old-updates old.timer old.service /usr/local/bin/old-notify",
   },
   restore: {
     operands: "NAME",
@@ -274,7 +274,7 @@ export const EXIT_CODES = [
   [75, "Another mothball holds the lock."],
 ] as const;
 
-export const TAGLINE = "retire an old notifier as one crash-safe transaction, and put it back exactly";
+export const TAGLINE = "make any install script safe to fail, and take an old notifier out of service";
 
 export function flagOf(name: FlagName): Flag {
   return FLAGS[name];

@@ -13,6 +13,7 @@ export const VIRTUAL_MACHINE = [
   "executable",
   "mkfs.ext4",
   "qemu-system-x86_64",
+  "setfiles",
 ];
 
 const PACKAGES =
@@ -38,7 +39,7 @@ const buildImage = () =>
   cached(
     "selinux",
     [
-      `PATH=$PATH:/usr/sbin:/sbin; debootstrap --variant=minbase --merged-usr --include=${PACKAGES} bookworm "$1/tree"`,
+      `PATH=$PATH:/usr/sbin:/sbin; debootstrap --variant=minbase --merged-usr --include=${PACKAGES} bookworm "$1/tree" >/dev/null`,
       'cd "$1/tree"',
       ...Object.entries(FILES).map(([path, text]) => `printf %s '${text}' >${path}`),
       "chroot . systemctl enable stage",

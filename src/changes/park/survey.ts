@@ -59,11 +59,13 @@ function isOnlySystems(root: Root, name: UnitName): boolean {
 }
 
 /** Nobody can see a blank at the end of a path, so one that makes the difference is a mistake. */
-function noteAbsent({ root, warnings }: Surveying, { what }: Target): Outcome<void> {
+function noteAbsent({ root, warnings, plan }: Surveying, { what }: Target): Outcome<void> {
   const trimmed = isPath(what) && what !== what.trimEnd() ? parsePath(what.trimEnd()) : null;
   const meant = trimmed?.ok ? root.withParent(trimmed.value, (parent, name) => parent.stat(name)) : null;
   if (meant?.ok && meant.value !== null) return fail({ is: "usage/blank", path: what });
-  if (isUnitName(what) && isOnlySystems(root, what)) warnings.warn({ is: "target-absent/system", unit: what });
+  const isComing = plan.successors.some((one) => one.new === what);
+  if (isUnitName(what) && !isComing && isOnlySystems(root, what))
+    warnings.warn({ is: "target-absent/system", unit: what });
   else if (isUnitName(what)) warnings.note({ is: "target-absent/unit", unit: what });
   else if (what.includes("*")) warnings.warn({ is: "target-absent/pattern", path: what });
   else if (what !== what.trimEnd()) warnings.warn({ is: "target-absent/blank", path: what });

@@ -24,8 +24,8 @@ const COURSES = {
   "finish-retire": "retirement: it was committed, so it is finished",
   "finish-restore": "restore: it is finished",
   "finish-discard": "discard: it is finished",
-  "undo-run": "run: it was not sealed, so the old notifier goes back",
-  settle: "command: only its marker was left to move",
+  "undo-run": "run: it was not sealed, so the version before comes back",
+  settle: "command: its files were in place, and the rest is done",
 };
 
 function damageIn(why: Damage): string {

@@ -72,7 +72,7 @@ export const hostWords: Wording<HostProblems<Caused>> = {
     if (words.other !== undefined) return { ...words, exit: EXIT.attention };
     return {
       ...words,
-      message: `${words.message} The old notifier's files are back, but it is not in service.`,
+      message: `${words.message} The earlier version's files are back, but it is not in service.`,
       advice: "Mend that and run mothball recover. To do without that unit instead",
       command: ["restore", `uid:${id}`, "--partial"],
       exit: EXIT.attention,
