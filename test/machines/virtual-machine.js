@@ -68,12 +68,12 @@ export class VirtualMachine {
     sh("mkfs.ext4", "-q", "-F", "-d", payload, `${work}/stage.img`, "200M");
     const own = (prefix) => `${image}/${readdirSync(image).find((name) => name.startsWith(prefix))}`;
     const qemu = start(t, [
-      ..."qemu-system-x86_64 -accel kvm -accel tcg -cpu max -m 1024 -smp 2 -nic none -nographic -no-reboot".split(" "),
+      ..."qemu-system-x86_64 -accel tcg -cpu max -m 1024 -smp 2 -nic none -nographic -no-reboot".split(" "),
       ...["-kernel", own("vmlinuz"), "-initrd", own("initrd")],
       ...["-append", "root=/dev/vda rw console=ttyS0 quiet security=selinux enforcing=1 systemd.show_status=0"],
       ...["root", "opt", "stage"].flatMap((disk) => ["-drive", `file=${work}/${disk}.img,format=raw,if=virtio`]),
     ]);
-    for (const end = Date.now() + 900_000; Date.now() < end && qemu.child.exitCode === null; ) {
+    for (const end = Date.now() + 600_000; Date.now() < end && qemu.child.exitCode === null; ) {
       if (pattern.test(qemu.output.stdout) || qemu.output.stdout.includes("stage has ended")) break;
       await new Promise((resolve) => setTimeout(resolve, 100));
     }

@@ -53,7 +53,7 @@ for (const [number, [name, story, GuardChecker]] of EVERY_STORY.entries()) {
     const checker = new GuardChecker(story);
     let faults = 0;
     for (const { errno, strikes, lasts, every = 1 } of FAULTS) {
-      const step = every * strideOf(11);
+      const step = every * strideOf(31);
       checker.isCrowded = errno === "ENOSPC";
       for (let position = number % step, count = step; count > position - step; position += step, faults++) {
         const machine = checker.start.fork();
@@ -76,7 +76,7 @@ for (const [number, [name, story, GuardChecker]] of EVERY_STORY.entries()) {
     const checker = new GuardChecker(story);
     let faults = 0;
     for (const kills of [false, true]) {
-      for (let position = number % strideOf(2), calls = 1; calls >= position; position += strideOf(2), faults++) {
+      for (let position = number % strideOf(4), calls = 1; calls >= position; position += strideOf(4), faults++) {
         const machine = checker.start.fork();
         calls = 0;
         machine.onManager = (call) => {

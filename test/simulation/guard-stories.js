@@ -276,14 +276,14 @@ export class GuardChecker {
     }
   }
 
-  /** A power cut anywhere, and a kill anywhere. With `twice`, the power is also cut anywhere in the recovery from each kill. */
-  exhaust(twice = true) {
+  /** A power cut anywhere, and a kill anywhere. With `twice`, the power is also cut anywhere in the recovery from each kill. `some` picks among the moments. */
+  exhaust(twice = true, some = (points) => points) {
     const { killed, beforeSyncs, end, report } = killPoints(this.start, this.command, this.hook);
     assert.equal(report.status, this.status, report.error?.message);
     this.expectDurable(end, this.status === 0 ? "new" : "previous", true);
-    for (const point of beforeSyncs) for (const cut of this.cutsOf(point)) this.judge(cut);
-    for (const point of killed) this.judge(point);
-    for (const point of twice ? beforeSyncs.filter((one) => one.find(/\/pending\/./).length > 0) : []) {
+    for (const point of some(beforeSyncs)) for (const cut of this.cutsOf(point)) this.judge(cut);
+    for (const point of some(killed)) this.judge(point);
+    for (const point of twice ? some(beforeSyncs).filter((one) => one.find(/\/pending\/./).length > 0) : []) {
       const recovery = killPoints(point, "recover", this.hook);
       for (const second of [...recovery.beforeSyncs, recovery.end])
         for (const storage of second.storage.powerCuts(8)) this.judge(second.afterPowerCut(storage));
