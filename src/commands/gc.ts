@@ -12,7 +12,7 @@ import { Audit } from "../engine/audit/audit.js";
 import { reportLeftovers } from "../engine/audit/audit-report.js";
 import { onlyCopiesIn } from "../engine/audit/copies.js";
 import { assess, discard } from "../engine/audit/discard.js";
-import { removeSpareExecutable, spareExecutableIn } from "../engine/install/rescue.js";
+import { removeSpareExecutable, spareExecutableIn } from "../engine/install/rescue-copy.js";
 import { pendingIn, recoverPending, settledAmong, UNRELATED } from "../engine/restore/recover.js";
 import { type State, withState } from "../engine/state/access.js";
 import type { Context } from "../engine/state/context.js";

@@ -30,7 +30,7 @@ import { reportLeftovers, reportUnlisted } from "../engine/audit/audit-report.js
 import { inspectCopies } from "../engine/audit/copies.js";
 import { hideClaimsFromQuadlet } from "../engine/audit/exposed-claims.js";
 import { reappearedOf } from "../engine/audit/reappeared.js";
-import { spareExecutableIn } from "../engine/install/rescue.js";
+import { spareExecutableIn } from "../engine/install/rescue-copy.js";
 import { blockedBy } from "../engine/restore/obstacles.js";
 import { checkMayUndo } from "../engine/restore/ran-on.js";
 import { recoverPending, settledAmong } from "../engine/restore/recover.js";

@@ -1,10 +1,9 @@
 /**
  * Where mothball's own boot unit would not undo a `run` after a power cut, the run installs a unit of its own, with a copy of
  * this executable. The copy gets the run's name first and loses it last, so one listing of the state directory shows whether anything
- * is left. Between runs it is the spare, and the next run takes it instead of copying again.
+ * is left.
  */
 
-import { SPARE_EXECUTABLE } from "../../../journal/layout.js";
 import { bytesOf } from "../../base/bytes.js";
 import { ownPlace } from "../../base/domain.js";
 import { MAX_CONFIG_BYTES } from "../../base/limits.js";
@@ -21,10 +20,7 @@ import {
 } from "../../base/path.js";
 import { fail, OK, type Outcome, ok, tryEach, unfinished } from "../../base/result.js";
 import { BOOT_UNIT, RESCUE_PREFIX, WATCHER_PREFIX } from "../../base/units.js";
-import { millisecondsOf } from "../../changes/data/signs.js";
 import { ClaimHomes } from "../../changes/guard/claims.js";
-import { copyContent } from "../../disk/content.js";
-import type { Directory } from "../../disk/directory.js";
 import { fileIdOf } from "../../disk/disk.js";
 import { unless } from "../../disk/handle.js";
 import type { Root } from "../../disk/root.js";
@@ -32,8 +28,8 @@ import { callIn, commandLineOf } from "../../systemd/own-call.js";
 import { bootUnitIn } from "../../units/boot-unit.js";
 import { linkDirectoryOf } from "../../units/directories.js";
 import { missingAbove } from "../handover/relink.js";
-import type { State } from "../state/access.js";
 import type { Owner } from "../state/owner.js";
+import { copyExecutable, inDirectory, keepAsSpare } from "./rescue-copy.js";
 
 const unitsIn = ({ domain }: Root): RootedPath => linkDirectoryOf(ownPlace(domain));
 
@@ -83,40 +79,6 @@ function isRecoveredAtBoot(root: Root, executable: RootedPath): boolean {
   return own === packaged && root.domain.home === null && bootUnitIn(root) === "enabled";
 }
 
-function within(root: Root, path: RootedPath, write: (directory: Directory) => Outcome<unknown>): Outcome<unknown> {
-  const opened = root.openDirectory(path);
-  if (!opened.ok) return opened;
-  using directory = opened.value;
-  return directory === null ? fail({ is: "io-error", errno: "ENOENT", action: "open", path }) : write(directory);
-}
-
-function copyExecutable(
-  { root, context }: Owner,
-  executable: RootedPath,
-  state: Directory,
-  name: FileName,
-): Outcome<unknown> {
-  const opened = context.root.withParent(executable, (parent, own) => parent.open(own, "read"));
-  if (!opened.ok || opened.value === null) return opened.ok ? fail({ is: "entry-changed", path: executable }) : opened;
-  using original = opened.value;
-  const [stat, spare] = [original.describe(), state.stat(SPARE_EXECUTABLE)];
-  if (!stat.ok || !spare.ok) return stat.ok ? spare : stat;
-  // No other executable has changed at that very moment, and the copy is given that time only once it is durable.
-  const { size, ctime } = stat.value;
-  if (spare.value?.size === size && String(spare.value.mtime) === String(ctime)) {
-    const taken = root.move(state, SPARE_EXECUTABLE, state, name);
-    return taken.ok ? root.sync("a rescue's executable", state) : taken;
-  }
-  const cleared = root.remove(state, SPARE_EXECUTABLE);
-  const created = cleared.ok ? root.create(state, name, new Uint8Array()) : cleared;
-  if (!created.ok) return created;
-  using copy = created.value;
-  let step: Outcome<unknown> = copyContent(root, original, copy, stat.value);
-  if (step.ok) step = root.setMode(copy, 0o700);
-  if (step.ok) step = root.sync("a rescue's executable", copy, state);
-  return step.ok ? root.setMtime(copy, null, ctime) : step;
-}
-
 function enableUnit(owner: Owner, id: TransactionId): Outcome<unknown> {
   const {
     root: writing,
@@ -126,13 +88,13 @@ function enableUnit(owner: Owner, id: TransactionId): Outcome<unknown> {
   const missing = missingAbove(root, [{ path: link }]);
   if (!missing.ok) return missing;
   let step: Outcome<unknown> = tryEach(missing.value, (path) =>
-    within(root, parentOf(path), (parent) => {
+    inDirectory(root, parentOf(path), (parent) => {
       const made = unless(writing.makeDirectory(parent, nameOf(path), 0o755), ["EEXIST"], undefined);
       return made.ok ? writing.sync("a rescue's directory", parent) : made;
     }),
   );
   if (step.ok)
-    step = within(root, unitsIn(root), (units) => {
+    step = inDirectory(root, unitsIn(root), (units) => {
       const created = writing.create(units, unitName(id), bytesOf(unitText(root, id, missing.value.length)));
       if (!created.ok) return created;
       using handle = created.value;
@@ -140,7 +102,7 @@ function enableUnit(owner: Owner, id: TransactionId): Outcome<unknown> {
       return readable.ok ? writing.sync("a rescue's unit", handle, units) : readable;
     });
   if (!step.ok) return step;
-  return within(root, wantsIn(root), (wants) => {
+  return inDirectory(root, wantsIn(root), (wants) => {
     const linked = writing.makeSymlink(wants, unitName(id), file);
     return linked.ok ? writing.sync("a rescue's link", wants) : linked;
   });
@@ -149,7 +111,7 @@ function enableUnit(owner: Owner, id: TransactionId): Outcome<unknown> {
 /** It is durable before the transaction is. Gives the copy's path. */
 function installRescue(owner: Owner, id: TransactionId, executable: RootedPath): Outcome<RootedPath> {
   const { root } = owner.context;
-  let step = within(root, root.domain.state, (state) => copyExecutable(owner, executable, state, copyName(id)));
+  let step = inDirectory(root, root.domain.state, (state) => copyExecutable(owner, executable, state, copyName(id)));
   if (step.ok) step = enableUnit(owner, id);
   return step.ok ? ok(join(root.domain.state, copyName(id))) : step;
 }
@@ -175,14 +137,6 @@ function removeUnit({ root: writing, context: { root } }: Owner, id: Transaction
   );
 }
 
-/** One that was cut short has not been made executable. */
-function keepAsSpare({ root }: Owner, state: Directory, name: FileName): Outcome<unknown> {
-  const stat = state.stat(name);
-  if (!stat.ok || stat.value === null) return stat;
-  const kept = stat.value.mode & 0o100 ? root.replace(state, name, state, SPARE_EXECUTABLE) : null;
-  return kept?.ok ? kept : root.remove(state, name);
-}
-
 /** Those of every transaction that has no work outstanding. */
 export function removeRescues(owner: Owner): Outcome<void> {
   const { root } = owner.context;
@@ -196,7 +150,9 @@ export function removeRescues(owner: Owner): Outcome<void> {
     (id) => {
       const removed = removeUnit(owner, id);
       // The manager may list the unit until its next reload. Without the copy it does nothing.
-      return removed.ok ? within(root, root.domain.state, (state) => keepAsSpare(owner, state, copyName(id))) : removed;
+      return removed.ok
+        ? inDirectory(root, root.domain.state, (state) => keepAsSpare(owner, state, copyName(id)))
+        : removed;
     },
   );
 }
@@ -227,16 +183,4 @@ export function withoutRescue(owner: Owner, outcome: Outcome<unknown>): Outcome<
   if (removed.ok) return outcome.ok ? OK : outcome;
   if (!outcome.ok) owner.context.report.warn(outcome.error);
   return fail(unfinished(removed.error));
-}
-
-/** The spare's size, and when it was last used. Null if there is none. */
-export function spareExecutableIn({
-  context: { root },
-}: State): { readonly bytes: number; readonly usedAt: number } | null {
-  const stat = root.withParent(join(root.domain.state, SPARE_EXECUTABLE), (state, name) => state.stat(name));
-  return stat.ok && stat.value !== null ? { bytes: stat.value.size, usedAt: millisecondsOf(stat.value.ctime) } : null;
-}
-
-export function removeSpareExecutable({ root, context }: Owner): Outcome<unknown> {
-  return within(context.root, context.root.domain.state, (state) => root.remove(state, SPARE_EXECUTABLE));
 }
