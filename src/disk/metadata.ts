@@ -48,7 +48,11 @@ export function setMetadata(root: WriteRoot, file: Handle, metadata: Metadata, a
   if (!present.ok) return present;
   const unwanted = [...present.value.keys()].filter((name) => !attributes.has(name) && !name.startsWith("security."));
   let step = tryEach(unwanted, (name) => root.removeAttribute(file, name));
-  if (step.ok) step = tryEach([...attributes].sort(aclsLast), ([name, value]) => root.setAttribute(file, name, value));
+  // Where the mount gives every file its label, even that one cannot be set.
+  const lacking = [...attributes].filter(
+    ([name, value]) => !present.value.has(name) || Buffer.compare(value, present.value.get(name) ?? value) !== 0,
+  );
+  if (step.ok) step = tryEach(lacking.sort(aclsLast), ([name, value]) => root.setAttribute(file, name, value));
   if (step.ok) step = root.setMode(file, metadata.mode);
   return step.ok ? root.setMtime(file, null, metadata.mtime) : step;
 }

@@ -1,4 +1,4 @@
-/** Debian's own kernel under qemu, with its SELinux policy enforcing and /opt on a second disk that is mounted late. */
+/** Debian's own kernel under qemu, with its SELinux policy enforcing and /opt on a second disk that is mounted late. A fourth is blank. */
 
 import { readdirSync } from "node:fs";
 import { start } from "../support/concurrent.js";
@@ -57,6 +57,7 @@ export class VirtualMachine {
     Object.assign(this, { t, image: buildImage(), work: scratchDirectory(t) });
     sh("cp", "--sparse=always", `${this.image}/root.img`, this.work);
     sh("mkfs.ext4", "-q", `${this.work}/opt.img`, "200M");
+    sh("truncate", "-s", "32M", `${this.work}/blank.img`);
   }
 
   /** Boots with these files on the third disk, and cuts the power as soon as the console matches. Gives all that it showed. */
@@ -71,7 +72,10 @@ export class VirtualMachine {
       ..."qemu-system-x86_64 -accel tcg -cpu max -m 1024 -smp 2 -nic none -nographic -no-reboot".split(" "),
       ...["-kernel", own("vmlinuz"), "-initrd", own("initrd")],
       ...["-append", "root=/dev/vda rw console=ttyS0 quiet security=selinux enforcing=1 systemd.show_status=0"],
-      ...["root", "opt", "stage"].flatMap((disk) => ["-drive", `file=${work}/${disk}.img,format=raw,if=virtio`]),
+      ...["root", "opt", "stage", "blank"].flatMap((disk) => [
+        "-drive",
+        `file=${work}/${disk}.img,format=raw,if=virtio`,
+      ]),
     ]);
     for (const end = Date.now() + 600_000; Date.now() < end && qemu.child.exitCode === null; ) {
       if (pattern.test(qemu.output.stdout) || qemu.output.stdout.includes("stage has ended")) break;

@@ -8,7 +8,7 @@ import { script } from "../support/units.js";
 import { VIRTUAL_MACHINE, VirtualMachine } from "./virtual-machine.js";
 
 /** Each step says its name, its exit status and the daemon that then runs. */
-const STEPS = `exec 2>&1; cd /root
+const STEPS = `exec 2>&1; cd /root; echo
 settled() { for i in $(seq 600); do [ -z "$(ls /var/lib/mothball/pending)" ] && break; sleep 0.5; done; }
 step() { name=$1; shift; "$@"; status=$?; settled; echo "step $name $status $(ps -eo args= | grep '^/bin/sleep [0-9]*d')"; }
 upgrade() { ./mothball run ${TARGETS} --settle 1 -- "$@"; }
@@ -23,7 +23,7 @@ step failure upgrade sh -c 'rm /etc/acme/config; ./install 3 fail'
 echo "step label $(stat -c %C /etc/acme/config | cut -d: -f3)"
 step kill upgrade ./install 3 kill
 step rollback ./mothball rollback acme --settle 1
-truncate -s 16M fat.img; mkfs.vfat fat.img >/dev/null; mkdir /srv/fat; mount -o loop fat.img /srv/fat; mkdir /srv/fat/app
+mkfs.vfat -I /dev/vdd; mkdir /srv/fat; mount /dev/vdd /srv/fat; mkdir /srv/fat/app; echo "step $(findmnt -no FSTYPE /srv/fat)"
 echo 1 >/srv/fat/app/file
 fat() { ./mothball run fat --guard /srv/fat/app -- sh -c "echo $1 >/srv/fat/app/file; exit $2"; echo "step vfat $? $(cat /srv/fat/app/file)"; }
 fat 22 1; fat 333 0; ./mothball rollback fat; echo "step vfat $? $(cat /srv/fat/app/file)"; ./mothball verify; echo "step verify $?"
@@ -57,7 +57,7 @@ testWith(
       "label etc_runtime_t",
       `kill 137 ${running(2)}`,
       `rollback 0 ${running(1)}`,
-      ...["vfat 1 1", "vfat 0 333", "vfat 0 1", "verify 0"],
+      ...["vfat", "vfat 1 1", "vfat 0 333", "vfat 0 1", "verify 0"],
     ]);
     expect(await machine.runUntil(/stage has ended/, { "/stage": SECOND }), [
       enforcing,

@@ -6,7 +6,7 @@ import { at } from "../../scripts/project.js";
 import { testWith } from "../support/needs.js";
 import { attempt, defer, MOTHBALL, Scratch, scratchDirectory, scratchRoot, sh } from "../support/scratch.js";
 
-const PROGRAM = "/opt/acme/program";
+const PROGRAM = "/srv/fat/acme/program";
 
 /** Installs twice, fails once and rolls back. Gives the program after each. */
 function lifeOf(root, ...options) {
@@ -65,31 +65,32 @@ testWith(["strace"], "a clone that is refused with EAGAIN, as on ZFS, becomes a 
   const root = scratchRoot(t, { [PROGRAM]: "zero" });
   root.wrapper = ["strace", "-A", "-o", log, "-e", "trace=ioctl", "-e", "inject=ioctl:error=EAGAIN"];
   const large = `${"x".repeat(1 << 20)}`;
-  root.plant({ "/opt/acme/large": large });
-  assert.deepEqual(lifeOf(root, "--guard", "/opt/acme"), LIFE);
+  root.plant({ "/srv/fat/acme/large": large });
+  assert.deepEqual(lifeOf(root, "--guard", "/srv/fat/acme"), LIFE);
   assert.match(readFileSync(log, "utf8"), /FICLONE.*EAGAIN/);
 });
 
 for (const changes of ["ignore", "deny"])
   for (const options of [
-    ["--guard", "/opt/acme"],
-    ["--guard", PROGRAM, "--data", "/opt/acme/data"],
+    ["--guard", "/srv/fat/acme"],
+    ["--guard", PROGRAM, "--data", "/srv/fat/acme/data"],
   ])
     testWith(
       ["mount", "bindfs"],
       `a file system that forces modes, and will ${changes} others, holds ${options.join(" ")}`,
       (t) => {
         const backing = scratchRoot(t, { "/acme/program": "zero", "/acme/data/rows": "1" });
-        const root = new Scratch(scratchDirectory(t)).plant({ "/opt": null, "/var/lib": null });
+        const root = new Scratch(scratchDirectory(t)).plant({ "/srv/fat": null, "/var/lib": null });
+        sh("chmod", "750", root.at("/srv"));
         sh(
           "bindfs",
           "--perms=0755",
           "--xattr-none",
           ...["chmod", "chown", "chgrp"].map((call) => `--${call}-${changes}`),
           backing.path,
-          root.at("/opt"),
+          root.at("/srv/fat"),
         );
-        defer(t, () => attempt(["umount", "--lazy", root.at("/opt")]));
+        defer(t, () => attempt(["umount", "--lazy", root.at("/srv/fat")]));
         assert.deepEqual(lifeOf(root, ...options), LIFE);
       },
     );

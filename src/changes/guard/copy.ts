@@ -27,7 +27,7 @@ import { contentAt, likenessOfMetadata } from "./evidence.js";
 import { type GuardListing, isExcused, type ListedFile } from "./listing.js";
 import { enterMade } from "./mirror.js";
 import type { Lender, Pool } from "./pool.js";
-import { isWhole } from "./reach.js";
+import { isElsewhere, isWhole } from "./reach.js";
 
 /** Field by field, because spreading gives each of 100,000 files a slow shape of its own. */
 export function recordOf(
@@ -212,7 +212,11 @@ export class Copier {
     using copy = entered.value;
     this.files.push(recordOf(path, stat, true, NOTHING, this.#digestOf(attributes.value)));
     const filled = this.#copyInto(original, copy);
-    return filled.ok ? this.#finish(copy, stat, attributes.value) : filled;
+    const own = filled.ok ? copy.describe() : filled;
+    if (!own.ok) return own;
+    // One that is above the mount point never goes back from here, and this file system may be unable to hold its mode or label.
+    if (isElsewhere(stat, own.value)) return this.syncsEach ? this.work.root.sync("a guard's copy", copy) : OK;
+    return this.#finish(copy, stat, attributes.value);
   }
 
   #note({ path, stat }: ListedFile): void {
