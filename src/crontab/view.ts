@@ -6,7 +6,7 @@
 
 import type { FileName } from "../base/path.js";
 import { ancestorsOf, fileName, join } from "../base/path.js";
-import type { Outcome, Result, Warnings } from "../base/result.js";
+import type { Outcome, Warnings } from "../base/result.js";
 import { err, errnoOf, expect, OK, ok } from "../base/result.js";
 import type { Call, Disk, Fd, OpenAs, Stat } from "../disk/disk.js";
 import { componentsOf, type Root } from "../disk/root.js";
@@ -28,7 +28,8 @@ export class CrontabView {
   readonly #way: readonly FileName[];
   /** Only while this process owns the lock. */
   #copy: WorkingCopy | null = null;
-  #printed: Result<Buffer | null, string> | undefined;
+  /** What `crontab -l` has printed, or the errno with which the folder is closed. */
+  #printed: Call<Buffer | null> | undefined;
 
   /** `root` is on the `real` disk. */
   constructor(
@@ -66,7 +67,7 @@ export class CrontabView {
     };
   }
 
-  /** From now on, until the result is disposed of, the copy is what is shown. A crontab that cannot be read stays closed. */
+  /** From now on, until the result is disposed of, the copy is what is shown. */
   own(writing: WriteRoot): Outcome<Disposable> {
     const opened = WorkingCopy.open(writing, this.program, this.root);
     if (!opened.ok) return opened;
@@ -80,33 +81,28 @@ export class CrontabView {
     });
   }
 
-  /** Brings others' changes into the copy. Whatever stands in the way of that must not hold up the other files. */
+  /** Brings others' changes into the copy. If that fails the folder is closed, which holds up only what needs the crontab. */
   refresh(): void {
-    const aligned = this.#align(true);
-    const refusal = !aligned.ok && aligned.error.is === "io-error/crontab" ? aligned.error.how : null;
-    this.#printed = refusal === null ? undefined : err(refusal);
-    if (!aligned.ok && refusal === null)
-      this.warnings.warn({
-        is: "not-guarded",
-        path: `${this.root.domain.spool}/${this.root.domain.user}`,
-        cause: aligned.error,
-      });
+    const pulled = this.#align("pull");
+    this.#printed = pulled.ok
+      ? undefined
+      : err(pulled.error.is === "io-error/crontab" ? "EACCES" : errnoOf(pulled.error) || "EIO");
   }
 
   /** The copy's own syncs must not start it again. */
-  #align(looks: boolean): Outcome<void> {
+  #align(way: "push" | "pull"): Outcome<unknown> {
     const copy = this.#copy;
     this.#copy = null;
-    const aligned = copy?.align(looks) ?? OK;
+    const aligned = copy?.[way]() ?? OK;
     this.#copy = copy;
     return aligned;
   }
 
   #afterSync(synced: Call<void>, mayBeCopy: boolean): Call<void> {
-    if (!synced.ok || !mayBeCopy) return synced;
-    const aligned = this.#align(false);
-    if (!aligned.ok) this.warnings.warn(aligned.error);
-    return asCall(aligned);
+    if (!synced.ok || !mayBeCopy || this.#printed?.ok === false) return synced;
+    const pushed = this.#align("push");
+    if (!pushed.ok) this.warnings.warn(pushed.error);
+    return pushed.ok ? OK : asCall(pushed);
   }
 
   #note(opened: Call<Fd>, viewed: Viewed | undefined): Call<Fd> {
@@ -115,8 +111,9 @@ export class CrontabView {
   }
 
   /** Undefined if the copy is shown. */
-  #print(): Result<Buffer | null, string> | undefined {
-    if (this.#copy === null) this.#printed ??= this.program.read();
+  #print(): Call<Buffer | null> | undefined {
+    const read = this.#copy === null && this.#printed === undefined ? this.program.read() : null;
+    if (read !== null) this.#printed = read.ok ? read : err("EACCES");
     return this.#printed;
   }
 
@@ -131,7 +128,8 @@ export class CrontabView {
 
   /** Until there is a folder, the nearest directory above it says what its file system can do. */
   #openFolder(): Call<Fd> {
-    if (this.#print()?.ok === false) return err("EACCES");
+    const printed = this.#print();
+    if (printed?.ok === false) return printed;
     const folder = join(this.root.domain.state, COPY_FOLDER);
     for (const path of [folder, ...ancestorsOf(folder)]) {
       const opened = asCall(this.root.openDirectory(path));

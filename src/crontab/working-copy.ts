@@ -7,9 +7,8 @@ import { MAX_SHARED_FILE_BYTES } from "../base/limits.js";
 import type { FileName } from "../base/path.js";
 import { fileName } from "../base/path.js";
 import type { Outcome } from "../base/result.js";
-import { expect, fail, OK, ok } from "../base/result.js";
+import { expect, fail, OK, ok, tryMap } from "../base/result.js";
 import type { Directory } from "../disk/directory.js";
-import { unless } from "../disk/handle.js";
 import type { Root } from "../disk/root.js";
 import type { WriteRoot } from "../disk/write-root.js";
 import type { CrontabProgram } from "../os/crontab.js";
@@ -17,12 +16,12 @@ import { isSameText, mergeCrontabs } from "./merge.js";
 
 export const COPY_FOLDER = fileName("crontabs");
 
-/** The text in common, the next such text while the copy is being given it, and a file that is being written. */
-const [COMMON, NEXT, DRAFT] = ["crontab.common", "crontab.next", "crontab.draft"].map(fileName) as [
-  FileName,
-  FileName,
-  FileName,
-];
+const COMMON = fileName("crontab.common");
+/** The copy's text while it is on its way to cron, which may or may not have it. */
+const SENT = fileName("crontab.sent");
+/** Cron's text while it is on its way to the copy. */
+const NEXT = fileName("crontab.next");
+const DRAFT = fileName("crontab.draft");
 
 /** An empty file stands for no crontab. */
 const encode = (text: Buffer | null): Buffer =>
@@ -80,11 +79,15 @@ export class WorkingCopy implements Disposable {
     const copy = folder.readFile(this.#name, MAX_SHARED_FILE_BYTES);
     if (!copy.ok) return copy;
     const text = decode(next.value);
-    let step = isSameText(copy.value, text)
+    const step = isSameText(copy.value, text)
       ? writing.sync("a crontab's name", folder, state)
       : this.#put(folder, this.#name, text);
-    if (step.ok) step = writing.replace(state, NEXT, state, COMMON);
-    return step.ok ? writing.sync("a crontab's text in common", state) : step;
+    return step.ok ? this.#makeCommon(NEXT) : step;
+  }
+
+  #makeCommon(name: FileName): Outcome<void> {
+    const moved = this.writing.replace(this.state, name, this.state, COMMON);
+    return moved.ok ? this.writing.sync("a crontab's text in common", this.state) : moved;
   }
 
   /** The program does not sync its spool. */
@@ -93,41 +96,57 @@ export class WorkingCopy implements Disposable {
     return this.root.withParent(spool, (parent) => this.writing.syncFileSystem("what crontab wrote", parent));
   }
 
-  /** Each write is made from a reading taken just before it, and is read back. Gives the text that cron then has. */
-  #install(common: Buffer | null, copy: Buffer | null): Outcome<Buffer | null> {
+  #read(): Outcome<Buffer | null> {
+    const live = this.program.read();
+    return live.ok ? live : fail({ is: "io-error/crontab", how: live.error });
+  }
+
+  /** Each write is made from a reading taken just before it, and is read back. */
+  #install(change: (live: Buffer | null) => Buffer | null): Outcome<unknown> {
     for (let tries = 0; tries < MAX_TRIES; tries++) {
-      const live = this.program.read();
-      if (!live.ok) return fail({ is: "io-error/crontab", how: live.error });
-      const wanted = mergeCrontabs(common, copy, live.value);
-      if (isSameText(wanted, live.value)) return ok(wanted);
+      const live = this.#read();
+      if (!live.ok) return live;
+      const wanted = change(live.value);
+      if (isSameText(wanted, live.value)) return this.#syncSpool();
       const written = this.program.write(wanted);
       if (!written.ok) return fail({ is: "io-error/crontab", how: written.error });
     }
     return fail({ is: "io-error/crontab", how: "is being used to undo mothball's change" });
   }
 
-  /** Installs what has changed in the copy. With `looks`, others' changes come into the copy even if it has none. */
-  align(looks: boolean): Outcome<void> {
+  /** Gives cron what has changed in the copy. An earlier change that was cut short is completed, or taken back, in the same write. */
+  push(): Outcome<unknown> {
     const { writing, state, folder } = this;
     const finished = this.#finish();
-    const [stored, copy] = [
-      state.readFile(COMMON, MAX_SHARED_FILE_BYTES),
-      folder.readFile(this.#name, MAX_SHARED_FILE_BYTES),
-    ];
-    if (!finished.ok || !stored.ok || !copy.ok)
-      return [finished, stored, copy].find((one) => !one.ok) as Outcome<never>;
-    const common = decode(stored.value);
-    const isChanged = !isSameText(common, copy.value);
-    if (!isChanged && !looks) return OK;
+    const read = tryMap(
+      [
+        [state, COMMON],
+        [state, SENT],
+        [folder, this.#name],
+      ] as const,
+      ([directory, name]) => directory.readFile(name, MAX_SHARED_FILE_BYTES),
+    );
+    if (!finished.ok || !read.ok) return finished.ok ? read : finished;
+    const [stored = null, earlier = null, copy = null] = read.value;
+    const [common, sent] = [decode(stored), earlier === null ? copy : decode(earlier)];
+    if (earlier === null && isSameText(common, copy)) return OK;
     // The version that has left the copy's place must be safe in its claim before cron lets go of it.
-    const durable = isChanged ? writing.syncFileSystem("a crontab's earlier version", folder) : OK;
-    const text = durable.ok ? this.#install(common, copy.value) : durable;
-    if (!text.ok || (!isChanged && isSameText(text.value, common))) return text.ok ? OK : text;
-    const synced = isChanged ? this.#syncSpool() : OK;
-    const noted = synced.ok ? this.#put(state, NEXT, encode(text.value)) : synced;
-    // Cron has it, and the next look finds that out again.
-    if (!noted.ok) return isChanged ? unless(noted, ["ENOSPC", "EDQUOT"], undefined) : noted;
-    return this.#finish();
+    let step: Outcome<unknown> = writing.syncFileSystem("a crontab's earlier version", folder);
+    if (step.ok && earlier === null) step = this.#put(state, SENT, encode(copy));
+    if (step.ok) step = this.#install((live) => mergeCrontabs(sent, copy, mergeCrontabs(common, sent, live)));
+    if (!step.ok || isSameText(sent, copy)) return step.ok ? this.#makeCommon(SENT) : step;
+    if (!isSameText(common, copy)) step = this.#put(state, COMMON, encode(copy));
+    return step.ok ? this.#put(state, SENT, null) : step;
+  }
+
+  /** That, and then gives the copy what others have changed. */
+  pull(): Outcome<unknown> {
+    const pushed = this.push();
+    const [live, stored] = [pushed.ok ? this.#read() : pushed, this.state.readFile(COMMON, MAX_SHARED_FILE_BYTES)];
+    if (!live.ok || !stored.ok) return live.ok ? stored : live;
+    if (isSameText(live.value, decode(stored.value))) return OK;
+    const noted = this.#put(this.state, NEXT, encode(live.value));
+    return noted.ok ? this.#finish() : noted;
   }
 
   [Symbol.dispose](): void {

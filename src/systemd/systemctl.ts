@@ -142,7 +142,7 @@ export class Systemctl implements Manager {
   reload(meanwhile?: () => unknown): Outcome<unknown> {
     return this.#run(
       "systemctl",
-      ["--no-pager", "daemon-reload"],
+      ["--no-pager", "daemon-reload", "--"],
       ["daemon-reload"],
       DEFAULT_JOB_DEADLINE_MS,
       meanwhile,

@@ -22,7 +22,7 @@ test("each command's help has an example, and --version prints the version", (t)
   const root = scratchRoot(t);
   for (const name of Object.keys(COMMANDS))
     assert.match(root.text([name, "--help"]).stdout, new RegExp(`Example:\n  mothball ${name}`));
-  assert.match(root.text(["help"]).stdout, /Commands:\n {2}retire-notifier/);
+  assert.match(root.text(["help"]).stdout, /Commands:\n {2}run/);
   assert.deepEqual([root.text(["--version"]).stdout, root.ok("--version").version], [`mothball ${version}\n`, version]);
 });
 

@@ -137,7 +137,7 @@ export const byHand = () =>
   );
 
 const withJob = () => write(bare(), CRONTAB, `# mine\n${JOB}# more\n`).settle();
-const FROM_JOB = { line: LINE.replace("none.service", "cron:/opt/acme/program") };
+const FROM_JOB = { needsRoom: ACCOUNT, line: LINE.replace("none.service", "cron:/opt/acme/program") };
 
 export const MIGRATING = { line: LINE.replace("--guard /opt/acme", "/opt/acme") };
 
@@ -147,7 +147,7 @@ export const STORIES = {
   "an upgrade": [installed, "files", 0],
   "an upgrade that fails": [installed, "files-fails", 1],
   "a failed upgrade that deleted a tree": [installed, "tree-syncs-and-fails", 1],
-  "a failed upgrade that wrote to the places": [installed, "places-syncs-and-fails", 1],
+  "a failed upgrade that wrote to the places": [installed, "places-syncs-and-fails", 1, { needsRoom: ACCOUNT }],
   "a failed upgrade that wrote a file again": [installed, "rewrite-fails", 1],
   "a failed upgrade without RENAME_EXCHANGE": [() => installed({ noReplace: false }), "files-syncs-and-fails", 1],
   "a failed upgrade of a frozen file": [

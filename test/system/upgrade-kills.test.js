@@ -22,6 +22,7 @@ for (const reboots of [false, true]) {
       const last = () => Number(box.sh("ls /var/lib/mothball/seals | sort -n | tail -1").split(".")[0]);
       let version = 2;
       for (const one of [1, 2]) box.mothball(0, upgrade(one));
+      box.mothball(0, "discard acme --force");
       const all = pointsOf(box, upgrade(++version));
       const points = shareWithLast(withFewerCopies(all), reboots ? 2 : 0, 16);
       const outcomes = points.map(() => null);

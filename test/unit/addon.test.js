@@ -78,6 +78,7 @@ const SIGNATURES = {
   watchFiles: "",
   watchDirectory: "fd fd",
   pauseProcess: "number ends",
+  pipe: "ends",
   signalProcess: "fd number",
 };
 
