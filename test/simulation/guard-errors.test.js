@@ -31,9 +31,11 @@ function watchInstaller(machine, program) {
   return () => hasRun;
 }
 
-function expectTruth(checker, machine, { status, error }, where) {
+function expectTruth(checker, machine, { status: exit, error }, where) {
+  // A `crontab -l` that fails cannot be told from one that refuses. As after exit 1, nothing may have changed.
+  const status = exit === 2 && error.message.startsWith("The crontab program does not show") ? 1 : exit;
   try {
-    assert.ok([0, 1, 3].includes(status) && (status === 0 || error.next !== null));
+    assert.ok([0, 1, 3].includes(status) && (status === 0 || error.next !== null), `${status}: ${error?.message}`);
     if (status === 1)
       assert.deepEqual(
         machine.picture().filter((line) => !line.includes("/.mothball-")),
