@@ -11,19 +11,29 @@ function isAscii(text: string): boolean {
   return !NON_ASCII.test(text);
 }
 
+/** The least code point that needs so many bytes. */
+const LEAST = [0, 0, 0x80, 0x800, 0x10000];
+
+/** The executable has no JIT, so the loop makes no calls. */
 export function textOf(bytes: Buffer): string {
   if (isUtf8(bytes)) return bytes.toString("utf8");
-  const units = Buffer.allocUnsafe(2 * bytes.length);
+  const units = new Uint16Array(bytes.length);
   let used = 0;
-  for (let at = 0; at < bytes.length; ) {
-    const lead = bytes.readUInt8(at);
-    const end = at + (lead < 0xc2 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4);
-    const isWhole = end > at + 1 && (bytes[at + 1] ?? 0) >> 6 === 2 && isUtf8(bytes.subarray(at, end));
-    if (isWhole) used += units.write(bytes.toString("utf8", at, end), used, "utf16le");
-    else used = units.writeUInt16LE(lead < 0x80 ? lead : ESCAPE_BASE + lead, used);
-    at = isWhole ? end : at + 1;
+  for (let at = 0, end = units.length; at < end; at++) {
+    const lead = bytes[at] ?? 0;
+    units[used++] = lead < 0x80 ? lead : ESCAPE_BASE + lead;
+    if (lead < 0xc2 || lead > 0xf4) continue;
+    const size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+    let point = lead & (0x7f >> size);
+    let taken = 1;
+    while (taken < size && (bytes[at + taken] ?? 0) >> 6 === 2)
+      point = (point << 6) | ((bytes[at + taken++] ?? 0) & 0x3f);
+    if (taken < size || point < (LEAST[size] ?? 0) || point > 0x10ffff || point >> 11 === 0x1b) continue;
+    units[used - 1] = size < 4 ? point : 0xd7c0 + (point >> 10);
+    if (size === 4) units[used++] = 0xdc00 + (point & 0x3ff);
+    at += size - 1;
   }
-  return units.toString("utf16le", 0, used);
+  return Buffer.from(units.buffer, 0, 2 * used).toString("utf16le");
 }
 
 export function bytesOf(text: string): Buffer {

@@ -1,13 +1,12 @@
 /** Quick hashes, for where a collision does no harm or is checked. */
 
-export function extend(hash: number, code: number): number {
-  return Math.imul(hash ^ (code + 0x011c9dc5), 0x01000193);
-}
+let crc32: typeof import("node:zlib").crc32 | undefined;
 
+/** Few commands need it, so its module is loaded late. Empty text leaves the seed as it is. */
 export function hashOf(text: string, seed = 0): number {
-  let hash = seed;
-  for (let at = 0; at < text.length; at++) hash = extend(hash, text.charCodeAt(at));
-  return hash;
+  if (text === "") return seed;
+  crc32 ??= process.getBuiltinModule("node:zlib").crc32;
+  return crc32(text, seed >>> 0) | 0;
 }
 
 export function mix(seed: number, hash: number): number {

@@ -24,7 +24,7 @@ export const MAX_FOLLOWED_DEPTH = 64;
 
 /** Work is counted in steps, of which one is about what it takes to parse a character. It bounds memory too. */
 export const STEPS = { byte: 1 / 4, line: 10, job: 100, variable: 100, lookUp: 4, directory: 20 } as const;
-/** For one user's crontab, units and hooks: 50,000 jobs, or about a second. */
+/** For one user's crontab, units and hooks: 50,000 jobs, or a few seconds. */
 export const MAX_USER_STEPS = 10_000_000;
 /** For all users but root together. */
 export const MAX_ALL_USERS_STEPS = 100_000_000;

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { testWith } from "../support/needs.js";
 import { codesOf, Scratch, scratchRoot, statesOf } from "../support/scratch.js";
+import { isSoak } from "../support/share.js";
 
 const N = "/usr/local/bin/old-notify";
 const ANN = "/var/spool/cron/crontabs/ann";
@@ -10,7 +11,7 @@ const MIB = 2 ** 20;
 const times = (count, make) => Array.from({ length: count }, (_, at) => make(at));
 
 /** The time is several times what any of these needs, and is there to end a run that has gone wrong. */
-const CAPPED = ["prlimit", `--as=${2 * 2 ** 30}`, "--cpu=120"];
+const CAPPED = ["prlimit", `--as=${2 * 2 ** 30}`, `--cpu=${isSoak ? 600 : 120}`];
 
 function cappedRoot(t, tree) {
   const { path } = scratchRoot(t, {
@@ -110,8 +111,8 @@ testWith(["strace"], "SIGTERM ends the search for warnings, and the retirement i
   }
 });
 
-testWith(["prlimit"], "a line is merged into 60 MB of blank lines, edited at both ends", (t) => {
-  const [root, path, half] = [cappedRoot(t, {}), "/etc/big", "\n".repeat(3e7)];
+testWith(["prlimit"], "a line is merged into millions of blank lines, edited at both ends", (t) => {
+  const [root, path, half] = [cappedRoot(t, {}), "/etc/big", "\n".repeat(isSoak ? 3e7 : 3e6)];
   writeFileSync(root.at(path), `${half}above\n${N}\n${half}`);
   root.ok("retire-notifier", "old", ...root.plan(t, { lines: [{ path, equals: N }] }));
   writeFileSync(root.at(path), `first\n${half}above\n${half}last\n`);

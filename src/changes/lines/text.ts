@@ -3,7 +3,7 @@
  * `readLines` was given, so that cutting or adding a line changes nothing else.
  */
 
-import { extend } from "../../base/hash.js";
+import { hashOf } from "../../base/hash.js";
 import { firstWhere } from "../../base/search.js";
 
 /** How the bytes differ from lines that end in a line feed. */
@@ -15,7 +15,9 @@ export type Encoding = {
 
 const MARK = "\xef\xbb\xbf";
 
-const isBlank = (code: number | undefined): boolean => code === 0x20 || code === 0x09 || code === 0x0d || code === 0x0a;
+/** 1 for each byte that is a blank. Without a JIT, a table is several times quicker than a function. */
+const BLANKS = new Uint8Array(256);
+for (const code of Buffer.from(" \t\r\n")) BLANKS[code] = 1;
 
 /** The index has a number for each stretch of this many characters, so it is small however short the lines are. */
 const STRETCH = 64;
@@ -65,8 +67,8 @@ export class Lines {
     this.#line = line;
     this.#start = start;
     this.#end = end;
-    while (start < end && isBlank(plain[start])) start++;
-    while (start < end && isBlank(plain[end - 1])) end--;
+    while (start < end && BLANKS[plain[start] ?? 0]) start++;
+    while (start < end && BLANKS[plain[end - 1] ?? 0]) end--;
     this.#keyStart = start;
     this.#keyEnd = end;
   }
@@ -95,11 +97,7 @@ export class Lines {
 
   /** Of the key, and 0 for a blank line. */
   hash(line: number): number {
-    this.#goTo(line);
-    const { plain } = this;
-    let hash = 0;
-    for (let at = this.#keyStart, end = this.#keyEnd; at < end; at++) hash = extend(hash, plain[at] ?? 0);
-    return hash;
+    return hashOf(this.key(line));
   }
 }
 
