@@ -20,13 +20,19 @@ for (const reboots of [false, true]) {
       addProduct(box);
       const upgrade = (version) => `run ${TARGETS} --settle 0 -- /srv/install ${version}`;
       const last = () => Number(box.sh("ls /var/lib/mothball/seals | sort -n | tail -1").split(".")[0]);
-      let version = 2;
-      for (const one of [1, 2]) box.mothball(0, upgrade(one));
-      box.mothball(0, "discard acme --force");
+      let version = 1;
+      /** The calls are counted, so every upgrade must find the same: one kept version, which it drops. */
+      const reset = () => {
+        box.mothball(0, "discard acme --force");
+        box.mothball(0, upgrade(++version));
+      };
+      box.mothball(0, upgrade(version));
+      reset();
       const all = pointsOf(box, upgrade(++version));
       const points = shareWithLast(withFewerCopies(all), reboots ? 2 : 0, 16);
       const outcomes = points.map(() => null);
       for (const [at, { call, nth, line }] of points.entries()) {
+        reset();
         const seal = last();
         const killed = `strace -o /dev/null -e inject=${call}:signal=KILL:when=${nth} mothball ${upgrade(version + 1)}`;
         const ran = box.attempt(
@@ -43,8 +49,6 @@ for (const reboots of [false, true]) {
         outcomes[at] = last() > seal ? "new" : "previous";
         if (outcomes[at] === "new") version++;
         expectVersion(box, version, { where: line });
-        box.mothball(0, "discard acme --force");
-        if (outcomes[at] === "previous") box.mothball(0, upgrade(++version));
       }
       assert.match(outcomes.join(" "), isSoak ? /^(?:previous ){20,}(?:new ?)+$/ : /^(?:previous ){2,}(?:new ?)+$/);
       t.diagnostic(`${points.length} kills, of ${all.length} calls`);
