@@ -58,3 +58,6 @@ export type InventoryRecord = {
   readonly packages: string;
   readonly trees: readonly GuardedTree[];
 };
+
+/** Whether a copy holds its bytes. */
+export const isCopiedFile = ({ type, copied }: GuardedFile): boolean => type === "file" && copied;

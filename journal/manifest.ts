@@ -108,3 +108,6 @@ export function kindOfRun(
 export function guardedClaims({ guards, data }: Manifest): RootedPath[] {
   return [...new Set([...guards, ...data].flatMap(({ claim }) => claim ?? []))];
 }
+
+/** Whether a `run` replaces a version that can be kept, so that its copies share their content with a pool. */
+export const hasPool = ({ run }: Manifest): boolean => typeof run?.replaces === "number";

@@ -76,3 +76,6 @@ export function firstOf(failures: readonly Problem[], warnings: Warnings): Outco
   for (const failure of rest) warnings.warn(failure);
   return first === undefined ? OK : err(first);
 }
+
+/** The errnos of a full disk, and of a quota that is used up. */
+export const NO_ROOM = ["ENOSPC", "EDQUOT"];

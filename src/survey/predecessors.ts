@@ -6,7 +6,7 @@ import { coveredBy, isResolvedPath, join, type RootedPath, rooted } from "../bas
 import { fail, OK, type Outcome, ok, type Warnings } from "../base/result.js";
 import { type Audience, NO_OLD_SETTINGS, type Predecessor, type RetiredUnit } from "../base/units.js";
 import type { Root } from "../disk/root.js";
-import { placeNamedBy } from "../jobs/hooks/places.js";
+import { isSharedPlace } from "../jobs/hooks/places.js";
 import type { WouldRun } from "../jobs/hooks/would-run.js";
 import { serviceOf } from "../jobs/removal.js";
 import { helperHasMasked, helperKnows } from "../packages/helper-records.js";
@@ -156,7 +156,7 @@ function asInitScript({ root, taken, listed }: SuccessionSearch, old: Old, path:
 }
 
 function asProgram(search: SuccessionSearch, path: RootedPath, { home }: Route): Outcome<Old[]> {
-  if (placeNamedBy(path)?.files === "shared") return fail({ is: "protected-path/shared-file", path });
+  if (isSharedPlace(path)) return fail({ is: "protected-path/shared-file", path });
   const { domain } = search.root;
   const audience = home?.uid ?? (path.startsWith("/etc/xdg/autostart/") ? "users" : domain.manager);
   const [old, isTaken] = [bare(path, audience, home?.path ?? domain.home, "kept"), search.taken?.has(path) === true];

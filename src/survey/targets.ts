@@ -3,7 +3,7 @@
 import { isUnitName } from "../base/names.js";
 import { type CronTarget, isCronTarget } from "../base/units.js";
 import type { Root } from "../disk/root.js";
-import { placeNamedBy } from "../jobs/hooks/places.js";
+import { isSharedPlace } from "../jobs/hooks/places.js";
 import type { Plan, Successor } from "../plan/plan.js";
 import { type Target, unpinned } from "../plan/target.js";
 
@@ -19,7 +19,7 @@ export function succeedingLines(plan: Plan): readonly FileSuccessor[] {
   if (successors.length === 0) return [];
   const [named, selected] = [new Set(targets.map(({ what }) => what)), new Set<string>(lines.map(({ path }) => path))];
   return ofFiles(plan).filter(
-    ({ old }) => !isUnitName(old) && (placeNamedBy(old)?.files === "shared" || (selected.has(old) && !named.has(old))),
+    ({ old }) => !isUnitName(old) && (isSharedPlace(old) || (selected.has(old) && !named.has(old))),
   );
 }
 

@@ -2,7 +2,7 @@
 
 import type { DataCopy, StoreRole } from "../../../journal/data.js";
 import { DATA_STORE, databaseOf, storeName } from "../../../journal/data.js";
-import { ANCHORS } from "../../../journal/guard.js";
+import { ANCHORS, isCopiedFile } from "../../../journal/guard.js";
 import { groupBy } from "../../base/group.js";
 import type { FileName, RootedPath } from "../../base/path.js";
 import { fileName, isFileName, join, nameOf, parentOf } from "../../base/path.js";
@@ -118,7 +118,7 @@ export function keepAside(
 
 /** An anchor that is the last name of a file which was written after the copy has the only record of those writes. */
 function keepOrphans(root: WriteRoot, stored: StoredSet, anchors: Directory): Outcome<void> {
-  const files = stored.set.files.filter(({ type, copied }) => type === "file" && copied);
+  const files = stored.set.files.filter(isCopiedFile);
   const found = tryMap(files, (was): Outcome<{ path: RootedPath; isWritten: boolean }[]> => {
     const stat = anchors.stat(anchorName(was.path));
     if (!stat.ok || stat.value?.links !== 1) return stat.ok ? ok([]) : stat;

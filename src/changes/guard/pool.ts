@@ -5,11 +5,12 @@
 
 import { SCRATCH } from "../../../journal/claim.js";
 import type { GuardedFile } from "../../../journal/guard.js";
+import { isCopiedFile } from "../../../journal/guard.js";
 import type { Sha256 } from "../../base/digest.js";
 import type { FileName, RootedPath } from "../../base/path.js";
 import { fileName, join, nameOf } from "../../base/path.js";
 import type { Outcome } from "../../base/result.js";
-import { errnoOf, fail, OK, ok } from "../../base/result.js";
+import { errnoOf, fail, NO_ROOM, OK, ok } from "../../base/result.js";
 import { digestOf, stampOf } from "../../disk/content.js";
 import type { Directory } from "../../disk/directory.js";
 import type { Stat } from "../../disk/disk.js";
@@ -29,7 +30,7 @@ export type Earlier = {
 };
 
 export function earlierCopies(files: readonly GuardedFile[]): Earlier {
-  const copied = files.filter(({ type, copied }) => type === "file" && copied);
+  const copied = files.filter(isCopiedFile);
   const byPath = new Map(copied.map((file) => [file.path, file]));
   return {
     digestOf(path, stat) {
@@ -133,7 +134,7 @@ export class Pool implements Lender, Disposable {
     if (!own.ok || !live.ok || own.value === null || live.value === null) return own.ok ? live : own;
     if (fileIdOf(own.value) !== fileIdOf(live.value)) return OK;
     // Without room, the file stays shared. Its digest tells if it is ever written.
-    const copied = unless(this.copyIn(this.directory, name), ["ENOSPC", "EDQUOT"], sha256);
+    const copied = unless(this.copyIn(this.directory, name), NO_ROOM, sha256);
     if (!copied.ok) return copied;
     return this.root.remove(this.directory, copied.value === sha256 ? SCRATCH : name);
   }

@@ -8,7 +8,7 @@ import { bytesOf } from "../../base/bytes.js";
 import { groupByParent } from "../../base/group.js";
 import { MAX_SINGLE_SYNCS } from "../../base/limits.js";
 import { type FileName, nameOf, parentOf, ROOT, type RootedPath } from "../../base/path.js";
-import { errnoOf, OK, type Outcome, tryEach } from "../../base/result.js";
+import { errnoOf, NO_ROOM, OK, type Outcome, tryEach } from "../../base/result.js";
 import type { Directory } from "../../disk/directory.js";
 import { fileIdOf } from "../../disk/disk.js";
 import { setFlagsAt, THAWED } from "../../disk/flags.js";
@@ -52,7 +52,7 @@ export class GuardsPutBack {
     const made = mirrored === null ? makeMirrored(this.work.root, this.claim, home.path) : mirrored.openDirectory(null);
     using to = made.ok ? made.value : null;
     const moved: Outcome<unknown> = to === null ? made : this.work.root.move(home, name, to);
-    const isCrowded = !moved.ok && ["ENOSPC", "EDQUOT", "EEXIST", "ENOTDIR", "ELOOP"].includes(errnoOf(moved.error));
+    const isCrowded = !moved.ok && [...NO_ROOM, "EEXIST", "ENOTDIR", "ELOOP"].includes(errnoOf(moved.error));
     return unless(isCrowded ? setAside(this.work, home, name, this.claim) : moved, ["ENOENT"], undefined);
   }
 

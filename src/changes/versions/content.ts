@@ -1,5 +1,6 @@
 /** Reading the content of a version's files. What is kept counts only if it still has its digest. */
 
+import { isCopiedFile } from "../../../journal/guard.js";
 import { poolName } from "../../../journal/version.js";
 import type { Sha256 } from "../../base/digest.js";
 import type { NotifierName } from "../../base/names.js";
@@ -62,9 +63,7 @@ export class KeptContent implements Disposable {
   }
 
   verify(files: readonly VersionFile[], version: number): Outcome<void> {
-    const distinct = new Map(
-      files.filter(({ type, copied }) => type === "file" && copied).map((one) => [one.sha256, one]),
-    );
+    const distinct = new Map(files.filter(isCopiedFile).map((one) => [one.sha256, one]));
     let done = 0;
     return tryEach(distinct.values(), (file) => {
       this.#progress("Verifying", done++, distinct.size, file.size);

@@ -15,7 +15,7 @@ import type { TransactionId, UnitName } from "../../base/names.js";
 import type { FileName } from "../../base/path.js";
 import { fileName, join, rooted } from "../../base/path.js";
 import type { Outcome } from "../../base/result.js";
-import { ok, tryEach } from "../../base/result.js";
+import { NO_ROOM, ok, tryEach } from "../../base/result.js";
 import { namesOf, RESCUE_PREFIX, servingIn } from "../../base/units.js";
 import type { DataLook } from "../../changes/data/compare.js";
 import { lookAtData } from "../../changes/data/compare.js";
@@ -91,7 +91,7 @@ export function copyDataAgain(owner: Owner, sites: Sites): Outcome<unknown> {
   const syncsEach = sets.reduce((sum, { files }) => sum + files.length, 0) <= MAX_SINGLE_SYNCS;
   const again = copyData({ work: workOn(owner, sites), syncsEach, serving: namesOf(servingIn(manifest)) }, sets, sets);
   // Without room for it, the first copy has to do.
-  const copies = unless(again, ["ENOSPC", "EDQUOT"], []);
+  const copies = unless(again, NO_ROOM, []);
   if (!copies.ok) return copies;
   const isOver = owner.context.host.writers.inUnits(namesOf(servingIn(manifest))).length === 0;
   const newest = record.value.sets.map((set) => {
@@ -103,7 +103,7 @@ export function copyDataAgain(owner: Owner, sites: Sites): Outcome<unknown> {
   });
   return unless(
     owner.writer.record(manifest, DATA, { id: manifest.id, sets: newest }, "the record of data"),
-    ["ENOSPC", "EDQUOT"],
+    NO_ROOM,
     undefined,
   );
 }

@@ -7,7 +7,7 @@ import { MIRROR } from "../../../journal/guard.js";
 import type { Identity } from "../../../journal/layout.js";
 import { DATA, INVENTORY } from "../../../journal/layout.js";
 import type { Manifest } from "../../../journal/manifest.js";
-import { guardedClaims } from "../../../journal/manifest.js";
+import { guardedClaims, hasPool } from "../../../journal/manifest.js";
 import type { Store } from "../../../journal/store.js";
 import { poolName } from "../../../journal/version.js";
 import { isVolatile, sparesPackages } from "../../../recovery/guard.js";
@@ -55,8 +55,6 @@ function filesKept(store: Store, name: NotifierName): GuardedFile[] {
   const all = keptVersions(store, name);
   return (all.ok ? all.value : []).slice(0, 1).flatMap(({ kept }) => kept.trees.flatMap((tree) => tree.files));
 }
-
-const hasPool = ({ run }: Manifest): boolean => typeof run?.replaces === "number";
 
 /** `ahead` is what an earlier pass has copied. */
 function copyGuards(

@@ -7,7 +7,7 @@ import type { Outcome } from "../../base/result.js";
 import { fail, ok, tryMap } from "../../base/result.js";
 import type { VersionFile } from "../../changes/versions/files.js";
 import { Extent, filesInService } from "../../changes/versions/files.js";
-import { placeNamedBy } from "../../jobs/hooks/places.js";
+import { isSharedPlace, placeNamedBy } from "../../jobs/hooks/places.js";
 import { Owners } from "../../packages/owners.js";
 import { packagedAmong } from "../../packages/packaged.js";
 import type { Target } from "../../plan/target.js";
@@ -23,7 +23,7 @@ export type InstalledFiles = {
 
 /** It starts something, which will not be there. So it goes even if it was edited, and is parked like the rest. */
 const startsProduct = (path: RootedPath): boolean =>
-  isUnitFileAt(path) || (placeNamedBy(path) !== undefined && placeNamedBy(path)?.files !== "shared");
+  isUnitFileAt(path) || (placeNamedBy(path) !== undefined && !isSharedPlace(path));
 
 export function installedFiles(
   context: Context,
@@ -55,7 +55,7 @@ export function installedFiles(
     left.has(path) &&
     !packaged.has(path) &&
     coveredBy(data, path) === undefined &&
-    placeNamedBy(path)?.files !== "shared" &&
+    !isSharedPlace(path) &&
     (left.get(path) === sha256 || startsProduct(path));
   const going = new Set(
     [...live.value.values()].filter(isInstalled).flatMap(({ path }) => [path, ...ancestorsOf(path)]),
@@ -65,7 +65,7 @@ export function installedFiles(
   if (!inside.ok) return inside;
   const others = [
     ...trees.flatMap(({ path }, at) => (inside.value[at] ?? []).map((member) => join(path, member))),
-    ...extent.tops.filter((path) => placeNamedBy(path)?.files !== "shared" && !packaged.has(path)),
+    ...extent.tops.filter((path) => !isSharedPlace(path) && !packaged.has(path)),
   ].filter((path) => !going.has(path) && databaseOf(path) === null);
   const staying = tryMap(others, (path) =>
     root.withParent(path, (parent, own) => {

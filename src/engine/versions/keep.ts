@@ -2,10 +2,11 @@
 
 import { pathsOfData } from "../../../journal/data.js";
 import type { GuardedFile } from "../../../journal/guard.js";
+import { isCopiedFile } from "../../../journal/guard.js";
 import type { InstallRecord } from "../../../journal/install.js";
 import { INVENTORY, KEPT } from "../../../journal/layout.js";
 import type { Manifest } from "../../../journal/manifest.js";
-import { isParked } from "../../../journal/manifest.js";
+import { hasPool, isParked } from "../../../journal/manifest.js";
 import { isUnreadable } from "../../../journal/store.js";
 import type { KeptTree, KeptVersion, RunRecord } from "../../../journal/version.js";
 import { poolName } from "../../../journal/version.js";
@@ -16,7 +17,7 @@ import { groupByParent } from "../../base/group.js";
 import type { RootedPath } from "../../base/path.js";
 import { join, nameOf, parentOf, ROOT } from "../../base/path.js";
 import type { Outcome } from "../../base/result.js";
-import { errnoOf, OK, ok, tryEach, tryMap } from "../../base/result.js";
+import { errnoOf, NO_ROOM, OK, ok, tryEach, tryMap } from "../../base/result.js";
 import { copiedOf } from "../../changes/data/compare.js";
 import type { StoredSet } from "../../changes/data/store.js";
 import { eachStore, openCopied } from "../../changes/data/store.js";
@@ -162,7 +163,7 @@ export function keepReplaced(state: State, owner: Owner, sites: Sites, install: 
   const recorded = record(state, owner, sites, run, run.replaces);
   // Without its inventory, a killed owner had come past this.
   if (recorded.ok || isUnreadable(recorded.error)) return OK;
-  if (!["ENOSPC", "EDQUOT"].includes(errnoOf(recorded.error))) return recorded;
+  if (!NO_ROOM.includes(errnoOf(recorded.error))) return recorded;
   return ok(
     state.context.report.warn({ is: "version-not-kept/no-room", name, version: run.replaces, cause: recorded.error }),
   );
@@ -171,7 +172,7 @@ export function keepReplaced(state: State, owner: Owner, sites: Sites, install: 
 /** Once a `run` has put back whatever it will. Then its inventory has served. */
 export function partPoolsFromService(state: State, owner: Owner, manifest: Manifest): Outcome<void> {
   const { root } = state.context;
-  const inventory = typeof manifest.run?.replaces === "number" ? state.store.inventory(manifest) : null;
+  const inventory = hasPool(manifest) ? state.store.inventory(manifest) : null;
   if (inventory?.ok === false && !isUnreadable(inventory.error)) return inventory;
   const parted = tryEach(
     inventory?.ok ? inventory.value.trees.filter(({ claim }) => !isVolatile(claim)) : [],
@@ -182,9 +183,8 @@ export function partPoolsFromService(state: State, owner: Owner, manifest: Manif
       if (opened.value === null)
         return root.withParent(join(claim, poolName(manifest.name)), (home) => owner.root.sync(purpose, home));
       using pool = new Pool(owner.root, opened.value);
-      const done = tryEach(
-        files.filter(({ type, copied }) => type === "file" && copied),
-        (file) => pool.partFrom(file, () => root.withParent(file.path, (parent, name) => parent.stat(name))),
+      const done = tryEach(files.filter(isCopiedFile), (file) =>
+        pool.partFrom(file, () => root.withParent(file.path, (parent, name) => parent.stat(name))),
       );
       return done.ok ? owner.root.sync(purpose, pool.directory) : done;
     },

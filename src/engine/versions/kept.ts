@@ -1,5 +1,6 @@
 /** Which earlier versions of a NAME are kept, where their content is, and how much room it takes. It writes nothing. */
 
+import { isCopiedFile } from "../../../journal/guard.js";
 import type { Identity } from "../../../journal/layout.js";
 import { guardedClaims } from "../../../journal/manifest.js";
 import { isUnreadable, type Store } from "../../../journal/store.js";
@@ -33,9 +34,7 @@ export function keptVersions(store: Store, name: NotifierName): Outcome<Kept[]> 
 /** Each content of a version, by its path in a pool. */
 export function contentOf(name: NotifierName, { trees, data }: KeptVersion): RootedPath[] {
   return [...trees, ...data].flatMap(({ claim, files }) =>
-    files
-      .filter(({ type, copied }) => type === "file" && copied)
-      .map(({ sha256 }) => join(join(claim, poolName(name)), fileName(sha256))),
+    files.filter(isCopiedFile).map(({ sha256 }) => join(join(claim, poolName(name)), fileName(sha256))),
   );
 }
 

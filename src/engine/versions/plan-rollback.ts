@@ -17,7 +17,7 @@ import { KeptContent } from "../../changes/versions/content.js";
 import type { FileChange, VersionFiles } from "../../changes/versions/files.js";
 import { changesBetween, filesInService, filesOf } from "../../changes/versions/files.js";
 import type { Replacement } from "../../changes/versions/put-in-place.js";
-import { placeNamedBy } from "../../jobs/hooks/places.js";
+import { isSharedPlace } from "../../jobs/hooks/places.js";
 import { Owners } from "../../packages/owners.js";
 import { packagedAmong } from "../../packages/packaged.js";
 import type { Plan, Successor } from "../../plan/plan.js";
@@ -41,8 +41,6 @@ export type Rollback = {
   /** The units that only later versions have. They are retired, and so stopped. */
   readonly leaving: readonly Target["what"][];
 };
-
-const isShared = (path: RootedPath): boolean => placeNamedBy(path)?.files === "shared";
 
 /** Only the product's lines go back. */
 function ofSharedFile(
@@ -76,7 +74,7 @@ function replacementsFor(
   );
   const packaged = packagedAmong(
     new Owners(context),
-    all.map(({ path }) => path).filter((path) => coveredBy(own, path) === undefined && !isShared(path)),
+    all.map(({ path }) => path).filter((path) => coveredBy(own, path) === undefined && !isSharedPlace(path)),
   );
   const lost = all.filter(
     ({ path, is, to }) => is !== "rights" && to?.type === "file" && !to.copied && isUnitFileAt(path),
@@ -92,7 +90,7 @@ function replacementsFor(
   const names = new ProductNames(context.root, name, own, units);
   using content = new KeptContent(context, name);
   const replacements = tryMap(changes, (one) =>
-    isShared(one.path) && one.is !== "rights" ? ofSharedFile(content, kept.version, names, one) : ok([one]),
+    isSharedPlace(one.path) && one.is !== "rights" ? ofSharedFile(content, kept.version, names, one) : ok([one]),
   );
   return replacements.ok ? ok(replacements.value.flat()) : replacements;
 }
@@ -166,7 +164,7 @@ export function planRollback(
   const places = new Set(kept.guards.filter(({ reason }) => isPlace(reason)).map(({ path }) => path));
   const touched = new Set(all.value.flatMap(({ path }) => [path, ...ancestorsOf(path)]));
   const guards = kept.guards.filter(
-    ({ path }) => touched.has(path) && coveredBy(places, path) === undefined && !isShared(path),
+    ({ path }) => touched.has(path) && coveredBy(places, path) === undefined && !isSharedPlace(path),
   );
   const leaving = all.value
     .filter(({ path, is, from }) => is === "removed" && from?.type === "file" && isUnitFileAt(path))

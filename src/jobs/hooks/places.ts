@@ -105,6 +105,8 @@ export function placeNamedBy(path: string): Place | undefined {
   return placePatterns().find(({ pattern }) => pattern.test(path) || pattern.test(directory))?.place;
 }
 
+export const isSharedPlace = (path: string): boolean => placeNamedBy(path)?.files === "shared";
+
 /** Whether a file there can be a notifier's own. A logrotate rule runs commands, but is there for its logs. */
 export function isNotifiersOwn({ files, syntax }: Place): boolean {
   return files !== "shared" && syntax !== "logrotate";

@@ -62,7 +62,8 @@ function pause(addon: Addon, pids: readonly number[]): Disposable {
 
 function inUnits(names: readonly UnitName[]): number[] {
   const all = names.length > 0 && hasOwnTable() ? processIds() : [];
-  return all.filter((pid) => pid !== process.pid && new Set<UnitName | null>(names).has(serviceOfProcess(pid)));
+  const meant = new Set<UnitName | null>(names);
+  return all.filter((pid) => pid !== process.pid && meant.has(serviceOfProcess(pid)));
 }
 
 export function realWriters(addon: Addon): Writers {
